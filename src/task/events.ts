@@ -1,0 +1,181 @@
+import type { ErrorCode, Failure } from "./failure.js";
+import type { Permission, TaskOptions } from "./options.js";
+import { oneLine } from "./text.js";
+
+export const STATUSES = [
+  "queued",
+  "blocked",
+  "running",
+  "needs_input",
+  "completed",
+  "failed",
+  "stopped",
+  "interrupted",
+] as const;
+export type Status = (typeof STATUSES)[number];
+
+export type Origin = "agent" | "person";
+
+/** What was asked for. It never changes, and never holds an environment. */
+export interface TaskSpec {
+  id: string;
+  /** Position among all tasks of the home; clocks can go back. */
+  seq: number;
+  /** The id of the conversation's first task. */
+  conversation: string;
+  resumedFrom?: string;
+  project: string;
+  /** Where the user meant it to work; a worktree mirrors this place. */
+  directory: string;
+  cli: string;
+  origin: Origin;
+  /** The ceiling in the environment of the client that asked. */
+  clientCeiling: Permission;
+  summary: string;
+  goal?: string;
+  options: TaskOptions;
+  /** Set on a task that is to resolve a merge's conflicts. */
+  resolve?: { exclude: string[] };
+}
+
+export interface Ending {
+  status: "completed" | "failed" | "stopped" | "interrupted";
+  error?: Failure;
+}
+
+export interface Waiting {
+  status: "queued" | "blocked";
+  activity: string;
+  resumeAt?: number;
+}
+
+export type InputRequest =
+  | { id: string; type: "permission"; tool: string; input: unknown }
+  | { id: string; type: "question"; questions: unknown[] };
+
+export interface Decision {
+  allow: boolean;
+  answers?: Record<string, string>;
+  message?: string;
+}
+
+export interface Message {
+  id: string;
+  text: string;
+  interrupt?: boolean;
+}
+
+export interface Denial {
+  tool: string;
+  input: string;
+}
+
+/** One `result` of the CLI, with this task's own share of the cost. */
+export interface Turn {
+  text?: string;
+  costUsd?: number;
+  sessionCostUsd?: number;
+  turns: number;
+  durationMs: number;
+  denials: Denial[];
+  structuredOutput?: unknown;
+}
+
+export interface Judgement {
+  verdict: "pending" | "met" | "not_met" | "impossible" | "unknown";
+  reason?: string;
+}
+
+export interface Verification {
+  passed: boolean;
+  attempts: number;
+  exit_code?: number;
+  output: string;
+}
+
+/** Unmerged work: the change between two git trees, named by the commit that keeps them. */
+export interface Step {
+  id: string;
+  conversation: string;
+  from: string;
+  to: string;
+  /** Earlier steps that this one replaces. */
+  covers?: string[];
+}
+
+export interface Worktree {
+  /** The user's working tree, and the branch that it was on. */
+  root: string;
+  userBranch: string;
+  path: string;
+  /** The task's directory, relative to `path` and `root`. */
+  prefix: string;
+  branch: string;
+  /** The branch's commit: the work, without what `setup` changed. */
+  tip?: string;
+  /** The commit that the files were last known to match. Absent while there is no usable checkout. */
+  visible?: string;
+  steps: Step[];
+  /** Files whose conflict markers the subagent must remove. */
+  conflicts?: string[];
+  /** It holds changes that a commit cannot, such as those in a nested repository. */
+  stranded?: boolean;
+  /** A merge left files out, so the branch stays. */
+  keepBranch?: boolean;
+}
+
+/** The files as the task found them. */
+export interface Baseline {
+  root: string;
+  tree: string;
+}
+
+/** Path to fingerprint; `null` for a file that must not exist. */
+export type Fingerprints = Record<string, string | null>;
+
+export type TaskEvent =
+  | { type: "created"; spec: TaskSpec; prompt: string }
+  | ({ type: "waiting" } & Waiting)
+  | { type: "started" }
+  | { type: "lowered"; permission: Permission }
+  | { type: "worktree"; worktree: Worktree }
+  | { type: "baseline"; baseline: Baseline }
+  | { type: "guarded"; files: Fingerprints }
+  | { type: "violated"; files: Fingerprints }
+  | { type: "spawned"; role: "agent" | "command"; pid: number; identity?: string }
+  | { type: "exited" }
+  | { type: "session"; id: string; billing?: "api_key" | "subscription" }
+  | { type: "log"; text: string }
+  | { type: "text"; text: string }
+  | { type: "warning"; text: string }
+  | { type: "touched"; path: string }
+  | { type: "turn"; turn: Turn }
+  | { type: "background"; commands: string[] }
+  | { type: "requested"; request: InputRequest }
+  | { type: "answered"; id: string; decision: Decision }
+  | { type: "withdrawn"; id: string }
+  | { type: "steered"; message: Message }
+  | { type: "delivered"; ids: string[] }
+  | { type: "listening"; open: boolean }
+  | { type: "judged"; judgement: Judgement }
+  | { type: "verified"; verification: Verification }
+  | { type: "limited"; resumeAt: number }
+  | ({ type: "ending" } & Ending)
+  | { type: "changed"; files: string[] }
+  | ({ type: "ended" } & Ending)
+  | { type: "reported" }
+  | { type: "merged"; steps: string[] };
+
+/** An event as it is folded and stored. `n` numbers log lines from 1. */
+export type Stamped = TaskEvent & { at: number; n?: number };
+
+// With the replay buffer's length, this bounds a task's log in memory.
+const LOG_LINE_LENGTH = 300;
+
+export const log = (text: string): TaskEvent => ({ type: "log", text: oneLine(text, LOG_LINE_LENGTH) });
+
+export const fail = (code: ErrorCode, message: string): TaskEvent => ({
+  type: "ending",
+  status: "failed",
+  error: { code, message },
+});

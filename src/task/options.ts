@@ -1,0 +1,66 @@
+import { z } from "zod";
+
+/** From strictest to freest. */
+export const PERMISSIONS = ["read_only", "ask", "full"] as const;
+export type Permission = (typeof PERMISSIONS)[number];
+
+export const stricter = (a: Permission, b: Permission): Permission =>
+  PERMISSIONS.indexOf(a) <= PERMISSIONS.indexOf(b) ? a : b;
+
+// Linux caps one argument of a command at 128 KiB.
+const ARGUMENT_BYTES = 100_000;
+const fitsArgument = (text: string): boolean => Buffer.byteLength(text) <= ARGUMENT_BYTES;
+const TOO_LONG = "is longer than the limit of 100,000 bytes";
+
+const argument = z
+  .string()
+  .refine(fitsArgument, TOO_LONG)
+  .refine((text) => !text.includes("\0"), "holds a NUL character");
+const filled = argument.refine((text) => text.trim() !== "", "is empty");
+const toolRule = filled.refine(
+  (rule) => /^[A-Za-z][\w.*-]*(\(.+\))?$/s.test(rule),
+  "is not a tool name or a rule such as Bash(npm test:*)",
+);
+
+export const taskOptions = z
+  .strictObject({
+    name: filled
+      .refine((name) => name.length <= 100, "is longer than 100 characters")
+      .describe("Label for lists and for `after`"),
+    system_prompt: z.string().refine(fitsArgument, TOO_LONG).describe("Added to the CLI's own system prompt"),
+    model: filled.describe("Alias (sonnet, opus, haiku) or full model name"),
+    effort: z.enum(["low", "medium", "high", "xhigh", "max"]).describe("How hard the model thinks"),
+    max_turns: z.int().positive().describe("Fails after this many model turns"),
+    max_budget_usd: z.number().positive().describe("Fails once it has cost this much"),
+    working_directory: filled.describe("Default: the project root"),
+    allowed_tools: z
+      .array(toolRule)
+      .describe("The only tools it may use: names, or rules such as Bash(npm test:*). [] is none"),
+    timeout_seconds: z.number().positive().describe("Running time after which it is stopped and fails"),
+    isolation: z
+      .enum(["none", "worktree"])
+      .describe(
+        "worktree: works in its own copy of the repo, uncommitted files included; bring it back with merge_task",
+      ),
+    setup: argument.describe("Shell command run first in a new worktree, such as npm ci"),
+    verify: argument.describe("Shell command that the orchestrator runs afterwards; must exit 0"),
+    verify_retries: z.int().min(0).describe("Times a failed verify goes back to the subagent. Default 2"),
+    protect: z.array(filled).describe("Globs of files that must end as they began, such as test/**"),
+    after: z
+      .array(filled)
+      .describe(
+        "Task ids, or names in this batch, that must complete first; it gets their results and, if isolated, their changes",
+      ),
+    permission: z
+      .enum(PERMISSIONS)
+      .describe(
+        "full (default): no prompts. ask: edits in its directory, the rest needs answer_task. read_only: changes nothing",
+      ),
+    output_schema: z
+      .record(z.string(), z.unknown())
+      .refine((schema) => fitsArgument(JSON.stringify(schema)), TOO_LONG)
+      .describe("JSON Schema (an object) of the result's structured_output"),
+  })
+  .partial();
+
+export type TaskOptions = z.infer<typeof taskOptions>;

@@ -1,0 +1,196 @@
+import type { Ending, Stamped, TaskSpec, Turn, Worktree } from "./events.js";
+import type { TaskState } from "./state.js";
+
+// Lists that a subagent can grow at will are capped, so that a task's state stays small.
+const MAX_TOUCHED = 5000;
+const MAX_DENIALS = 50;
+const MAX_WARNINGS = 10;
+
+export function initialState(spec: TaskSpec, at: number): TaskState {
+  return {
+    spec,
+    permission: spec.options.permission ?? "full",
+    createdAt: at,
+    updatedAt: at,
+    waiting: { status: "queued", activity: "waiting to start" },
+    ranMs: 0,
+    workedMs: 0,
+    limitHits: 0,
+    agentRan: false,
+    logCount: 0,
+    warnings: [],
+    touched: [],
+    background: [],
+    requests: [],
+    inbox: [],
+    listening: true,
+    spend: {},
+    denials: [],
+    judgement: spec.goal === undefined ? undefined : { verdict: "pending" },
+    mergedSteps: [],
+    reported: false,
+  };
+}
+
+/** The one reducer: live tasks and tasks read from the journal go through it alike. */
+export function reduce(state: TaskState, event: Stamped): TaskState {
+  if (state.endedAt === undefined) return { ...state, ...changeBy(state, event), updatedAt: event.at };
+  const outlivesTheEnd = event.type === "reported" || event.type === "merged" || event.type === "worktree";
+  return outlivesTheEnd ? { ...state, ...changeBy(state, event) } : state;
+}
+
+function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
+  switch (event.type) {
+    case "waiting":
+      return {
+        ...leaveSlot(state, event.at),
+        waiting: { status: event.status, activity: event.activity, resumeAt: event.resumeAt },
+        listening: true,
+      };
+    case "started":
+      return {
+        waiting: undefined,
+        limitedUntil: undefined,
+        startedAt: state.startedAt ?? event.at,
+        runningSince: event.at,
+        workingSince: event.at,
+      };
+    case "lowered":
+      return { permission: event.permission };
+    case "worktree":
+      return { worktree: withoutSteps(event.worktree, state.mergedSteps) };
+    case "merged":
+      return {
+        mergedSteps: [...state.mergedSteps, ...event.steps],
+        worktree: state.worktree && withoutSteps(state.worktree, event.steps),
+      };
+    case "baseline":
+      return { baseline: event.baseline };
+    case "guarded":
+      return { guarded: event.files };
+    case "violated":
+      return { violated: event.files };
+    case "spawned":
+      return {
+        child: { role: event.role, pid: event.pid, identity: event.identity },
+        // The last look at the protected files no longer holds once a subagent is at work again.
+        ...(event.role === "agent" && { agentRan: true, violated: undefined }),
+      };
+    case "exited":
+      return { ...withRequests(state, [], event.at), child: undefined, background: [] };
+    case "session":
+      return { session: event.id, billing: event.billing };
+    case "log":
+      return { logCount: event.n ?? state.logCount + 1, lastLog: event.text };
+    case "text":
+      return { text: event.text };
+    case "warning":
+      return { warnings: including(state.warnings, event.text, MAX_WARNINGS) };
+    case "touched":
+      return { touched: including(state.touched, event.path, MAX_TOUCHED) };
+    case "turn":
+      return withTurn(state, event.turn, event.at);
+    case "background":
+      return { background: event.commands };
+    case "requested":
+      return withRequests(state, [...state.requests, event.request], event.at);
+    case "answered":
+    case "withdrawn":
+      return withRequests(
+        state,
+        state.requests.filter(({ id }) => id !== event.id),
+        event.at,
+      );
+    case "steered":
+      return { inbox: [...state.inbox, event.message] };
+    case "delivered":
+      return { inbox: state.inbox.filter(({ id }) => !event.ids.includes(id)) };
+    case "listening":
+      return { listening: event.open };
+    case "judged":
+      return { judgement: event.judgement };
+    case "verified":
+      return { verification: event.verification };
+    case "limited":
+      return { limitedUntil: event.resumeAt, limitHits: state.limitHits + 1 };
+    case "ending":
+      if (state.ending) return {};
+      // A daemon that died did so near the last event, not when its successor noticed.
+      return {
+        ending: endingOf(event),
+        ...(event.status === "interrupted" && leaveSlot(state, state.updatedAt)),
+      };
+    case "changed":
+      return { filesChanged: event.files };
+    case "ended":
+      return {
+        ...leaveSlot(state, event.at),
+        ending: endingOf(event),
+        endedAt: event.at,
+        waiting: undefined,
+        listening: false,
+        child: undefined,
+        judgement: state.judgement?.verdict === "pending" ? NEVER_JUDGED : state.judgement,
+      };
+    case "reported":
+      return { reported: true };
+    default:
+      return {};
+  }
+}
+
+const NEVER_JUDGED = {
+  verdict: "not_met",
+  reason: "The task ended before the goal was judged met.",
+} as const;
+
+const endingOf = ({ status, error }: Ending): Ending => ({ status, error });
+
+const including = (list: string[], item: string, limit: number): string[] =>
+  list.length >= limit || list.includes(item) ? list : [...list, item];
+
+const since = (start: number | undefined, now: number): number => Math.max(0, now - (start ?? now));
+
+const withoutSteps = (worktree: Worktree, ids: string[]): Worktree => ({
+  ...worktree,
+  steps: worktree.steps.filter((step) => !ids.includes(step.id)),
+});
+
+const leaveSlot = (state: TaskState, at: number): Partial<TaskState> => ({
+  ranMs: state.ranMs + since(state.runningSince, at),
+  runningSince: undefined,
+  workedMs: state.workedMs + since(state.workingSince, at),
+  workingSince: undefined,
+  requests: [],
+  background: [],
+});
+
+const withRequests = (state: TaskState, requests: TaskState["requests"], at: number): Partial<TaskState> => ({
+  requests,
+  workedMs: state.workedMs + since(state.workingSince, at),
+  workingSince: requests.length === 0 && state.runningSince !== undefined ? at : undefined,
+});
+
+/** Sums dollars without the noise of binary fractions. */
+export const addUsd = (a: number, b: number): number => Math.round((a + b) * 1e9) / 1e9;
+
+export function dayOf(at: number): string {
+  const offsetMs = new Date(at).getTimezoneOffset() * 60_000;
+  return new Date(at - offsetMs).toISOString().slice(0, 10);
+}
+
+function withTurn(state: TaskState, turn: Turn, at: number): Partial<TaskState> {
+  const day = dayOf(at);
+  return {
+    text: turn.text ?? state.text,
+    costUsd: turn.costUsd === undefined ? state.costUsd : addUsd(state.costUsd ?? 0, turn.costUsd),
+    spend: turn.costUsd
+      ? { ...state.spend, [day]: addUsd(state.spend[day] ?? 0, turn.costUsd) }
+      : state.spend,
+    sessionCostUsd: turn.sessionCostUsd ?? state.sessionCostUsd,
+    turns: (state.turns ?? 0) + turn.turns,
+    durationMs: (state.durationMs ?? 0) + turn.durationMs,
+    denials: [...state.denials, ...turn.denials].slice(0, MAX_DENIALS),
+    structuredOutput: turn.structuredOutput ?? state.structuredOutput,
+  };
+}

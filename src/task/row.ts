@@ -1,0 +1,57 @@
+import type { Origin, Status } from "./events.js";
+import type { ErrorCode } from "./failure.js";
+import { statusOf, type TaskState } from "./state.js";
+
+/** What stays in memory of a task once it has ended: enough to list it and to find its kin. */
+export interface TaskRow {
+  id: string;
+  seq: number;
+  conversation: string;
+  resumedFrom?: string;
+  project: string;
+  origin: Origin;
+  name?: string;
+  kind: "task" | "goal";
+  summary: string;
+  status: Status;
+  errorCode?: ErrorCode;
+  createdAt: number;
+  startedAt?: number;
+  endedAt?: number;
+  after?: string[];
+  costUsd?: number;
+  unpriced?: true;
+  spend?: Record<string, number>;
+  hasWorktree?: true;
+  /** Ids of its unmerged steps. Present, though perhaps empty, whenever it holds unmerged work. */
+  unmerged?: string[];
+  reported?: true;
+}
+
+export function rowOf(state: TaskState): TaskRow {
+  const { spec, worktree } = state;
+  const holdsWork = worktree && (worktree.steps.length > 0 || worktree.stranded);
+  return {
+    id: spec.id,
+    seq: spec.seq,
+    conversation: spec.conversation,
+    resumedFrom: spec.resumedFrom,
+    project: spec.project,
+    origin: spec.origin,
+    name: spec.options.name,
+    kind: spec.goal === undefined ? "task" : "goal",
+    summary: spec.summary,
+    status: statusOf(state),
+    errorCode: state.endedAt === undefined ? undefined : state.ending?.error?.code,
+    createdAt: state.createdAt,
+    startedAt: state.startedAt,
+    endedAt: state.endedAt,
+    after: spec.options.after,
+    costUsd: state.costUsd,
+    unpriced: (state.agentRan && state.costUsd === undefined) || undefined,
+    spend: state.costUsd ? state.spend : undefined,
+    hasWorktree: worktree && true,
+    unmerged: holdsWork ? worktree.steps.map((step) => step.id) : undefined,
+    reported: state.reported || undefined,
+  };
+}

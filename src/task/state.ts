@@ -1,0 +1,104 @@
+import { join } from "node:path";
+import type {
+  Baseline,
+  Denial,
+  Ending,
+  Fingerprints,
+  InputRequest,
+  Judgement,
+  Message,
+  Status,
+  TaskSpec,
+  Verification,
+  Waiting,
+  Worktree,
+} from "./events.js";
+import type { Permission } from "./options.js";
+import { oneLine, someOf } from "./text.js";
+
+/** Everything known about a task: the fold of its events. */
+export interface TaskState {
+  spec: TaskSpec;
+  permission: Permission;
+  createdAt: number;
+  updatedAt: number;
+  startedAt?: number;
+  endedAt?: number;
+  /** Set while it holds no slot. */
+  waiting?: Waiting;
+  /** How it will end; the first cause wins. It is over once `endedAt` is set too. */
+  ending?: Ending;
+  /** Time with a slot: closed spans, and the start of the open one. */
+  ranMs: number;
+  runningSince?: number;
+  /** The part of that which counts toward the timeout. */
+  workedMs: number;
+  workingSince?: number;
+  limitedUntil?: number;
+  limitHits: number;
+  child?: { role: "agent" | "command"; pid: number; identity?: string };
+  agentRan: boolean;
+  session?: string;
+  billing?: "api_key" | "subscription";
+  logCount: number;
+  lastLog?: string;
+  text?: string;
+  warnings: string[];
+  touched: string[];
+  background: string[];
+  requests: InputRequest[];
+  /** Accepted steering that has not reached the model. */
+  inbox: Message[];
+  listening: boolean;
+  costUsd?: number;
+  sessionCostUsd?: number;
+  /** Cost by local day. */
+  spend: Record<string, number>;
+  turns?: number;
+  durationMs?: number;
+  denials: Denial[];
+  structuredOutput?: unknown;
+  judgement?: Judgement;
+  verification?: Verification;
+  worktree?: Worktree;
+  mergedSteps: string[];
+  baseline?: Baseline;
+  guarded?: Fingerprints;
+  violated?: Fingerprints;
+  filesChanged?: string[];
+  reported: boolean;
+}
+
+export const isOver = (state: TaskState): boolean => state.endedAt !== undefined;
+
+/** Whether its stages should wind down. */
+export const isHalted = (state: TaskState): boolean =>
+  state.ending !== undefined || state.limitedUntil !== undefined;
+
+export function statusOf(state: TaskState): Status {
+  // A stop shows at once, since nothing can change that outcome; other endings show once they are stored.
+  if (state.ending && (isOver(state) || state.ending.status === "stopped")) return state.ending.status;
+  if (state.waiting) return state.waiting.status;
+  return state.requests.length > 0 ? "needs_input" : "running";
+}
+
+export function activityOf(state: TaskState): string | undefined {
+  if (isOver(state)) return undefined;
+  if (state.ending) return "ending its processes";
+  if (state.waiting) return state.waiting.activity;
+  const [request] = state.requests;
+  if (request)
+    return request.type === "question"
+      ? "waiting for an answer"
+      : `waiting for permission to use ${request.tool}`;
+  if (state.background.length > 0)
+    return oneLine(`waiting on a background command: ${someOf(state.background, 3)}`, 300);
+  return state.lastLog ?? "starting";
+}
+
+export const elapsedMs = (state: TaskState, now: number): number =>
+  state.ranMs + Math.max(0, now - (state.runningSince ?? now));
+
+/** Where its processes run. */
+export const directoryOf = ({ worktree, spec }: TaskState): string =>
+  worktree ? join(worktree.path, worktree.prefix) : spec.directory;
