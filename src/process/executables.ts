@@ -1,0 +1,58 @@
+import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join } from "node:path";
+import type { Environment } from "./marker.js";
+import type { Command } from "./run-process.js";
+
+const onWindows = process.platform === "win32";
+
+/** Windows spells it `Path`. */
+export const pathKey = (env: Environment): string =>
+  (onWindows ? Object.keys(env).find((key) => key.toUpperCase() === "PATH") : undefined) ?? "PATH";
+
+export const pathFolders = (env: Environment): string[] =>
+  (env[pathKey(env)] ?? "").split(delimiter).filter(Boolean);
+
+export function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
+
+export function findExecutable(name: string, folders: string[]): string | undefined {
+  const names = onWindows ? [`${name}.exe`, `${name}.cmd`, name] : [name];
+  return folders
+    .filter((folder) => isAbsolute(folder))
+    .flatMap((folder) => names.map((file) => join(folder, file)))
+    .find(isExecutable);
+}
+
+/** Runs what an npm `.cmd` shim points to, since cmd.exe would read the arguments as its own syntax. */
+export function commandFor(file: string, args: string[]): Command {
+  if (!onWindows || !/\.(cmd|bat)$/i.test(file)) return { file, args };
+  const targets = [...readFileSync(file, "utf8").matchAll(/"%~?dp0%?\\([^"]+\.(?:exe|[cm]?js))"/gi)];
+  const target = join(dirname(file), targets.at(-1)?.[1] ?? "");
+  if (targets.length === 0 || !existsSync(target)) return { file, args };
+  return /\.exe$/i.test(target)
+    ? { file: target, args }
+    : { file: process.execPath, args: [target, ...args] };
+}
+
+/** A shell command with its stderr joined to its stdout, in the order written. */
+export function shellCommand(script: string, env: Environment): Command {
+  if (onWindows)
+    return {
+      file: env["ComSpec"] ?? "cmd.exe",
+      args: ["/d", "/s", "/c", `"(${script}) 2>&1"`],
+      verbatim: true,
+    };
+  const shell = isExecutable("/bin/bash") ? "/bin/bash" : "/bin/sh";
+  return { file: "/bin/sh", args: ["-c", 'exec "$0" -c "$1" 2>&1', shell, script] };
+}
+
+export function openInBrowser(url: string): Command {
+  if (onWindows) return { file: "rundll32", args: ["url.dll,FileProtocolHandler", url] };
+  return { file: process.platform === "darwin" ? "open" : "xdg-open", args: [url] };
+}
