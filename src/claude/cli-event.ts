@@ -1,0 +1,33 @@
+import type { TaskEvent, Turn } from "../task/events.js";
+import type { Failure } from "../task/failure.js";
+
+/** A tool call that the CLI will not make without our word. */
+export interface ToolRequest {
+  type: "tool_request";
+  requestId: string;
+  tool: string;
+  input: Record<string, unknown>;
+}
+
+export interface CliResult {
+  type: "result";
+  turn: Turn;
+  failure?: Failure;
+  /** Set when a subscription's limit rejected it; `resetsAt` is in milliseconds. */
+  usageLimit?: { resetsAt?: number };
+  /** An interrupt ended it. */
+  aborted: boolean;
+}
+
+/** What a line of the CLI's output means to us: a task's event as it is, or news of the exchange. */
+export type CliEvent =
+  | TaskEvent
+  | CliResult
+  | ToolRequest
+  | { type: "init"; version: string; tools: string[]; commands?: string[] }
+  | { type: "request_cancelled"; requestId: string }
+  | { type: "message_heard"; id: string }
+  | { type: "message_dropped"; id: string }
+  | { type: "background_list"; commands: string[] }
+  | { type: "goal_abandoned" }
+  | { type: "compacted" };

@@ -1,0 +1,217 @@
+import { randomBytes } from "node:crypto";
+import type { Decision, InputRequest, Message, TaskEvent } from "../task/events.js";
+import { fail, log } from "../task/events.js";
+import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
+import { describeTool } from "./describe-tool.js";
+import { asPlainText, decisionLine, interruptLine, listRulesLine, userLine } from "./input-lines.js";
+import type { Launch } from "./launch.js";
+import { builtInTools, isRestricted, QUESTION_TOOL, rulingOn } from "./permissions.js";
+import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "./version.js";
+
+/** The first message of a process, and the steering that travels in it. */
+export interface Opening {
+  id: string;
+  parts: string[];
+  carries: Message[];
+}
+
+export type Outgoing =
+  | { type: "opening"; opening: Opening }
+  | { type: "steered"; message: Message }
+  | { type: "answered"; id: string; decision: Decision };
+
+/** Where the talk with one process stands. */
+export interface Exchange {
+  /** A turn is under way, or the first is yet to come. */
+  busy: boolean;
+  begun: boolean;
+  /** Stdin is open. */
+  open: boolean;
+  carried: Message[];
+  /** Sent, and not yet read by the model. */
+  unheard: Message[];
+  requests: Record<string, ToolRequest>;
+  background: string[];
+  result?: CliResult;
+  turns: number;
+  compacted: boolean;
+  goalAbandoned: boolean;
+}
+
+/** The exchange after one input, with the events and the lines for stdin that the input causes. */
+export interface Move {
+  exchange: Exchange;
+  events?: TaskEvent[];
+  lines?: string[];
+}
+
+export const NEW_EXCHANGE: Exchange = {
+  busy: true,
+  begun: false,
+  open: true,
+  carried: [],
+  unheard: [],
+  requests: {},
+  background: [],
+  turns: 0,
+  compacted: false,
+  goalAbandoned: false,
+};
+
+export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: Launch): Move {
+  switch (input.type) {
+    case "opening": {
+      const { id, parts, carries } = input.opening;
+      const lines = [...(isRestricted(launch) ? [listRulesLine()] : []), userLine(id, parts)];
+      return { exchange: { ...exchange, carried: carries }, lines };
+    }
+    case "steered": {
+      const { id, text, interrupt } = input.message;
+      // Before the first turn there is no tool to end, and an interrupt could cancel the prompt.
+      const first = interrupt && exchange.begun && exchange.busy ? [interruptLine(id)] : [];
+      return {
+        exchange: { ...exchange, unheard: [...exchange.unheard, input.message] },
+        lines: [...first, userLine(id, [asPlainText(text)])],
+      };
+    }
+    case "message_heard":
+    case "message_dropped": {
+      const message = exchange.unheard.find(({ id }) => id === input.id);
+      if (!message) return { exchange };
+      const rest = { ...exchange, unheard: exchange.unheard.filter((other) => other !== message) };
+      // A dropped message stays in the task's inbox, and opens the next process.
+      return input.type === "message_heard"
+        ? { exchange: { ...rest, busy: true }, events: delivery([message]) }
+        : { exchange: rest };
+    }
+    case "init":
+      return {
+        exchange: { ...exchange, begun: true, busy: true, carried: [] },
+        events: exchange.begun
+          ? backgroundNews(exchange, [])
+          : [...delivery(exchange.carried), ...shortfalls(input, launch)],
+      };
+    case "tool_request":
+      return onToolRequest(exchange, input, launch);
+    case "answered": {
+      const { [input.id]: request, ...requests } = exchange.requests;
+      return request
+        ? { exchange: { ...exchange, requests }, lines: [decisionLine(request, input.decision)] }
+        : { exchange };
+    }
+    case "request_cancelled": {
+      const id = Object.keys(exchange.requests).find(
+        (key) => exchange.requests[key]?.requestId === input.requestId,
+      );
+      if (id === undefined) return { exchange };
+      const requests = Object.fromEntries(Object.entries(exchange.requests).filter(([key]) => key !== id));
+      return { exchange: { ...exchange, requests }, events: [{ type: "withdrawn", id }] };
+    }
+    case "background_list":
+      return {
+        exchange: { ...exchange, background: input.commands },
+        events: exchange.busy ? [] : backgroundNews(exchange, input.commands),
+      };
+    case "result":
+      return onResult(exchange, input);
+    case "goal_abandoned":
+      return { exchange: { ...exchange, goalAbandoned: true } };
+    case "compacted":
+      return { exchange: { ...exchange, compacted: true } };
+    default:
+      return { exchange, events: [input] };
+  }
+}
+
+const delivery = (messages: Message[]): TaskEvent[] =>
+  messages.length === 0
+    ? []
+    : [
+        { type: "delivered", ids: messages.map(({ id }) => id) },
+        ...messages.map(({ text }) => log(`steering delivered: ${text}`)),
+      ];
+
+const backgroundNews = (exchange: Exchange, commands: string[]): TaskEvent[] =>
+  exchange.background.length + commands.length > 0 ? [{ type: "background", commands }] : [];
+
+function onResult(exchange: Exchange, result: CliResult): Move {
+  // After a failure nobody is left to use what a background command brings.
+  const background = result.failure && !result.aborted ? [] : exchange.background;
+  const pending = exchange.unheard.length + background.length + Object.keys(exchange.requests).length > 0;
+  const open = exchange.open && pending;
+  return {
+    exchange: {
+      ...exchange,
+      result,
+      busy: false,
+      open,
+      background,
+      turns: exchange.turns + result.turn.turns,
+    },
+    events: [
+      { type: "turn", turn: result.turn },
+      ...backgroundNews(exchange, background),
+      ...(exchange.open && !open ? [{ type: "listening", open } as const] : []),
+    ],
+  };
+}
+
+function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): Move {
+  // With stdin closed no answer can reach it, and the CLI refuses the call itself.
+  if (!exchange.open) return { exchange };
+  const ruling = rulingOn(call, launch);
+  const what = describeTool(call.tool, call.input, launch.directory);
+  if (ruling !== "ask") {
+    const why =
+      launch.permission === "read_only"
+        ? "This task is read-only, within its directory."
+        : "This is outside the task's allowed tools.";
+    const lines = [
+      decisionLine(call, {
+        allow: ruling === "allow",
+        message: `${why} Do without it, or report what you need.`,
+      }),
+    ];
+    return { exchange, lines, events: ruling === "deny" ? [log(`denied ${what}`)] : [] };
+  }
+  // Our own id: never reused, so that a late answer cannot fit a later request.
+  const id = `r${randomBytes(4).toString("hex")}`;
+  const { questions } = call.input;
+  const request: InputRequest =
+    call.tool === QUESTION_TOOL && Array.isArray(questions)
+      ? { id, type: "question", questions }
+      : { id, type: "permission", tool: call.tool, input: call.input };
+  return {
+    exchange: { ...exchange, requests: { ...exchange.requests, [id]: call } },
+    events: [
+      log(request.type === "question" ? "asks a question" : `asks to use ${what}`),
+      { type: "requested", request },
+    ],
+  };
+}
+
+/** What this CLI cannot do of what was asked. */
+function shortfalls(
+  { version, tools, commands }: Extract<CliEvent, { type: "init" }>,
+  launch: Launch,
+): TaskEvent[] {
+  const warnings: string[] = [];
+  if (launch.goal !== undefined && isOlder(version, OLDEST_CLI) && !commands?.includes("goal"))
+    return [
+      fail(
+        "goal_unavailable",
+        `Claude CLI ${version} has no /goal; it came in ${OLDEST_CLI}. ${UPDATE_HINT} Or use dispatch_task with verify.`,
+      ),
+    ];
+  if (launch.goal !== undefined && isOlder(version, CURRENT_CLI))
+    warnings.push(
+      `Claude CLI ${version} may report a goal that ended by its own turn cap as met, and may never give up on an impossible one. Read goal.reason, or use verify. ${UPDATE_HINT}`,
+    );
+  const missing =
+    launch.allowedTools && builtInTools(launch)?.filter((tool) => tool !== "Agent" && !tools.includes(tool));
+  if (missing?.length && version)
+    warnings.push(
+      `Claude CLI ${version} offers no tool named ${missing.join(", ")}. Names are case-sensitive.`,
+    );
+  return warnings.map((text) => ({ type: "warning", text }));
+}

@@ -1,0 +1,33 @@
+import type { Decision } from "../task/events.js";
+import type { ToolRequest } from "./cli-event.js";
+
+const line = (value: object): string => `${JSON.stringify(value)}\n`;
+
+/** The CLI looks for a command in the last part only; earlier parts reach the model beside it. */
+export function userLine(id: string, parts: string[]): string {
+  const content = parts.length === 1 ? parts[0] : parts.map((text) => ({ type: "text", text }));
+  return line({ type: "user", uuid: id, message: { role: "user", content } });
+}
+
+/** One space in front keeps the CLI from running it as a command. */
+export const asPlainText = (text: string): string => (text.startsWith("/") ? ` ${text}` : text);
+
+const controlLine = (id: string, subtype: string): string =>
+  line({ type: "control_request", request_id: id, request: { subtype } });
+
+export const interruptLine = (id: string): string => controlLine(`interrupt-${id}`, "interrupt");
+
+export const listRulesLine = (): string => controlLine("rules", "list_permission_rules");
+
+export function decisionLine(
+  { requestId, input }: ToolRequest,
+  { allow, answers, message }: Decision,
+): string {
+  const response = allow
+    ? { behavior: "allow", updatedInput: answers ? { ...input, answers } : input }
+    : { behavior: "deny", message: message || "The user denied this." };
+  return line({
+    type: "control_response",
+    response: { subtype: "success", request_id: requestId, response },
+  });
+}

@@ -1,0 +1,90 @@
+import type { Exit } from "../process/run-process.js";
+import type { Failure } from "../task/failure.js";
+import { clipStart, oneLine } from "../task/text.js";
+import type { Exchange } from "./exchange.js";
+import type { Launch } from "./launch.js";
+import { INSTALL_HINT } from "./locate.js";
+import { startupFailure } from "./result.js";
+import type { Silence } from "./silence.js";
+import { UPDATE_HINT } from "./version.js";
+
+/** How one CLI process ended. */
+export interface Outcome {
+  type: "outcome";
+  failure?: Failure;
+  usageLimit?: { resetsAt?: number };
+  /** A flag that this CLI does not know. */
+  unknownFlag?: string;
+  /** Its last turn was interrupted, and no other followed. */
+  aborted: boolean;
+  goalAbandoned: boolean;
+}
+
+export function outcomeOf(
+  exchange: Exchange,
+  exit: Exit,
+  silence: Silence | undefined,
+  launch: Launch,
+): Outcome {
+  const last = exchange.busy ? undefined : exchange.result;
+  const unknownFlag = exchange.begun ? undefined : /unknown option '(--[\w-]+)/.exec(exit.stderr)?.[1];
+  return {
+    type: "outcome",
+    failure: unknownFlag
+      ? {
+          code: "cli_not_found",
+          message: `The Claude CLI at ${launch.cli} is too old: it lacks ${unknownFlag}. ${UPDATE_HINT}`,
+        }
+      : failureOf(exchange, exit, silence, launch),
+    usageLimit: last?.usageLimit,
+    unknownFlag,
+    aborted: last?.aborted ?? false,
+    goalAbandoned: exchange.goalAbandoned,
+  };
+}
+
+function failureOf(
+  exchange: Exchange,
+  exit: Exit,
+  silence: Silence | undefined,
+  launch: Launch,
+): Failure | undefined {
+  if (exit.spawnError !== undefined)
+    return {
+      code: "cli_not_found",
+      message: `The Claude CLI at ${launch.cli} could not be started (${exit.spawnError}). ${INSTALL_HINT}`,
+    };
+  if (silence === "stalled")
+    return {
+      code: "stalled",
+      message:
+        "The CLI wrote nothing for stall_seconds, and was ended; send_instruction continues the conversation.",
+    };
+  const { result } = exchange;
+  if (!result || exchange.busy) return startupFailure(exit.stderr) ?? crash("before it gave a result", exit);
+  if (result.failure) return result.failure;
+  if (exit.code !== 0 && silence === undefined) return crash("after its result", exit);
+  return exchange.turns === 0 && !exchange.compacted ? noWork(result.turn.text, launch) : undefined;
+}
+
+function crash(when: string, { code, signal, stderr }: Exit): Failure {
+  const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+  const said = stderr.trim() ? ` It said: ${clipStart(stderr.trim(), 800)}` : "";
+  return {
+    code: "crashed",
+    message: `The CLI ${how} ${when}; send_instruction continues the conversation.${said}`,
+  };
+}
+
+function noWork(text: string | undefined, { goal }: Launch): Failure {
+  const said = oneLine(text ?? "nothing", 300);
+  if (goal !== undefined)
+    return {
+      code: "goal_unavailable",
+      message: `The CLI did not take the goal; it said: ${said} Goals need hooks: check disableAllHooks and allowManagedHooksOnly, or use dispatch_task with verify.`,
+    };
+  return {
+    code: "no_work",
+    message: `The CLI did no model turn; it said: ${said} A prompt that begins with "/" may run as a command: put one space in front to send it as text.`,
+  };
+}

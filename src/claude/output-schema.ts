@@ -1,0 +1,25 @@
+import { Ajv } from "ajv";
+import { messageOf, Refusal } from "../task/failure.js";
+import type { Json } from "./json.js";
+
+/** The CLI knows only draft 7, and rejects a schema that so much as names another. */
+export const schemaForCli = (schema: Json): Json => ({ ...schema, $schema: undefined });
+
+/** Compiles it as the CLI will, so that a mistake shows at dispatch; older CLIs ignore a bad schema and do the paid work. */
+export function checkOutputSchema(schema: Json): void {
+  try {
+    new Ajv({ validateFormats: false, logger: false }).compile(
+      JSON.parse(JSON.stringify(schemaForCli(schema))) as Json,
+    );
+  } catch (error) {
+    throw new Refusal(
+      "invalid_argument",
+      `output_schema is not a valid JSON Schema of draft 7: ${messageOf(error)}. Correct it.`,
+    );
+  }
+  if (schema["type"] !== undefined && schema["type"] !== "object")
+    throw new Refusal(
+      "invalid_argument",
+      'output_schema must have "type": "object", as the API requires. Wrap it: {"type":"object","properties":{"value":…}}.',
+    );
+}

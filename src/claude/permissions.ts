@@ -1,0 +1,101 @@
+import type { Environment } from "../process/marker.js";
+import type { Permission } from "../task/options.js";
+import type { ToolRequest } from "./cli-event.js";
+import { EDIT_TOOLS } from "./describe-tool.js";
+import { covers, formatRule, parseRule, type ToolRule } from "./tool-rules.js";
+import { settingsFiles, userHome, userRules } from "./user-settings.js";
+
+export const QUESTION_TOOL = "AskUserQuestion";
+const READING_TOOLS = ["Read", "Grep", "Glob", "Bash", QUESTION_TOOL];
+// These would change the permission mode, or move the work to where no diff looks.
+const ESCAPING_TOOLS = ["EnterPlanMode", "ExitPlanMode", "EnterWorktree"];
+
+export interface Limits {
+  permission: Permission;
+  allowedTools?: string[];
+  directory: string;
+  /** Other places whose Claude settings apply: the project, and what a worktree mirrors. */
+  settingsDirectories: string[];
+  env: Environment;
+}
+
+export const isRestricted = ({ permission, allowedTools }: Limits): boolean =>
+  permission !== "full" || allowedTools !== undefined;
+
+const isMcp = ({ tool }: ToolRule): boolean => tool.startsWith("mcp__");
+const isEdit = ({ tool }: ToolRule): boolean => EDIT_TOOLS.includes(tool);
+const rulesOf = (limits: Limits): ToolRule[] | undefined => limits.allowedTools?.map(parseRule);
+
+/** The CLI passes every Read in its directory, so a scoped Read rule is ours to apply. */
+function scopesReads(rules: ToolRule[] | undefined): boolean {
+  const reads = rules?.filter(({ tool }) => tool === "Read") ?? [];
+  return reads.length > 0 && reads.every(({ scope }) => scope !== undefined);
+}
+
+/** The built-in tools that it gets, or undefined for all of them. */
+export function builtInTools(limits: Limits): string[] | undefined {
+  const named = rulesOf(limits)
+    ?.filter((rule) => !isMcp(rule))
+    .map(({ tool }) => tool);
+  if (limits.permission === "read_only") return READING_TOOLS.filter((tool) => named?.includes(tool) ?? true);
+  return named && [...new Set(named)];
+}
+
+export function permissionArgs(limits: Limits): string[] {
+  const prompts = ["--permission-prompt-tool", "stdio", `--disallowedTools=${ESCAPING_TOOLS.join(",")}`];
+  if (!isRestricted(limits)) return ["--dangerously-skip-permissions", ...prompts];
+
+  const rules = rulesOf(limits);
+  const tools = builtInTools(limits);
+  const allow = allowRules(limits.permission, rules);
+  // "Managed rules only" holds off the user's allow rules, but their deny and ask rules with them.
+  const files = settingsFiles(limits.env, [limits.directory, ...limits.settingsDirectories]);
+  const permissions = {
+    allow,
+    deny: [...ESCAPING_TOOLS, ...userRules(files, "deny")],
+    ask: [
+      ...(scopesReads(rules) ? ["Read"] : []),
+      ...(limits.permission === "full" ? [] : userRules(files, "ask")),
+    ],
+    disableBypassPermissionsMode: "disable",
+  };
+  const keepsMcp = limits.permission !== "read_only" && (rules?.some(isMcp) ?? true);
+  return [
+    // Every release takes "default"; only newer ones know its other name, "manual".
+    ...["--permission-mode", "default", ...prompts],
+    ...["--managed-settings", JSON.stringify({ allowManagedPermissionRulesOnly: true, permissions })],
+    ...["--settings", JSON.stringify({ sandbox: { autoAllowBashIfSandboxed: false } })],
+    // For a CLI that drops the managed settings.
+    ...allow.map((rule) => `--allowedTools=${rule}`),
+    ...(tools ? [`--tools=${tools.join(",")}`] : []),
+    ...(keepsMcp ? [] : ["--strict-mcp-config"]),
+  ];
+}
+
+function allowRules(permission: Permission, rules: ToolRule[] | undefined): string[] {
+  if (permission === "read_only") return [];
+  if (permission === "full") return (rules ?? []).map(formatRule);
+  const edits = rules?.filter(isEdit) ?? [{ tool: "Edit" }];
+  if (edits.length > 0 && edits.every(({ scope }) => scope === undefined)) return ["Edit(./**)"];
+  // An Edit rule speaks for every editing tool, so only the scopes inside the directory pass unasked.
+  return edits.flatMap(({ scope }) =>
+    scope === undefined || /^[/~]|\.\./.test(scope) ? [] : `Edit(${scope})`,
+  );
+}
+
+/** What becomes of a call that the CLI's own rules did not pass. */
+export function rulingOn({ tool, input }: ToolRequest, limits: Limits): "allow" | "deny" | "ask" {
+  if (tool === QUESTION_TOOL) return "ask";
+  const rules = rulesOf(limits);
+  const place = { directory: limits.directory, home: userHome(limits.env) };
+  if (rules && !covers(rules, tool, input, place)) return "deny";
+  if (tool === "Read" && scopesReads(rules) && covers([{ tool, scope: "./**" }], tool, input, place))
+    return "allow";
+  if (limits.permission === "read_only") return "deny";
+  // Even with prompts skipped the CLI asks about what the user's own ask rules name.
+  if (limits.permission === "ask" || !rules) return "ask";
+  // For a scoped command the CLI's shell parser has the last word, and it said no.
+  return tool === "Bash" && !rules.some((rule) => rule.tool === tool && rule.scope === undefined)
+    ? "deny"
+    : "allow";
+}

@@ -1,0 +1,142 @@
+import type { Denial } from "../task/events.js";
+import type { Failure } from "../task/failure.js";
+import { addUsd } from "../task/reduce.js";
+import { clip, oneLine } from "../task/text.js";
+import type { CliResult } from "./cli-event.js";
+import { subjectOf } from "./describe-tool.js";
+import { asAmount, asObject, asObjects, asText, asTexts, isObject, type Json } from "./json.js";
+
+export const LOGIN_HINT = "Run `claude auth login`, or correct ANTHROPIC_API_KEY, then try again.";
+const CONTINUE_HINT = "send_instruction continues the conversation";
+
+/** What earlier lines said that a result needs. */
+export interface ResultContext {
+  directory: string;
+  /** The `error` of the last assistant line. */
+  apiError?: string;
+  /** The last `rate_limit_event`, if it was a rejection. */
+  rejection?: Json;
+  /** What `total_cost_usd` stood at before this result. */
+  totalBefore: number;
+}
+
+export function readResult(line: Json, context: ResultContext): CliResult {
+  const reason = asText(line["terminal_reason"]);
+  const failure = failureOf(line, reason, context.apiError);
+  // A plain 429 is "rejected" too, but names no limit. Older CLIs have no `api_error`.
+  const hitLimit =
+    line["api_error"] === "usage_limit_reached" || context.rejection?.["rateLimitType"] !== undefined;
+  const resetsAt = asAmount(context.rejection?.["resetsAt"]);
+  const costUsd = costOf(line, context.totalBefore);
+  return {
+    type: "result",
+    failure,
+    aborted: reason?.startsWith("aborted") ?? false,
+    usageLimit:
+      failure?.code === "rate_limited" && hitLimit
+        ? { resetsAt: resetsAt && Math.min(resetsAt * 1000, 8e15) }
+        : undefined,
+    turn: {
+      // An error's text belongs in its message, and must not replace the work's.
+      text: line["is_error"] === true ? undefined : asText(line["result"]) || undefined,
+      costUsd,
+      sessionCostUsd: costUsd === undefined ? undefined : asAmount(line["total_cost_usd"]),
+      turns: asAmount(line["num_turns"]) ?? 1,
+      durationMs: asAmount(line["duration_ms"]) ?? 0,
+      denials: asObjects(line["permission_denials"]).map((denial) => denialOf(denial, context.directory)),
+      structuredOutput: line["structured_output"],
+    },
+  };
+}
+
+const denialOf = (denial: Json, directory: string): Denial => ({
+  tool: oneLine(asText(denial["tool_name"]) ?? "unknown", 100),
+  input: oneLine(subjectOf(asObject(denial["tool_input"]), directory) ?? "", 200),
+});
+
+function costOf(line: Json, totalBefore: number): number | undefined {
+  const total = asAmount(line["total_cost_usd"]);
+  // A crash's result may carry zeros, which say nothing about what was spent.
+  if (!total && line["subtype"] === "error_during_execution") return undefined;
+  const usage = line["model_usage_since_last_result"];
+  if (isObject(usage)) {
+    const costs = Object.values(usage).map((model) => asAmount(asObject(model)["costUSD"]));
+    if (costs.every((cost) => cost !== undefined)) return costs.reduce(addUsd, 0);
+  }
+  return total === undefined || total < totalBefore ? undefined : addUsd(total, -totalBefore);
+}
+
+function failureOf(
+  line: Json,
+  reason: string | undefined,
+  apiError: string | undefined,
+): Failure | undefined {
+  const said =
+    clip([asText(line["result"]), ...asTexts(line["errors"])].filter(Boolean).join("; "), 600) ||
+    "no details";
+  switch (line["subtype"]) {
+    case "success":
+      // "success" only says that the CLI's loop ended; API errors come this way too.
+      return line["is_error"] === true
+        ? apiFailure(line, apiError, said)
+        : earlyEnd(reason, asText(line["stop_reason"]));
+    case "error_max_turns":
+      return { code: "max_turns", message: `It used up max_turns before it finished; ${CONTINUE_HINT}.` };
+    case "error_max_budget_usd":
+      return { code: "budget", message: `It used up max_budget_usd before it finished; ${CONTINUE_HINT}.` };
+    case "error_max_structured_output_retries":
+      return {
+        code: "no_output",
+        message: `It gave no output that fits output_schema (${said}); ${CONTINUE_HINT}.`,
+      };
+  }
+  if (line["startup_failure_reason"] === "resume_target_not_found" || said.includes("No conversation found"))
+    return {
+      code: "session_not_found",
+      message: `The CLI no longer has this conversation (${said}). Dispatch a new task with the whole context.`,
+    };
+  return (
+    startupFailure(said) ?? {
+      code: "crashed",
+      message: `The CLI ended with an error (${said}); ${CONTINUE_HINT}.`,
+    }
+  );
+}
+
+/** Refusals to start, which come on stderr or in a result, depending on the release. */
+export function startupFailure(said: string): Failure | undefined {
+  if (!/root\/sudo/.test(said)) return undefined;
+  return {
+    code: "not_permitted",
+    message:
+      'The Claude CLI refuses to skip permission prompts as root. Run as an ordinary user, or pass allowed_tools, or permission "ask" or "read_only".',
+  };
+}
+
+function apiFailure(line: Json, apiError: string | undefined, said: string): Failure {
+  const status = line["api_error_status"];
+  if (apiError === "authentication_failed" || line["api_error"] === "no_credential" || status === 401)
+    return { code: "not_logged_in", message: `The CLI is not logged in (${said}). ${LOGIN_HINT}` };
+  if (apiError === "rate_limit" || line["api_error"] === "usage_limit_reached" || status === 429)
+    return { code: "rate_limited", message: `Rate limited (${said}). Later, ${CONTINUE_HINT}.` };
+  if (apiError === "model_not_found" || status === 404)
+    return {
+      code: "model_not_found",
+      message: `The model was not found (${said}). Pass another model, or none.`,
+    };
+  return { code: "api_error", message: `The API failed (${said}); ${CONTINUE_HINT}.` };
+}
+
+function earlyEnd(reason: string | undefined, stopReason: string | undefined): Failure | undefined {
+  if (stopReason === "refusal" || stopReason === "max_tokens")
+    return {
+      code: "api_error",
+      message: `The model's answer was cut short (${stopReason}); ${CONTINUE_HINT}.`,
+    };
+  if (reason === undefined || reason === "completed" || reason === "stop_hook_prevented") return undefined;
+  const code = /limit|line_reached/.test(reason) ? "rate_limited" : "crashed";
+  return {
+    code,
+    message: `The CLI stopped before the work was done (${oneLine(reason, 100)}); ${CONTINUE_HINT}.`,
+  };
+}

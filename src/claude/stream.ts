@@ -1,0 +1,89 @@
+import {
+  defer,
+  filter,
+  map,
+  type MonoTypeOperatorFunction,
+  Observable,
+  type OperatorFunction,
+  mergeMap,
+} from "rxjs";
+import split2 from "split2";
+import type { CliEvent } from "./cli-event.js";
+import { type Json, parseObject } from "./json.js";
+import { type StreamContext, Translator } from "./translate.js";
+
+const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const NEWLINE = 10;
+const OVERSIZED = Buffer.from('{"type":"oversized_line"}\n');
+const THINKING = '{"type":"system","subtype":"thinking_tokens"';
+
+export const cliEvents = (stdout$: Observable<Buffer>, context: StreamContext): Observable<CliEvent> =>
+  stdout$.pipe(wholeLines(), splitLines(), dropThinking(), parseJson(), toCliEvents(context));
+
+/**
+ * Regroups chunks to end in a newline: split2 scans its whole buffer again on every chunk, which
+ * is quadratic in a line's length. A line past the limit becomes a note that it was skipped.
+ */
+export const wholeLines =
+  (maxLineBytes = MAX_LINE_BYTES): MonoTypeOperatorFunction<Buffer> =>
+  (chunk$) =>
+    new Observable((subscriber) => {
+      let parts: Buffer[] = [];
+      let size = 0;
+      const hold = (part: Buffer): void => {
+        size += part.length;
+        if (size > maxLineBytes) parts = [];
+        else if (part.length > 0) parts.push(part);
+      };
+      const release = (): void => {
+        const line = size > maxLineBytes ? OVERSIZED : Buffer.concat([...parts, Buffer.of(NEWLINE)]);
+        parts = [];
+        size = 0;
+        subscriber.next(line);
+      };
+      return chunk$.subscribe({
+        next: (chunk) => {
+          const end = chunk.lastIndexOf(NEWLINE) + 1;
+          const start = size > 0 && end > 0 ? chunk.indexOf(NEWLINE) + 1 : 0;
+          if (start > 0) {
+            hold(chunk.subarray(0, start - 1));
+            release();
+          }
+          if (start < end) subscriber.next(chunk.subarray(start, end));
+          // Copied, or every idle task would keep its last 64 KB chunk alive.
+          hold(end > 0 ? Buffer.from(chunk.subarray(end)) : chunk);
+        },
+        error: (error) => subscriber.error(error),
+        complete: () => {
+          if (size > 0) release();
+          subscriber.complete();
+        },
+      });
+    });
+
+export const splitLines = (): OperatorFunction<Buffer, string> => (chunk$) =>
+  new Observable((subscriber) => {
+    // Lines leave through the mapper, which is synchronous and skips the stream's own queue.
+    const splitter = split2("\n", (line: string) => void subscriber.next(line));
+    return chunk$.subscribe({
+      next: (chunk) => splitter.write(chunk),
+      error: (error) => subscriber.error(error),
+      complete: () => subscriber.complete(),
+    });
+  });
+
+/** Most of the bytes, dropped before they cost a parse. Thinking blocks are dropped in translation. */
+export const dropThinking = (): MonoTypeOperatorFunction<string> =>
+  filter((line) => line.length > 1 && line.slice(0, THINKING.length) !== THINKING);
+
+/** The text of a line that is not JSON goes no further: it may be cut-off thinking. */
+export const parseJson = (): OperatorFunction<string, Json> =>
+  map((line) => parseObject(line) ?? { type: "unreadable_line" });
+
+export const toCliEvents =
+  (context: StreamContext): OperatorFunction<Json, CliEvent> =>
+  (line$) =>
+    defer(() => {
+      const translator = new Translator(context);
+      return line$.pipe(mergeMap((line) => translator.translate(line)));
+    });

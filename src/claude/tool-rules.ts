@@ -1,0 +1,77 @@
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import picomatch from "picomatch";
+import { fileOf } from "./describe-tool.js";
+import { asText, type Json } from "./json.js";
+
+/** `Bash(npm test:*)` is the tool `Bash` with the scope `npm test:*`. */
+export interface ToolRule {
+  tool: string;
+  scope?: string;
+}
+
+export function parseRule(text: string): ToolRule {
+  const [, tool = text, scope] = /^([^(]+)(?:\((.*)\))?$/s.exec(text) ?? [];
+  return { tool: tool === "Task" ? "Agent" : tool, scope: scope === "*" ? undefined : scope };
+}
+
+export const formatRule = ({ tool, scope }: ToolRule): string =>
+  scope === undefined ? tool : `${tool}(${scope})`;
+
+export interface Place {
+  directory: string;
+  home: string;
+}
+
+/** Whether the rules cover a call. Where in doubt, they do not. */
+export function covers(rules: ToolRule[], tool: string, input: Json, place: Place): boolean {
+  const name = parseRule(tool).tool;
+  const own = rules.filter(
+    (rule) =>
+      wildcard(rule.tool).test(name) || (rule.tool.startsWith("mcp__") && name.startsWith(`${rule.tool}__`)),
+  );
+  if (own.some((rule) => rule.scope === undefined)) return true;
+  const scopes = own.flatMap((rule) => rule.scope ?? []);
+  if (name === "Bash") return coversCommand(scopes, asText(input["command"]) ?? "");
+  const url = asText(input["url"]);
+  if (url !== undefined)
+    return (
+      URL.canParse(url) && scopes.some((scope) => wildcard(scope).test(`domain:${new URL(url).hostname}`))
+    );
+  const file = fileOf(input);
+  return file !== undefined && scopes.some((scope) => coversFile(scope, file, place));
+}
+
+const wildcard = (pattern: string): RegExp =>
+  new RegExp(`^${pattern.replace(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*")}$`, "s");
+
+function coversCommand(scopes: string[], command: string): boolean {
+  const plain = command.replaceAll(" 2>&1", "");
+  if (/[`<>]|\$\(/.test(plain)) return false;
+  const parts = plain
+    .split(/[;&|\n]+/)
+    .map((part) => part.trim())
+    .filter(Boolean);
+  const matches = (scope: string, part: string): boolean => {
+    const prefix = /^(.*)[: ]\*$/s.exec(scope)?.[1];
+    return prefix === undefined ? wildcard(scope).test(part) : wildcard(`${prefix} *`).test(`${part} `);
+  };
+  return parts.length > 0 && parts.every((part) => scopes.some((scope) => matches(scope, part)));
+}
+
+function coversFile(scope: string, file: string, { directory, home }: Place): boolean {
+  const [, anchor = "", glob = ""] = /^(\/\/|~\/|\.?\/)?(.*)$/s.exec(scope) ?? [];
+  const base = anchor === "//" ? "/" : anchor === "~/" ? home : directory;
+  const path = relative(realPath(base), realPath(resolve(directory, file))).replaceAll("\\", "/");
+  const pattern = anchor === "" && !glob.includes("/") ? `**/${glob}` : glob;
+  return !path.startsWith("../") && picomatch.isMatch(path, [pattern, `${pattern}/**`], { dot: true });
+}
+
+/** Follows the links in whatever part of the path exists. */
+function realPath(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+  }
+}

@@ -1,0 +1,215 @@
+import { fail, log } from "../task/events.js";
+import { clip, oneLine, someOf } from "../task/text.js";
+import type { CliEvent } from "./cli-event.js";
+import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
+import { asAmount, asObject, asObjects, asText, asTexts, type Json } from "./json.js";
+import { LOGIN_HINT, readResult } from "./result.js";
+import { CURRENT_CLI, isOlder } from "./version.js";
+
+// Text between results is kept only in case no result comes.
+const INTERIM_TEXT_LENGTH = 16_000;
+const NOTES_OF_UNREADABLE_LINES = 3;
+const GOAL_FEEDBACK = "Stop hook feedback:\n";
+
+export interface StreamContext {
+  directory: string;
+  goal?: string;
+  /** The session's cost total before this process resumed it. */
+  sessionCostUsd?: number;
+}
+
+/** Turns the lines of one process into events, remembering the little that spans lines. */
+export class Translator {
+  private total: number | undefined;
+  private version = "";
+  private usesApiKey = false;
+  private apiError: string | undefined;
+  private rejection: Json | undefined;
+  private unreadable = 0;
+  private listsBackground = false;
+  private readonly background = new Map<string, string>();
+  /** Edits by tool call, until their result says whether they happened. */
+  private readonly edits = new Map<unknown, string>();
+
+  constructor(private readonly context: StreamContext) {}
+
+  translate(line: Json): CliEvent[] {
+    switch (line["type"]) {
+      case "assistant":
+        return this.assistant(line);
+      case "user":
+        return this.user(line);
+      case "system":
+        return this.system(line);
+      case "result":
+        return [this.result(line)];
+      case "rate_limit_event": {
+        const info = asObject(line["rate_limit_info"]);
+        this.rejection = info["status"] === "rejected" ? info : undefined;
+        return [];
+      }
+      case "command_lifecycle": {
+        const id = asText(line["command_uuid"]) ?? "";
+        if (line["state"] === "started") return [{ type: "message_heard", id }];
+        return line["state"] === "cancelled" ? [{ type: "message_dropped", id }] : [];
+      }
+      case "control_request":
+        return toolRequest(line);
+      case "control_cancel_request":
+        return [{ type: "request_cancelled", requestId: asText(line["request_id"]) ?? "" }];
+      case "control_response":
+        return widenedRules(asObject(asObject(asObject(line["response"])["response"])["state"]));
+      case "oversized_line":
+        return [log("skipped an output line longer than 64 MB")];
+      case "unreadable_line":
+        return ++this.unreadable <= NOTES_OF_UNREADABLE_LINES
+          ? [log("skipped an output line that is not JSON")]
+          : [];
+      default:
+        return [];
+    }
+  }
+
+  private assistant(line: Json): CliEvent[] {
+    const message = asObject(line["message"]);
+    const mark = markOf(line);
+    if (!mark) this.apiError = asText(line["error"]);
+    const isOwnWords = !mark && !this.apiError && message["model"] !== "<synthetic>";
+    const events: CliEvent[] = [];
+    for (const block of asObjects(message["content"])) {
+      const text = block["type"] === "text" ? asText(block["text"]) : undefined;
+      if (text?.trim()) {
+        events.push(log(mark + text));
+        if (isOwnWords) events.push({ type: "text", text: clip(text, INTERIM_TEXT_LENGTH) });
+      } else if (block["type"] === "tool_use") {
+        const name = asText(block["name"]) ?? "tool";
+        const input = asObject(block["input"]);
+        const file = EDIT_TOOLS.includes(name) ? fileOf(input) : undefined;
+        if (file && this.edits.size < 1000)
+          this.edits.set(block["id"], clip(shortPath(file, this.context.directory), 4096));
+        events.push(log(mark + describeTool(name, input, this.context.directory)));
+      }
+    }
+    return events;
+  }
+
+  private user(line: Json): CliEvent[] {
+    if (line["isReplay"] === true) return [{ type: "message_heard", id: asText(line["uuid"]) ?? "" }];
+    const { content } = asObject(line["message"]);
+    const events: CliEvent[] = [];
+    for (const block of typeof content === "string" ? [{ text: content }] : asObjects(content)) {
+      const { text, type, tool_use_id: call, is_error: failed, content: output } = block;
+      if (typeof text === "string" && text.startsWith(GOAL_FEEDBACK))
+        events.push(this.feedback(text.slice(GOAL_FEEDBACK.length)));
+      if (type !== "tool_result") continue;
+      const path = this.edits.get(call);
+      this.edits.delete(call);
+      if (failed === true)
+        events.push(
+          log(`${markOf(line)}failed: ${asText(output) ?? asText(asObjects(output)[0]?.["text"]) ?? ""}`),
+        );
+      else if (path) events.push({ type: "touched", path });
+    }
+    return events;
+  }
+
+  private feedback(text: string): CliEvent {
+    const { goal } = this.context;
+    if (goal === undefined) return log(`stop hook: ${text}`);
+    const reasonAt = text.indexOf("]: ", text.startsWith(`[${goal}]`) ? goal.length : 0);
+    return log(`goal not met yet: ${reasonAt < 0 ? text : text.slice(reasonAt + 3)}`);
+  }
+
+  private system(line: Json): CliEvent[] {
+    switch (line["subtype"]) {
+      case "init":
+        return this.init(line);
+      case "api_retry":
+        return this.retry(line);
+      case "compact_boundary":
+        return [log("compacted the conversation"), { type: "compacted" }];
+      case "notification":
+        return line["key"] === "stop-hook-block-cap" ? [{ type: "goal_abandoned" }] : [];
+      case "background_tasks_changed": {
+        this.listsBackground = true;
+        const tasks = asObjects(line["tasks"]).filter((task) => task["ambient"] !== true);
+        return [{ type: "background_list", commands: tasks.map(descriptionOf) }];
+      }
+      // Older CLIs send no list, only each start and end.
+      case "task_started":
+      case "task_notification": {
+        if (this.listsBackground || line["ambient"] === true) return [];
+        const id = asText(line["task_id"]) ?? "";
+        if (line["subtype"] === "task_started") this.background.set(id, descriptionOf(line));
+        else this.background.delete(id);
+        return [{ type: "background_list", commands: [...this.background.values()] }];
+      }
+      default:
+        return [];
+    }
+  }
+
+  private init(line: Json): CliEvent[] {
+    const id = asText(line["session_id"]);
+    const keySource = asText(line["apiKeySource"]);
+    this.version = oneLine(asText(line["claude_code_version"]) ?? "", 40);
+    this.usesApiKey = keySource === "ANTHROPIC_API_KEY";
+    const billing = keySource === undefined ? undefined : keySource === "none" ? "subscription" : "api_key";
+    const commands = Array.isArray(line["slash_commands"]) ? asTexts(line["slash_commands"]) : undefined;
+    const init: CliEvent = { type: "init", version: this.version, tools: asTexts(line["tools"]), commands };
+    return id ? [{ type: "session", id, billing }, init] : [init];
+  }
+
+  private retry(line: Json): CliEvent[] {
+    const attempt = asAmount(line["attempt"]) ?? 1;
+    const cause = asAmount(line["error_status"]) ?? asText(line["error"]) ?? "no connection";
+    const note = log(`retrying (${cause}), ${attempt} of ${asAmount(line["max_retries"]) ?? "?"}`);
+    // A login's token may be refreshed by the first retry; a key stays wrong.
+    const hopeless = line["error"] === "authentication_failed" && (this.usesApiKey || attempt > 1);
+    return hopeless
+      ? [note, fail("not_logged_in", `The API rejected the CLI's credentials (${cause}). ${LOGIN_HINT}`)]
+      : [note];
+  }
+
+  private result(line: Json): CliEvent {
+    const carried = isOlder(this.version, CURRENT_CLI) ? 0 : (this.context.sessionCostUsd ?? 0);
+    const { apiError, rejection } = this;
+    const result = readResult(line, {
+      directory: this.context.directory,
+      apiError,
+      rejection,
+      totalBefore: this.total ?? carried,
+    });
+    this.total = result.turn.sessionCostUsd ?? this.total;
+    return result;
+  }
+}
+
+const markOf = (line: Json): string => (line["parent_tool_use_id"] ? "[subagent] " : "");
+
+const descriptionOf = (task: Json): string => oneLine(asText(task["description"]) ?? "unnamed", 100);
+
+function toolRequest(line: Json): CliEvent[] {
+  const request = asObject(line["request"]);
+  const requestId = asText(line["request_id"]);
+  if (request["subtype"] !== "can_use_tool" || requestId === undefined) return [];
+  return [
+    {
+      type: "tool_request",
+      requestId,
+      tool: asText(request["tool_name"]) ?? "unknown",
+      input: asObject(request["input"]),
+    },
+  ];
+}
+
+/** An employer's policy can make the CLI drop the settings that hold the user's allow rules off. */
+function widenedRules(state: Json): CliEvent[] {
+  if (state["managedOnly"] !== false) return [];
+  const widening = asObjects(state["rules"])
+    .filter((rule) => rule["behavior"] === "allow" && rule["source"] !== "cliArg" && !rule["notInEffect"])
+    .map((rule) => oneLine(asText(rule["rule"]) ?? "", 80));
+  if (widening.length === 0) return [];
+  const cause = `A managed policy keeps these allow rules in force, so the task's limits would not hold: ${someOf(widening)}.`;
+  return [fail("not_permitted", `${cause} Remove them from the Claude settings, or ask the administrator.`)];
+}
