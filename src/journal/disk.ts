@@ -1,0 +1,59 @@
+import {
+  closeSync,
+  fdatasyncSync,
+  fstatSync,
+  fsyncSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+
+export const makePrivateFolder = (path: string): string => (
+  mkdirSync(path, { recursive: true, mode: 0o700 }),
+  path
+);
+
+/** Appends all of the text or none: half a line on a full disk would spoil the next one too. */
+export function appendWhole(path: string, text: string, { sync = false, flags = "a" } = {}): void {
+  const fd = openSync(path, flags, 0o600);
+  try {
+    const { size } = fstatSync(fd);
+    try {
+      writeFileSync(fd, text);
+      if (sync) fdatasyncSync(fd);
+    } catch (error) {
+      ftruncateSync(fd, size);
+      throw error;
+    }
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** After a crash the file is the old one or the new one, never a mix. */
+export function replaceWhole(path: string, text: string, { sync = true } = {}): void {
+  const draft = `${path}.draft`;
+  makePrivateFolder(dirname(path));
+  try {
+    appendWhole(draft, text, { sync, flags: "w" });
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+/** A new file survives a power cut only once its folder is flushed too. */
+export function syncFolder(path: string): void {
+  if (process.platform === "win32") return;
+  const fd = openSync(path, "r");
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}

@@ -1,0 +1,92 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Stamped } from "../task/events.js";
+import { errnoOf } from "../task/failure.js";
+import type { LogLine } from "../task/live-task.js";
+import { appendWhole, makePrivateFolder, replaceWhole, syncFolder } from "./disk.js";
+import { dropTornLine, headerLine, readLogLines, readTaskFile, type TaskRecord } from "./task-file.js";
+import { TaskWriter } from "./task-writer.js";
+
+const SUFFIX = ".ndjson";
+const SPILL_MS = 24 * 3600 * 1000;
+
+/** The home's tasks on disk: one append-only file of events each, and a folder for what is no event. */
+export class Journal {
+  private readonly folder: string;
+
+  constructor(private readonly home: string) {
+    this.folder = makePrivateFolder(join(home, "tasks"));
+  }
+
+  ids(): string[] {
+    return readdirSync(this.folder).flatMap((name) =>
+      name.endsWith(SUFFIX) ? name.slice(0, -SUFFIX.length) : [],
+    );
+  }
+
+  /** Stores all of the tasks, or throws and stores none. */
+  create(headers: (Stamped & { type: "created" })[]): void {
+    const made: string[] = [];
+    try {
+      for (const header of headers) {
+        made.push(header.spec.id);
+        appendWhole(this.pathOf(header.spec.id), headerLine(header), { sync: true, flags: "wx" });
+      }
+      syncFolder(this.folder);
+    } catch (error) {
+      if (errnoOf(error) === "EEXIST") made.pop();
+      for (const id of made) rmSync(this.pathOf(id), { force: true });
+      throw error;
+    }
+  }
+
+  read(id: string): TaskRecord {
+    return readTaskFile(this.pathOf(id));
+  }
+
+  readLog(id: string, after: number, limit: number): LogLine[] {
+    return readLogLines(this.pathOf(id), after, limit);
+  }
+
+  /** A writer for a new task, or for one that was just read. */
+  writer(id: string, record?: TaskRecord): TaskWriter {
+    const path = this.pathOf(id);
+    if (!record) return new TaskWriter(path);
+    dropTornLine(path, record);
+    return new TaskWriter(path, record.state.logCount > 0 ? statSync(path).size : 0, record.state.logCount);
+  }
+
+  has(id: string): boolean {
+    return existsSync(this.pathOf(id));
+  }
+
+  remove(id: string): void {
+    rmSync(this.sidePath(id), { recursive: true, force: true });
+    rmSync(this.pathOf(id), { force: true });
+  }
+
+  /** A place for a task's other files, removed with it. Not made until something is put there. */
+  sidePath(id: string, name = ""): string {
+    return join(this.home, "files", id, name);
+  }
+
+  /** Stores text that is too long for an answer, and returns its path. */
+  spill(name: string, text: string, id?: string): string {
+    const file = `${name}-${createHash("sha256").update(text).digest("hex").slice(0, 12)}.json`;
+    const path = id ? this.sidePath(id, file) : join(this.home, "answers", file);
+    replaceWhole(path, text, { sync: false });
+    return path;
+  }
+
+  /** Removes the spilled answers that belong to no task, once nobody can still be reading them. */
+  pruneSpills(): void {
+    const folder = join(this.home, "answers");
+    for (const name of existsSync(folder) ? readdirSync(folder) : [])
+      if (statSync(join(folder, name)).mtimeMs < Date.now() - SPILL_MS) rmSync(join(folder, name));
+  }
+
+  private pathOf(id: string): string {
+    return join(this.folder, id + SUFFIX);
+  }
+}

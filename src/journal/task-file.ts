@@ -1,0 +1,107 @@
+import { readFileSync, truncateSync } from "node:fs";
+import type { Stamped } from "../task/events.js";
+import { errnoOf, messageOf, Refusal } from "../task/failure.js";
+import type { LogLine } from "../task/live-task.js";
+import { initialState, reduce } from "../task/reduce.js";
+import type { TaskState } from "../task/state.js";
+
+export const FORMAT = 1;
+
+const NEWLINE = 10;
+const HEADER_START = `{"format":${FORMAT},`;
+const LOG_START = '{"type":"log","n":';
+
+export const headerLine = (created: Stamped): string => `${JSON.stringify({ format: FORMAT, ...created })}\n`;
+
+export const eventLine = (event: Stamped): string => `${JSON.stringify(event)}\n`;
+
+export interface TaskRecord {
+  state: TaskState;
+  prompt: string;
+  /** The length of its whole lines, if a torn one follows them. */
+  tornAt?: number;
+}
+
+/** A file whose first line was never finished: its dispatch was not answered. */
+export class NeverAnswered extends Error {}
+
+/** Folds a task's file. Throws a refusal that says what is wrong with one that cannot be trusted. */
+export function readTaskFile(path: string): TaskRecord {
+  const bytes = bytesOf(path);
+  const end = bytes.lastIndexOf(NEWLINE) + 1;
+  if (end === 0 && HEADER_START.startsWith(bytes.toString("utf8", 0, HEADER_START.length)))
+    throw new NeverAnswered();
+
+  const [header = "", ...lines] = bytes
+    .toString("utf8", 0, end || undefined)
+    .split("\n")
+    .slice(0, end ? -1 : undefined);
+  let number = 1;
+  try {
+    const created = JSON.parse(header) as Stamped & { format?: unknown };
+    if (typeof created.format === "number" && created.format > FORMAT)
+      throw new Refusal(
+        "storage",
+        `${path} is in format ${created.format}, from a newer release, and is left untouched. Upgrade claude-orchestrator to open it.`,
+      );
+    if (
+      created.format !== FORMAT ||
+      created.type !== "created" ||
+      !path.endsWith(`${created.spec.id}.ndjson`)
+    )
+      throw new Error("not this task's header");
+    let state = initialState(created.spec, created.at);
+    for (const [index, line] of lines.entries()) {
+      number++;
+      // Of a run of log lines only the last bears on the state.
+      if (line.startsWith(LOG_START) && lines[index + 1]?.startsWith(LOG_START)) continue;
+      const event = JSON.parse(line) as Stamped;
+      if (typeof event.type !== "string" || typeof event.at !== "number") throw new Error("not an event");
+      state = reduce(state, event);
+    }
+    return { state, prompt: created.prompt, tornAt: end < bytes.length ? end : undefined };
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new Refusal(
+      "storage",
+      `${path} is damaged at line ${number}, and is kept as it is. Repair or delete that line, or delete the file.`,
+    );
+  }
+}
+
+/** Lets the next event begin on a line of its own. */
+export function dropTornLine(path: string, { tornAt }: TaskRecord): void {
+  if (tornAt !== undefined) truncateSync(path, tornAt);
+}
+
+/** Up to `limit` stored log lines after a number. */
+export function readLogLines(path: string, after: number, limit: number): LogLine[] {
+  const bytes = bytesOf(path);
+  const found: LogLine[] = [];
+  const next = (from: number): number => bytes.indexOf(`\n${LOG_START}`, from) + 1;
+  const direct = bytes.indexOf(`\n${LOG_START}${after + 1},`) + 1;
+  for (let start = direct || next(0); start > 0 && found.length < limit; start = next(start)) {
+    const end = bytes.indexOf(NEWLINE, start);
+    const digits = start + LOG_START.length;
+    if (end < 0 || parseInt(bytes.toString("latin1", digits, digits + 16), 10) <= after) continue;
+    try {
+      const { n, text } = JSON.parse(bytes.toString("utf8", start, end)) as LogLine;
+      found.push({ n, text });
+    } catch {
+      // Shows as a gap.
+    }
+  }
+  return found;
+}
+
+function bytesOf(path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    const fix =
+      errnoOf(error) === "ENOENT"
+        ? "Restore it, or remove the task with stop_task and cleanup."
+        : "Check the file and its permissions.";
+    throw new Refusal("storage", `Cannot read a task's record: ${messageOf(error)}. ${fix}`);
+  }
+}

@@ -1,0 +1,101 @@
+import type { Stamped } from "../task/events.js";
+import type { LogLine } from "../task/live-task.js";
+import { appendWhole } from "./disk.js";
+import { eventLine } from "./task-file.js";
+
+/** Progress past this is not stored. Nothing else counts toward it, so a result always is. */
+export const MAX_PROGRESS_BYTES = 8 * 1024 * 1024;
+
+const RETRY_MS = 1000;
+const CAP_NOTE = "[the stored log has reached its cap of 8 MB; only its last lines will be added]";
+
+/** Appends one task's events to its file, in order. */
+export class TaskWriter {
+  /** Lines not yet on disk: progress for an instant, and anything that a full disk refused. */
+  private backlog = "";
+  private text: Stamped | undefined;
+  private storedLogs: number;
+  private scheduled = false;
+  private retry: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly path: string,
+    private progressBytes = 0,
+    logCount = 0,
+    private readonly cap = MAX_PROGRESS_BYTES,
+  ) {
+    this.storedLogs = logCount;
+  }
+
+  get isBehind(): boolean {
+    return this.backlog !== "";
+  }
+
+  /** Never throws: what the disk refuses is tried again. */
+  write(event: Stamped): void {
+    if (event.type === "text") this.text = event;
+    else if (event.type === "log") this.addLog(event);
+    else {
+      this.backlog += this.takeText() + eventLine(event);
+      return this.flush();
+    }
+    if (this.scheduled || this.progressBytes >= this.cap) return;
+    this.scheduled = true;
+    // One write for all the lines of a chunk.
+    queueMicrotask(() => {
+      this.scheduled = false;
+      const text = this.takeText();
+      this.progressBytes += Buffer.byteLength(text);
+      this.backlog += text;
+      this.flush();
+    });
+  }
+
+  /** For an event that a client is about to be told of: it is on disk on return, or this throws and it is not. */
+  commit(event: Stamped, recentLog: LogLine[] = [], sync = true): void {
+    const missing = recentLog.filter(({ n }) => n > this.storedLogs);
+    this.backlog +=
+      missing.map(({ n, text }) => eventLine({ type: "log", n, text, at: event.at })).join("") +
+      this.takeText();
+    this.storedLogs = missing.at(-1)?.n ?? this.storedLogs;
+    appendWhole(this.path, this.backlog + eventLine(event), { sync });
+    this.backlog = "";
+  }
+
+  flush(): void {
+    if (this.backlog === "" || this.retry) return;
+    try {
+      appendWhole(this.path, this.backlog);
+      this.backlog = "";
+    } catch {
+      this.retry = setTimeout(() => {
+        this.retry = undefined;
+        this.flush();
+      }, RETRY_MS).unref();
+    }
+  }
+
+  discard(): void {
+    this.backlog = "";
+    this.text = undefined;
+  }
+
+  private addLog(event: Stamped & { type: "log" }): void {
+    if (this.progressBytes >= this.cap) return;
+    const line = eventLine(event);
+    this.progressBytes += Buffer.byteLength(line);
+    this.storedLogs = event.n ?? this.storedLogs;
+    if (this.progressBytes < this.cap) this.backlog += line;
+    else {
+      this.backlog += eventLine({ ...event, text: CAP_NOTE });
+      this.flush();
+    }
+  }
+
+  // Only the newest interim text matters.
+  private takeText(): string {
+    const line = this.text ? eventLine(this.text) : "";
+    this.text = undefined;
+    return line;
+  }
+}
