@@ -1,0 +1,86 @@
+import { existsSync } from "node:fs";
+import { dirname, join, normalize } from "node:path";
+import type { Environment } from "../process/marker.js";
+import { messageOf, Refusal } from "../task/failure.js";
+import { Git } from "./git.js";
+
+/** The first with `git merge-tree --write-tree`. */
+export const OLDEST_GIT = "2.38";
+
+/** A working tree, and a git that runs at its root. */
+export interface Repository {
+  git: Git;
+  root: string;
+  gitDir: string;
+  /** Shared by all of its worktrees. */
+  commonDir: string;
+}
+
+/** Whether to bother asking git: this costs no process. */
+export const mayBeInRepository = (directory: string): boolean =>
+  existsSync(join(directory, ".git")) ||
+  (dirname(directory) !== directory && mayBeInRepository(dirname(directory)));
+
+export async function openRepository(git: Git): Promise<Repository> {
+  const lines = await git.line([
+    "rev-parse",
+    "--path-format=absolute",
+    "--show-toplevel",
+    "--git-dir",
+    "--git-common-dir",
+  ]);
+  const [root = "", gitDir = "", commonDir = ""] = lines.split("\n").map(normalize);
+  return { git: git.at(root), root, gitDir, commonDir };
+}
+
+export async function gitVersion(env: Environment): Promise<string> {
+  return /\d+\.\d+(\.\d+)?/.exec(await Git.in("/", env).line(["version"]))?.[0] ?? "0";
+}
+
+export const isGitRecent = (version: string): boolean =>
+  version.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0;
+
+/** Refuses a directory that cannot have a worktree. */
+export async function requireRepository(directory: string, env: Environment): Promise<void> {
+  const refuse = (cause: string): never => {
+    throw new Refusal("invalid_argument", `isolation "worktree" ${cause}, or pass isolation "none".`);
+  };
+  if (!mayBeInRepository(directory))
+    refuse(`needs a git repository, and ${directory} is not in one. Run git init there`);
+  const [version, opened] = await Promise.allSettled([
+    gitVersion(env),
+    openRepository(Git.in(directory, env)),
+  ]);
+  if (version.status === "rejected") refuse("needs git, which is not on PATH. Install it");
+  else if (!isGitRecent(version.value))
+    refuse(`needs git ${OLDEST_GIT} or newer, and this is ${version.value}. Upgrade it`);
+  if (opened.status === "rejected")
+    refuse(`needs a git repository (${messageOf(opened.reason)}). Repair that`);
+}
+
+/** The commit that a name stands for, if any: a new repository's HEAD has none. */
+export async function commitAt(git: Git, name: string): Promise<string | undefined> {
+  return (
+    (await git.line(["rev-parse", "--quiet", "--verify", `${name}^{commit}`], { accept: [1] })) || undefined
+  );
+}
+
+export async function currentBranch(git: Git): Promise<string> {
+  const ref = await git.line(["symbolic-ref", "--quiet", "HEAD"], { accept: [1] });
+  return ref.replace(/^refs\/heads\//, "") || "(detached HEAD)";
+}
+
+export const treeOf = (git: Git, commit: string): Promise<string> =>
+  git.line(["rev-parse", `${commit}^{tree}`]);
+
+export function commitTree(
+  git: Git,
+  tree: string,
+  parents: (string | undefined)[],
+  message: string,
+): Promise<string> {
+  const flags = [...new Set(parents)].flatMap((parent) => (parent ? ["-p", parent] : []));
+  return git.line(["commit-tree", "--no-gpg-sign", ...flags, tree], {
+    input: `${message.replaceAll("\0", "")}\n`,
+  });
+}

@@ -1,0 +1,138 @@
+import type { Step } from "../task/events.js";
+import { type Git, nulTerminated } from "./git.js";
+import { commitTree } from "./repository.js";
+import { withScratchIndex } from "./snapshot.js";
+
+export const ABSENT = "000000";
+export const GITLINK = "160000";
+
+/** One path that differs between two trees. */
+export interface TreeChange {
+  path: string;
+  oldMode: string;
+  newMode: string;
+  newObject: string;
+}
+
+export async function treeChanges(git: Git, from: string, to: string): Promise<TreeChange[]> {
+  if (from === to) return [];
+  const fields = await git.fields([
+    "diff-tree",
+    "-r",
+    "-z",
+    "--no-renames",
+    "--ignore-submodules=none",
+    from,
+    to,
+  ]);
+  const changes: TreeChange[] = [];
+  for (let at = 0; at < fields.length; at += 2) {
+    const [oldMode = "", newMode = "", , newObject = ""] = (fields[at] ?? "").slice(1).split(" ");
+    changes.push({ path: fields[at + 1] ?? "", oldMode, newMode, newObject });
+  }
+  return changes;
+}
+
+/** `tree`, but with the chosen paths as they are in `source`. */
+export async function takeFrom(
+  git: Git,
+  scratch: string,
+  tree: string,
+  source: string,
+  chosen: (path: string) => boolean,
+): Promise<string> {
+  const changes = (await treeChanges(git, tree, source)).filter(({ path }) => chosen(path));
+  if (changes.length === 0) return tree;
+  return withScratchIndex(git, scratch, async (indexed) => {
+    await indexed.run(["read-tree", tree]);
+    const input = nulTerminated(
+      changes.map(({ newMode, newObject, path }) => `${newMode} ${newObject}\t${path}`),
+    );
+    await indexed.run(["update-index", "-z", "--index-info"], { input });
+    return indexed.line(["write-tree"]);
+  });
+}
+
+export interface Merged {
+  /** With conflict markers where there are conflicts. */
+  tree: string;
+  conflicts: string[];
+}
+
+// Where a file meets a folder, git sets the file aside as "name~commit".
+const withoutAside = (path: string): string => path.replace(/~[0-9a-f]{40,64}$/, "");
+
+/** Git's own three-way merge of trees. It touches no file and no index. */
+export async function mergeTrees(git: Git, base: string, ours: string, theirs: string): Promise<Merged> {
+  if (base === ours || ours === theirs) return { tree: theirs, conflicts: [] };
+  if (base === theirs) return { tree: ours, conflicts: [] };
+  // Before git 2.40 the base cannot be named, only found as a common parent.
+  const parent = await commitTree(git, base, [], "base");
+  const sides = await Promise.all([
+    commitTree(git, ours, [parent], "ours"),
+    commitTree(git, theirs, [parent], "theirs"),
+  ]);
+  const { code, stdout } = await git.run(
+    ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...sides],
+    { accept: [1] },
+  );
+  const [tree = "", ...paths] = stdout.split("\0").filter(Boolean);
+  const conflicts = [...new Set(paths.map(withoutAside))];
+  if (code === 0 || conflicts.length > 0) return { tree, conflicts };
+  // Some conflicts over renamed folders name no file.
+  return { tree, conflicts: (await treeChanges(git, base, theirs)).map(({ path }) => path) };
+}
+
+/** A merge that cannot fail: a file in conflict is taken whole from `theirs`. */
+export async function mergeFavouring(
+  git: Git,
+  scratch: string,
+  base: string,
+  ours: string,
+  theirs: string,
+): Promise<string> {
+  const { tree, conflicts } = await mergeTrees(git, base, ours, theirs);
+  return conflicts.length === 0
+    ? tree
+    : takeFrom(git, scratch, tree, theirs, (path) => conflicts.includes(withoutAside(path)));
+}
+
+/** Each step once, without those that a later one replaces. */
+export function distinctSteps(steps: Step[]): Step[] {
+  const seen = new Set(steps.flatMap((step) => step.covers ?? []));
+  return steps.filter(({ id }) => !seen.has(id) && seen.add(id));
+}
+
+export const idsOf = (steps: Step[]): string[] => steps.flatMap(({ id, covers = [] }) => [id, ...covers]);
+
+// Steps that follow on from each other are merged as one, so that a change that was later undone cannot conflict.
+function spansOf(steps: Step[]): { from: string; to: string }[] {
+  const spans: { from: string; to: string }[] = [];
+  for (const { from, to } of steps) {
+    const last = spans.at(-1);
+    if (last?.to === from) last.to = to;
+    else spans.push({ from, to });
+  }
+  return spans;
+}
+
+export async function applySteps(
+  git: Git,
+  scratch: string,
+  onto: string,
+  steps: Step[],
+  isExcluded?: (path: string) => boolean,
+): Promise<Merged & { excluded: string[] }> {
+  let tree = onto;
+  const conflicts = new Set<string>();
+  const excluded = new Set<string>();
+  for (const { from, to } of spansOf(steps)) {
+    const wanted = isExcluded
+      ? await takeFrom(git, scratch, to, from, (path) => isExcluded(path) && Boolean(excluded.add(path)))
+      : to;
+    const merged = await mergeTrees(git, from, tree, wanted);
+    tree = merged.tree;
+    merged.conflicts.forEach((path) => conflicts.add(path));
+  }
+  return { tree, conflicts: [...conflicts], excluded: [...excluded] };
+}
