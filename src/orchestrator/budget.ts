@@ -1,0 +1,9 @@
+import { dayOf } from "../task/reduce.js";
+import type { Settings } from "./settings.js";
+import type { TaskStore } from "./store.js";
+
+/** What to say if the day's budget is spent. */
+export function spentBudget(store: TaskStore, { daily_budget_usd: budget }: Settings): string | undefined {
+  const spent = store.rows.spend[dayOf(Date.now())] ?? 0;
+  return budget !== undefined && spent >= budget ? `daily_budget_usd ($${budget}) is spent` : undefined;
+}

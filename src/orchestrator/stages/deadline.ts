@@ -1,0 +1,26 @@
+import { distinctUntilChanged, EMPTY, map, type Observable } from "rxjs";
+import { countdown } from "../../task/awake-time.js";
+import { fail, type TaskEvent } from "../../task/events.js";
+import type { TaskState } from "../../task/state.js";
+
+/** Fails a task that has worked for `timeout_seconds`. Waiting for an answer or a usage limit does not count. */
+export function deadline(
+  state$: Observable<TaskState>,
+  { spec, workedMs }: TaskState,
+  tick$?: Observable<number>,
+): Observable<TaskEvent> {
+  const seconds = spec.options.timeout_seconds;
+  if (seconds === undefined) return EMPTY;
+  const counting$ = state$.pipe(
+    map(({ requests }) => requests.length === 0),
+    distinctUntilChanged(),
+  );
+  return countdown({ limitMs: () => seconds * 1000 - workedMs, counting$ }, tick$).pipe(
+    map(() =>
+      fail(
+        "timeout",
+        `It ran for timeout_seconds (${seconds}) without finishing; send_instruction continues the conversation.`,
+      ),
+    ),
+  );
+}

@@ -1,0 +1,238 @@
+import { randomBytes } from "node:crypto";
+import { defer, finalize, type Observable, Subject } from "rxjs";
+import { Journal } from "../journal/journal.js";
+import { RowIndex } from "../journal/row-index.js";
+import { addSpend, SpendLedger } from "../journal/spend-ledger.js";
+import { NeverAnswered } from "../journal/task-file.js";
+import type { TaskWriter } from "../journal/task-writer.js";
+import type { Ending, TaskEvent, TaskSpec } from "../task/events.js";
+import { messageOf, Refusal } from "../task/failure.js";
+import { LiveTask, REPLAY_LINES } from "../task/live-task.js";
+import { initialState, reduce } from "../task/reduce.js";
+import { rowOf, type TaskRow } from "../task/row.js";
+import { isOver, type TaskState } from "../task/state.js";
+import { Catalogue } from "./catalogue.js";
+
+export interface Change {
+  id: string;
+  /** `progress` is a log line or interim text; `status` also covers a task's creation, end and removal. */
+  kind: "progress" | "detail" | "status";
+}
+
+interface OpenTask {
+  task: LiveTask;
+  writer: TaskWriter;
+}
+
+/** Every task of the home: those that have not ended in memory, the rest as rows over their files. */
+export class TaskStore {
+  readonly journal: Journal;
+  readonly rows = new Catalogue();
+  readonly live = new Map<string, LiveTask>();
+  /** Files that are damaged or too new, with what to tell the user. */
+  readonly unreadable = new Map<string, string>();
+  /** How many follow `change$` now: a leak would show here. */
+  listeners = 0;
+  private readonly changes = new Subject<Change>();
+  readonly change$: Observable<Change> = defer(() => {
+    this.listeners++;
+    return this.changes.pipe(finalize(() => this.listeners--));
+  });
+  /** Live tasks, and ended ones that a full disk has not taken yet. */
+  private readonly open = new Map<string, OpenTask>();
+  private readonly index: RowIndex;
+  private readonly ledger: SpendLedger;
+  /** The ended task read last, for the calls that page through it. */
+  private recent: WeakRef<TaskState> | undefined;
+
+  constructor(
+    home: string,
+    private readonly log: (line: string) => void,
+  ) {
+    this.journal = new Journal(home);
+    this.index = new RowIndex(home);
+    this.ledger = new SpendLedger(home);
+    addSpend(this.rows.spend, this.ledger.days);
+
+    const indexed = this.index.read();
+    const ids = this.journal.ids();
+    const rows = ids.flatMap((id) => indexed.get(id) ?? this.load(id) ?? []).sort((a, b) => a.seq - b.seq);
+    for (const row of rows) {
+      this.rows.put(row);
+      const task = this.open.get(row.id)?.task;
+      if (task) this.live.set(row.id, task);
+    }
+    const ended = rows.filter(({ endedAt }) => endedAt !== undefined);
+    if (this.index.isBloated(ended.length) || ended.some(({ id }) => !indexed.has(id)))
+      this.index.rewrite(ended);
+  }
+
+  private load(id: string): TaskRow | undefined {
+    try {
+      const record = this.journal.read(id);
+      const row = rowOf(record.state);
+      if (isOver(record.state)) return row;
+      const log = this.journal.readLog(id, Math.max(0, record.state.logCount - REPLAY_LINES), REPLAY_LINES);
+      this.open.set(id, { task: new LiveTask(record.state, log), writer: this.journal.writer(id, record) });
+      return row;
+    } catch (error) {
+      if (error instanceof NeverAnswered) this.journal.remove(id);
+      else {
+        this.unreadable.set(id, messageOf(error));
+        this.log(messageOf(error));
+      }
+      return undefined;
+    }
+  }
+
+  /** Starts with a letter, so that no model or shell takes it for a number. */
+  newId(): string {
+    const id = `t${randomBytes(4).toString("hex").slice(1)}`;
+    return this.rows.get(id) || this.unreadable.has(id) || this.rows.conversation(id).length > 0
+      ? this.newId()
+      : id;
+  }
+
+  /** On disk when this returns; if it throws, none of them is. */
+  create(drafts: { spec: Omit<TaskSpec, "seq">; prompt: string }[]): LiveTask[] {
+    const at = Date.now();
+    const headers = drafts.map(({ spec, prompt }, index) => ({
+      type: "created" as const,
+      at,
+      spec: { ...spec, seq: this.rows.lastSeq + index + 1 },
+      prompt,
+    }));
+    try {
+      this.journal.create(headers);
+    } catch (error) {
+      throw new Refusal(
+        "storage",
+        `The task could not be stored, so it was not started (${messageOf(error)}). Free some disk space and try again.`,
+      );
+    }
+    return headers.map(({ spec }) => {
+      const task = new LiveTask(initialState(spec, at));
+      this.open.set(task.id, { task, writer: this.journal.writer(task.id) });
+      this.live.set(task.id, task);
+      this.publish(task.state);
+      return task;
+    });
+  }
+
+  /** Adds an event to a live task. */
+  emit(id: string, event: TaskEvent): void {
+    const entry = this.open.get(id);
+    if (!entry) return;
+    if (event.type === "ended") return this.end(entry, event);
+    const stamped = entry.task.stamp(event);
+    entry.writer.write(stamped);
+    entry.task.push(stamped);
+    if (event.type === "log" || event.type === "text") this.changes.next({ id, kind: "progress" });
+    else this.publish(entry.task.state);
+  }
+
+  /** Adds an event to any task. It is on disk when this returns, or this throws and nothing has changed. */
+  commit(id: string, event: TaskEvent): void {
+    const entry = this.open.get(id);
+    try {
+      if (entry && this.live.has(id)) {
+        const stamped = entry.task.stamp(event);
+        entry.writer.commit(stamped);
+        entry.task.push(stamped);
+        return this.publish(entry.task.state);
+      }
+      const stamped = { ...event, at: Date.now() };
+      entry?.writer.commit(stamped);
+      this.open.delete(id);
+      const record = this.journal.read(id);
+      // Losing a "reported" to a power cut costs one repeated answer, which is not worth a flush.
+      if (!entry) this.journal.writer(id, record).commit(stamped, [], event.type !== "reported");
+      const state = entry ? record.state : reduce(record.state, stamped);
+      this.recent = new WeakRef(state);
+      this.index.add(rowOf(state));
+      this.publish(state);
+    } catch (error) {
+      throw error instanceof Refusal
+        ? error
+        : new Refusal(
+            "storage",
+            `Task ${id} could not be stored (${messageOf(error)}). Free some disk space and try again.`,
+          );
+    }
+  }
+
+  private end({ task, writer }: OpenTask, ending: Ending): void {
+    let ended = task.stamp({ ...ending, type: "ended" });
+    try {
+      writer.commit(ended, task.recentLog());
+      this.open.delete(task.id);
+    } catch (error) {
+      // A success that a restart would forget is not one to report.
+      const message = `The work finished, but could not be stored (${messageOf(error)}). Read its result now, and free some disk space.`;
+      if (ending.status === "completed")
+        ended = task.stamp({ type: "ended", status: "failed", error: { code: "storage", message } });
+      writer.write(ended);
+    }
+    this.live.delete(task.id);
+    const state = reduce(task.state, ended);
+    this.recent = new WeakRef(state);
+    if (!this.open.has(task.id)) this.index.add(rowOf(state));
+    task.push(ended);
+    this.publish(state);
+  }
+
+  private publish(state: TaskState): void {
+    const row = rowOf(state);
+    const earlier = this.rows.get(row.id);
+    this.rows.put(row);
+    this.changes.next({
+      id: row.id,
+      kind: earlier?.status === row.status && earlier.endedAt === row.endedAt ? "detail" : "status",
+    });
+  }
+
+  row(id: string): TaskRow {
+    const row = this.rows.get(id);
+    if (row) return row;
+    const problem = this.unreadable.get(id);
+    if (problem) throw new Refusal("storage", problem);
+    throw new Refusal(
+      "unknown_task",
+      `There is no task "${id.slice(0, 60)}". list_tasks shows the ids; ended tasks go after retention_days or a cleanup.`,
+    );
+  }
+
+  state(id: string): TaskState {
+    this.row(id);
+    const recent = this.recent?.deref();
+    const known = this.open.get(id)?.task.state ?? (recent?.spec.id === id ? recent : undefined);
+    if (known) return known;
+    const { state } = this.journal.read(id);
+    if (!isOver(state))
+      throw new Refusal(
+        "storage",
+        `The record of task ${id} has lost its end. Run "claude-orchestrator daemon stop" to have it recovered.`,
+      );
+    this.recent = new WeakRef(state);
+    return state;
+  }
+
+  /** Read when needed: a thousand queued prompts of a megabyte each do not belong in memory. */
+  prompt(id: string): string {
+    return this.journal.read(id).prompt;
+  }
+
+  remove(row: TaskRow): void {
+    this.open.get(row.id)?.writer.discard();
+    this.open.delete(row.id);
+    if (row.spend) this.ledger.add(row.spend);
+    this.journal.remove(row.id);
+    this.rows.delete(row);
+    this.changes.next({ id: row.id, kind: "status" });
+  }
+
+  /** Whether exiting now would lose something that the disk has refused so far. */
+  get isBehind(): boolean {
+    return [...this.open.values()].some(({ writer }) => writer.isBehind);
+  }
+}
