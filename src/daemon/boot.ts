@@ -1,0 +1,25 @@
+import { endStrays } from "../process/end-strays.js";
+import { messageOf } from "../task/failure.js";
+import { STARTED } from "../wire/greeting.js";
+import { openHome } from "../wire/home.js";
+import { takeLock } from "./lock.js";
+
+/** Starts the daemon, and tells whoever started it how that went. */
+export async function boot(): Promise<void> {
+  // The starter stops listening once it knows.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+  try {
+    const home = openHome();
+    const holdsLock = takeLock(home);
+    // Imported only by the winner: twenty clients may be starting one each.
+    const isServing = holdsLock !== undefined && (await (await import("./daemon.js")).serve(home, holdsLock));
+    console.log(isServing ? STARTED.ready : STARTED.taken);
+  } catch (error) {
+    process.stderr.write(`${messageOf(error)}\n`, () => process.exit(1));
+  }
+}
+
+/** What the watchdog runs when a daemon has died. */
+export async function sweep(markerPrefix: string): Promise<void> {
+  if (/^[0-9a-f]+\.\d+\.$/.test(markerPrefix)) await endStrays({ markerPrefix });
+}

@@ -1,0 +1,76 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { type JsonSchema, validate } from "../mcp/arguments.js";
+import { jsonSchemaOf } from "../mcp/tool.js";
+import { type Settings, settingsSchema, type SettingsSource } from "../orchestrator/settings.js";
+import { errnoOf, messageOf, Refusal } from "../task/failure.js";
+import { parseJsonc } from "../task/jsonc.js";
+import { decodeText } from "../task/text.js";
+
+// An editor may empty or remove the file for a moment as it saves. That must not lift the limits.
+const SAVING_MS = 1000;
+const LENIENT_MS = 200;
+
+let json: JsonSchema | undefined;
+
+export function parseSettings(text: string): Settings {
+  const value = parseJsonc(text) ?? {};
+  return validate(value, settingsSchema, (json ??= jsonSchemaOf(settingsSchema)), "key");
+}
+
+/** `config.json`, read again whenever it has changed. */
+export class ConfigFile implements SettingsSource {
+  readonly path: string;
+  private settings = settingsSchema.parse({});
+  private problem: string | undefined;
+  private text = "";
+  private checkedAt = 0;
+  private blankSince: number | undefined;
+
+  constructor(home: string) {
+    this.path = join(home, "config.json");
+  }
+
+  strict(): Settings {
+    this.refresh();
+    if (this.problem)
+      throw new Refusal(
+        "invalid_argument",
+        `${this.path}: ${this.problem} Nothing starts until that is corrected.`,
+      );
+    return this.settings;
+  }
+
+  lenient(): Settings {
+    if (Math.abs(Date.now() - this.checkedAt) > LENIENT_MS) this.refresh();
+    return this.settings;
+  }
+
+  private refresh(): void {
+    this.checkedAt = Date.now();
+    try {
+      const text = this.read();
+      this.blankSince = text.trim() ? undefined : (this.blankSince ?? this.checkedAt);
+      const mayBeSaving =
+        this.blankSince !== undefined &&
+        this.checkedAt - this.blankSince < SAVING_MS &&
+        this.text.trim() !== "";
+      if (!mayBeSaving && text !== this.text) {
+        this.settings = parseSettings(text);
+        this.text = text;
+      }
+      this.problem = undefined;
+    } catch (error) {
+      this.problem = messageOf(error).replace(/\.?$/, ".");
+    }
+  }
+
+  private read(): string {
+    try {
+      return statSync(this.path, { throwIfNoEntry: false }) ? decodeText(readFileSync(this.path)) : "";
+    } catch (error) {
+      if (errnoOf(error) === "ENOENT") return "";
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import type { Socket } from "node:net";
+import { z } from "zod";
+import { parseObject } from "../claude/json.js";
+import { oversizedError, readLines } from "../wire/framing.js";
+import type { Greeting, Hello } from "../wire/greeting.js";
+import { SocketTransport } from "./socket-transport.js";
+
+const HELLO_MS = 10_000;
+
+const helloSchema = z.object({
+  version: z.string(),
+  builtAt: z.number(),
+  role: z.enum(["agent", "person", "status", "stop", "force_stop"]),
+  pid: z.int(),
+  cwd: z.string(),
+  env: z.record(z.string(), z.string()),
+});
+
+/** One client's socket: a hello, a greeting, and then MCP. */
+export class Connection {
+  hello: Hello | undefined;
+  readonly transport: SocketTransport;
+
+  constructor(
+    private readonly socket: Socket,
+    onHello: (hello: Hello) => void,
+  ) {
+    this.transport = new SocketTransport(socket);
+    const deadline = setTimeout(() => socket.destroy(), HELLO_MS).unref();
+    const line = (text: string): void => {
+      if (this.hello) return this.transport.accept(text);
+      if (!socket.writable) return;
+      this.hello = helloSchema.safeParse(parseObject(text)).data;
+      if (!this.hello)
+        return void this.part({
+          daemon: "refused",
+          reason: "The first line must be a hello. Connect through the claude-orchestrator command.",
+        });
+      clearTimeout(deadline);
+      onHello(this.hello);
+    };
+    socket.on(
+      "data",
+      readLines({
+        line,
+        oversized: (id) => (this.hello ? socket.write(`${oversizedError(id)}\n`) : socket.destroy()),
+      }),
+    );
+    socket.on("error", () => undefined).on("close", () => clearTimeout(deadline));
+  }
+
+  greet(greeting: Greeting): void {
+    this.socket.write(`${JSON.stringify(greeting)}\n`);
+  }
+
+  /** Resolves once the last line is on its way. */
+  part(greeting: Greeting): Promise<void> {
+    if (!this.socket.writable) return Promise.resolve();
+    return new Promise((resolve) =>
+      this.socket.end(`${JSON.stringify(greeting)}\n`, () => {
+        this.socket.destroy();
+        resolve();
+      }),
+    );
+  }
+}

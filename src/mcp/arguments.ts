@@ -1,0 +1,143 @@
+import type { z } from "zod";
+import { Refusal } from "../task/failure.js";
+import { clip } from "../task/text.js";
+
+/** The part of JSON Schema that our tools use. */
+export interface JsonSchema {
+  type?: string;
+  description?: string;
+  enum?: string[];
+  items?: JsonSchema;
+  properties?: Record<string, JsonSchema>;
+  required?: string[];
+  additionalProperties?: JsonSchema | boolean;
+}
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+function fromJsonText(value: unknown): unknown {
+  if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return value;
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+/** Splits at commas and spaces, but not inside a rule's brackets. */
+function splitList(text: string): string[] {
+  const items = [""];
+  let depth = 0;
+  for (const char of text) {
+    depth += char === "(" ? 1 : char === ")" ? -1 : 0;
+    if (depth <= 0 && /[,\s]/.test(char)) items.push("");
+    else items[items.length - 1] += char;
+  }
+  return items.filter(Boolean);
+}
+
+/** Reads a mistyped value as the obvious thing. What is not obvious is left for validation to refuse. */
+export function coerce(value: unknown, schema: JsonSchema, name = ""): unknown {
+  const text = typeof value === "string" ? value.trim().toLowerCase() : undefined;
+  switch (schema.type) {
+    case "number":
+    case "integer":
+      return text !== undefined && /^-?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : value;
+    case "boolean":
+      return text === "true" ? true : text === "false" ? false : value;
+    case "string":
+      if (name === "answers" && Array.isArray(value)) return value.join(", ");
+      return schema.enum ? (text ?? value) : typeof value === "number" ? String(value) : value;
+    case "array": {
+      const parsed = fromJsonText(value);
+      const items = typeof parsed === "string" ? [parsed] : parsed;
+      if (!Array.isArray(items)) return parsed;
+      const isWordList = name === "allowed_tools" || name === "task_ids";
+      return items.flatMap((item: unknown) =>
+        isWordList && typeof item === "string" ? splitList(item) : [coerce(item, schema.items ?? {})],
+      );
+    }
+    case "object": {
+      const parsed = fromJsonText(value);
+      const { properties, additionalProperties: rest } = schema;
+      if (!isRecord(parsed) || (!properties && !isRecord(rest))) return parsed;
+      const entries = Object.entries(parsed).flatMap(([key, item]): [string, unknown][] => {
+        if (!properties) return [[key, coerce(item, rest as JsonSchema, name)]];
+        if (!Object.hasOwn(properties, key)) return [[key, item]];
+        return item === null ? [] : [[key, coerce(item, properties[key] ?? {}, key)]];
+      });
+      return Object.fromEntries(entries);
+    }
+    default:
+      return value;
+  }
+}
+
+const pathOf = (path: PropertyKey[]): string =>
+  path
+    .map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`))
+    .join("")
+    .replace(/^\./, "");
+
+const schemaAt = (schema: JsonSchema | undefined, path: PropertyKey[]): JsonSchema | undefined =>
+  path.reduce((at, part) => (typeof part === "number" ? at?.items : at?.properties?.[String(part)]), schema);
+
+const bare = (name: string): string => name.toLowerCase().replace(/[^a-z]/g, "");
+
+const KINDS: Record<string, string> = {
+  int: "a whole number",
+  array: "a list",
+  object: "an object",
+  record: "an object",
+  boolean: "true or false",
+  string: "text",
+};
+
+function describe(issue: z.core.$ZodIssue, schema: JsonSchema, noun: string): string {
+  const at = pathOf(issue.path) || `the ${noun}s`;
+  switch (issue.code) {
+    case "unrecognized_keys": {
+      const known = Object.keys(schemaAt(schema, issue.path)?.properties ?? {});
+      const [key = ""] = issue.keys;
+      const meant = known.find((name) => bare(name) === bare(key));
+      const names = issue.keys
+        .slice(0, 5)
+        .map((name) => `"${pathOf([...issue.path, clip(name, 60)])}"`)
+        .join(", ");
+      return `unknown ${noun} ${names}: ${meant ? `write "${meant}"` : `the known ones are ${known.join(", ")}`}`;
+    }
+    case "invalid_type":
+      return issue.input === undefined
+        ? `${at} is required`
+        : `${at} must be ${KINDS[issue.expected] ?? `a ${issue.expected}`}`;
+    case "invalid_value":
+      return `${at} must be one of ${issue.values.join(", ")}`;
+    case "too_small":
+      return issue.origin === "array"
+        ? `${at} is empty`
+        : `${at} must be ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;
+    case "too_big":
+      return `${at} is over the limit of ${issue.maximum}`;
+    default:
+      return `${at} ${issue.message}`;
+  }
+}
+
+/** Validates after coercion; a refusal names each fault by its place. */
+export function validate<S extends z.ZodType>(
+  input: unknown,
+  schema: S,
+  json: JsonSchema,
+  noun: string,
+): z.output<S> {
+  const result = schema.safeParse(coerce(input, json), { reportInput: true });
+  if (result.success) return result.data;
+  throw new Refusal(
+    "invalid_argument",
+    `${result.error.issues
+      .slice(0, 5)
+      .map((issue) => describe(issue, json, noun))
+      .join("; ")}.`,
+  );
+}

@@ -1,0 +1,51 @@
+import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { filter } from "rxjs";
+import type { Core } from "../orchestrator/core.js";
+import { labelOf } from "../orchestrator/dependencies.js";
+import type { Decision, InputRequest } from "../task/events.js";
+import type { Call } from "./tool.js";
+
+// The SDK would give up after 60 s, and people take longer.
+const PATIENCE_MS = 24 * 3600_000;
+// A person cannot vouch for more than they were shown.
+const MAX_SHOWN = 20_000;
+
+/** Puts a permission request to the client's user, once however often the agent asks. */
+export function personAsker(server: Server, core: Core): NonNullable<Call["askPerson"]> {
+  const open = new Map<string, Promise<Decision | undefined>>();
+
+  const ask = async (taskId: string, request: InputRequest): Promise<Decision | undefined> => {
+    const input = request.type === "permission" ? JSON.stringify(request.input, null, 1) : "";
+    if (request.type !== "permission" || input.length > MAX_SHOWN) return undefined;
+    const withdrawal = new AbortController();
+    const isClosed = (): boolean =>
+      !core.store.live.get(taskId)?.state.requests.some(({ id }) => id === request.id);
+    const watch = core.store.change$
+      .pipe(filter(({ id }) => id === taskId && isClosed()))
+      .subscribe(() => withdrawal.abort());
+    try {
+      const { action, content } = await server.elicitInput(
+        {
+          message: `Subagent ${labelOf(core.store.row(taskId))} asks to use ${request.tool}:\n${input}`,
+          requestedSchema: {
+            type: "object",
+            properties: { allow: { type: "boolean", title: "Allow this once", default: true } },
+          },
+        },
+        { timeout: PATIENCE_MS, signal: withdrawal.signal },
+      );
+      // Dismissing the question, like letting it expire, decides nothing.
+      return action === "cancel" ? undefined : { allow: action === "accept" && content?.["allow"] !== false };
+    } catch {
+      return undefined;
+    } finally {
+      watch.unsubscribe();
+    }
+  };
+
+  return (taskId, request) => {
+    const asked = open.get(request.id) ?? ask(taskId, request).finally(() => open.delete(request.id));
+    open.set(request.id, asked);
+    return asked;
+  };
+}

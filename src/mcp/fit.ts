@@ -1,0 +1,73 @@
+import type { Core } from "../orchestrator/core.js";
+import { boundaryAt } from "../task/text.js";
+import type { Answer } from "./tool.js";
+
+export const MAX_ANSWER = 24_000;
+
+/** Room for `next_offset` and a field's name. */
+export const PAGING_ROOM = 60;
+
+export const sizeOf = (value: unknown): number => JSON.stringify(value)?.length ?? 0;
+
+/** As much of the text from an offset as takes at most `room` characters as JSON. */
+export function pageOf(text: string, offset: number, room: number): { page: string; next?: number } {
+  const fits = (end: number): boolean => sizeOf(text.slice(offset, boundaryAt(text, end))) <= room;
+  let [low, high] = [offset, Math.max(offset, Math.min(text.length, offset + room))];
+  if (fits(high)) low = high;
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (fits(middle)) low = middle;
+    else high = middle - 1;
+  }
+  const end = Math.max(offset, boundaryAt(text, low));
+  return { page: text.slice(offset, end), next: end < text.length ? end : undefined };
+}
+
+/** The leading items that take at most `room` characters as a JSON list. */
+export function leading<T, V>(items: T[], room: number, view: (item: T) => V): V[] {
+  const taken: V[] = [];
+  let size = 2;
+  for (const item of items) {
+    const viewed = view(item);
+    size += sizeOf(viewed) + 1;
+    if (size > room) break;
+    taken.push(viewed);
+  }
+  return taken;
+}
+
+/** Writes the largest fields to files until the rest fits, and names those in `truncated`. */
+export function spilling({ store }: Core, answer: Answer, room = MAX_ANSWER): Answer {
+  if (sizeOf(answer) <= room) return answer;
+  const owner =
+    typeof answer["task_id"] === "string" && store.rows.get(answer["task_id"])
+      ? answer["task_id"]
+      : undefined;
+  const truncated = { ...(answer["truncated"] as Record<string, string> | undefined) };
+  const kept: Answer = { ...answer, truncated };
+  const largestFirst = Object.keys(answer)
+    .filter((name) => name !== "truncated")
+    .sort((a, b) => sizeOf(answer[b]) - sizeOf(answer[a]));
+  for (const name of largestFirst) {
+    if (sizeOf(kept) <= room || sizeOf(answer[name]) < 200) break;
+    truncated[name] = store.journal.spill(name, JSON.stringify(answer[name], null, 1), owner);
+    kept[name] = stubOf(name, answer[name]);
+  }
+  return kept;
+}
+
+// A request is of no use without its id, nor an error without its code.
+const ESSENTIALS: Record<string, string[]> = {
+  request: ["id", "type", "tool"],
+  error: ["code"],
+  goal: ["verdict"],
+  verification: ["passed", "attempts", "exit_code"],
+};
+
+/** What stays of a field that does not fit. */
+export function stubOf(name: string, value: unknown): Answer | undefined {
+  const parts = ESSENTIALS[name];
+  return parts && value
+    ? Object.fromEntries(parts.map((part) => [part, (value as Answer)[part]]))
+    : undefined;
+}

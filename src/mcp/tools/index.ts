@@ -1,0 +1,22 @@
+import type { Tool } from "../tool.js";
+import { getTaskDiff, mergeTask } from "./changes.js";
+import { answerTask, steerTask, stopTask } from "./control.js";
+import { dispatchGoal, dispatchParallel, dispatchTask, sendInstruction } from "./dispatch.js";
+import { getTaskResult, getTaskStatus, listTasks } from "./inspect.js";
+import { waitForTasks } from "./wait.js";
+
+export const TOOLS: Tool[] = [
+  dispatchTask,
+  dispatchGoal,
+  dispatchParallel,
+  waitForTasks,
+  getTaskStatus,
+  getTaskResult,
+  listTasks,
+  sendInstruction,
+  steerTask,
+  answerTask,
+  stopTask,
+  getTaskDiff,
+  mergeTask,
+];

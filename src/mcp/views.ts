@@ -1,0 +1,112 @@
+import type { Core } from "../orchestrator/core.js";
+import type { TaskRow } from "../task/row.js";
+import { activityOf, directoryOf, elapsedMs, isOver, statusOf, type TaskState } from "../task/state.js";
+import type { Answer } from "./tool.js";
+
+// How a task looks to a client. A field without a value is undefined, and so left out of the JSON.
+
+export const timeOf = (ms: number | undefined): string | undefined =>
+  ms === undefined ? undefined : new Date(ms).toISOString();
+
+const filled = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
+
+export const briefView = (state: TaskState): Answer => ({ task_id: state.spec.id, status: statusOf(state) });
+
+const agentPid = ({ child }: TaskState): number | undefined =>
+  child?.role === "agent" ? child.pid : undefined;
+
+export const startView = (state: TaskState): Answer => ({
+  ...briefView(state),
+  pid: agentPid(state),
+  resumed_from: state.spec.resumedFrom,
+  activity: state.waiting?.activity,
+  error: errorOf(state),
+});
+
+const errorOf = (state: TaskState): unknown => (isOver(state) ? state.ending?.error : undefined);
+
+const requestOf = (state: TaskState): unknown =>
+  statusOf(state) === "needs_input" ? state.requests[0] : undefined;
+
+const goalOf = ({ spec, judgement }: TaskState): unknown =>
+  judgement && { condition: spec.goal, ...judgement };
+
+export function statusView({ store }: Core, state: TaskState): Answer {
+  const { spec } = state;
+  const now = Date.now();
+  const heardAt = statusOf(state) === "running" ? store.live.get(spec.id)?.heardAt : undefined;
+  return {
+    task_id: spec.id,
+    name: spec.options.name,
+    kind: spec.goal === undefined ? "task" : "goal",
+    status: statusOf(state),
+    summary: spec.summary,
+    session_id: state.session,
+    pid: agentPid(state),
+    working_directory: directoryOf(state),
+    branch: state.worktree?.tip && state.worktree.branch,
+    permission: state.permission === "full" ? undefined : state.permission,
+    activity: activityOf(state),
+    elapsed_ms: state.startedAt === undefined ? undefined : elapsedMs(state, now),
+    idle_ms:
+      heardAt === undefined ? undefined : Math.max(0, now - Math.max(heardAt, state.workingSince ?? 0)),
+    resume_at: timeOf(state.waiting?.resumeAt),
+    billing: state.billing,
+    resumed_from: spec.resumedFrom,
+    continued_by: store.rows
+      .conversation(spec.conversation)
+      .find(({ resumedFrom }) => resumedFrom === spec.id)?.id,
+    error: errorOf(state),
+    goal: goalOf(state),
+    request: requestOf(state),
+    warnings: filled(state.warnings),
+  };
+}
+
+/** The text that stands as its result: before the end, only while a background command is all that is left. */
+export const resultText = (state: TaskState): string | undefined =>
+  isOver(state) || statusOf(state) === "stopped" || state.background.length > 0 ? state.text : undefined;
+
+/** A result without its text, most telling fields first. */
+export function resultView({ store }: Core, state: TaskState): Answer {
+  if (!isOver(state))
+    return {
+      ...briefView(state),
+      request: requestOf(state),
+      activity: activityOf(state),
+      resume_at: timeOf(state.waiting?.resumeAt),
+    };
+  return {
+    ...briefView(state),
+    error: errorOf(state),
+    note:
+      state.ending?.status === "interrupted"
+        ? "The daemon or the machine went down under it; send_instruction continues it."
+        : undefined,
+    unmerged: store.rows.get(state.spec.id)?.unmerged && true,
+    cost_usd: state.costUsd,
+    goal: goalOf(state),
+    verification: state.verification,
+    warnings: filled(state.warnings),
+    undelivered: filled(state.inbox.map(({ text }) => text)),
+    duration_ms: state.durationMs,
+    num_turns: state.turns,
+    session_id: state.session,
+    files_changed: filled(state.filesChanged ?? state.touched),
+    permission_denials: filled(state.denials),
+    structured_output: state.structuredOutput,
+  };
+}
+
+export const rowView = (row: TaskRow): Answer => ({
+  task_id: row.id,
+  name: row.name,
+  kind: row.kind,
+  status: row.status,
+  summary: row.summary,
+  created_at: timeOf(row.createdAt),
+  cost_usd: row.costUsd,
+  error_code: row.errorCode,
+  resumed_from: row.resumedFrom,
+  unmerged: row.unmerged && true,
+});

@@ -1,0 +1,56 @@
+import { chmodSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+
+// macOS allows 104 bytes in a socket's path, Linux 108.
+const MAX_SOCKET_PATH = 100;
+
+export function homePath(): string {
+  const named = process.env["CLAUDE_ORCHESTRATOR_HOME"]?.trim();
+  return named
+    ? resolve(named.replace(/^~(?=$|[\\/])/, () => homedir()))
+    : join(homedir(), ".claude-orchestrator");
+}
+
+/** Makes the home if need be, and returns its real path. */
+export function openHome(path = homePath()): string {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    return closeToOthers(realpathSync(path));
+  } catch (error) {
+    const cause = error instanceof Error ? error.message : String(error);
+    throw new Error(
+      `Cannot use ${path} as the home: ${cause}. Set CLAUDE_ORCHESTRATOR_HOME to a folder of your own.`,
+      { cause: error },
+    );
+  }
+}
+
+// A client sends its environment, credentials included, to whatever listens in this folder.
+function closeToOthers(folder: string): string {
+  const uid = process.getuid?.();
+  if (uid === undefined) return folder;
+  const stat = lstatSync(folder);
+  if (stat.uid !== uid) throw new Error(`${folder} is owned by another user (uid ${stat.uid})`);
+  if (!stat.isDirectory()) throw new Error(`${folder} is not a folder`);
+  if (stat.mode & 0o077) chmodSync(folder, 0o700);
+  return folder;
+}
+
+export function socketPath(home: string): string {
+  if (process.platform === "win32") return `\\\\.\\pipe\\claude-orchestrator-${digest(home.toLowerCase())}`;
+  const inHome = join(home, "daemon.sock");
+  if (Buffer.byteLength(inHome) <= MAX_SOCKET_PATH) return inHome;
+  // Not TMPDIR: it differs between clients, which must all find the same socket.
+  const folder = `/tmp/claude-orchestrator-${process.getuid?.()}`;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return join(closeToOthers(folder), `${digest(home)}.sock`);
+}
+
+// FNV-1a; loading node:crypto would slow every start of the relay.
+function digest(text: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(16);
+}

@@ -1,0 +1,47 @@
+export const TASKS_URI = "orchestrator://tasks";
+export const OVERVIEW_URI = "orchestrator://overview";
+
+/** A request beside MCP's own: the connection holds the conversation until it closes. */
+export const ATTACH_METHOD = "orchestrator/attach";
+
+export const taskUri = (id: string): string => `${TASKS_URI}/${id}`;
+export const logUri = (id: string): string => `${taskUri(id)}/log`;
+
+export interface OverviewTask {
+  id: string;
+  seq: number;
+  project: string;
+  name?: string;
+  summary: string;
+  status: string;
+  activity?: string;
+  /** Of a live task; changes whenever there is more to read about it. */
+  updatedAt?: number;
+  errorCode?: string;
+  createdAt: number;
+  startedAt?: number;
+  endedAt?: number;
+  costUsd?: number;
+  unpriced?: boolean;
+  unmerged?: boolean;
+  /** A follow-up has taken its place. */
+  continued?: boolean;
+  resumedFrom?: string;
+  after?: string[];
+}
+
+/** Every project's tasks at a glance, for the dashboard. */
+export interface Overview {
+  tasks: OverviewTask[];
+  total: number;
+  /** Dollars by local day. */
+  spend: Record<string, number>;
+  dailyBudgetUsd?: number;
+}
+
+/** What the dashboard pushes to its page. Unless `isWhole`, `tasks` holds only those that changed. */
+export interface OverviewUpdate extends Overview {
+  isWhole?: boolean;
+  removed?: string[];
+  isConnected: boolean;
+}
