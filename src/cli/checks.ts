@@ -1,0 +1,180 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import { asText, asTexts, type Json, parseObject } from "../claude/json.js";
+import { withoutNesting } from "../claude/launch.js";
+import { INSTALL_HINT, locateCli } from "../claude/locate.js";
+import { hooksSwitchedOff } from "../claude/user-settings.js";
+import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
+import { ConfigFile } from "../daemon/config-file.js";
+import { ceilingFor } from "../orchestrator/ceiling.js";
+import { commandFor } from "../process/executables.js";
+import { startAndDial } from "../relay/start-daemon.js";
+import { messageOf } from "../task/failure.js";
+import { ownRelease } from "../wire/greeting.js";
+import { homePath, openHome } from "../wire/home.js";
+import { gitVersion, isGitRecent, OLDEST_GIT } from "../workspace/repository.js";
+import { configPath } from "./cursor/files.js";
+import { installedEntry } from "./cursor/mcp-json.js";
+import { daemonStatus, stopDaemon } from "./daemon-control.js";
+
+interface Finding {
+  level: "ok" | "warn" | "fail";
+  finding: string;
+  fix?: string;
+}
+
+const ok = (finding: string): Finding => ({ level: "ok", finding });
+const warn = (finding: string, fix: string): Finding => ({ level: "warn", finding, fix });
+const fail = (finding: string, fix: string): Finding => ({ level: "fail", finding, fix });
+
+const OLDEST_NODE = "20.19";
+const { env } = process;
+
+/** Runs the CLI in a way that asks nothing of a model. */
+function askCli(args: string[], withEnv = env): Promise<string> {
+  const command = commandFor(locateCli(env, process.cwd()), args);
+  return new Promise((resolve) => {
+    const child = execFile(
+      command.file,
+      command.args,
+      { env: withoutNesting(withEnv), timeout: 20_000 },
+      (_error, stdout) => resolve(stdout),
+    );
+    child.stdin?.end();
+  });
+}
+
+const authStatus = async (withEnv = env): Promise<Json | undefined> =>
+  parseObject(await askCli(["auth", "status"], withEnv));
+
+const node = (): Finding =>
+  isOlder(process.versions.node, OLDEST_NODE)
+    ? fail(`${process.version} is too old`, `Install Node ${OLDEST_NODE} or newer.`)
+    : ok(process.version);
+
+async function cli(): Promise<Finding> {
+  const path = locateCli(env, process.cwd());
+  const version = /^\d+\.\d+\.\d+/m.exec(await askCli(["--version"]))?.[0];
+  if (!version) return fail(`${path} does not say its version`, INSTALL_HINT);
+  if (isOlder(version, OLDEST_CLI))
+    return fail(`${version} at ${path} is older than ${OLDEST_CLI}`, UPDATE_HINT);
+  return isOlder(version, CURRENT_CLI)
+    ? warn(`${version} at ${path} works, but gives less exact goal verdicts`, UPDATE_HINT)
+    : ok(`${version} at ${path}`);
+}
+
+async function login(): Promise<Finding> {
+  const status = await authStatus();
+  if (status?.["loggedIn"] === true)
+    return ok(`logged in (${asText(status["authMethod"]) ?? "unknown method"})`);
+  return fail(
+    status ? "not logged in" : "the CLI does not say whether it is logged in",
+    "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
+  );
+}
+
+async function billing(): Promise<Finding> {
+  if (!env["ANTHROPIC_API_KEY"]) return ok("no ANTHROPIC_API_KEY overrides the CLI's login");
+  const otherwise = await authStatus({ ...env, ANTHROPIC_API_KEY: undefined });
+  const what = otherwise?.["loggedIn"] === true ? "in place of your subscription" : "for every task";
+  return warn(
+    `ANTHROPIC_API_KEY is set, and is billed ${what}`,
+    "To use a subscription, unset it where the editor is started.",
+  );
+}
+
+function hooks(): Finding {
+  const off = hooksSwitchedOff(env, process.cwd());
+  return off
+    ? warn(
+        `${off.key} in ${off.path} keeps goals from working`,
+        "Remove that setting, or use verify in place of goals.",
+      )
+    : ok("on, so goals work");
+}
+
+const user = (): Finding =>
+  process.getuid?.() === 0 && env["IS_SANDBOX"] !== "1"
+    ? warn(
+        "root: the CLI refuses to skip permission prompts",
+        'Run as an ordinary user, or give tasks allowed_tools, or permission "ask" or "read_only".',
+      )
+    : ok("may skip permission prompts");
+
+async function git(): Promise<Finding> {
+  const version = await gitVersion(env).catch(() => undefined);
+  if (version && isGitRecent(version)) return ok(version);
+  return warn(
+    `${version ? `${version} is too old` : "not found"}, so there are no worktrees or merges`,
+    `Install git ${OLDEST_GIT} or newer.`,
+  );
+}
+
+async function daemon(): Promise<Finding> {
+  const running = await daemonStatus();
+  const { version } = ownRelease();
+  if (running && running.version !== version)
+    return warn(
+      `version ${running.version} is running, and this is ${version}`,
+      "An older one gives way when its tasks end; or run `claude-orchestrator daemon stop`.",
+    );
+  if (running) return ok(`running, pid ${running.pid}`);
+  // As a mere status query, so that no queued task takes this for its client and starts.
+  const { socket, greeting } = await startAndDial(openHome(), "status", () => undefined);
+  socket.destroy();
+  if (greeting.daemon === "status" && greeting.status.clients === 0) await stopDaemon(false);
+  return ok(`starts on demand, in ${homePath()}`);
+}
+
+function settings(): Finding {
+  const file = new ConfigFile(homePath());
+  const current = file.strict();
+  return ok(
+    `${existsSync(file.path) ? file.path : "defaults"}: ${current.max_concurrent} at once, permission up to ${ceilingFor(current, env)}`,
+  );
+}
+
+function cursor(): Finding {
+  for (const project of [true, false]) {
+    const path = configPath(project);
+    const entry = installedEntry(path);
+    if (!entry) continue;
+    const missing = [asText(entry["command"]) ?? "", ...asTexts(entry["args"])].find(
+      (file) => isAbsolute(file) && !existsSync(file),
+    );
+    return missing
+      ? fail(
+          `${path} points to ${missing}, which is gone`,
+          `Run \`claude-orchestrator install${project ? " --project" : ""}\` again.`,
+        )
+      : ok(path);
+  }
+  return warn("no entry in Cursor's mcp.json", "Run `claude-orchestrator install`.");
+}
+
+/** Each check, with the fix to offer if it cannot even be made. */
+const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
+  ["node", node, ""],
+  ["claude", cli, INSTALL_HINT],
+  ["login", login, "Fix the CLI first."],
+  ["billing", billing, "Fix the CLI first."],
+  ["hooks", hooks, ""],
+  ["user", user, ""],
+  ["git", git, ""],
+  ["daemon", daemon, "Correct that, or set CLAUDE_ORCHESTRATOR_HOME to another folder."],
+  ["settings", settings, "Correct that setting, or remove it."],
+  ["cursor", cursor, "Correct the file, then run `claude-orchestrator install`."],
+];
+
+export async function examine(): Promise<(Finding & { name: string })[]> {
+  const findings = [];
+  for (const [name, check, fix] of CHECKS) {
+    try {
+      findings.push({ name, ...(await check()) });
+    } catch (error) {
+      findings.push({ name, ...fail(messageOf(error).replace(` ${INSTALL_HINT}`, ""), fix) });
+    }
+  }
+  return findings;
+}

@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { daemonStatus, stopDaemon } from "../daemon-control.js";
+import { plural } from "../../task/text.js";
+import { type JsonFlag, subcommand } from "../command.js";
+import { out, printJson } from "../terminal.js";
+
+export function daemon(program: Command): void {
+  const group = subcommand(
+    program,
+    "daemon",
+    "look at or stop the background process; any client starts it",
+    ["daemon status", "daemon stop"],
+  );
+
+  subcommand(group, "status", "say whether it runs", ["daemon status --json"])
+    .option("--json", "print it as JSON")
+    .action(async ({ json }: JsonFlag) => {
+      const status = await daemonStatus();
+      if (json) printJson(status ?? { running: false });
+      else if (!status) out.line("The daemon is not running.");
+      else
+        out.line(
+          `The daemon is running: pid ${status.pid}, version ${status.version}, ${plural(status.tasks, "unfinished task")}, ${plural(status.clients, "client")}.`,
+        );
+    });
+
+  subcommand(group, "stop", "stop it; queued tasks stay queued", ["daemon stop", "daemon stop --force"])
+    .option("-f, --force", "interrupt running tasks")
+    .action(async ({ force = false }: { force?: boolean }) =>
+      out.line((await stopDaemon(force)) ? "Stopped." : "The daemon is not running."),
+    );
+}

@@ -1,0 +1,97 @@
+import { firstValueFrom, ReplaySubject } from "rxjs";
+import type { Brief, TaskStatus } from "../client/answers.js";
+import { hasEnded } from "../client/format.js";
+import { type Session, withSpilled } from "../client/session.js";
+import { Refusal } from "../task/failure.js";
+import { logUri } from "../wire/resources.js";
+import { EXIT, type JsonFlag } from "./command.js";
+import { exitCodeOf, findings, headline, labelled, requestLines, wholeResult } from "./report.js";
+import { err, out, printJson, safe } from "./terminal.js";
+
+/** Repeats a call that only reads if the daemon went away under it. */
+export async function patiently<T>(read: () => Promise<T>, tries = 5): Promise<T> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof Refusal && error.code === "disconnected" && tries > 1)
+      return patiently(read, tries - 1);
+    throw error;
+  }
+}
+
+/** A task's log from a cursor, page by page. While `isDone` says no, it waits for more. */
+export async function* logPages(
+  session: Session,
+  id: string,
+  isDone: (page: TaskStatus) => boolean,
+  from = 0,
+): AsyncGenerator<TaskStatus> {
+  let isSubscribed = false;
+  for (let cursor = from; ;) {
+    // Listening begins before the read, so that nothing between the two is missed.
+    const update$ = new ReplaySubject<string>(1);
+    const listening = session.updated$.subscribe(update$);
+    const page = withSpilled(
+      await patiently(() => session.call("get_task_status", { task_id: id, logs_after: cursor })),
+    );
+    yield page;
+    cursor = page.log_cursor ?? cursor;
+    if (!page.more_logs) {
+      if (isDone(page)) return listening.unsubscribe();
+      if (isSubscribed) await firstValueFrom(update$);
+      else await session.subscribe(logUri(page.task_id));
+      isSubscribed = true;
+    }
+    listening.unsubscribe();
+  }
+}
+
+/** After `run` and `send`: progress on stderr, the result on stdout. Returns the exit code. */
+export async function attend(
+  session: Session,
+  started: Brief,
+  { detach, json }: JsonFlag & { detach?: boolean },
+): Promise<number> {
+  const id = started.task_id;
+  if (detach) {
+    if (json) printJson(started);
+    else out.line(id);
+    return EXIT.ok;
+  }
+  process.once("SIGINT", () => {
+    err.line(
+      `\nDetached; the task goes on.\n  follow: claude-orchestrator logs -f ${id}\n  stop:   claude-orchestrator stop ${id}`,
+    );
+    process.exit(EXIT.detached);
+  });
+  err.line(err.paint("dim", `task ${id}`));
+
+  let told: string | undefined;
+  for await (const { logs = [], request, status, activity } of logPages(
+    session,
+    id,
+    ({ status }) => hasEnded(status) || status === "blocked",
+  )) {
+    logs.forEach((line) => err.line(err.paint("dim", `  ${safe(line)}`)));
+    const news = request
+      ? requestLines(id, request).join("\n")
+      : status === "queued"
+        ? safe(activity ?? "")
+        : undefined;
+    if (news && news !== told) err.line(err.paint("yellow", news));
+    told = news;
+  }
+  // A stopped task shows as such a moment before its changes are recorded.
+  await patiently(() => session.call("wait_for_tasks", { task_ids: [id] }));
+  const task = await patiently(() =>
+    json ? session.call("get_task_result", { task_id: id }) : wholeResult(session, id),
+  );
+  if (json) printJson(task);
+  else {
+    const text =
+      task.structured_output === undefined ? task.result : JSON.stringify(task.structured_output, null, 2);
+    if (text) out.line(safe(text));
+    [headline(task, err), ...labelled(findings(task), err)].forEach((line) => err.line(line));
+  }
+  return exitCodeOf(task.status);
+}

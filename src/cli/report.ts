@@ -1,0 +1,92 @@
+import type { Brief, Request, TaskResult } from "../client/answers.js";
+import { defused, dollars, duration } from "../client/format.js";
+import { type Session, withSpilled } from "../client/session.js";
+import { plural, someOf } from "../task/text.js";
+import { EXIT, type JsonFlag } from "./command.js";
+import { out, printJson, safe, statusColour } from "./terminal.js";
+
+// Tasks in words.
+
+type Painter = typeof out;
+
+export const exitCodeOf = (status: string): number =>
+  status === "completed" ? EXIT.ok : status === "needs_input" ? EXIT.needsInput : EXIT.failed;
+
+/** A result with all pages of its text. */
+export async function wholeResult(session: Session, id: string): Promise<TaskResult> {
+  const first = withSpilled(await session.call("get_task_result", { task_id: id }));
+  let { result, next_offset: offset } = first;
+  while (offset !== undefined) {
+    const page = await session.call("get_task_result", { task_id: first.task_id, offset });
+    result = (result ?? "") + (page.result ?? "");
+    offset = page.next_offset;
+  }
+  return { ...first, result, next_offset: undefined };
+}
+
+export function printBrief(task: Brief, { json }: JsonFlag): void {
+  if (json) return printJson(task);
+  out.line(
+    [
+      task.task_id,
+      out.paint(statusColour(task.status), task.status),
+      task.removed && "removed",
+      task.note && safe(task.note),
+    ]
+      .filter(Boolean)
+      .join("  "),
+  );
+}
+
+export function headline(task: TaskResult, output: Painter): string {
+  const figures = [
+    task.duration_ms !== undefined && duration(task.duration_ms),
+    task.cost_usd !== undefined && dollars(task.cost_usd),
+    task.activity && safe(task.activity),
+  ];
+  return [task.task_id, output.paint(statusColour(task.status), task.status), ...figures]
+    .filter(Boolean)
+    .join("  ");
+}
+
+/** What else there is to say of an outcome, as labels and texts. */
+export function findings(task: TaskResult): [string, string][] {
+  const { error, goal, verification: check } = task;
+  const found: [string, string | false | undefined][] = [
+    ["error", error && `${error.code}: ${error.message}`],
+    ["note", task.note],
+    ["resumes at", task.resume_at],
+    ["goal", goal && [goal.verdict, goal.reason].filter(Boolean).join(": ")],
+    [
+      "verify",
+      check &&
+        `${check.passed ? "passed" : "failed"} after ${plural(check.attempts, "attempt")}${check.passed ? "" : `\n${check.output}`}`,
+    ],
+    ["changed", task.files_changed && someOf(task.files_changed, 20)],
+    ["denied", task.permission_denials?.map(({ tool, input }) => `${tool}: ${input}`).join("\n")],
+    ["undelivered", task.undelivered?.join("\n")],
+    ["warning", task.warnings?.join("\n")],
+    ["unmerged", task.unmerged && `claude-orchestrator merge ${task.task_id}`],
+  ];
+  return found.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
+}
+
+export const labelled = (pairs: [string, string][], output: Painter): string[] =>
+  pairs.map(
+    ([label, text]) =>
+      `${output.paint("dim", label.padEnd(12))}${safe(text).replaceAll("\n", `\n${" ".repeat(12)}`)}`,
+  );
+
+export function requestLines(id: string, request: Request): string[] {
+  const command = `claude-orchestrator answer ${id} ${request.id}`;
+  if (request.type === "permission")
+    return [
+      `It asks to use ${defused(request.tool)}: ${defused(JSON.stringify(request.input, null, 2))}`,
+      `  ${command} --allow`,
+      `  ${command} --deny --message "why"`,
+    ];
+  const questions = request.questions.map(({ question, options = [] }) =>
+    safe(`It asks: ${question} (${options.map(({ label }) => label).join(" | ")})`),
+  );
+  return [...questions, `  ${command}${' --answer "…"'.repeat(questions.length)}`];
+}

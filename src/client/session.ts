@@ -1,0 +1,87 @@
+import { readFileSync } from "node:fs";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import {
+  type JSONRPCMessage,
+  ResourceUpdatedNotificationSchema,
+  ResultSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { BehaviorSubject, Subject } from "rxjs";
+import { Link } from "../relay/link.js";
+import { type Failure, messageOf, Refusal } from "../task/failure.js";
+import { ownRelease } from "../wire/greeting.js";
+import type { Answers } from "./answers.js";
+
+// A merge or a cleanup in a large repository can outlast the SDK's default minute.
+const CALL_MS = 15 * 60_000;
+
+/** A person's MCP connection to the daemon, over the same link as an editor's. */
+export class Session {
+  /** The URIs of subscribed resources, as they change. */
+  readonly updated$ = new Subject<string>();
+  readonly connected$ = new BehaviorSubject(false);
+  private readonly client = new Client({ name: "claude-orchestrator", version: ownRelease().version });
+
+  static async open(): Promise<Session> {
+    const session = new Session();
+    await session.connect().catch(rethrow);
+    return session;
+  }
+
+  private async connect(): Promise<void> {
+    const link = new Link("person", {
+      line: (line) => transport.onmessage?.(JSON.parse(line) as JSONRPCMessage),
+      state: (connected) => this.connected$.next(connected),
+    });
+    const transport: Transport = {
+      start: () => Promise.resolve(),
+      send: (message) => Promise.resolve(link.send(JSON.stringify(message))),
+      close: () => Promise.resolve((link.close(), transport.onclose?.())),
+    };
+    this.client.setNotificationHandler(ResourceUpdatedNotificationSchema, ({ params }) =>
+      this.updated$.next(params.uri),
+    );
+    await this.client.connect(transport);
+  }
+
+  /** What the tool answers. A refusal is thrown. */
+  async call<T extends keyof Answers>(name: T, args: Record<string, unknown>): Promise<Answers[T]> {
+    const { content, isError } = await this.client.callTool({ name, arguments: args }, undefined, {
+      timeout: CALL_MS,
+    });
+    const answer: unknown = JSON.parse((content as { text: string }[])[0]?.text ?? "{}");
+    if (!isError) return answer as Answers[T];
+    const { code, message } = (answer as { error: Failure }).error;
+    throw new Refusal(code, message);
+  }
+
+  async read(uri: string): Promise<string> {
+    const [content] = (await this.client.readResource({ uri }).catch(rethrow)).contents;
+    return content && "text" in content ? content.text : "";
+  }
+
+  async subscribe(uri: string): Promise<void> {
+    await this.client.subscribeResource({ uri }).catch(rethrow);
+  }
+
+  request(method: string, params: Record<string, unknown>): Promise<unknown> {
+    return this.client.request({ method, params }, ResultSchema).catch(rethrow);
+  }
+
+  close(): Promise<void> {
+    return this.client.close();
+  }
+}
+
+function rethrow(error: unknown): never {
+  throw new Error(messageOf(error).replace(/^(MCP error -?\d+: )+/, ""), { cause: error });
+}
+
+/** An answer with the fields that were written to files read back: a person has room for them. */
+export function withSpilled<T extends { truncated?: Record<string, string> }>(answer: T): T {
+  const fields = Object.entries(answer.truncated ?? {}).map(([name, path]): [string, unknown] => [
+    name,
+    JSON.parse(readFileSync(path, "utf8")),
+  ]);
+  return { ...answer, ...Object.fromEntries(fields), truncated: undefined };
+}

@@ -1,0 +1,104 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text as bodyOf } from "node:stream/consumers";
+import type { Answers } from "../client/answers.js";
+import { type Session, withSpilled } from "../client/session.js";
+import { errnoOf, toFailure } from "../task/failure.js";
+import { MAX_CALL_BYTES } from "../wire/framing.js";
+import { loadAssets } from "./assets.js";
+import { Feed } from "./feed.js";
+
+// The page starts no work of its own, so a leaked address cannot dispatch.
+const PAGE_TOOLS: (keyof Answers)[] = [
+  "get_task_status",
+  "get_task_result",
+  "get_task_diff",
+  "answer_task",
+  "steer_task",
+  "stop_task",
+  "merge_task",
+];
+
+export interface Dashboard {
+  url: string;
+  /** Leads to `url` once. For the browser's command line, which other users can read. */
+  oneTimeUrl: string;
+  close: () => void;
+}
+
+const newSecret = (): string => randomBytes(24).toString("base64url");
+
+function isSecret(given: string, secret: string | undefined): boolean {
+  const [a, b] = [Buffer.from(given), Buffer.from(secret ?? "")];
+  return secret !== undefined && a.length === b.length && timingSafeEqual(a, b);
+}
+
+export async function startDashboard(session: Session, port: number): Promise<Dashboard> {
+  const { files, policy } = loadAssets();
+  const feed = await Feed.open(session);
+  const token = newSecret();
+  let ticket: string | undefined = newSecret();
+
+  const route = async (request: IncomingMessage, response: ServerResponse): Promise<unknown> => {
+    const send = (status: number, body: string | Buffer, type = "text/plain"): unknown =>
+      response.writeHead(status, { "content-type": `${type}; charset=utf-8` }).end(body);
+    response.setHeader("content-security-policy", policy).setHeader("x-content-type-options", "nosniff");
+    response.setHeader("referrer-policy", "same-origin").setHeader("cache-control", "no-store");
+
+    // Host against DNS rebinding; Origin against other pages in the same browser.
+    const { host = "", origin } = request.headers;
+    const isOwnHost = ["127.0.0.1", "localhost"].some(
+      (name) => host === `${name}:${request.socket.localPort}`,
+    );
+    if (!isOwnHost || (origin !== undefined && origin !== `http://${host}`))
+      return send(403, "This page answers only to its own address.");
+    const [, secret = "", ...rest] = (request.url ?? "").replace(/\?.*/s, "").split("/");
+    const usesTicket = isSecret(secret, ticket);
+    if (!usesTicket && !isSecret(secret, token))
+      return send(401, 'Open the whole address that "claude-orchestrator dashboard" printed.');
+    if (usesTicket) ticket = undefined;
+    if (usesTicket || rest.length === 0) return response.writeHead(302, { location: `/${token}/` }).end();
+
+    const path = rest.join("/");
+    if (request.method === "GET") {
+      if (path === "events") return feed.serve(response);
+      const file = files.get(path);
+      return file ? send(200, file.body, file.type) : send(404, "No such file.");
+    }
+    if (request.method !== "POST" || !(Number(request.headers["content-length"]) <= MAX_CALL_BYTES))
+      return send(400, "Expected a GET, or a POST of at most 8 MB.");
+    const tool = PAGE_TOOLS.find((name) => path === `call/${name}`);
+    if (!tool && path !== "reconnect") return send(404, "No such action.");
+    try {
+      const answer = tool
+        ? withSpilled(
+            (await session.call(
+              tool,
+              JSON.parse(await bodyOf(request)) as Record<string, unknown>,
+            )) as object,
+          )
+        : await feed.refresh();
+      return send(200, JSON.stringify(answer ?? {}), "application/json");
+    } catch (error) {
+      return send(409, JSON.stringify(toFailure(error, "invalid_argument")), "application/json");
+    }
+  };
+
+  const server = createServer(
+    (request, response) => void route(request, response).catch(() => response.destroy()),
+  );
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error: unknown) => {
+    feed.close();
+    throw errnoOf(error) === "EADDRINUSE"
+      ? new Error(`Port ${port} is in use. Pass another --port, or none.`)
+      : error;
+  });
+  const base = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const close = (): void => {
+    feed.close();
+    server.close().closeAllConnections();
+  };
+  return { url: `${base}/${token}/`, oneTimeUrl: `${base}/${ticket}`, close };
+}
