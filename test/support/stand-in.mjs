@@ -1,0 +1,85 @@
+// Plays the faults that the real CLI cannot be made to show, and stands in for it where thousands of runs are needed.
+// Its prompt is a JSON list of acts, such as [{"say": "hello"}, {"result": "done"}].
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { appendFileSync, existsSync, writeFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const { argv, stdout, stderr } = process;
+const session_id = argv[argv.findIndex((arg) => arg === "--session-id" || arg === "--resume") + 1];
+const put = async (data, stream = stdout) => stream.write(data) || (await once(stream, "drain"));
+const line = (value) => `${JSON.stringify(value)}\n`;
+const said = (text) =>
+  line({ type: "assistant", message: { content: [{ type: "text", text }] }, parent_tool_use_id: null });
+let total = 0;
+
+const ACTS = {
+  say: (text) => put(said(text)),
+  emit: (value) => put(line(value)),
+  raw: (text) => put(text),
+  bytes: (hex) => put(Buffer.from(hex, "hex")),
+  sleep: (ms) => sleep(ms),
+  file: ([path, text]) => writeFileSync(path, text),
+  append: ([path, text]) => appendFileSync(path, text),
+  exit: (code) => new Promise(() => stdout.write("", () => process.exit(code))),
+  hang: () => new Promise(() => setInterval(() => {}, 1000)),
+  ignoreSigterm: () => process.on("SIGTERM", () => {}),
+  shell: (script) =>
+    once(spawn("/bin/sh", ["-c", script], { stdio: ["ignore", "inherit", "ignore"] }), "exit"),
+  async waitFor(path) {
+    while (!existsSync(path)) await sleep(20);
+  },
+  async lines(count) {
+    for (let n = 1; n <= count; n++) await put(said(`line ${n} ${"x".repeat(250)}`));
+  },
+  longLine: (megabytes) =>
+    put(
+      line({
+        type: "user",
+        message: { content: [{ type: "tool_result", content: "x".repeat(megabytes * 2 ** 20) }] },
+      }),
+    ),
+  async stderr(megabytes) {
+    for (let n = 0; n < megabytes; n++) await put(Buffer.alloc(2 ** 20, "noise "), stderr);
+  },
+  result(value) {
+    const fields = typeof value === "string" ? { result: value } : value;
+    total += 0.01;
+    return put(
+      line({
+        type: "result",
+        subtype: "success",
+        is_error: false,
+        num_turns: 1,
+        duration_ms: 5,
+        total_cost_usd: total,
+        session_id,
+        ...fields,
+      }),
+    );
+  },
+};
+
+function actsIn(content) {
+  const parts = typeof content === "string" ? [content] : content.map(({ text }) => text);
+  const scripted = parts.findLast((part) => part.startsWith("[{"));
+  return scripted ? JSON.parse(scripted) : [{ result: `heard: ${parts.join(" | ")}` }];
+}
+
+for await (const input of createInterface({ input: process.stdin })) {
+  const { type, message, uuid } = JSON.parse(input);
+  if (type !== "user") continue;
+  await put(
+    line({
+      type: "system",
+      subtype: "init",
+      session_id,
+      apiKeySource: "ANTHROPIC_API_KEY",
+      claude_code_version: process.env.STAND_IN_VERSION ?? "2.1.272",
+    }),
+  );
+  await put(line({ type: "user", uuid, isReplay: true }));
+  for (const act of actsIn(message.content))
+    for (const [name, value] of Object.entries(act)) await ACTS[name](value);
+}
