@@ -8,6 +8,11 @@ import { discard, holderOf, saveLatest, tidyInTurn } from "./worktrees.js";
 
 const DAY_MS = 24 * 3600 * 1000;
 
+/** A file that is damaged, or from a newer release, is not ours to remove, whatever the index remembers of it. */
+export function refuseUnreadable({ store: { journal } }: Core, id: string): void {
+  if (journal.has(id)) journal.read(id);
+}
+
 /** Removes an ended task's record, and the worktree if that is this task's. Says whether it did. */
 export function removeRecord(core: Core, id: string, env: Environment, force: boolean): Promise<boolean> {
   const { store } = core;
@@ -50,8 +55,7 @@ export async function applyRetention(core: Core, days: number): Promise<void> {
     if (!store.rows.conversation(row.conversation).every(isExpired) || reliantOn(store, row).length > 0)
       continue;
     try {
-      // A file that is damaged, or from a newer release, is not ours to remove.
-      if (store.journal.has(row.id)) store.journal.read(row.id);
+      refuseUnreadable(core, row.id);
       await removeRecord(core, row.id, process.env, false);
     } catch (error) {
       store.unreadable.set(row.id, messageOf(error));

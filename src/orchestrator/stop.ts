@@ -6,7 +6,7 @@ import { type Caller, refuseSubagent } from "./caller.js";
 import type { Core } from "./core.js";
 import { reliantOn } from "./dependencies.js";
 import { diffOf } from "./diff.js";
-import { removeRecord } from "./remove.js";
+import { refuseUnreadable, removeRecord } from "./remove.js";
 
 // Most processes are gone by then, so that the next call finds the task whole; a stubborn one delays nobody.
 const PROMPT_END_MS = 300;
@@ -42,6 +42,7 @@ export async function stop(
   refuseSubagent(core, caller);
   const { store } = core;
   ids.forEach((id) => store.row(id));
+  if (cleanup) ids.forEach((id) => refuseUnreadable(core, id));
   if (cleanup && !force) await refuseLossyCleanup(core, caller, ids);
 
   halt(core, ids);
