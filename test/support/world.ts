@@ -32,7 +32,7 @@ export class World {
   agents = [];
   children = [];
 
-  static async create({ asRoot = false, entry = product().entry } = {}) {
+  static async create({ asRoot = false, installsCli = true, entry = product().entry } = {}) {
     const world = new World();
     world.user = asRoot ? {} : USER;
     world.entry = entry;
@@ -52,7 +52,7 @@ export class World {
       ANTHROPIC_API_KEY: "scripted-key",
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_AUTOUPDATER: "1",
-      CLAUDE_ORCHESTRATOR_CLAUDE: realCli(),
+      CLAUDE_ORCHESTRATOR_CLAUDE: installsCli ? realCli() : undefined,
     };
     return world;
   }

@@ -99,7 +99,12 @@ function Findings({ task }: { task: TaskStatus & TaskResult }): JSX.Element {
             </>
           }
         >
-          {check.output && <pre tabIndex={0}>{check.output}</pre>}
+          {check.output && (
+            <details open={!check.passed}>
+              <summary class="soft">Its output</summary>
+              <pre tabIndex={0}>{check.output}</pre>
+            </details>
+          )}
         </Section>
       )}
       <Section title="Log">

@@ -30,7 +30,7 @@ export function RequestForm({ taskId, request }: { taskId: string; request: Requ
           </button>
           <input
             aria-label="Reason for denying"
-            placeholder="Reason for denying (optional)"
+            placeholder="Why not (optional)"
             value={message}
             onInput={(event) => setMessage(event.currentTarget.value)}
           />

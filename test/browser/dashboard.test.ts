@@ -1,0 +1,204 @@
+import { expect } from "chai";
+import { request } from "node:http";
+import { launchBrowser } from "../support/browser.js";
+import { acts, agent, model, script, withWorld, world } from "../support/each.js";
+import { ask, bash, gate, heard, say } from "../support/model.js";
+import { until } from "../support/until.js";
+
+describe("the dashboard, in Chromium", () => {
+  let browser, page, server, url, problems;
+  before(async function () {
+    this.timeout(900_000);
+    browser = await launchBrowser();
+  });
+  after(() => browser?.close());
+  afterEach(async () => {
+    await page.close();
+    expect(problems).to.eql([]);
+  });
+  withWorld({ prepare: () => world.repo() });
+  beforeEach(async () => {
+    server = world.start(["dashboard", "--no-open"]);
+    url = (await until(() => server.stdout)).trim();
+    problems = [];
+    page = await browser.newPage({ viewport: { width: 1300, height: 900 } });
+    page.on("pageerror", (error) => problems.push(error.message));
+    page.on("console", (message) => /Content Security/.test(message.text()) && problems.push(message.text()));
+    page.on("request", (sent) => sent.url().startsWith(url) || problems.push(`loaded ${sent.url()}`));
+    await page.goto(url);
+  });
+
+  const detail = () => page.getByRole("article");
+  const open = (task_id) => page.locator(`[data-task="${task_id}"]`).last().click();
+  const button = (name) => page.getByRole("button", { name, exact: true });
+
+  it("starts empty, and follows a task live to its diff and its merge", async () => {
+    await page.getByText("No tasks yet").waitFor();
+    const pause = gate(say("Added a line."));
+    const task_id = await agent.start(script(bash("echo two >> a.txt"), pause), {
+      name: "add a line",
+      isolation: "worktree",
+      verify: "echo CHECKED",
+    });
+    await page.locator(".row", { hasText: "Bash: echo two" }).waitFor();
+    await open(task_id);
+    pause.open();
+    await detail().getByText("Its output").click();
+    for (const text of ["Verification: passed", "CHECKED", "$0.01"])
+      await detail().getByText(text).first().waitFor();
+    await page.getByRole("region", { name: "Needs you" }).getByText("has unmerged work").waitFor();
+    const colours = await Promise.all(
+      [".added", ".context"].map((part) =>
+        page.locator(`.patch ${part}`).evaluate((line) => getComputedStyle(line).color),
+      ),
+    );
+    expect(colours[0]).not.to.equal(colours[1]);
+    expect(await page.getByRole("region", { name: "Spend" }).innerText()).to.match(/\$0\.01\d today/);
+    await button("Merge").click();
+    await page.getByText("Merged 1 file").waitFor();
+    expect(world.read("a.txt")).to.equal("one\ntwo\n");
+  });
+
+  it("puts what needs a person first, and allows, denies and answers under a ceiling", async () => {
+    world.configure({ max_permission: "ask" });
+    const task_id = await agent.start(
+      script(bash("touch one"), bash("touch two"), ask("Which?", "this", "THAT-ONE")),
+    );
+    await agent.run("a newer task");
+    await page.locator("pre", { hasText: "touch one" }).waitFor();
+    expect(await page.locator("main h2").first().innerText()).to.include("Needs you");
+    await button("Allow").click();
+    await page.locator("pre", { hasText: "touch two" }).waitFor();
+    await page.getByLabel("Reason for denying").fill("NO-NEED");
+    await button("Deny").click();
+    await button("THAT-ONE").click();
+    await button("Answer").click();
+    await agent.statusWhen(task_id, ({ status }) => status === "completed");
+    expect([world.read("one"), world.read("two")]).to.eql(["", undefined]);
+    expect(heard(model.lastRequest)).to.include("NO-NEED").and.include("THAT-ONE");
+  });
+
+  it("steers and stops by keyboard alone, in a narrow dark pane", async () => {
+    const light = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    await page.setViewportSize({ width: 340, height: 700 });
+    await page.emulateMedia({ colorScheme: "dark" });
+    const next = gate();
+    const task_id = await agent.start(
+      `${"A-very-long-word".repeat(9)} ${script(bash("touch begun; sleep 600"), next)}`,
+    );
+    await until(() => world.read("begun") === "");
+    const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+    const tabTo = async (locator) => {
+      await locator.waitFor();
+      await until(
+        async () =>
+          (await locator.evaluate((element) => element === document.activeElement)) ||
+          void (await page.keyboard.press("Tab")),
+      );
+    };
+    await tabTo(page.locator(".row"));
+    expect(await overflow()).to.equal(0);
+    await page.keyboard.press("Enter");
+    await page.locator("article h2:focus").waitFor();
+    await tabTo(page.getByLabel("Message to the subagent"));
+    await page.keyboard.type("BY-KEYBOARD");
+    for (const key of ["Tab", "Space", "Tab", "Enter"]) await page.keyboard.press(key);
+    await next.reached;
+    await detail().locator(".log").getByText("steering delivered: BY-KEYBOARD").waitFor();
+    expect(await overflow()).to.equal(0);
+    await tabTo(button("Stop"));
+    await page.keyboard.press("Enter");
+    await agent.statusWhen(task_id, ({ status }) => status === "stopped");
+    await page.keyboard.press("Escape");
+    await page.locator(".row:focus").waitFor();
+    expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).not.to.equal(light);
+  });
+
+  it("shows HTML in a log line, a file name and a result as text", async () => {
+    const html = "<img src=x onerror=alert(1)>";
+    const { task_id } = await agent.run(script(bash(`echo '${html}' > '${html}'`), say(html)), {
+      name: html,
+    });
+    await open(task_id);
+    for (const place of [".log", ".files", ".patch", "h2"])
+      await detail().locator(place, { hasText: html }).waitFor();
+    expect(await page.locator("img").count()).to.equal(0);
+  });
+
+  it("draws what waited on what, and shows a goal's verdict", async () => {
+    const { tasks } = await agent.call("dispatch_parallel", {
+      tasks: [
+        { name: "base", prompt: "x" },
+        { name: "top", goal: "green", after: ["base"] },
+      ],
+    });
+    await page.getByRole("link", { name: "top: completed, after base" }).waitFor();
+    expect(await page.locator(".links line").count()).to.equal(1);
+    await open(tasks[1].task_id);
+    await detail().getByRole("heading", { name: "Goal: met" }).waitFor();
+  });
+
+  it("says when the daemon or its own server is gone", async () => {
+    await page.getByText("No tasks yet").waitFor();
+    await world.cli(["daemon", "stop"]);
+    await button("Start it").click();
+    await page.getByRole("alert").waitFor({ state: "detached" });
+    await open((await agent.run("hello")).task_id);
+    await detail().locator(".log").waitFor();
+    server.child.kill("SIGINT");
+    await page.getByRole("alert").getByText("Disconnected").waitFor();
+    expect((await server.done).code).to.equal(0);
+  });
+
+  it("answers only with its token, its own Host and its own Origin, and starts no task", async () => {
+    const { origin, port, pathname } = new URL(url);
+    const statusOf = (path, headers = {}, method = "GET") =>
+      new Promise((resolve, reject) =>
+        request(origin + path, { method, headers }, (response) => resolve(response.destroy().statusCode))
+          .on("error", reject)
+          .end(method === "POST" ? "{}" : undefined),
+      );
+    expect(await statusOf(pathname)).to.equal(200);
+    for (const path of ["/", "/events", `/${"x".repeat(32)}/events`])
+      expect(await statusOf(path)).to.equal(401);
+    expect(await statusOf("/call/stop_task", {}, "POST")).to.equal(401);
+    expect(await statusOf(pathname, { host: `rebound.example:${port}` })).to.equal(403);
+    expect(await statusOf(`${pathname}call/stop_task`, { origin: "http://other.example" }, "POST")).to.equal(
+      403,
+    );
+    expect(await statusOf(`${pathname}call/dispatch_task`, {}, "POST")).to.equal(404);
+    const listening = world
+      .read("/proc/net/tcp")
+      .split("\n")
+      .filter((line) =>
+        new RegExp(`:${Number(port).toString(16).toUpperCase().padStart(4, "0")} \\S+ 0A`).test(line),
+      );
+    expect(listening.map((line) => line.trim().split(/[ :]+/)[1])).to.eql(["0100007F"]);
+  });
+
+  it("copes with 1,000 tasks", async function () {
+    this.timeout(600_000);
+    const quick = world.write(
+      `${world.root}/quick`,
+      `#!/bin/sh\nread prompt\necho '{"type":"result","subtype":"success","result":"ok","total_cost_usd":0.01}'\n`,
+      0o755,
+    );
+    const busy = await world.connect({
+      env: { CLAUDE_ORCHESTRATOR_CLAUDE: quick },
+      cwd: world.mkdir(`${world.root}/busy`),
+    });
+    for (let batch = 0; batch < 10; batch++)
+      await busy.call("dispatch_parallel", {
+        tasks: Array.from({ length: 100 }, (_, n) => ({ prompt: acts(), name: `job ${batch * 100 + n}.` })),
+      });
+    await page.getByText("0 running · 0 queued · 1000 in all").waitFor({ timeout: 300_000 });
+    await page.getByText("1000 tasks · $10.00").waitFor();
+    expect(await page.locator(".row").count()).to.equal(25);
+    await page.getByRole("button", { name: "Show more" }).click();
+    await page.locator(".row").nth(224).waitFor();
+    await page.getByLabel("Filter tasks").fill("job 7.");
+    await page.getByText("1 task · ").waitFor();
+    await page.locator(".row").click();
+    await detail().getByText("ok", { exact: true }).waitFor();
+  });
+});

@@ -1,0 +1,37 @@
+import { expect } from "chai";
+import { execFile } from "node:child_process";
+import { model, withWorld, world } from "../support/each.js";
+import { heard, say, use } from "../support/model.js";
+import { CHECKOUT, scratchFolder } from "../support/programs.js";
+
+const run = (file, env) =>
+  new Promise((resolve) =>
+    execFile(
+      process.execPath,
+      ["--import", "tsx", `test/demo/${file}`],
+      { cwd: CHECKOUT, env: { ...env, TEST_NO_BUILD: "1" } },
+      (error, stdout) => resolve({ code: error?.code ?? 0, stdout }),
+    ),
+  );
+
+describe("the demo", () => {
+  it("says that its model is scripted, catches a false claim, and ends green", async () => {
+    const { code, stdout } = await run("demo.ts", process.env);
+    expect(stdout).to.match(
+      /scripted[^]*0 of 4 tests pass[^]*plural +completed.*attempt 2[^]*4 of 4 tests pass/,
+    );
+    expect(code).to.equal(0);
+  });
+});
+
+describe("the smoke test, with the scripted model as its account", () => {
+  withWorld({ connect: false });
+  const smoke = () => run("smoke.ts", world.environment({ HOME: scratchFolder("home"), TMPDIR: undefined }));
+
+  it("passes only if the subagent has read the file", async () => {
+    expect((await smoke()).code).to.equal(1);
+    const steps = [() => use("Read", { file_path: "word.txt" }), (request) => say(heard(request))];
+    model.nextStep = () => steps.shift();
+    expect((await smoke()).code).to.equal(0);
+  });
+});
