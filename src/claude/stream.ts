@@ -1,12 +1,4 @@
-import {
-  defer,
-  filter,
-  map,
-  type MonoTypeOperatorFunction,
-  Observable,
-  type OperatorFunction,
-  mergeMap,
-} from "rxjs";
+import { defer, map, type MonoTypeOperatorFunction, Observable, type OperatorFunction, mergeMap } from "rxjs";
 import split2 from "split2";
 import type { CliEvent } from "./cli-event.js";
 import { type Json, parseObject } from "./json.js";
@@ -15,10 +7,10 @@ import { type StreamContext, Translator } from "./translate.js";
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
 const NEWLINE = 10;
 const OVERSIZED = Buffer.from('{"type":"oversized_line"}\n');
-const THINKING = '{"type":"system","subtype":"thinking_tokens"';
+const THINKING = Buffer.from('{"type":"system","subtype":"thinking_tokens"');
 
 export const cliEvents = (stdout$: Observable<Buffer>, context: StreamContext): Observable<CliEvent> =>
-  stdout$.pipe(wholeLines(), splitLines(), dropThinking(), parseJson(), toCliEvents(context));
+  stdout$.pipe(wholeLines(), dropThinking(), splitLines(), parseJson(), toCliEvents(context));
 
 /**
  * Regroups chunks to end in a newline: split2 scans its whole buffer again on every chunk, which
@@ -61,10 +53,11 @@ export const wholeLines =
       });
     });
 
+/** Leaves out blank lines, of which a CRLF one still holds its CR. */
 export const splitLines = (): OperatorFunction<Buffer, string> => (chunk$) =>
   new Observable((subscriber) => {
     // Lines leave through the mapper, which is synchronous and skips the stream's own queue.
-    const splitter = split2("\n", (line: string) => void subscriber.next(line));
+    const splitter = split2("\n", (line: string) => void (line.length > 1 && subscriber.next(line)));
     return chunk$.subscribe({
       next: (chunk) => splitter.write(chunk),
       error: (error) => subscriber.error(error),
@@ -72,9 +65,29 @@ export const splitLines = (): OperatorFunction<Buffer, string> => (chunk$) =>
     });
   });
 
-/** Most of the bytes, dropped before they cost a parse. Thinking blocks are dropped in translation. */
-export const dropThinking = (): MonoTypeOperatorFunction<string> =>
-  filter((line) => line.length > 1 && line.slice(0, THINKING.length) !== THINKING);
+/**
+ * Thinking lines are most of the bytes, and decoding and splitting them would be most of the work, so they
+ * go while still bytes. Takes whole lines. Thinking blocks inside messages are dropped in translation.
+ */
+export const dropThinking = (): MonoTypeOperatorFunction<Buffer> => mergeMap(runsWithoutThinking);
+
+function runsWithoutThinking(lines: Buffer): Buffer[] {
+  const runs: Buffer[] = [];
+  let kept = 0;
+  for (let start = 0, end; start < lines.length; start = end) {
+    end = lines.indexOf(NEWLINE, start) + 1 || lines.length;
+    if (!beginsWith(THINKING, lines, start)) continue;
+    if (kept < start) runs.push(lines.subarray(kept, start));
+    kept = end;
+  }
+  return kept < lines.length ? [...runs, lines.subarray(kept)] : runs;
+}
+
+// Several times as fast as Buffer.compare, which leaves JavaScript for every line.
+function beginsWith(prefix: Buffer, bytes: Buffer, start: number): boolean {
+  for (let at = prefix.length - 1; at >= 0; at--) if (bytes[start + at] !== prefix[at]) return false;
+  return true;
+}
 
 /** The text of a line that is not JSON goes no further: it may be cut-off thinking. */
 export const parseJson = (): OperatorFunction<string, Json> =>

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { endStrays } from "../process/end-strays.js";
 import { messageOf } from "../task/failure.js";
 import { STARTED } from "../wire/greeting.js";
@@ -8,6 +9,8 @@ import { takeLock } from "./lock.js";
 export async function boot(): Promise<void> {
   // The starter stops listening once it knows.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+  // V8 would let garbage grow to several times the live heap. Set here, where a Node that lacks the flag only warns.
+  setFlagsFromString("--heap-growing-percent=20");
   try {
     const home = openHome();
     const holdsLock = takeLock(home);

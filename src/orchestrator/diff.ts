@@ -33,7 +33,7 @@ async function liveDiff(
 ): Promise<FileDiff[]> {
   if (!baseline) return [];
   const scratch = core.scratchOf(spec.id);
-  if (!worktree) return changesSince(baseline, core.git(spec.directory, env), scratch);
+  if (!worktree || !baseline.tree) return changesSince(baseline, core.git(spec.directory, env), scratch);
   const repo = await openRepository(core.git(worktree.root, env));
   const checkout = openCheckout(repo, worktree.path);
   if (!checkout)

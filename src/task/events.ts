@@ -127,7 +127,8 @@ export interface Worktree {
 /** The files as the task found them. */
 export interface Baseline {
   root: string;
-  tree: string;
+  /** In a worktree. A task in the user's own tree has an index file among its scratch files instead. */
+  tree?: string;
 }
 
 /** Path to fingerprint; `null` for a file that must not exist. */

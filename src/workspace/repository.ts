@@ -16,10 +16,11 @@ export interface Repository {
   commonDir: string;
 }
 
-/** Whether to bother asking git: this costs no process. */
-export const mayBeInRepository = (directory: string): boolean =>
-  existsSync(join(directory, ".git")) ||
-  (dirname(directory) !== directory && mayBeInRepository(dirname(directory)));
+/** The nearest folder with a `.git`. This costs no process. */
+export function enclosingRoot(directory: string): string | undefined {
+  if (existsSync(join(directory, ".git"))) return directory;
+  return dirname(directory) === directory ? undefined : enclosingRoot(dirname(directory));
+}
 
 export async function openRepository(git: Git): Promise<Repository> {
   const lines = await git.line([
@@ -45,7 +46,7 @@ export async function requireRepository(directory: string, env: Environment): Pr
   const refuse = (cause: string): never => {
     throw new Refusal("invalid_argument", `isolation "worktree" ${cause}, or pass isolation "none".`);
   };
-  if (!mayBeInRepository(directory))
+  if (!enclosingRoot(directory))
     refuse(`needs a git repository, and ${directory} is not in one. Run git init there`);
   const [version, opened] = await Promise.allSettled([
     gitVersion(env),

@@ -43,16 +43,21 @@ export const snapshot = (
   withScratchIndex(repo.git, scratch, async (git, index) => {
     await copyIndex(join(repo.gitDir, "index"), index);
     await revealHiddenEdits(git, repo.root);
-    const { code } = await git.run(["add", "--all", "--ignore-errors"], { accept: [1] });
+    const isWhole = await addAll(git);
     if (without.length > 0)
       await git.run(["update-index", "--force-remove", "-z", "--stdin"], { input: nulTerminated(without) });
     const [tree] = await Promise.all([git.line(["write-tree"]), meanwhile?.(git)]);
-    return { tree, isWhole: code === 0 };
+    return { tree, isWhole };
   });
+
+/** Says whether git could read everything. */
+export async function addAll(git: Git): Promise<boolean> {
+  return (await git.run(["add", "--all", "--ignore-errors"], { accept: [1] })).code === 0;
+}
 
 // Starting from the real index spares hashing unchanged files. Its time must come along:
 // by it git knows which entries are too recent to trust.
-async function copyIndex(from: string, to: string): Promise<void> {
+export async function copyIndex(from: string, to: string): Promise<void> {
   try {
     const { mtimeMs } = await stat(from);
     await copyFile(from, to);

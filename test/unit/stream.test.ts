@@ -51,19 +51,23 @@ describe("the stream's operators", () => {
       });
     }));
 
-  it("splitLines emits each line at once, and passes on an error", () =>
+  it("splitLines emits each line at once, but no blank one, and passes on an error", () =>
     marbles(({ cold, expectObservable }) =>
-      expectObservable(cold("x---y#", { x: "a\nb\n", y: "c\n" }).pipe(bytes(), splitLines())).toBe("(ab)c#"),
+      expectObservable(cold("x---y#", { x: "{}\n\r\n[]\n", y: "\n{}\n" }).pipe(bytes(), splitLines())).toBe(
+        "(ab)a#",
+        { a: "{}", b: "[]" },
+      ),
     ));
 
-  it("dropThinking drops thinking and blank lines", () =>
+  it("dropThinking drops thinking lines wherever they are in a chunk, and no line that quotes one", () =>
     marbles(({ cold, expectObservable }) => {
-      const lines = {
-        t: '{"type":"system","subtype":"thinking_tokens","n":1}',
-        b: "\r",
-        i: '{"type":"system","subtype":"init"}',
-      };
-      expectObservable(cold("ttbit|", lines).pipe(dropThinking())).toBe("---i-|", lines);
+      const t = '{"type":"system","subtype":"thinking_tokens","n":1}\n';
+      const chunk$ = cold("tm---q|", { t, m: `one\n${t}${t}two\n${t}`, q: `quoting ${t}` });
+      expectObservable(chunk$.pipe(bytes(), dropThinking(), map(String))).toBe("-(ab)q|", {
+        a: "one\n",
+        b: "two\n",
+        q: `quoting ${t}`,
+      });
     }));
 
   it("parseJson lets nothing of an unreadable line through", () =>

@@ -5,7 +5,7 @@ import { directoryOf } from "../../task/state.js";
 import { globMatcher } from "../../workspace/globs.js";
 import { takeBaseline } from "../../workspace/in-place.js";
 import { fingerprint, violations } from "../../workspace/protect.js";
-import { mayBeInRepository } from "../../workspace/repository.js";
+import { enclosingRoot } from "../../workspace/repository.js";
 import { later, predecessors, type Run, type Stage, stage } from "./stage.js";
 
 // A tree with gigabytes of untracked files must not hold up the prompt.
@@ -15,7 +15,7 @@ const BASELINE_MS = 15_000;
 export const noteBaseline = (run: Run): Stage =>
   stage(run, "crashed", () => {
     const { baseline, guarded, spec, permission } = run.task.state;
-    const needsBaseline = !baseline && permission !== "read_only" && mayBeInRepository(spec.directory);
+    const needsBaseline = !baseline && permission !== "read_only" && enclosingRoot(spec.directory);
     const globs = guarded ? [] : (spec.options.protect ?? []);
     return merge(
       needsBaseline ? later(() => forDiff(run)) : EMPTY,

@@ -48,7 +48,8 @@ async function inWorktree(run: Run): Promise<TaskEvent[]> {
     try {
       const visible = (await saveLatest(core, spec.conversation, env))?.worktree.visible ?? worktree.visible;
       const git = core.git(worktree.root, env);
-      if (baseline) events = changed(run, await diffTrees(git, baseline.tree, await treeOf(git, visible)));
+      if (baseline?.tree)
+        events = changed(run, await diffTrees(git, baseline.tree, await treeOf(git, visible)));
     } catch (error) {
       const message = `Its work could not be recorded (${messageOf(error)}). The files are kept in ${worktree.path}; merge_task with force tries again.`;
       return [
