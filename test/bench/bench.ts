@@ -1,0 +1,31 @@
+// npm run bench [-- name...]: prints a Markdown table. Linux only, since it reads /proc.
+import { cpus, totalmem } from "node:os";
+import { installTarball, packTarball } from "../support/package.js";
+import { build, CLI_VERSION, scratchFolder } from "../support/programs.js";
+import { World } from "../support/world.js";
+import { context, start, stored } from "./starting.js";
+import { intake, latency, line, memory } from "./streams.js";
+import { batch, task, worktree } from "./tasks.js";
+
+const PARTS = { start, task, batch, intake, line, latency, memory, stored, worktree, context };
+
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = wanted.find((name) => !(name in PARTS));
+if (unknown)
+  throw new Error(`There is no part "${unknown}". The parts are ${Object.keys(PARTS).join(", ")}.`);
+
+build();
+const entry = installTarball(packTarball(), scratchFolder("installed"));
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB; Node ${process.version}; Claude CLI ${CLI_VERSION} with a scripted model\n`,
+);
+console.log("| Work | Medians | Result | Goal | Met |\n| --- | --- | --- | --- | --- |");
+for (const name of wanted) {
+  const world = await World.create({ entry });
+  try {
+    for (const { work, figures, result, goal, isMet } of await PARTS[name](world))
+      console.log(`| ${work} | ${figures} | ${result} | ${goal} | ${isMet ? "yes" : "**no**"} |`);
+  } finally {
+    await world.destroy();
+  }
+}

@@ -1,0 +1,104 @@
+import { readFileSync } from "node:fs";
+import { acts } from "../support/each.js";
+import { product } from "../support/programs.js";
+import { atMost, byTurns, insist, listed, timed } from "./measure.js";
+import { wrapperScript } from "./peers.js";
+import { rawClient } from "./raw-client.js";
+
+const BARE_SERVER = `
+import { readFileSync } from "node:fs";
+const tools = JSON.parse(readFileSync(process.argv[2], "utf8"));
+process.stdin.on("data", (chunk) => {
+  for (const { id, method } of String(chunk).trim().split("\\n").map((line) => JSON.parse(line)))
+    if (id) process.stdout.write(JSON.stringify({ jsonrpc: "2.0", id, result: method === "tools/list" ? tools : {} }) + "\\n");
+});`;
+
+async function timeTo(world, [file, ...args], ask, options = undefined) {
+  let client;
+  const ms = await timed(async () => ask((client = await rawClient(world, file, args, options))));
+  await client.close();
+  return ms;
+}
+
+export async function start(world) {
+  const { node } = product();
+  const tools = await (await world.connect()).client.listTools();
+  const bare = [node, world.write("bare.mjs", BARE_SERVER), world.write("tools.json", JSON.stringify(tools))];
+  const listing = (command) => () => timeTo(world, command, (client) => client.request("tools/list"));
+  const ms = await byTurns(41, {
+    ours: listing([node, world.entry]),
+    "bare Node": listing(bare),
+    "claude-code-mcp": listing([node, wrapperScript()]),
+    "claude mcp serve": listing([world.env.CLAUDE_ORCHESTRATOR_CLAUDE, "mcp", "serve"]),
+  });
+  const isAhead = ms.ours < Math.min(ms["claude-code-mcp"], ms["claude mcp serve"]);
+  return [
+    {
+      ...atMost(
+        "spawn to `tools/list`, daemon up",
+        listed(ms, "ms"),
+        ms.ours / ms["bare Node"],
+        1.5,
+        isAhead,
+      ),
+      goal: "≤ 1.5× bare Node, ahead of every peer",
+    },
+  ];
+}
+
+export async function stored(world) {
+  world.useStandIn();
+  const agent = await world.connect();
+  const { task_id } = await agent.run(acts({ lines: 20 }, { result: "done" }));
+  await agent.close();
+  await world.cli(["daemon", "stop"]);
+  const record = readFileSync(`${world.home}/tasks/${task_id}.ndjson`, "utf8");
+  for (let seq = 1; seq <= 10_000; seq++) {
+    const id = `t${seq.toString(16).padStart(7, "0")}`;
+    world.write(
+      `${world.root}/full/tasks/${id}.ndjson`,
+      record.replaceAll(task_id, id).replace('"seq":1}', `"seq":${seq}}`),
+    );
+  }
+  const coldStart = (name, total) => async () => {
+    const env = { CLAUDE_ORCHESTRATOR_HOME: `${world.root}/${name}` };
+    const ms = await timeTo(
+      world,
+      [product().node, world.entry],
+      async (client) => insist(JSON.parse(await client.call("list_tasks", {})).total === total, name),
+      { env },
+    );
+    await world.cli(["daemon", "stop"], { env });
+    return ms;
+  };
+  const ms = await byTurns(9, { "10,000": coldStart("full", 10_000), none: coldStart("empty", 0) });
+  return [
+    atMost("cold start and `list_tasks` with stored tasks", listed(ms, "ms"), ms["10,000"] / ms.none, 2),
+  ];
+}
+
+export async function context(world) {
+  const agent = await world.connect();
+  const list = Buffer.byteLength(JSON.stringify(await agent.client.listTools()));
+  const started = await agent.raw("dispatch_task", { prompt: "hello" });
+  const waited = await agent.raw("wait_for_tasks");
+  const [{ status, result }] = waited.answer.tasks;
+  insist(status === "completed", waited.answer);
+  const overhead = Buffer.byteLength(started.text + waited.text) - Buffer.byteLength(result);
+  return [
+    {
+      work: "`tools/list`",
+      figures: "thirteen tools",
+      result: `${list} B`,
+      goal: "≤ 14 KB",
+      isMet: list <= 14_000,
+    },
+    {
+      work: "dispatch and wait for one short task",
+      figures: "beyond the result's text",
+      result: `${overhead} B`,
+      goal: "≤ 600 B",
+      isMet: overhead <= 600,
+    },
+  ];
+}

@@ -1,0 +1,110 @@
+// npm run stress [-- --seed N --scale 0.1 kills|soak]. Linux only, since it reads /proc.
+// The seed fixes every choice; the machine's timing still varies from run to run.
+import { readdirSync, readlinkSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { findProcess } from "../../src/process/process-table.js";
+import { build } from "../support/programs.js";
+import { seeded, until } from "../support/until.js";
+import { World } from "../support/world.js";
+import { audit, descriptorsOf } from "./audit.js";
+import { Editor } from "./editor.js";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { seed: { type: "string", default: "1" }, scale: { type: "string", default: "1" } },
+});
+const scaled = (count) => Math.ceil(count * Number(values.scale));
+
+const RUNS = {
+  // Kills come so fast that many hit a daemon in the midst of its recovery.
+  kills: { editors: 2, kills: scaled(200), standIns: 0, real: 0, killEveryMs: 2200 },
+  soak: { editors: 5, kills: 0, standIns: scaled(5000), real: scaled(200), killEveryMs: 30_000 },
+};
+
+/** Kills the daemon that holds the world's lock, even one that is still starting. */
+function killDaemon({ world, deaths, tally }) {
+  try {
+    const newest = Math.max(...readdirSync(`${world.home}/lock`).map(Number));
+    const [pid, identity] = readlinkSync(`${world.home}/lock/${newest}`).split("@");
+    if (findProcess(Number(pid))?.identity !== identity) return;
+    deaths.push(Date.now());
+    process.kill(Number(pid), "SIGKILL");
+    tally.kills++;
+  } catch {
+    // Between two daemons.
+  }
+}
+
+async function play(name, goal) {
+  const world = await World.create();
+  const tally = { "stand-in": 0, real: 0, kills: 0, stops: 0, "follow-ups": 0, steers: 0, reloads: 0 };
+  const run = {
+    world,
+    tally,
+    random: seeded(Number(values.seed)),
+    serial: 0,
+    answered: new Map(),
+    deaths: [],
+    faults: [],
+  };
+  const began = Date.now();
+  try {
+    const realCli = world.env.CLAUDE_ORCHESTRATOR_CLAUDE;
+    world.model.keepsRequests = false;
+    world.useStandIn();
+    const editors = [];
+    for (let n = 0; n < goal.editors; n++) {
+      const cwd = world.mkdir(`${world.root}/project-${n}`);
+      world.sh("git init -qb main; echo one > a.txt; git add -A; git commit -qm start", cwd);
+      editors.push(
+        new Editor(run, cwd, goal.real > 0 && n === 0 ? realCli : world.env.CLAUDE_ORCHESTRATOR_CLAUDE),
+      );
+    }
+    const first = await world.connect();
+    await first.run("warm up");
+    await first.close();
+    const idle = await until(async () => {
+      const status = await world.daemon();
+      return status.clients === 0 && status;
+    });
+    run.idleDescriptors = descriptorsOf(idle.pid);
+
+    const isDone = (isReal) =>
+      tally.kills >= goal.kills && (isReal ? tally.real >= goal.real : tally["stand-in"] >= goal.standIns);
+    const working = Promise.all(
+      editors.map(async (editor) => {
+        const isReal = editor.options.env.CLAUDE_ORCHESTRATOR_CLAUDE === realCli;
+        await editor.reload();
+        while (!isDone(isReal)) await editor.round(isReal, isReal ? 2 : 4);
+      }),
+    );
+    const over = working.then(() => "over");
+    while (
+      (await Promise.race([over, sleep(run.random() * goal.killEveryMs, undefined, { ref: false })])) !==
+      "over"
+    )
+      if (!goal.kills || tally.kills < goal.kills) killDaemon(run);
+    // Tasks that were queued at a kill wait for a client of their project.
+    for (const editor of editors) await editor.reload();
+
+    const counts = await audit(run);
+    const listing = (object) =>
+      Object.entries(object)
+        .map(([key, count]) => `${count} ${key}`)
+        .join(", ");
+    console.log(
+      `${name}, seed ${values.seed}, ${Math.round((Date.now() - began) / 1000)} s: ${listing(tally)}\n  ended as: ${listing(counts)}\n  ${run.faults.length} faults`,
+    );
+    for (const fault of run.faults.slice(0, 20)) console.log(`  ${fault}`);
+    if (run.faults.length > 0) process.exitCode = 1;
+  } finally {
+    await world.destroy();
+  }
+}
+
+const wanted = positionals.length > 0 ? positionals : Object.keys(RUNS);
+if (!wanted.every((name) => name in RUNS))
+  throw new Error(`The runs are ${Object.keys(RUNS).join(" and ")}.`);
+build();
+for (const name of wanted) await play(name, RUNS[name]);
