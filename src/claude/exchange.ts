@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { Decision, InputRequest, Message, TaskEvent } from "../task/events.js";
-import { fail, log } from "../task/events.js";
+import { log } from "../task/events.js";
 import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
 import { describeTool } from "./describe-tool.js";
 import { asPlainText, decisionLine, interruptLine, listRulesLine, userLine } from "./input-lines.js";
 import type { Launch } from "./launch.js";
-import { builtInTools, isRestricted, QUESTION_TOOL, rulingOn } from "./permissions.js";
-import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "./version.js";
+import { isRestricted, QUESTION_TOOL, rulingOn } from "./permissions.js";
+import { shortfalls } from "./shortfalls.js";
 
 /** The first message of a process, and the steering that travels in it. */
 export interface Opening {
@@ -188,30 +188,4 @@ function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): M
       { type: "requested", request },
     ],
   };
-}
-
-/** What this CLI cannot do of what was asked. */
-function shortfalls(
-  { version, tools, commands }: Extract<CliEvent, { type: "init" }>,
-  launch: Launch,
-): TaskEvent[] {
-  const warnings: string[] = [];
-  if (launch.goal !== undefined && isOlder(version, OLDEST_CLI) && !commands?.includes("goal"))
-    return [
-      fail(
-        "goal_unavailable",
-        `Claude CLI ${version} has no /goal; it came in ${OLDEST_CLI}. ${UPDATE_HINT} Or use dispatch_task with verify.`,
-      ),
-    ];
-  if (launch.goal !== undefined && isOlder(version, CURRENT_CLI))
-    warnings.push(
-      `Claude CLI ${version} may report a goal that ended by its own turn cap as met, and may never give up on an impossible one. Read goal.reason, or use verify. ${UPDATE_HINT}`,
-    );
-  const missing =
-    launch.allowedTools && builtInTools(launch)?.filter((tool) => tool !== "Agent" && !tools.includes(tool));
-  if (missing?.length && version)
-    warnings.push(
-      `Claude CLI ${version} offers no tool named ${missing.join(", ")}. Names are case-sensitive.`,
-    );
-  return warnings.map((text) => ({ type: "warning", text }));
 }

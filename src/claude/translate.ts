@@ -4,6 +4,7 @@ import type { CliEvent } from "./cli-event.js";
 import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, type Json } from "./json.js";
 import { LOGIN_HINT, readResult } from "./result.js";
+import { givingUp } from "./shortfalls.js";
 import { CURRENT_CLI, isOlder } from "./version.js";
 
 // Text between results is kept only in case no result comes.
@@ -25,7 +26,10 @@ export class Translator {
   private usesApiKey = false;
   private apiError: string | undefined;
   private rejection: Json | undefined;
+  private session: string | undefined;
   private unreadable = 0;
+  /** Times that a stop hook has sent the model back since it last used a tool. */
+  private refusals = 0;
   private listsBackground = false;
   private readonly background = new Map<string, string>();
   /** Edits by tool call, until their result says whether they happened. */
@@ -100,8 +104,12 @@ export class Translator {
     for (const block of typeof content === "string" ? [{ text: content }] : asObjects(content)) {
       const { text, type, tool_use_id: call, is_error: failed, content: output } = block;
       if (typeof text === "string" && text.startsWith(GOAL_FEEDBACK))
-        events.push(this.feedback(text.slice(GOAL_FEEDBACK.length)));
+        events.push(
+          this.feedback(text.slice(GOAL_FEEDBACK.length)),
+          ...givingUp(this.version, ++this.refusals, text, this.context.goal !== undefined),
+        );
       if (type !== "tool_result") continue;
+      this.refusals = 0;
       const path = this.edits.get(call);
       this.edits.delete(call);
       if (failed === true)
@@ -157,7 +165,9 @@ export class Translator {
     const billing = keySource === undefined ? undefined : keySource === "none" ? "subscription" : "api_key";
     const commands = Array.isArray(line["slash_commands"]) ? asTexts(line["slash_commands"]) : undefined;
     const init: CliEvent = { type: "init", version: this.version, tools: asTexts(line["tools"]), commands };
-    return id ? [{ type: "session", id, billing }, init] : [init];
+    if (!id || id === this.session) return [init];
+    this.session = id;
+    return [{ type: "session", id, billing }, init];
   }
 
   private retry(line: Json): CliEvent[] {

@@ -173,7 +173,8 @@ describe("a goal", () => {
         expect([third.status, third.goal.verdict]).to.eql(["completed", "met"]);
       });
   else
-    it("warns that this older CLI's verdicts are less exact", async () => {
+    it("warns that this older CLI's verdicts are less exact, and gives up where it would not", async () => {
+      failsWith(await agent.pursue(goal(notYet)), "goal_not_met");
       expect((await agent.pursue(goal(met))).warnings[0]).to.match(/turn cap.*claude update/);
     });
 });
@@ -197,7 +198,7 @@ describe("output_schema", () => {
     });
 
   it("fails a task that ends without the output", async () => {
-    failsWith(await agent.run("hello", { output_schema, max_turns: 20 }), "no_output");
+    failsWith(await agent.run("hello", { output_schema }), "no_output");
   });
 
   it("refuses a schema that is not valid, or not of an object", async () => {
