@@ -1,10 +1,10 @@
-import type { Stamped } from "../task/events.js";
+import { isProgress, type Stamped } from "../task/events.js";
 import type { LogLine } from "../task/live-task.js";
 import { appendWhole } from "./disk.js";
 import { eventLine } from "./task-file.js";
 
-/** Progress past this is not stored. Nothing else counts toward it, so a result always is. */
-export const MAX_PROGRESS_BYTES = 8 * 1024 * 1024;
+/** Progress past this is not stored. Nothing else is ever left out, so a result always is. */
+const MAX_PROGRESS_BYTES = 8 * 1024 * 1024;
 
 const RETRY_MS = 1000;
 const CAP_NOTE = "[the stored log has reached its cap of 8 MB; only its last lines will be added]";
@@ -22,7 +22,6 @@ export class TaskWriter {
     private readonly path: string,
     private progressBytes = 0,
     logCount = 0,
-    private readonly cap = MAX_PROGRESS_BYTES,
   ) {
     this.storedLogs = logCount;
   }
@@ -34,12 +33,12 @@ export class TaskWriter {
   /** Never throws: what the disk refuses is tried again. */
   write(event: Stamped): void {
     if (event.type === "text") this.text = event;
-    else if (event.type === "log") this.addLog(event);
+    else if (isProgress(event)) this.addProgress(event);
     else {
       this.backlog += this.takeText() + eventLine(event);
       return this.flush();
     }
-    if (this.scheduled || this.progressBytes >= this.cap) return;
+    if (this.scheduled || this.progressBytes >= MAX_PROGRESS_BYTES) return;
     this.scheduled = true;
     // One write for all the lines of a chunk.
     queueMicrotask(() => {
@@ -80,16 +79,16 @@ export class TaskWriter {
     this.text = undefined;
   }
 
-  private addLog(event: Stamped & { type: "log" }): void {
-    if (this.progressBytes >= this.cap) return;
+  private addProgress(event: Stamped): void {
+    if (this.progressBytes >= MAX_PROGRESS_BYTES) return;
     const line = eventLine(event);
     this.progressBytes += Buffer.byteLength(line);
     this.storedLogs = event.n ?? this.storedLogs;
-    if (this.progressBytes < this.cap) this.backlog += line;
-    else {
-      this.backlog += eventLine({ ...event, text: CAP_NOTE });
-      this.flush();
-    }
+    const isFull = this.progressBytes >= MAX_PROGRESS_BYTES;
+    this.backlog += isFull
+      ? eventLine({ type: "log", n: event.n ?? ++this.storedLogs, text: CAP_NOTE, at: event.at })
+      : line;
+    if (isFull) this.flush();
   }
 
   // Only the newest interim text matters.

@@ -5,7 +5,7 @@ import { RowIndex } from "../journal/row-index.js";
 import { addSpend, SpendLedger } from "../journal/spend-ledger.js";
 import { NeverAnswered } from "../journal/task-file.js";
 import type { TaskWriter } from "../journal/task-writer.js";
-import type { Ending, TaskEvent, TaskSpec } from "../task/events.js";
+import { type Ending, isProgress, type TaskEvent, type TaskSpec } from "../task/events.js";
 import { messageOf, Refusal } from "../task/failure.js";
 import { LiveTask, REPLAY_LINES } from "../task/live-task.js";
 import { initialState, reduce } from "../task/reduce.js";
@@ -15,7 +15,7 @@ import { Catalogue } from "./catalogue.js";
 
 export interface Change {
   id: string;
-  /** `progress` is a log line or interim text; `status` also covers a task's creation, end and removal. */
+  /** `progress` changes no row; `status` also covers a task's creation, end and removal. */
   kind: "progress" | "detail" | "status";
 }
 
@@ -127,7 +127,7 @@ export class TaskStore {
     const stamped = entry.task.stamp(event);
     entry.writer.write(stamped);
     entry.task.push(stamped);
-    if (event.type === "log" || event.type === "text") this.changes.next({ id, kind: "progress" });
+    if (isProgress(event)) this.changes.next({ id, kind: "progress" });
     else this.publish(entry.task.state);
   }
 

@@ -12,7 +12,7 @@ const NEUTRAL_VARIABLE =
   /^(HOME|USER|LOGNAME|PATH|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|USERPROFILE|SystemRoot|ComSpec|PATHEXT)$/i;
 
 // V8 would otherwise let its young generation grow by 30 MB under a flood, and keep that.
-const NODE_FLAGS = ["--max-semi-space-size=2"];
+const NODE_FLAGS = ["--max-semi-space-size=4"];
 
 /** Starts a daemon, or waits for the one that another client is starting, and dials it. */
 export async function startAndDial(

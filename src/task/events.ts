@@ -170,6 +170,10 @@ export type TaskEvent =
 /** An event as it is folded and stored. `n` numbers log lines from 1. */
 export type Stamped = TaskEvent & { at: number; n?: number };
 
+/** What a subagent can produce without end. The journal stores it only up to a cap. */
+export const isProgress = ({ type }: TaskEvent): boolean =>
+  type === "log" || type === "text" || type === "touched" || type === "background";
+
 // With the replay buffer's length, this bounds a task's log in memory.
 const LOG_LINE_LENGTH = 300;
 

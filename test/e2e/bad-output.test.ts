@@ -151,6 +151,17 @@ describe("a CLI that misbehaves (played by a stand-in)", () => {
     expect((await agent.call("get_task_status", { task_id, logs_after: 700 })).logs).to.eql([]);
   });
 
+  it("counts edits toward the journal's cap, and still lists the changed files", async () => {
+    const edit = (file_path) =>
+      `${JSON.stringify({ type: "assistant", message: { content: [{ type: "tool_use", id: "a", name: "Edit", input: { file_path } }] } })}\n` +
+      `${JSON.stringify({ type: "user", message: { content: [{ type: "tool_result", tool_use_id: "a" }] } })}\n`;
+    const long = "x".repeat(2000);
+    world.write("flood", edit(long).repeat(6000) + edit("last"));
+    const { task_id, files_changed } = await agent.run(acts({ shell: "cat flood" }, { result: "kept" }));
+    expect(files_changed).to.eql([long, "last"]);
+    expect(statSync(`${world.home}/tasks/${task_id}.ndjson`).size).to.be.below(8.2 * 2 ** 20);
+  });
+
   it("caps a journal, shows the gap, and keeps the result and the last lines", async () => {
     const { task_id, result } = await agent.run(acts({ lines: 40_000 }, { result: "kept" }));
     expect(result).to.equal("kept");

@@ -65,7 +65,7 @@ describe("steering", () => {
     }
   });
 
-  it("hands a message that a stop kept from the model to the follow-up", async () => {
+  it("hands a message that a crash kept from the model to the follow-up", async () => {
     const task_id = await agent.start(script(bash("touch begun; sleep 600")));
     await until(() => world.read("begun") === "");
     await agent.call("steer_task", { task_id, message: "DO-NOT-LOSE" });

@@ -34,7 +34,8 @@ function changed({ core, task }: Run, files: FileDiff[], more: string[] = []): T
 async function inPlace(run: Run): Promise<TaskEvent[]> {
   const { core, task, env } = run;
   const { baseline, touched, spec, filesChanged } = task.state;
-  if (!baseline || filesChanged) return [];
+  if (filesChanged) return [];
+  if (!baseline) return touched.length > 0 ? [{ type: "changed", files: touched }] : [];
   const git = core.git(spec.directory, env);
   const files = await changesSince(baseline, git, core.scratchOf(task.id));
   return changed(run, files, await unseenByGit(git, baseline.root, spec.directory, touched, pathsOf(files)));
