@@ -13,6 +13,8 @@ export interface Quarry {
   known?: Pick<ProcessEntry, "pid" | "identity">[];
   /** The session or group of a leader that has exited. */
   group?: number;
+  /** When that leader started: no older process can have its marker. */
+  since?: number;
 }
 
 export function familyOf(roots: ProcessEntry[], table: ProcessEntry[]): ProcessEntry[] {
@@ -21,7 +23,7 @@ export function familyOf(roots: ProcessEntry[], table: ProcessEntry[]): ProcessE
   return [...family].filter(({ pid }) => pid !== process.pid);
 }
 
-function find({ markerPrefix, known = [], group }: Quarry): ProcessEntry[] {
+function find({ markerPrefix, known = [], group, since = 0 }: Quarry): ProcessEntry[] {
   const table = listProcesses();
   const related = table.filter(
     (entry) =>
@@ -29,7 +31,9 @@ function find({ markerPrefix, known = [], group }: Quarry): ProcessEntry[] {
       known.some(({ pid, identity }) => pid === entry.pid && identity === entry.identity),
   );
   // Our own children each have an owner that ends them; skipping them saves reading their environments.
-  const others = table.filter(({ parent }) => parent !== process.pid);
+  const others = table.filter(
+    ({ parent, startedAt = since }) => parent !== process.pid && startedAt >= since,
+  );
   return familyOf([...related, ...markedWith(markerPrefix, others)], table);
 }
 

@@ -9,6 +9,8 @@ export interface ProcessEntry {
   group: number;
   /** Tells it from a later process with the same pid. */
   identity: string;
+  /** On Linux, in clock ticks since boot. */
+  startedAt?: number;
 }
 
 /** Living processes; a zombie is not one. Windows has none here: `taskkill` walks its trees. */
@@ -68,7 +70,13 @@ function fromProc(pid: number): ProcessEntry | undefined {
   const isKernelThread = fields[3] === "0" && fields[1] === "2";
   if (fields[0] === "Z" || fields[0] === "X" || fields.length < 20 || isKernelThread) return undefined;
   bootId ??= textOf("/proc/sys/kernel/random/boot_id").slice(0, 8);
-  return { pid, parent: Number(fields[1]), group: Number(fields[3]), identity: `${bootId}-${fields[19]}` };
+  return {
+    pid,
+    parent: Number(fields[1]),
+    group: Number(fields[3]),
+    identity: `${bootId}-${fields[19]}`,
+    startedAt: Number(fields[19]),
+  };
 }
 
 function fromPs(selection: string[]): ProcessEntry[] {

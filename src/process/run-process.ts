@@ -92,6 +92,7 @@ function supervise<T>(
 ): Observable<T | ProcessEvent> {
   const exited$ = new ReplaySubject<void>(1);
   const swept$ = new ReplaySubject<void>(1);
+  const leader = findProcess(pid);
   let family: ProcessEntry[] = [];
   let stderr = Buffer.alloc(0);
 
@@ -101,7 +102,10 @@ function supervise<T>(
     exited$.next();
     child.stdin.destroy();
     const swept = (): void => swept$.next();
-    endStrays({ markerPrefix: spec.marker, known: family, group: pid }).then(swept, swept);
+    endStrays({ markerPrefix: spec.marker, known: family, group: pid, since: leader?.startedAt }).then(
+      swept,
+      swept,
+    );
   });
 
   const askToEnd = (): void => {
@@ -133,7 +137,7 @@ function supervise<T>(
   const drained$ = swept$.pipe(switchMap(() => countdown({ limitMs: () => DRAIN_MS })));
 
   return concat(
-    of<ProcessEvent>({ type: "spawn", pid, identity: findProcess(pid)?.identity }),
+    of<ProcessEvent>({ type: "spawn", pid, identity: leader?.identity }),
     merge(
       merge(output$, stderr$).pipe(takeUntil(drained$)),
       merge(ending$, input$).pipe(takeUntil(exited$), ignoreElements()),

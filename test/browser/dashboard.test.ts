@@ -176,6 +176,16 @@ describe("the dashboard, in Chromium", () => {
     expect(listening.map((line) => line.trim().split(/[ :]+/)[1])).to.eql(["0100007F"]);
   });
 
+  it("opens a browser at an address that works once, so that no process list shows the token", async () => {
+    world.write(`${world.root}/bin/xdg-open`, `#!/bin/sh\necho "$1" > ${world.root}/opened\n`, 0o755);
+    const other = world.start(["dashboard"], { env: { PATH: `${world.root}/bin:${world.env.PATH}` } });
+    const opened = (await until(() => other.stdout && world.read(`${world.root}/opened`))).trim();
+    expect((await fetch(opened)).url)
+      .to.equal(other.stdout.trim())
+      .and.not.include(opened);
+    expect((await fetch(opened)).status).to.equal(401);
+  });
+
   it("copes with 1,000 tasks", async function () {
     this.timeout(600_000);
     const quick = world.write(

@@ -10,7 +10,7 @@ import { acts, agent, model, script, withWorld, world } from "../support/each.js
 import { bash, gate, heard, say } from "../support/model.js";
 import { isRoot, product } from "../support/programs.js";
 import { until } from "../support/until.js";
-import { isAlive } from "../support/world.js";
+import { isAlive, procText } from "../support/world.js";
 
 const DONE = acts({ result: "done" });
 const INITIALIZE = {
@@ -89,12 +89,7 @@ describe("the editor and the daemon come and go", () => {
     expect((await second.call("list_tasks", { all_projects: true })).total).to.equal(2);
     expect((await second.status(mine.task_id)).status).to.equal("completed");
     expect(
-      world.sh(
-        `grep -rlE 'KEY-|VALUE-' ${world.home}; find ${world.home} ! -type l -perm /077`.replace(
-          ";",
-          " || true;",
-        ),
-      ),
+      world.sh(`grep -rlE 'KEY-|VALUE-' ${world.home} || true; find ${world.home} ! -type l -perm /077`),
     ).to.equal("");
   });
 });
@@ -138,7 +133,7 @@ describe("one daemon per home", () => {
         .split("\n")
         .map((line) => JSON.parse(line).id),
     ).to.eql([1, 2]);
-    expect(world.sh(`ps -ww -o args= -p ${(await world.daemon()).pid}`)).to.include("src/index.ts");
+    expect(procText((await world.daemon()).pid, "cmdline")).to.include("src/index.ts");
   });
 
   it("tells the client why it cannot start", async () => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { agent, model, script, withWorld, world } from "../support/each.js";
 import { bash, gate, heard, say, use, userTexts, write } from "../support/model.js";
 import { until } from "../support/until.js";
-import { isAlive } from "../support/world.js";
+import { isAlive, procText } from "../support/world.js";
 
 describe("a task, through the real CLI", () => {
   withWorld();
@@ -72,7 +72,9 @@ describe("a task, through the real CLI", () => {
       system_prompt: "-Speak like a pirate",
     });
     await pause.reached;
-    expect(world.sh(`ps -ww -o args= -p ${pid}`)).not.to.match(/pirate|script/);
+    expect(procText(pid, "cmdline"))
+      .to.include("--effort=low")
+      .and.not.match(/pirate|script/);
     pause.open();
     await agent.wait(task_id);
     expect(model.lastRequest.model).to.equal("claude-opus-4-6");
@@ -190,7 +192,7 @@ describe("a task, through the real CLI", () => {
     const pause = gate();
     const { pid } = await nested.call("dispatch_task", { prompt: script(pause) });
     await pause.reached;
-    expect(world.sh(`ps eww -p ${pid}`))
+    expect(procText(pid, "environ"))
       .to.include("MINE=kept")
       .and.not.match(/CLAUDECODE|ENTRYPOINT/);
   });

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { hasEnded } from "../../src/client/format.js";
 import { until } from "../support/until.js";
+import { procText } from "../support/world.js";
 
 function untruthIn(plan, result, events, deaths) {
   const { status, error } = result;
@@ -78,7 +79,7 @@ export async function audit({ world, answered, deaths, faults, idleDescriptors }
   // The daemon and its watchdog.
   await settles(
     () => world.processes().length === 2,
-    () => `processes are left: ${world.sh(`ps -o pid,args -p ${world.processes()}`)}`,
+    () => `processes are left: ${world.processes().map((left) => procText(left, "cmdline"))}`,
   );
   return counts;
 }

@@ -2,7 +2,6 @@ import { build, realCli } from "./programs.js";
 
 // Both throw rather than let the end-to-end tests run against a stale build, or be skipped.
 export function mochaGlobalSetup() {
-  process.umask(0o022);
   if (!process.env.TEST_NO_BUILD) build();
   realCli();
 }

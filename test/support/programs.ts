@@ -23,6 +23,9 @@ export const isRoot = process.getuid?.() === 0;
 /** The CLI refuses to skip permission prompts as root, so root runs everything as this user. */
 export const USER = isRoot ? { uid: 65534, gid: 65534 } : {};
 
+// What root installs and builds here, USER must be able to read.
+if (isRoot) process.umask(0o022);
+
 export const CLI_VERSION = process.env.TEST_CLAUDE_VERSION ?? CURRENT_CLI;
 export const isCurrentCli = CLI_VERSION === CURRENT_CLI;
 

@@ -25,6 +25,9 @@ const BECOME_USER = [
   `data:text/javascript,process.setgroups([]);process.setgid(${USER.gid});process.setuid(${USER.uid})`,
 ];
 
+/** A process's `cmdline` or `environ`, as words. */
+export const procText = (pid, part) => readFileSync(`/proc/${pid}/${part}`, "latin1").replaceAll("\0", " ");
+
 export const isAlive = (pid) => findProcess(Number(pid)) !== undefined;
 
 /** A user with a home, a project and a scripted model of their own, all thrown away afterwards. */
@@ -195,7 +198,7 @@ export class World {
   processes() {
     const belongs = (pid) => {
       try {
-        return readFileSync(`/proc/${pid}/environ`, "latin1").includes(`=${this.root}/`);
+        return procText(pid, "environ").includes(`=${this.root}/`);
       } catch {
         return false;
       }
