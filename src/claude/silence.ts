@@ -3,7 +3,7 @@ import { countdown } from "../task/awake-time.js";
 import type { Exchange } from "./exchange.js";
 
 // Long enough for the CLI to flush its transcript, or to begin a turn that it has queued.
-export const LINGER_MS = 5000;
+const LINGER_MS = 5000;
 
 /** What a silence means: the CLI hangs, has only background work left, or is done but does not exit. */
 export type Silence = "stalled" | "background" | "lingering";

@@ -13,7 +13,7 @@ const LENIENT_MS = 200;
 
 let json: JsonSchema | undefined;
 
-export function parseSettings(text: string): Settings {
+function parseSettings(text: string): Settings {
   const value = parseJsonc(text) ?? {};
   return validate(value, settingsSchema, (json ??= jsonSchemaOf(settingsSchema)), "key");
 }

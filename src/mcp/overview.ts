@@ -11,50 +11,17 @@ export function overviewOf({ store, settings }: Core): Overview {
     (row, index) => index >= rows.length - NEWEST || row.endedAt === undefined || row.unmerged,
   );
   const continued = new Set(shown.map(({ resumedFrom }) => resumedFrom));
-  const tasks = shown.map(
-    ({
-      id,
-      seq,
-      project,
-      name,
-      summary,
-      status,
-      errorCode,
-      createdAt,
-      startedAt,
-      endedAt,
-      costUsd,
-      unpriced,
-      unmerged,
-      resumedFrom,
-      after,
-    }) => {
-      const state = store.live.get(id)?.state;
-      const live = {
-        activity: state && activityOf(state),
-        updatedAt: state?.updatedAt,
-        unmerged: unmerged && true,
-        continued: continued.has(id) || undefined,
-      };
-      return {
-        id,
-        seq,
-        project,
-        name,
-        summary,
-        status,
-        errorCode,
-        createdAt,
-        startedAt,
-        endedAt,
-        costUsd,
-        unpriced,
-        resumedFrom,
-        after,
-        ...live,
-      };
-    },
-  );
+  const tasks = shown.map((row) => {
+    const state = store.live.get(row.id)?.state;
+    return {
+      ...row,
+      spend: undefined,
+      unmerged: row.unmerged && true,
+      continued: continued.has(row.id) || undefined,
+      activity: state && activityOf(state),
+      updatedAt: state?.updatedAt,
+    };
+  });
   return {
     tasks,
     total: rows.length,

@@ -5,7 +5,7 @@ import type { Answer } from "./tool.js";
 
 // How a task looks to a client. A field without a value is undefined, and so left out of the JSON.
 
-export const timeOf = (ms: number | undefined): string | undefined =>
+const timeOf = (ms: number | undefined): string | undefined =>
   ms === undefined ? undefined : new Date(ms).toISOString();
 
 const filled = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);

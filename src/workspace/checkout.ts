@@ -87,7 +87,7 @@ export async function removeCheckout(repo: Repository, path: string): Promise<vo
   await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
-export async function includedIn({ gitDir }: Repository): Promise<string[]> {
+async function includedIn({ gitDir }: Repository): Promise<string[]> {
   return (await readFile(join(gitDir, INCLUDED_LIST), "utf8").catch(() => "")).split("\0").slice(0, -1);
 }
 

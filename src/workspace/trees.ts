@@ -34,7 +34,7 @@ export async function treeChanges(git: Git, from: string, to: string): Promise<T
 }
 
 /** `tree`, but with the chosen paths as they are in `source`. */
-export async function takeFrom(
+async function takeFrom(
   git: Git,
   scratch: string,
   tree: string,
@@ -63,7 +63,7 @@ export interface Merged {
 const withoutAside = (path: string): string => path.replace(/~[0-9a-f]{40,64}$/, "");
 
 /** Git's own three-way merge of trees. It touches no file and no index. */
-export async function mergeTrees(git: Git, base: string, ours: string, theirs: string): Promise<Merged> {
+async function mergeTrees(git: Git, base: string, ours: string, theirs: string): Promise<Merged> {
   if (base === ours || ours === theirs) return { tree: theirs, conflicts: [] };
   if (base === theirs) return { tree: ours, conflicts: [] };
   // Before git 2.40 the base cannot be named, only found as a common parent.
