@@ -43,16 +43,19 @@ export function builtInTools(limits: Limits): string[] | undefined {
 
 export function permissionArgs(limits: Limits): string[] {
   const prompts = ["--permission-prompt-tool", "stdio", `--disallowedTools=${ESCAPING_TOOLS.join(",")}`];
-  if (!isRestricted(limits)) return ["--dangerously-skip-permissions", ...prompts];
+  const files = settingsFiles(limits.env, [limits.directory, ...limits.settingsDirectories]);
+  const deny = userRules(files, "deny");
+  // A worktree lacks the project's ignored settings.local.json, and older CLIs do not look for it elsewhere.
+  const denials = deny.length > 0 ? ["--settings", JSON.stringify({ permissions: { deny } })] : [];
+  if (!isRestricted(limits)) return ["--dangerously-skip-permissions", ...prompts, ...denials];
 
   const rules = rulesOf(limits);
   const tools = builtInTools(limits);
   const allow = allowRules(limits.permission, rules);
   // "Managed rules only" holds off the user's allow rules, but their deny and ask rules with them.
-  const files = settingsFiles(limits.env, [limits.directory, ...limits.settingsDirectories]);
   const permissions = {
     allow,
-    deny: [...ESCAPING_TOOLS, ...userRules(files, "deny")],
+    deny: [...ESCAPING_TOOLS, ...deny],
     ask: [
       ...(scopesReads(rules) ? ["Read"] : []),
       ...(limits.permission === "full" ? [] : userRules(files, "ask")),

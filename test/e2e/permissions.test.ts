@@ -177,6 +177,18 @@ describe("permission levels, against a user who allows everything", () => {
     expect(JSON.stringify(model.lastRequest)).to.include("HOUSE-RULE").and.not.include("SECRET-TEXT");
   });
 
+  it("keeps the deny rules of the project's local settings in a worktree", async () => {
+    world.repo({ ".gitignore": ".claude/\n" });
+    world.write(
+      ".claude/settings.local.json",
+      JSON.stringify({ permissions: { deny: ["Bash(touch by-denied:*)"] } }),
+    );
+    const result = await agent.run(script(bash("touch by-denied"), bash("touch by-bash")), {
+      isolation: "worktree",
+    });
+    expect(result.files_changed).to.eql(["by-bash"]);
+  });
+
   it("warns of a tool name that the CLI does not know", async () => {
     expect((await agent.run("hello", { allowed_tools: ["read"] })).warnings[0]).to.include(
       "no tool named read",
