@@ -1,0 +1,52 @@
+import { join } from "node:path";
+import { format, resolveConfig } from "prettier";
+import { jsonSchemaOf } from "../../src/mcp/tool.js";
+import { TOOLS } from "../../src/mcp/tools/index.js";
+import { taskOptions } from "../../src/task/options.js";
+import { CHECKOUT } from "../support/programs.js";
+
+export const REFERENCE = join(CHECKOUT, "docs", "tools.md");
+
+const OPTIONS = jsonSchemaOf(taskOptions).properties;
+const prose = (text = "") => text.replace(/[*|]/g, "\\$&");
+
+const typeOf = (schema) =>
+  schema.enum?.map((value) => `\`${value}\``).join(", ") ??
+  (schema.type === "array" ? `list of ${typeOf(schema.items)}` : schema.type);
+
+function table({ properties, required = [] }, heading) {
+  const rows = Object.entries(properties).map(
+    ([name, schema]) =>
+      `| \`${name}\`${required.includes(name) ? " (required)" : ""} | ${typeOf(schema)} | ${prose(schema.description)} |`,
+  );
+  return [`| ${heading} | Type | Meaning |`, "| - | - | - |", ...rows].join("\n");
+}
+
+function section({ name, description, inputSchema, answers }) {
+  const takesOptions = Object.keys(OPTIONS).every((option) => option in inputSchema.properties);
+  const own = Object.entries(inputSchema.properties).filter(
+    ([argument]) => !takesOptions || !(argument in OPTIONS),
+  );
+  const parts = [
+    `## ${name}`,
+    prose(description),
+    table({ ...inputSchema, properties: Object.fromEntries(own) }, "Argument"),
+  ];
+  return [
+    ...parts,
+    ...(takesOptions ? ["It also takes the [task options](#task-options)."] : []),
+    `**Answer:** ${answers}`,
+  ].join("\n\n");
+}
+
+export async function toolReference() {
+  const page = [
+    "<!-- Generated from the tools' schemas by `npm run docs`. -->",
+    "# Tools",
+    "[Tasks](tasks.md) explains statuses, the form of answers and the limits; [Worktrees and checks](worktrees.md) explains isolation.",
+    "## Task options",
+    table({ properties: OPTIONS }, "Option"),
+    ...TOOLS.map(section),
+  ];
+  return format(page.join("\n\n"), { ...(await resolveConfig(REFERENCE)), parser: "markdown" });
+}

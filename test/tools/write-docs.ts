@@ -1,0 +1,4 @@
+import { writeFileSync } from "node:fs";
+import { REFERENCE, toolReference } from "./tool-reference.js";
+
+writeFileSync(REFERENCE, await toolReference());

@@ -1,0 +1,19 @@
+import { expect } from "chai";
+import { readFileSync } from "node:fs";
+import { settingsSchema } from "../../src/orchestrator/settings.js";
+import { ERROR_CODES } from "../../src/task/failure.js";
+import { REFERENCE, toolReference } from "../tools/tool-reference.js";
+
+const missingFrom = (page, names) =>
+  names.filter(
+    (name) => !readFileSync(new URL(`../../docs/${page}`, import.meta.url), "utf8").includes(`| \`${name}\``),
+  );
+
+describe("the docs", () => {
+  it("have the tool reference that `npm run docs` writes", async () =>
+    void expect(readFileSync(REFERENCE, "utf8")).to.equal(await toolReference()));
+  it("explain every error code", () =>
+    void expect(missingFrom("troubleshooting.md", ERROR_CODES)).to.eql([]));
+  it("explain every setting", () =>
+    void expect(missingFrom("commands.md", Object.keys(settingsSchema.shape))).to.eql([]));
+});
