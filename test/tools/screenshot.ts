@@ -36,7 +36,7 @@ try {
   await pause.reached;
 
   const server = world.start(["dashboard", "--no-open"]);
-  const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
+  const page = await browser.newPage({ viewport: { width: 1360, height: 745 } });
   await page.goto(`${(await until(() => server.stdout)).trim()}#${tasks[2].task_id}`);
   await page.locator(".patch").waitFor();
   await page.evaluate(() => document.activeElement.blur());
