@@ -45,7 +45,7 @@ export function patchLines(patch: string): { part: PatchPart; text: string }[] {
 // Control characters, and the marks that make text read in another order than it runs.
 const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-const escapeOf = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+export const escapeOf = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
 /** Shows such characters as escapes, which in JSON also mean the same. */
 export const defused = (text: string): string => text.replace(UNSAFE, escapeOf);

@@ -8,7 +8,6 @@ import { isSubagent } from "../orchestrator/caller.js";
 import { Core } from "../orchestrator/core.js";
 import { recover, windDown } from "../orchestrator/recover.js";
 import { applyRetention } from "../orchestrator/remove.js";
-import { daemonPrefix } from "../process/marker.js";
 import { onSuddenDeath } from "../process/watchdog.js";
 import { errnoOf, messageOf } from "../task/failure.js";
 import { plural } from "../task/text.js";
@@ -85,7 +84,7 @@ class Daemon {
       process.argv[1] ?? "",
       "daemon",
       "sweep",
-      daemonPrefix(this.home),
+      core.markerPrefix,
     ]);
     return core;
   }

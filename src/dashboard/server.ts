@@ -10,7 +10,7 @@ import { MAX_CALL_BYTES } from "../wire/framing.js";
 import { loadAssets } from "./assets.js";
 import { Feed } from "./feed.js";
 
-// The page starts no work of its own, so a leaked address cannot dispatch.
+// Only what the page has buttons for: it cannot dispatch, though a merge may start a task to resolve a conflict.
 const PAGE_TOOLS: (keyof Answers)[] = [
   "get_task_status",
   "get_task_result",

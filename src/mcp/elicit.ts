@@ -1,5 +1,6 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { filter } from "rxjs";
+import { isRequestOpen } from "../orchestrator/answer.js";
 import type { Core } from "../orchestrator/core.js";
 import { labelOf } from "../orchestrator/dependencies.js";
 import type { Decision, InputRequest } from "../task/events.js";
@@ -18,10 +19,8 @@ export function personAsker(server: Server, core: Core): NonNullable<Call["askPe
     const input = request.type === "permission" ? JSON.stringify(request.input, null, 1) : "";
     if (request.type !== "permission" || input.length > MAX_SHOWN) return undefined;
     const withdrawal = new AbortController();
-    const isClosed = (): boolean =>
-      !core.store.live.get(taskId)?.state.requests.some(({ id }) => id === request.id);
     const watch = core.store.change$
-      .pipe(filter(({ id }) => id === taskId && isClosed()))
+      .pipe(filter(({ id }) => id === taskId && !isRequestOpen(core, taskId, request.id)))
       .subscribe(() => withdrawal.abort());
     try {
       const { action, content } = await server.elicitInput(

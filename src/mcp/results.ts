@@ -63,7 +63,8 @@ const least = ({ fields: { task_id, status } }: Entry): Answer => ({ task_id, st
 /** What fits of an entry. `more` says that get_task_result has fields that are missing here. */
 function shortened(core: Core, entry: Entry, room: number): Answer {
   const { fields, text } = entry;
-  if (sizeOf(whole(entry)) <= room) return whole(entry);
+  const full = whole(entry);
+  if (sizeOf(full) <= room) return full;
   if (room >= ROOM_FOR_SPILLS) return withText(spilling(core, fields, roomBeside(text, room)), text, 0, room);
 
   const kept: Answer = least(entry);

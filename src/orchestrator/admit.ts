@@ -77,13 +77,12 @@ export const relativeGlobs = (globs: string[] | undefined, directory: string): s
   globs?.map((glob) => (glob.startsWith(`${directory}/`) ? `.${glob.slice(directory.length)}` : glob));
 
 /** Waits until each task has its process or cannot have one yet, and returns it as it was then. */
-export function onceUnderWay(core: Core, tasks: LiveTask[]): Promise<TaskState[]> {
+export function onceUnderWay(tasks: LiveTask[]): Promise<TaskState[]> {
   const isUnderWay = (state: TaskState): boolean =>
     isOver(state) ||
     state.agentRan ||
     state.waiting !== undefined ||
     state.spec.options.isolation === "worktree";
-  core.queue.pump();
   const states = tasks.map((task) =>
     isUnderWay(task.state)
       ? of(task.state)

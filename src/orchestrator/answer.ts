@@ -12,6 +12,9 @@ export interface Answer {
   message?: string;
 }
 
+export const isRequestOpen = ({ store }: Core, id: string, requestId: string): boolean =>
+  store.live.get(id)?.state.requests.some((open) => open.id === requestId) ?? false;
+
 export function openRequest({ store }: Core, id: string, requestId: string): InputRequest {
   const { requests, ending } = store.state(id);
   const request = ending ? undefined : requests.find((open) => open.id === requestId);

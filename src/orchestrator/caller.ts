@@ -2,7 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { userHome } from "../claude/user-settings.js";
-import { daemonPrefix, type Environment, MARKER_VARIABLE } from "../process/marker.js";
+import { type Environment, MARKER_VARIABLE } from "../process/marker.js";
 import { ancestorsOf } from "../process/process-table.js";
 import type { Origin } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
@@ -20,8 +20,8 @@ export interface Caller {
 }
 
 /** Whether the client runs inside one of our own tasks. */
-export function isSubagent({ home, store }: Core, { env, pid }: Pick<Caller, "env" | "pid">): boolean {
-  const prefix = daemonPrefix(home);
+export function isSubagent(core: Core, { env, pid }: Pick<Caller, "env" | "pid">): boolean {
+  const { store, markerPrefix: prefix } = core;
   const marker = env[MARKER_VARIABLE];
   if (marker?.startsWith(prefix) && store.live.has(marker.slice(prefix.length))) return true;
   // An MCP client may pass its servers a trimmed environment.

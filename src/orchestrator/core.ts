@@ -15,7 +15,7 @@ export class Core {
   readonly treeTurns = new Turns();
   /** Conversations that a person has open in a terminal. */
   readonly attached = new Set<string>();
-  private readonly markerPrefix: string;
+  readonly markerPrefix: string;
 
   constructor(
     readonly home: string,

@@ -69,7 +69,7 @@ export async function dispatch(
 
   const tasks = core.store.create(drafts);
   core.queue.enter(tasks, caller.env);
-  return onceUnderWay(core, tasks);
+  return onceUnderWay(tasks);
 }
 
 function draftOf(

@@ -66,7 +66,9 @@ export async function followUp(
   halt(core, [newest.spec.id]);
   core.queue.enter(tasks, caller.env);
   await endOf(core, [newest.spec.id], PREDECESSOR_MS);
-  const [state] = await onceUnderWay(core, tasks);
+  // Now and not a moment later, or the answer would say that it is queued.
+  core.queue.pump();
+  const [state] = await onceUnderWay(tasks);
   return state ?? store.state(spec.id);
 }
 

@@ -1,7 +1,7 @@
 import { asapScheduler, auditTime, filter } from "rxjs";
 import { accountOf } from "../claude/account.js";
 import type { Environment } from "../process/marker.js";
-import type { Waiting } from "../task/events.js";
+import { type Waiting, waitingOutLimit } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
 import { spentBudget } from "./budget.js";
@@ -146,7 +146,7 @@ export class Queue {
     if (earlier && earlier.id !== id) return queued(`waiting for ${earlier.id} to end`);
     if (attached.has(conversation)) return queued("waiting for the person who attached to this conversation");
     const resumeAt = holds.get(account);
-    return resumeAt === undefined ? undefined : queued("waiting for the usage limit to reset", resumeAt);
+    return resumeAt === undefined ? undefined : waitingOutLimit(resumeAt);
   }
 
   /** The oldest ready task of the project whose turn it is. */

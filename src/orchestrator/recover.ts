@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { endStrays } from "../process/end-strays.js";
 import { homePrefix } from "../process/marker.js";
-import type { TaskEvent } from "../task/events.js";
+import { type TaskEvent, waitingOutLimit } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
 import type { Core } from "./core.js";
 import { recoverMerges } from "./merge-intent.js";
-import { tidy } from "./worktrees.js";
+import { holderRowOf, tidy } from "./worktrees.js";
 
 // Clients should find interrupted tasks already ended, but not wait on a slow repository for that.
 const SETTLE_MS = 5000;
@@ -32,21 +32,14 @@ export async function recover(core: Core): Promise<void> {
 
   const worktrees = join(home, "worktrees");
   for (const conversation of existsSync(worktrees) ? readdirSync(worktrees) : []) {
-    const holder = store.rows.conversation(conversation).findLast(({ hasWorktree }) => hasWorktree);
+    const holder = holderRowOf(core, conversation);
     if (holder && !holder.unmerged) void tidy(core, conversation, process.env);
   }
 }
 
 function afterCrash({ ending, waiting, limitedUntil }: TaskState): TaskEvent | undefined {
   if (ending || waiting) return undefined;
-  return limitedUntil === undefined
-    ? INTERRUPTED
-    : {
-        type: "waiting",
-        status: "queued",
-        activity: "waiting for the usage limit to reset",
-        resumeAt: limitedUntil,
-      };
+  return limitedUntil === undefined ? INTERRUPTED : { type: "waiting", ...waitingOutLimit(limitedUntil) };
 }
 
 /** Ends what runs and leaves what waits, for the next daemon. */

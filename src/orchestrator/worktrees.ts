@@ -3,8 +3,10 @@ import { rm } from "node:fs/promises";
 import type { Environment } from "../process/marker.js";
 import type { Worktree } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
+import type { TaskRow } from "../task/row.js";
 import { removeCheckout } from "../workspace/checkout.js";
 import { commitAt, currentBranch, openRepository, type Repository } from "../workspace/repository.js";
+import { pointBranch } from "../workspace/worktree-open.js";
 import { saveWork } from "../workspace/worktree-save.js";
 import type { Core } from "./core.js";
 
@@ -15,9 +17,12 @@ export interface Holder {
   worktree: Worktree;
 }
 
-export function holderOf({ store }: Core, conversation: string): Holder | undefined {
-  const id = store.rows.conversation(conversation).findLast(({ hasWorktree }) => hasWorktree)?.id;
-  const worktree = id === undefined ? undefined : store.state(id).worktree;
+export const holderRowOf = ({ store }: Core, conversation: string): TaskRow | undefined =>
+  store.rows.conversation(conversation).findLast(({ hasWorktree }) => hasWorktree);
+
+export function holderOf(core: Core, conversation: string): Holder | undefined {
+  const id = holderRowOf(core, conversation)?.id;
+  const worktree = id === undefined ? undefined : core.store.state(id).worktree;
   return id === undefined || !worktree ? undefined : { id, worktree };
 }
 
@@ -68,7 +73,7 @@ export async function tidyInTurn(
   )
     return;
   try {
-    const isSaved = rows.findLast(({ hasWorktree }) => hasWorktree)?.id === ending;
+    const isSaved = holderRowOf(core, conversation)?.id === ending;
     let holder = isSaved ? holderOf(core, conversation) : await saveLatest(core, conversation, env);
     if (!holder || holder.worktree.stranded) return;
     const { id, worktree } = holder;
@@ -107,6 +112,6 @@ export async function discard(
   if (!repo) return rm(worktree.path, { recursive: true, force: true });
   await removeCheckout(repo, worktree.path);
   const tip = remaining?.worktree.tip;
-  if (tip) await repo.git.run(["update-ref", `refs/heads/${worktree.branch}`, tip]);
+  if (tip) await pointBranch(repo, worktree, tip);
   else await deleteBranch(repo, worktree);
 }

@@ -184,3 +184,9 @@ export const fail = (code: ErrorCode, message: string): TaskEvent => ({
   status: "failed",
   error: { code, message },
 });
+
+export const waitingOutLimit = (resumeAt: number): Waiting => ({
+  status: "queued",
+  activity: "waiting for the usage limit to reset",
+  resumeAt,
+});

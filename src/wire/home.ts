@@ -13,7 +13,8 @@ export function homePath(): string {
 }
 
 /** Makes the home if need be, and returns its real path. */
-export function openHome(path = homePath()): string {
+export function openHome(): string {
+  const path = homePath();
   try {
     mkdirSync(dirname(path), { recursive: true });
     mkdirSync(path, { recursive: true, mode: 0o700 });

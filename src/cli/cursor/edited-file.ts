@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { escapeOf } from "../../client/format.js";
 import { decodeText } from "../../task/text.js";
 
 /** A file that its owner edits by hand. Saving keeps its encoding, byte order mark, mode, and any link to it. */
@@ -28,11 +29,7 @@ export function openEdited(path: string): EditedFile {
   const isLegacy = !isUtf16 && !isUtf8(bytes);
 
   const encode = (text: string): Buffer => {
-    if (isLegacy)
-      return Buffer.from(
-        text.replace(/[^\0-\xff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`),
-        "latin1",
-      );
+    if (isLegacy) return Buffer.from(text.replace(/[^\0-\xff]/g, escapeOf), "latin1");
     if (!isUtf16) return Buffer.from(mark === "efbbbf" ? `\uFEFF${text}` : text);
     const encoded = Buffer.from(`\uFEFF${text}`, "utf16le");
     return mark.startsWith("feff") ? encoded.swap16() : encoded;

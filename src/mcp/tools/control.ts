@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { answer, needsPerson, openRequest } from "../../orchestrator/answer.js";
+import { answer, isRequestOpen, needsPerson, openRequest } from "../../orchestrator/answer.js";
 import { steer } from "../../orchestrator/steer.js";
 import { stop } from "../../orchestrator/stop.js";
 import type { InputRequest } from "../../task/events.js";
@@ -89,8 +89,7 @@ async function leaveToPerson(
   id: string,
   request: InputRequest,
 ): Promise<Answer> {
-  const isOpen = (): boolean =>
-    core.store.live.get(id)?.state.requests.some((open) => open.id === request.id) ?? false;
+  const isOpen = (): boolean => isRequestOpen(core, id, request.id);
   const decided = askPerson?.(id, request).then((decision) => {
     if (decision && isOpen()) answer(core, id, request.id, decision);
     return decision;

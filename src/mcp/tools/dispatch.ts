@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { dispatch } from "../../orchestrator/dispatch.js";
+import { dispatch, type TaskRequest } from "../../orchestrator/dispatch.js";
 import { followUp } from "../../orchestrator/follow-up.js";
 import type { TaskOptions } from "../../task/options.js";
 import { taskOptions } from "../../task/options.js";
@@ -23,10 +23,7 @@ const withFullIds = <T extends TaskOptions>(call: Call, request: T): T =>
     ? { ...request, after: request.after.map((id) => taskIdOf(call, id)) }
     : request;
 
-const dispatchOne = async (
-  request: Parameters<typeof dispatch>[2][number],
-  call: Call,
-): Promise<Record<string, unknown>> =>
+const dispatchOne = async (request: TaskRequest, call: Call): Promise<Record<string, unknown>> =>
   (await dispatch(call.core, call.caller, [withFullIds(call, request)])).map(startView)[0] ?? {};
 
 const STARTED = "`task_id`, `status`, and `pid` once the CLI runs; `activity` while it is queued.";

@@ -12,7 +12,7 @@ import {
   tap,
 } from "rxjs";
 import { withLoginPath } from "../../process/login-path.js";
-import { log, type TaskEvent } from "../../task/events.js";
+import { log, type TaskEvent, waitingOutLimit } from "../../task/events.js";
 import { stricter } from "../../task/options.js";
 import type { TaskState } from "../../task/state.js";
 import { withoutRepository } from "../../workspace/git.js";
@@ -77,12 +77,5 @@ function applyCeiling({ core, task: { state }, env }: Run): TaskEvent[] {
 function conclusion({ ending, limitedUntil }: TaskState): TaskEvent[] {
   if (ending || limitedUntil === undefined)
     return [{ type: "ended", ...(ending ?? { status: "completed" }) }];
-  return [
-    {
-      type: "waiting",
-      status: "queued",
-      activity: "waiting for the usage limit to reset",
-      resumeAt: limitedUntil,
-    },
-  ];
+  return [{ type: "waiting", ...waitingOutLimit(limitedUntil) }];
 }
