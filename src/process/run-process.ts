@@ -28,6 +28,8 @@ import { findProcess, listProcesses, type ProcessEntry } from "./process-table.j
 const STDERR_TAIL_BYTES = 4096;
 // Once all we can find is gone, a pipe that stays open is held by something out of our reach.
 const DRAIN_MS = 2000;
+// Output that has arrived may wait long for its turn on a busy machine, and may hold the result.
+const UNREAD_DRAIN_MS = 5 * 60_000;
 
 export interface Command {
   file: string;
@@ -134,7 +136,8 @@ function supervise<T>(
     ),
     ignoreElements(),
   );
-  const drained$ = swept$.pipe(switchMap(() => countdown({ limitMs: () => DRAIN_MS })));
+  const drainMs = (): number => (child.stdout.readableLength > 0 ? UNREAD_DRAIN_MS : DRAIN_MS);
+  const drained$ = swept$.pipe(switchMap(() => countdown({ limitMs: drainMs })));
 
   return concat(
     of<ProcessEvent>({ type: "spawn", pid, identity: leader?.identity }),
