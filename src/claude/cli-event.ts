@@ -26,7 +26,7 @@ export type CliEvent =
   | ToolRequest
   | { type: "init"; version: string; tools: string[]; commands?: string[] }
   | { type: "request_cancelled"; requestId: string }
-  | { type: "message_heard"; id: string }
+  | { type: "message_read"; id: string }
   | { type: "message_dropped"; id: string }
   | { type: "background_list"; commands: string[] }
   | { type: "goal_abandoned" }

@@ -6,7 +6,7 @@ import { describeTool } from "./describe-tool.js";
 import { asPlainText, decisionLine, interruptLine, listRulesLine, userLine } from "./input-lines.js";
 import type { Launch } from "./launch.js";
 import { isRestricted, QUESTION_TOOL, rulingOn } from "./permissions.js";
-import { shortfalls } from "./shortfalls.js";
+import { unsupportedFeatures } from "./unsupported-features.js";
 
 /** The first message of a process, and the steering that travels in it. */
 export interface Opening {
@@ -29,7 +29,7 @@ export interface Exchange {
   open: boolean;
   carried: Message[];
   /** Sent, and not yet read by the model. */
-  unheard: Message[];
+  unread: Message[];
   requests: Record<string, ToolRequest>;
   background: string[];
   result?: CliResult;
@@ -50,7 +50,7 @@ export const NEW_EXCHANGE: Exchange = {
   begun: false,
   open: true,
   carried: [],
-  unheard: [],
+  unread: [],
   requests: {},
   background: [],
   turns: 0,
@@ -70,17 +70,17 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       // Before the first turn there is no tool to end, and an interrupt could cancel the prompt.
       const first = interrupt && exchange.begun && exchange.busy ? [interruptLine(id)] : [];
       return {
-        exchange: { ...exchange, unheard: [...exchange.unheard, input.message] },
+        exchange: { ...exchange, unread: [...exchange.unread, input.message] },
         lines: [...first, userLine(id, [asPlainText(text)])],
       };
     }
-    case "message_heard":
+    case "message_read":
     case "message_dropped": {
-      const message = exchange.unheard.find(({ id }) => id === input.id);
+      const message = exchange.unread.find(({ id }) => id === input.id);
       if (!message) return { exchange };
-      const rest = { ...exchange, unheard: exchange.unheard.filter((other) => other !== message) };
+      const rest = { ...exchange, unread: exchange.unread.filter((other) => other !== message) };
       // A dropped message stays in the task's inbox, and opens the next process.
-      return input.type === "message_heard"
+      return input.type === "message_read"
         ? { exchange: { ...rest, busy: true }, events: delivery([message]) }
         : { exchange: rest };
     }
@@ -89,7 +89,7 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
         exchange: { ...exchange, begun: true, busy: true, carried: [] },
         events: exchange.begun
           ? backgroundNews(exchange, [])
-          : [...delivery(exchange.carried), ...shortfalls(input, launch)],
+          : [...delivery(exchange.carried), ...unsupportedFeatures(input, launch)],
       };
     case "tool_request":
       return onToolRequest(exchange, input, launch);
@@ -137,7 +137,7 @@ const backgroundNews = (exchange: Exchange, commands: string[]): TaskEvent[] =>
 function onResult(exchange: Exchange, result: CliResult): Move {
   // After a failure nobody is left to use what a background command brings.
   const background = result.failure && !result.aborted ? [] : exchange.background;
-  const pending = exchange.unheard.length + background.length + Object.keys(exchange.requests).length > 0;
+  const pending = exchange.unread.length + background.length + Object.keys(exchange.requests).length > 0;
   const open = exchange.open && pending;
   return {
     exchange: {

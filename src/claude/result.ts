@@ -1,6 +1,6 @@
 import type { Denial } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
-import { addUsd } from "../task/reduce.js";
+import { addUsd } from "../task/spend.js";
 import { clip, oneLine } from "../task/text.js";
 import type { CliResult } from "./cli-event.js";
 import { subjectOf } from "./describe-tool.js";

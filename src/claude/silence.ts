@@ -8,7 +8,7 @@ const LINGER_MS = 5000;
 /** What a silence means: the CLI hangs, has only background work left, or is done but does not exit. */
 export type Silence = "stalled" | "background" | "lingering";
 
-export type Patience = Record<"stalled" | "background", () => number>;
+export type SilenceLimits = Record<"stalled" | "background", () => number>;
 
 function meaningOf({ busy, background, requests }: Exchange): Silence | undefined {
   if (Object.keys(requests).length > 0) return undefined;
@@ -20,7 +20,7 @@ function meaningOf({ busy, background, requests }: Exchange): Silence | undefine
 export const silence = (
   exchange$: Observable<Exchange>,
   output$: Observable<unknown>,
-  patience: Patience,
+  silenceLimits: SilenceLimits,
   tick$?: Observable<number>,
 ): Observable<Silence> =>
   exchange$.pipe(
@@ -31,7 +31,7 @@ export const silence = (
       const wait =
         meaning === "lingering"
           ? { limitMs: () => LINGER_MS }
-          : { limitMs: patience[meaning], reset$: output$ };
+          : { limitMs: silenceLimits[meaning], reset$: output$ };
       return countdown(wait, tick$).pipe(map(() => meaning));
     }),
   );

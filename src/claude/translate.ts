@@ -4,7 +4,7 @@ import type { CliEvent } from "./cli-event.js";
 import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, type Json } from "./json.js";
 import { LOGIN_HINT, readResult } from "./result.js";
-import { givingUp } from "./shortfalls.js";
+import { givingUp } from "./unsupported-features.js";
 import { CURRENT_CLI, isOlder } from "./version.js";
 
 // Text between results is kept only in case no result comes.
@@ -19,7 +19,7 @@ export interface StreamContext {
   sessionCostUsd?: number;
 }
 
-/** Turns the lines of one process into events, remembering the little that spans lines. */
+/** KeyedMutex the lines of one process into events, remembering the little that spans lines. */
 export class Translator {
   private total: number | undefined;
   private version = "";
@@ -54,7 +54,7 @@ export class Translator {
       }
       case "command_lifecycle": {
         const id = asText(line["command_uuid"]) ?? "";
-        if (line["state"] === "started") return [{ type: "message_heard", id }];
+        if (line["state"] === "started") return [{ type: "message_read", id }];
         return line["state"] === "cancelled" ? [{ type: "message_dropped", id }] : [];
       }
       case "control_request":
@@ -98,7 +98,7 @@ export class Translator {
   }
 
   private user(line: Json): CliEvent[] {
-    if (line["isReplay"] === true) return [{ type: "message_heard", id: asText(line["uuid"]) ?? "" }];
+    if (line["isReplay"] === true) return [{ type: "message_read", id: asText(line["uuid"]) ?? "" }];
     const { content } = asObject(line["message"]);
     const events: CliEvent[] = [];
     for (const block of typeof content === "string" ? [{ text: content }] : asObjects(content)) {

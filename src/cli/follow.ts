@@ -9,12 +9,12 @@ import { exitCodeOf, findings, headline, labelled, requestLines, wholeResult } f
 import { err, out, printJson, safe } from "./terminal.js";
 
 /** Repeats a call that only reads if the daemon went away under it. */
-export async function patiently<T>(read: () => Promise<T>, tries = 5): Promise<T> {
+export async function retryOnDisconnect<T>(read: () => Promise<T>, tries = 5): Promise<T> {
   try {
     return await read();
   } catch (error) {
     if (error instanceof Refusal && error.code === "disconnected" && tries > 1)
-      return patiently(read, tries - 1);
+      return retryOnDisconnect(read, tries - 1);
     throw error;
   }
 }
@@ -32,7 +32,7 @@ export async function* logPages(
     const update$ = new ReplaySubject<string>(1);
     const listening = session.updated$.subscribe(update$);
     const page = withSpilled(
-      await patiently(() => session.call("get_task_status", { task_id: id, logs_after: cursor })),
+      await retryOnDisconnect(() => session.call("get_task_status", { task_id: id, logs_after: cursor })),
     );
     yield page;
     cursor = page.log_cursor ?? cursor;
@@ -47,7 +47,7 @@ export async function* logPages(
 }
 
 /** After `run` and `send`: progress on stderr, the result on stdout. Returns the exit code. */
-export async function attend(
+export async function followToEnd(
   session: Session,
   started: Brief,
   { detach, json }: JsonFlag & { detach?: boolean },
@@ -82,8 +82,8 @@ export async function attend(
     told = news;
   }
   // A stopped task shows as such a moment before its changes are recorded.
-  await patiently(() => session.call("wait_for_tasks", { task_ids: [id] }));
-  const task = await patiently(() =>
+  await retryOnDisconnect(() => session.call("wait_for_tasks", { task_ids: [id] }));
+  const task = await retryOnDisconnect(() =>
     json ? session.call("get_task_result", { task_id: id }) : wholeResult(session, id),
   );
   if (json) printJson(task);

@@ -1,5 +1,5 @@
 import type { Brief, Request, TaskResult } from "../client/answers.js";
-import { defused, dollars, duration } from "../client/format.js";
+import { escapeControls, dollars, duration } from "../client/format.js";
 import { type Session, withSpilled } from "../client/session.js";
 import { plural, someOf } from "../task/text.js";
 import { EXIT, type JsonFlag } from "./command.js";
@@ -81,7 +81,7 @@ export function requestLines(id: string, request: Request): string[] {
   const command = `claude-orchestrator answer ${id} ${request.id}`;
   if (request.type === "permission")
     return [
-      `It asks to use ${defused(request.tool)}: ${defused(JSON.stringify(request.input, null, 2))}`,
+      `It asks to use ${escapeControls(request.tool)}: ${escapeControls(JSON.stringify(request.input, null, 2))}`,
       `  ${command} --allow`,
       `  ${command} --deny --message "why"`,
     ];

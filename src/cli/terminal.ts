@@ -1,13 +1,13 @@
 import { styleText } from "node:util";
 import stringWidth from "string-width";
-import { defused } from "../client/format.js";
+import { escapeControls } from "../client/format.js";
 
 type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 
 /** A subagent's text, made harmless: its colours are dropped, and other control characters are shown. */
 export const safe = (text: string): string =>
   // eslint-disable-next-line no-control-regex -- escape sequences are the point
-  defused(text.replace(/\x1b\[[\d;]*m/g, "").replaceAll("\r\n", "\n"));
+  escapeControls(text.replace(/\x1b\[[\d;]*m/g, "").replaceAll("\r\n", "\n"));
 
 /** One of the two output streams. Text must be `safe` before it is painted or written. */
 class Output {
@@ -34,7 +34,7 @@ class Output {
 export const out = new Output(process.stdout);
 export const err = new Output(process.stderr);
 
-export const printJson = (answer: unknown): void => out.line(defused(JSON.stringify(answer)));
+export const printJson = (answer: unknown): void => out.line(escapeControls(JSON.stringify(answer)));
 
 const STATUS_COLOURS: Record<string, Colour> = {
   completed: "green",

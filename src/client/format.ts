@@ -48,4 +48,4 @@ const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 export const escapeOf = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
 /** Shows such characters as escapes, which in JSON also mean the same. */
-export const defused = (text: string): string => text.replace(UNSAFE, escapeOf);
+export const escapeControls = (text: string): string => text.replace(UNSAFE, escapeOf);

@@ -1,9 +1,9 @@
 import { setFlagsFromString } from "node:v8";
-import { endStrays } from "../process/end-strays.js";
+import { endProcesses } from "../process/end-strays.js";
+import { takeLock } from "../process/home-lock.js";
 import { messageOf } from "../task/failure.js";
 import { STARTED } from "../wire/greeting.js";
 import { openHome } from "../wire/home.js";
-import { takeLock } from "./lock.js";
 
 /** Starts the daemon, and tells whoever started it how that went. */
 export async function boot(): Promise<void> {
@@ -24,5 +24,5 @@ export async function boot(): Promise<void> {
 
 /** What the watchdog runs when a daemon has died. */
 export async function sweep(markerPrefix: string): Promise<void> {
-  if (/^[0-9a-f]+\.\d+\.$/.test(markerPrefix)) await endStrays({ markerPrefix });
+  if (/^[0-9a-f]+\.\d+\.$/.test(markerPrefix)) await endProcesses({ markerPrefix });
 }

@@ -8,12 +8,12 @@ import { isSubagent } from "../orchestrator/caller.js";
 import { Core } from "../orchestrator/core.js";
 import { recover, windDown } from "../orchestrator/recover.js";
 import { applyRetention } from "../orchestrator/remove.js";
-import { onSuddenDeath } from "../process/watchdog.js";
+import { startWatchdog } from "../process/watchdog.js";
+import { ConfigFile } from "../settings/config-file.js";
 import { errnoOf, messageOf } from "../task/failure.js";
 import { plural } from "../task/text.js";
 import { type DaemonStatus, type Hello, ownRelease, type Release } from "../wire/greeting.js";
 import { socketPath } from "../wire/home.js";
-import { ConfigFile } from "./config-file.js";
 import { Connection } from "./connection.js";
 import { logFile } from "./log-file.js";
 
@@ -59,7 +59,7 @@ class Daemon {
     const core = await (this.opened = this.open());
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
       process.on(signal, () => void this.leave(core, signal));
-    interval(TICK_MS).subscribe(() => this.keepHouse(core));
+    interval(TICK_MS).subscribe(() => this.checkHealth(core));
     interval(RETENTION_MS)
       .pipe(
         startWith(0),
@@ -79,7 +79,7 @@ class Daemon {
       // It is there already, or the disk is full.
     }
     await recover(core);
-    this.dismissWatchdog = onSuddenDeath(process.execPath, [
+    this.dismissWatchdog = startWatchdog(process.execPath, [
       ...process.execArgv,
       process.argv[1] ?? "",
       "daemon",
@@ -170,7 +170,7 @@ class Daemon {
     return !isBusy && [...this.connections].every(({ transport }) => transport.isIdle);
   }
 
-  private keepHouse(core: Core): void {
+  private checkHealth(core: Core): void {
     if (this.isLeaving) return;
     if (!this.holdsLock()) return void this.leave(core, "its home is gone");
     // Cleaners of /tmp remove old sockets.

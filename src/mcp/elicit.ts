@@ -7,7 +7,7 @@ import type { Decision, InputRequest } from "../task/events.js";
 import type { Call } from "./tool.js";
 
 // The SDK would give up after 60 s, and people take longer.
-const PATIENCE_MS = 24 * 3600_000;
+const TIMEOUT_MS = 24 * 3600_000;
 // A person cannot vouch for more than they were shown.
 const MAX_SHOWN = 20_000;
 
@@ -31,7 +31,7 @@ export function personAsker(server: Server, core: Core): NonNullable<Call["askPe
             properties: { allow: { type: "boolean", title: "Allow this once", default: true } },
           },
         },
-        { timeout: PATIENCE_MS, signal: withdrawal.signal },
+        { timeout: TIMEOUT_MS, signal: withdrawal.signal },
       );
       // Dismissing the question, like letting it expire, decides nothing.
       return action === "cancel" ? undefined : { allow: action === "accept" && content?.["allow"] !== false };

@@ -12,11 +12,11 @@ import { auditTime, filter, type Subscription } from "rxjs";
 import type { Caller } from "../orchestrator/caller.js";
 import type { Core } from "../orchestrator/core.js";
 import { normalId } from "../orchestrator/dependencies.js";
-import { readLog } from "../orchestrator/logs.js";
-import type { Change } from "../orchestrator/store.js";
+import { readLog } from "../store/log-page.js";
+import type { Change } from "../store/task-store.js";
 import { messageOf } from "../task/failure.js";
 import { logUri, OVERVIEW_URI, TASKS_URI, taskUri } from "../wire/resources.js";
-import { spilling } from "./fit.js";
+import { withinLimit } from "./answer-size.js";
 import { overviewOf } from "./overview.js";
 import { rowView, statusView } from "./views.js";
 
@@ -72,7 +72,7 @@ function resourceAt(core: Core, project: string, uri: string): Resource {
   if (!part)
     return {
       mimeType: JSON_TYPE,
-      read: () => JSON.stringify(spilling(core, statusView(core, store.state(id)))),
+      read: () => JSON.stringify(withinLimit(core, statusView(core, store.state(id)))),
       concerns,
     };
   const read = (): string =>

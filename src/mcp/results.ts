@@ -1,7 +1,7 @@
 import type { Core } from "../orchestrator/core.js";
 import { toFailure } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
-import { leading, MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, spilling, stubOf } from "./fit.js";
+import { leading, MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, withinLimit, stubOf } from "./answer-size.js";
 import type { Answer } from "./tool.js";
 import { resultText, resultView } from "./views.js";
 
@@ -28,7 +28,7 @@ export function resultPage(core: Core, state: TaskState, offset: number): Answer
     ([name]) => offset === 0 || !FIRST_PAGE_ONLY.includes(name),
   );
   return withText(
-    spilling(core, Object.fromEntries(fields), roomBeside(text, MAX_ANSWER)),
+    withinLimit(core, Object.fromEntries(fields), roomBeside(text, MAX_ANSWER)),
     text,
     offset,
     MAX_ANSWER,
@@ -65,7 +65,8 @@ function shortened(core: Core, entry: Entry, room: number): Answer {
   const { fields, text } = entry;
   const full = whole(entry);
   if (sizeOf(full) <= room) return full;
-  if (room >= ROOM_FOR_SPILLS) return withText(spilling(core, fields, roomBeside(text, room)), text, 0, room);
+  if (room >= ROOM_FOR_SPILLS)
+    return withText(withinLimit(core, fields, roomBeside(text, room)), text, 0, room);
 
   const kept: Answer = least(entry);
   const add = (name: string, value: unknown, limit: number): boolean => {

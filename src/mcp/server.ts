@@ -14,8 +14,8 @@ import { type Client, identify } from "../orchestrator/project.js";
 import { Refusal, toFailure } from "../task/failure.js";
 import { clip } from "../task/text.js";
 import { ATTACH_METHOD } from "../wire/resources.js";
+import { withinLimit } from "./answer-size.js";
 import { personAsker } from "./elicit.js";
-import { spilling } from "./fit.js";
 import { serveResources } from "./resources.js";
 import { type Call, taskIdOf } from "./tool.js";
 import { TOOLS } from "./tools/index.js";
@@ -124,7 +124,7 @@ async function callTool(name: string, input: unknown, call: Call): Promise<CallT
         "invalid_argument",
         `There is no tool "${clip(name, 60)}". The tools are ${TOOLS.map((known) => known.name).join(", ")}.`,
       );
-    return reply(spilling(call.core, await tool.call(input, call)));
+    return reply(withinLimit(call.core, await tool.call(input, call)));
   } catch (error) {
     if (!(error instanceof Refusal))
       call.core.log(`${name} failed: ${error instanceof Error ? error.stack : String(error)}`);

@@ -6,7 +6,7 @@ import { normalId } from "../orchestrator/dependencies.js";
 import type { Decision, InputRequest } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { someOf } from "../task/text.js";
-import { type JsonSchema, validate } from "./arguments.js";
+import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
 
 export type Answer = Record<string, unknown>;
 
@@ -32,18 +32,6 @@ export interface Tool {
 interface Declaration<S extends z.ZodType> extends Omit<Tool, "inputSchema" | "call"> {
   schema: S;
   run: (args: z.output<S>, call: Call) => Answer | Promise<Answer>;
-}
-
-/** Without what a reader does not need: every byte of the tool list is in each of the main agent's requests. */
-export function jsonSchemaOf(schema: z.ZodType): JsonSchema & { type: "object" } {
-  const isNoise = (key: string, value: unknown): boolean =>
-    ["$schema", "propertyNames", "exclusiveMinimum", "minimum"].includes(key) ||
-    value === Number.MAX_SAFE_INTEGER ||
-    (key === "additionalProperties" && JSON.stringify(value) === "{}");
-  const text = JSON.stringify(z.toJSONSchema(schema, { io: "input" }), (key, value: unknown) =>
-    isNoise(key, value) ? undefined : value,
-  );
-  return JSON.parse(text) as JsonSchema & { type: "object" };
 }
 
 export function defineTool<S extends z.ZodType>({ schema, run, ...declared }: Declaration<S>): Tool {

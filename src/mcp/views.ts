@@ -34,7 +34,7 @@ const goalOf = ({ spec, judgement }: TaskState): unknown =>
 export function statusView({ store }: Core, state: TaskState): Answer {
   const { spec } = state;
   const now = Date.now();
-  const heardAt = statusOf(state) === "running" ? store.live.get(spec.id)?.heardAt : undefined;
+  const lastOutputAt = statusOf(state) === "running" ? store.live.get(spec.id)?.lastOutputAt : undefined;
   return {
     task_id: spec.id,
     name: spec.options.name,
@@ -49,7 +49,9 @@ export function statusView({ store }: Core, state: TaskState): Answer {
     activity: activityOf(state),
     elapsed_ms: state.startedAt === undefined ? undefined : elapsedMs(state, now),
     idle_ms:
-      heardAt === undefined ? undefined : Math.max(0, now - Math.max(heardAt, state.workingSince ?? 0)),
+      lastOutputAt === undefined
+        ? undefined
+        : Math.max(0, now - Math.max(lastOutputAt, state.workingSince ?? 0)),
     resume_at: timeOf(state.waiting?.resumeAt),
     billing: state.billing,
     resumed_from: spec.resumedFrom,

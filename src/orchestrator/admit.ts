@@ -1,6 +1,7 @@
 import { filter, firstValueFrom, forkJoin, of, timeout } from "rxjs";
 import { clearsGoal } from "../claude/goal.js";
 import { checkOutputSchema } from "../claude/output-schema.js";
+import type { Settings } from "../settings/settings.js";
 import type { TaskSpec } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
@@ -9,7 +10,6 @@ import { isOver, type TaskState } from "../task/state.js";
 import { oneLine } from "../task/text.js";
 import { spentBudget } from "./budget.js";
 import type { Core } from "./core.js";
-import type { Settings } from "./settings.js";
 
 // What new tasks and follow-ups have in common.
 

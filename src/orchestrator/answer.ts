@@ -1,9 +1,9 @@
+import { ceilingFor } from "../settings/ceiling.js";
 import { type Decision, type InputRequest, log } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { stricter } from "../task/options.js";
 import type { TaskState } from "../task/state.js";
 import { type Caller, refuseSubagent } from "./caller.js";
-import { ceilingFor } from "./ceiling.js";
 import type { Core } from "./core.js";
 
 export interface Answer {

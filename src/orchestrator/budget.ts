@@ -1,6 +1,6 @@
-import { dayOf } from "../task/reduce.js";
-import type { Settings } from "./settings.js";
-import type { TaskStore } from "./store.js";
+import type { Settings } from "../settings/settings.js";
+import type { TaskStore } from "../store/task-store.js";
+import { dayOf } from "../task/spend.js";
 
 /** What to say if the day's budget is spent. */
 export function spentBudget(store: TaskStore, { daily_budget_usd: budget }: Settings): string | undefined {

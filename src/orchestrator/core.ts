@@ -1,18 +1,18 @@
+import { Git } from "../git/git.js";
+import { KeyedMutex } from "../process/keyed-mutex.js";
 import { daemonPrefix, type Environment, MARKER_VARIABLE } from "../process/marker.js";
-import { Git } from "../workspace/git.js";
-import { Turns } from "../workspace/turns.js";
+import type { SettingsSource } from "../settings/settings.js";
+import { TaskStore } from "../store/task-store.js";
 import { Queue } from "./queue.js";
-import type { SettingsSource } from "./settings.js";
-import { TaskStore } from "./store.js";
 
 /** What every operation on one home's tasks shares. */
 export class Core {
   readonly store: TaskStore;
   readonly queue: Queue;
   /** For a conversation's worktree. Taken before a tree's turn, never after. */
-  readonly conversationTurns = new Turns();
+  readonly conversationTurns = new KeyedMutex();
   /** For reading or changing a user's working tree, by its root. */
-  readonly treeTurns = new Turns();
+  readonly treeTurns = new KeyedMutex();
   /** Conversations that a person has open in a terminal. */
   readonly attached = new Set<string>();
   readonly markerPrefix: string;

@@ -1,8 +1,8 @@
+import type { TaskStore } from "../store/task-store.js";
 import type { Waiting } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskRow } from "../task/row.js";
 import { someOf } from "../task/text.js";
-import type { TaskStore } from "./store.js";
 
 export const normalId = (id: string): string => id.trim().toLowerCase();
 

@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
-import { replaceWhole } from "../journal/disk.js";
+import { diffTrees, type FileDiff } from "../git/diff.js";
+import { openRepository } from "../git/repository.js";
+import { replaceWhole } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
 import { errnoOf, Refusal } from "../task/failure.js";
 import { isOver, type TaskState } from "../task/state.js";
 import { openCheckout, snapshotCheckout } from "../workspace/checkout.js";
-import { diffTrees, type FileDiff } from "../workspace/diff.js";
 import { globMatcher } from "../workspace/globs.js";
 import { changesSince } from "../workspace/in-place.js";
-import { openRepository } from "../workspace/repository.js";
 import type { Core } from "./core.js";
 
 const pathOf = (core: Core, id: string): string => core.store.journal.sidePath(id, "diff.json");

@@ -1,10 +1,12 @@
 import { conditionIn, goalCommand } from "../claude/goal.js";
 import { locateCli } from "../claude/locate.js";
+import { requireRepository } from "../git/repository.js";
 import { withLoginPath } from "../process/login-path.js";
+import { ceilingFor, clientCeiling, permissionUnder, refuseForeignCommands } from "../settings/ceiling.js";
+import type { Settings } from "../settings/settings.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskOptions } from "../task/options.js";
 import type { TaskState } from "../task/state.js";
-import { requireRepository } from "../workspace/repository.js";
 import {
   checkGoal,
   checkOptions,
@@ -15,10 +17,8 @@ import {
   summaryOf,
 } from "./admit.js";
 import { type Caller, refuseSubagent, resolveDirectory } from "./caller.js";
-import { ceilingFor, clientCeiling, permissionUnder, refuseForeignCommands } from "./ceiling.js";
 import type { Core } from "./core.js";
 import { refuseCycles, resolveAfter } from "./dependencies.js";
-import type { Settings } from "./settings.js";
 
 export type TaskRequest = TaskOptions & { prompt?: string; goal?: string };
 

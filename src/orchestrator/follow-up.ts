@@ -1,21 +1,21 @@
 import { conditionIn, goalCommand } from "../claude/goal.js";
 import { locateCli } from "../claude/locate.js";
-import type { TaskSpec } from "../task/events.js";
-import { Refusal } from "../task/failure.js";
-import type { TaskOptions } from "../task/options.js";
-import { directoryOf, type TaskState } from "../task/state.js";
-import { checkGoal, checkOptions, checkRoom, onceUnderWay, relativeGlobs, summaryOf } from "./admit.js";
-import { type Caller, realDirectory, refuseSubagent, resolveDirectory } from "./caller.js";
 import {
   ceilingFor,
   clientCeiling,
   isForeignCommand,
   permissionUnder,
   refuseForeignCommands,
-} from "./ceiling.js";
+} from "../settings/ceiling.js";
+import type { Settings } from "../settings/settings.js";
+import type { TaskSpec } from "../task/events.js";
+import { Refusal } from "../task/failure.js";
+import type { TaskOptions } from "../task/options.js";
+import { directoryOf, type TaskState } from "../task/state.js";
+import { checkGoal, checkOptions, checkRoom, onceUnderWay, relativeGlobs, summaryOf } from "./admit.js";
+import { type Caller, realDirectory, refuseSubagent, resolveDirectory } from "./caller.js";
 import type { Core } from "./core.js";
 import { refuseCycles, resolveAfter } from "./dependencies.js";
-import type { Settings } from "./settings.js";
 import { endOf, halt } from "./stop.js";
 
 // SIGKILL comes after two seconds; saving a worktree takes a little more.

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { replaceWhole } from "../journal/disk.js";
+import { replaceWhole } from "../process/disk.js";
 import { messageOf, Refusal } from "../task/failure.js";
 import { someOf } from "../task/text.js";
 import { finishSwap, performSwap, type Swap, undoSwap } from "../workspace/swap.js";

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { currentBranch, openRepository } from "../git/repository.js";
+import { idsOf } from "../git/trees.js";
 import type { Environment } from "../process/marker.js";
+import { ceilingFor } from "../settings/ceiling.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
 import { planMerge } from "../workspace/merge.js";
-import { currentBranch, openRepository } from "../workspace/repository.js";
-import { idsOf } from "../workspace/trees.js";
 import { type Caller, refuseSubagent } from "./caller.js";
-import { ceilingFor } from "./ceiling.js";
 import type { Core } from "./core.js";
 import { followUp } from "./follow-up.js";
 import { MergeIntent } from "./merge-intent.js";
@@ -41,9 +41,9 @@ export async function merge(
   const { conversation } = core.store.row(id);
   const affected = new Set<string>();
 
-  const result = await core.conversationTurns.take(conversation, async () => {
+  const result = await core.conversationTurns.run(conversation, async () => {
     const holder = await mergeable(core, caller.env, id, request.force ?? false);
-    return core.treeTurns.take(holder.worktree.root, () =>
+    return core.treeTurns.run(holder.worktree.root, () =>
       mergeInTurn(core, caller.env, holder.id, request, affected),
     );
   });

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { endStrays } from "../process/end-strays.js";
+import { endProcesses } from "../process/end-strays.js";
 import { homePrefix } from "../process/marker.js";
 import { type TaskEvent, waitingOutLimit } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
@@ -21,7 +21,7 @@ export async function recover(core: Core): Promise<void> {
   const known = tasks.flatMap(({ state: { child } }) =>
     child?.identity ? { pid: child.pid, identity: child.identity } : [],
   );
-  await endStrays({ markerPrefix: homePrefix(home), known });
+  await endProcesses({ markerPrefix: homePrefix(home), known });
   recoverMerges(core);
   for (const { id, state } of tasks) {
     const event = afterCrash(state);

@@ -18,7 +18,7 @@ export function removeRecord(core: Core, id: string, env: Environment, force: bo
   const { store } = core;
   const conversation = store.rows.get(id)?.conversation;
   if (conversation === undefined) return Promise.resolve(true);
-  return core.conversationTurns.take(conversation, async () => {
+  return core.conversationTurns.run(conversation, async () => {
     if (store.live.has(id)) return false;
     const holders = store.rows.conversation(conversation).filter(({ hasWorktree }) => hasWorktree);
     const holds = holders.at(-1)?.id === id && store.journal.has(id);

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { ceilingFor } from "../settings/ceiling.js";
 import { log } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { stricter } from "../task/options.js";
 import { statusOf, type TaskState } from "../task/state.js";
 import { type Caller, refuseSubagent } from "./caller.js";
-import { ceilingFor } from "./ceiling.js";
 import type { Core } from "./core.js";
 
 // Undelivered messages are held in memory.

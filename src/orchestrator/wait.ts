@@ -1,7 +1,7 @@
 import { filter, map, type Observable, race, startWith, take, timer } from "rxjs";
+import type { Change } from "../store/task-store.js";
 import type { TaskRow } from "../task/row.js";
 import type { Core } from "./core.js";
-import type { Change } from "./store.js";
 
 /** A blocked task counts: it will not move unless someone acts. */
 export const isAtRest = (row: TaskRow | undefined): boolean =>

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { commitAt, currentBranch, openRepository, type Repository } from "../git/repository.js";
 import type { Environment } from "../process/marker.js";
 import type { Worktree } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { TaskRow } from "../task/row.js";
 import { removeCheckout } from "../workspace/checkout.js";
-import { commitAt, currentBranch, openRepository, type Repository } from "../workspace/repository.js";
 import { pointBranch } from "../workspace/worktree-open.js";
 import { saveWork } from "../workspace/worktree-save.js";
 import type { Core } from "./core.js";
@@ -57,7 +57,7 @@ export async function saveLatest(
 
 /** Removes a worktree that holds no unmerged work, and a branch that keeps none. Never throws. */
 export const tidy = (core: Core, conversation: string, env: Environment): Promise<void> =>
-  core.conversationTurns.take(conversation, () => tidyInTurn(core, conversation, env));
+  core.conversationTurns.run(conversation, () => tidyInTurn(core, conversation, env));
 
 /** `ending` is a task that has just saved its work, and so does not count as using the worktree. */
 export async function tidyInTurn(

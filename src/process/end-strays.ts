@@ -7,7 +7,7 @@ export const GRACE_MS = 2000;
 // A process in uninterruptible sleep, or one that became another user's, must not hold a slot for ever.
 const GIVE_UP_MS = 15_000;
 
-export interface Quarry {
+export interface ProcessSelector {
   markerPrefix: string;
   /** Processes seen earlier, which may since have lost their parent. */
   known?: Pick<ProcessEntry, "pid" | "identity">[];
@@ -23,7 +23,7 @@ export function familyOf(roots: ProcessEntry[], table: ProcessEntry[]): ProcessE
   return [...family].filter(({ pid }) => pid !== process.pid);
 }
 
-function find({ markerPrefix, known = [], group, since = 0 }: Quarry): ProcessEntry[] {
+function find({ markerPrefix, known = [], group, since = 0 }: ProcessSelector): ProcessEntry[] {
   const table = listProcesses();
   const related = table.filter(
     (entry) =>
@@ -38,14 +38,16 @@ function find({ markerPrefix, known = [], group, since = 0 }: Quarry): ProcessEn
 }
 
 /** Resolves once the processes are gone. They are found by marker and identity, never by name. */
-export async function endStrays(quarry: Quarry): Promise<void> {
+export async function endProcesses(selector: ProcessSelector): Promise<void> {
   if (process.platform === "win32") {
-    const alive = (quarry.known ?? []).filter(({ pid, identity }) => findProcess(pid)?.identity === identity);
+    const alive = (selector.known ?? []).filter(
+      ({ pid, identity }) => findProcess(pid)?.identity === identity,
+    );
     await Promise.all(alive.map(({ pid }) => endWindowsTree(pid)));
     return;
   }
   const asked = new Set<number>();
-  let strays = find(quarry);
+  let strays = find(selector);
   for (
     let waited = 0, pause = 5;
     strays.length > 0 && waited < GIVE_UP_MS;
@@ -57,7 +59,7 @@ export async function endStrays(quarry: Quarry): Promise<void> {
       asked.add(pid);
     }
     await sleep(pause);
-    strays = find({ ...quarry, known: strays });
+    strays = find({ ...selector, known: strays });
   }
 }
 

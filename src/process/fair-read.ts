@@ -2,20 +2,20 @@ import type { Readable } from "node:stream";
 import { Observable } from "rxjs";
 
 // Node would read megabytes from each flooding pipe before it turned to a client's socket.
-// Instead, streams take turns: one chunk in each turn of the event loop.
-const turns = new Set<() => void>();
+// Instead they are read round-robin, one chunk in each pass of the event loop.
+const pendingReads = new Set<() => void>();
 
-function takeTurn(): void {
-  const [next] = turns;
-  if (!next) return;
-  turns.delete(next);
-  if (turns.size > 0) setImmediate(takeTurn);
-  next();
+function readNext(): void {
+  const [read] = pendingReads;
+  if (!read) return;
+  pendingReads.delete(read);
+  if (pendingReads.size > 0) setImmediate(readNext);
+  read();
 }
 
-function queue(turn: () => void): void {
-  if (turns.size === 0) setImmediate(takeTurn);
-  turns.add(turn);
+function queue(read: () => void): void {
+  if (pendingReads.size === 0) setImmediate(readNext);
+  pendingReads.add(read);
 }
 
 /** A stream's chunks. A broken pipe counts as its end. */

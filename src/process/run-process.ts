@@ -20,7 +20,7 @@ import {
 } from "rxjs";
 import { countdown } from "../task/awake-time.js";
 import { messageOf } from "../task/failure.js";
-import { endStrays, endWindowsTree, familyOf, GRACE_MS } from "./end-strays.js";
+import { endProcesses, endWindowsTree, familyOf, GRACE_MS } from "./end-strays.js";
 import { chunksOf } from "./fair-read.js";
 import { type Environment, MARKER_VARIABLE } from "./marker.js";
 import { findProcess, listProcesses, type ProcessEntry } from "./process-table.js";
@@ -104,7 +104,7 @@ function supervise<T>(
     exited$.next();
     child.stdin.destroy();
     const swept = (): void => swept$.next();
-    endStrays({ markerPrefix: spec.marker, known: family, group: pid, since: leader?.startedAt }).then(
+    endProcesses({ markerPrefix: spec.marker, known: family, group: pid, since: leader?.startedAt }).then(
       swept,
       swept,
     );

@@ -29,7 +29,7 @@ export class LiveTask {
   readonly state$: Observable<TaskState>;
   readonly log$: Observable<LogLine>;
   /** When its process last wrote anything, thinking included. */
-  heardAt = Date.now();
+  lastOutputAt = Date.now();
 
   private readonly input$ = new Subject<Stamped>();
   private current: TaskState;

@@ -1,4 +1,5 @@
 import type { Ending, Stamped, TaskSpec, Turn, Worktree } from "./events.js";
+import { addUsd, dayOf } from "./spend.js";
 import type { TaskState } from "./state.js";
 
 // Lists that a subagent can grow at will are capped, so that a task's state stays small.
@@ -170,14 +171,6 @@ const withRequests = (state: TaskState, requests: TaskState["requests"], at: num
   workedMs: state.workedMs + since(state.workingSince, at),
   workingSince: requests.length === 0 && state.runningSince !== undefined ? at : undefined,
 });
-
-/** Sums dollars without the noise of binary fractions. */
-export const addUsd = (a: number, b: number): number => Math.round((a + b) * 1e9) / 1e9;
-
-export function dayOf(at: number): string {
-  const offsetMs = new Date(at).getTimezoneOffset() * 60_000;
-  return new Date(at - offsetMs).toISOString().slice(0, 10);
-}
 
 function withTurn(state: TaskState, turn: Turn, at: number): Partial<TaskState> {
   const day = dayOf(at);

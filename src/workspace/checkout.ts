@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { cp, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { type Git, nulTerminated } from "../git/git.js";
+import type { Repository } from "../git/repository.js";
+import { snapshot, type Snapshot } from "../git/snapshot.js";
+import { KeyedMutex } from "../process/keyed-mutex.js";
 import { decodeText } from "../task/text.js";
-import { type Git, nulTerminated } from "./git.js";
-import type { Repository } from "./repository.js";
-import { snapshot, type Snapshot } from "./snapshot.js";
-import { Turns } from "./turns.js";
 
 // The files of one worktree: making, reading and removing them.
 
@@ -13,7 +13,7 @@ const INCLUDE_FILE = ".worktreeinclude";
 const INCLUDED_LIST = "claude-orchestrator-included";
 
 // Git reads every worktree's entry when it adds one, and fails on an entry that is half written.
-const registry = new Turns();
+const registry = new KeyedMutex();
 
 /** Found from the repository's side, since a subagent can delete or rewrite the worktree's own `.git` file. */
 function entryOf(repo: Repository, path: string): string | undefined {
@@ -56,7 +56,7 @@ export async function addCheckout(
 ): Promise<Repository> {
   await removeCheckout(repo, path);
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await registry.take(repo.commonDir, () =>
+  await registry.run(repo.commonDir, () =>
     repo.git.run(["worktree", "add", "--quiet", "--detach", "--no-checkout", path, commit]),
   );
   const checkout = openCheckout(repo, path);
@@ -80,7 +80,7 @@ export async function detachAt(git: Git, commit: string): Promise<void> {
 
 export async function removeCheckout(repo: Repository, path: string): Promise<void> {
   // The entry goes first: a folder without one is never mistaken for work that deleted every file.
-  await registry.take(repo.commonDir, async () => {
+  await registry.run(repo.commonDir, async () => {
     const entry = entryOf(repo, path);
     if (entry) await rm(entry, { recursive: true, force: true });
   });

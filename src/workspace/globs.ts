@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
 
-const tidy = (glob: string): string =>
+const normalized = (glob: string): string =>
   glob
     .trim()
     .replace(/^(\.?\/)+/, "")
@@ -10,13 +10,13 @@ const tidy = (glob: string): string =>
 const isAnchored = (glob: string): boolean => glob.trim().replace(/\/+$/, "").includes("/");
 
 function anyOf(globs: string[]): (path: string) => boolean {
-  const patterns = globs.map((glob) => (isAnchored(glob) ? tidy(glob) : `**/${tidy(glob)}`));
+  const patterns = globs.map((glob) => (isAnchored(glob) ? normalized(glob) : `**/${normalized(glob)}`));
   const matches = picomatch(
     patterns.flatMap((pattern) => [pattern, `${pattern}/**`]),
     { dot: true },
   );
   // A name such as app/[id]/page.tsx also stands for itself.
-  const literals = globs.map(tidy);
+  const literals = globs.map(normalized);
   return (path) =>
     matches(path) || literals.some((literal) => path === literal || path.startsWith(`${literal}/`));
 }
@@ -33,6 +33,6 @@ export const searchRoots = (globs: string[]): string[] => [
   ...new Set(
     globs
       .filter((glob) => !glob.startsWith("!"))
-      .map((glob) => (isAnchored(glob) ? picomatch.scan(tidy(glob)).base : "")),
+      .map((glob) => (isAnchored(glob) ? picomatch.scan(normalized(glob)).base : "")),
   ),
 ];

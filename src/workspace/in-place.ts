@@ -1,10 +1,10 @@
 import { mkdirSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
+import { diffTrees, type FileDiff } from "../git/diff.js";
+import { type Git, nulTerminated } from "../git/git.js";
+import { enclosingRoot, openRepository, type Repository } from "../git/repository.js";
+import { addAll, copyIndex, withScratchIndex } from "../git/snapshot.js";
 import type { Baseline } from "../task/events.js";
-import { diffTrees, type FileDiff } from "./diff.js";
-import { type Git, nulTerminated } from "./git.js";
-import { enclosingRoot, openRepository, type Repository } from "./repository.js";
-import { addAll, copyIndex, withScratchIndex } from "./snapshot.js";
 
 // Tracking the changes of a task that works in the user's own tree. Every task pays for this,
 // so one that changes nothing costs two git processes.

@@ -1,14 +1,14 @@
 import { chmod, lstat, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { nulTerminated } from "../git/git.js";
+import type { Repository } from "../git/repository.js";
+import { snapshot, withScratchIndex } from "../git/snapshot.js";
+import { ABSENT, applySteps, GITLINK, type TreeChange, treeChanges } from "../git/trees.js";
 import type { Step } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { someOf } from "../task/text.js";
-import { nulTerminated } from "./git.js";
 import { globMatcher } from "./globs.js";
-import type { Repository } from "./repository.js";
-import { snapshot, withScratchIndex } from "./snapshot.js";
 import { obstacles, signatureOf, type Swap } from "./swap.js";
-import { ABSENT, applySteps, GITLINK, type TreeChange, treeChanges } from "./trees.js";
 
 // Each try takes a moment; files that change during three of them are being written to.
 const ATTEMPTS = 3;

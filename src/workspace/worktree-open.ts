@@ -1,10 +1,10 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { commitAt, commitTree, currentBranch, type Repository, treeOf } from "../git/repository.js";
+import { applySteps, distinctSteps, idsOf, mergeFavouring } from "../git/trees.js";
 import type { Step, Worktree } from "../task/events.js";
 import { addCheckout, detachAt, resetCheckout, snapshotCheckout, snapshotForCheckout } from "./checkout.js";
 import { globMatcher } from "./globs.js";
-import { commitAt, commitTree, currentBranch, type Repository, treeOf } from "./repository.js";
-import { applySteps, distinctSteps, idsOf, mergeFavouring } from "./trees.js";
 
 /** Where a task is to start. */
 export interface Start {

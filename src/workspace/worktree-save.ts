@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { commitAt, commitTree, type Repository, treeOf } from "../git/repository.js";
+import { GITLINK, mergeFavouring } from "../git/trees.js";
 import type { Worktree } from "../task/events.js";
 import { detachAt, openCheckout, snapshotCheckout } from "./checkout.js";
-import { commitAt, commitTree, type Repository, treeOf } from "./repository.js";
-import { GITLINK, mergeFavouring } from "./trees.js";
 import { pointBranch } from "./worktree-open.js";
 
 /**

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { format, resolveConfig } from "prettier";
-import { jsonSchemaOf } from "../../src/mcp/tool.js";
+import { jsonSchemaOf } from "../../src/wire/arguments.js";
 import { TOOLS } from "../../src/mcp/tools/index.js";
 import { taskOptions } from "../../src/task/options.js";
 import { CHECKOUT } from "../support/programs.js";

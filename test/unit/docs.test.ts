@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { readFileSync } from "node:fs";
-import { settingsSchema } from "../../src/orchestrator/settings.js";
+import { settingsSchema } from "../../src/settings/settings.js";
 import { ERROR_CODES } from "../../src/task/failure.js";
 import { REFERENCE, toolReference } from "../tools/tool-reference.js";
 

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { map, tap } from "rxjs";
-import { Journal } from "../../src/journal/journal.js";
+import { Journal } from "../../src/store/journal.js";
 import { LiveTask, REPLAY_LINES } from "../../src/task/live-task.js";
 import { initialState, reduce } from "../../src/task/reduce.js";
 import { elapsedMs, statusOf } from "../../src/task/state.js";

@@ -64,7 +64,7 @@ describe("silence", () => {
 
   it("is a stall while the CLI is at work", shows("w", "--o--o", "--------S"));
   it("is nothing while a request waits", shows("w-q---------w", "", "----------------S"));
-  it("has its own patience for a background command", shows("w-b", "-----o", "-----------B"));
+  it("has its own silenceLimits for a background command", shows("w-b", "-----o", "-----------B"));
   it("is lingering after the result, whatever else the CLI writes", shows("w-d", "---ooooo", "--------L"));
   it("is no lingering once another turn begins", shows("w-d--w", "", "---------S"));
 });

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { defused, patchLines } from "../../client/format.js";
+import { escapeControls, patchLines } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
 import { type JsonFlag, jsonOption, subcommand, withSession } from "../command.js";
 import { err, out, printJson, table } from "../terminal.js";
@@ -25,7 +25,7 @@ export function diff(program: Command): void {
             const rows = (withSpilled(first).files ?? []).map(({ path, change, added, removed }) => [
               change,
               added === undefined ? "binary" : `+${added} -${removed}`,
-              defused(path),
+              escapeControls(path),
             ]);
             return table(rows).forEach((line) => out.line(line));
           }
@@ -38,7 +38,8 @@ export function diff(program: Command): void {
           // A line's own CR stays, so that the patch of a CRLF file still applies.
           for (const { part, text } of patchLines(patch))
             out.line(
-              out.paint(COLOURS[part], defused(text.replace(/\r$/, ""))) + (text.endsWith("\r") ? "\r" : ""),
+              out.paint(COLOURS[part], escapeControls(text.replace(/\r$/, ""))) +
+                (text.endsWith("\r") ? "\r" : ""),
             );
         }),
     );

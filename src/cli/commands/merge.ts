@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { defused } from "../../client/format.js";
+import { escapeControls } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
 import { plural } from "../../task/text.js";
 import { collect, EXIT, type JsonFlag, jsonOption, subcommand, withSession } from "../command.js";
@@ -36,7 +36,7 @@ export function merge(program: Command): void {
               ? out.paint("green", `Merged ${plural(files.length, "file")}.`)
               : out.paint("red", `Conflicts in ${plural(conflicts.length, "file")}:`),
           );
-          for (const path of [...files, ...conflicts]) out.line(`  ${defused(path)}`);
+          for (const path of [...files, ...conflicts]) out.line(`  ${escapeControls(path)}`);
           if (note) out.line(safe(note));
           if (resolver)
             out.line(`  claude-orchestrator wait ${resolver} && claude-orchestrator merge ${resolver}`);

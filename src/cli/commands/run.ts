@@ -8,7 +8,7 @@ import {
   textFrom,
   withSession,
 } from "../command.js";
-import { attend } from "../follow.js";
+import { followToEnd } from "../follow.js";
 
 export function run(program: Command): void {
   const command = subcommand(
@@ -33,7 +33,7 @@ export function run(program: Command): void {
         const started = flags.goal
           ? session.call("dispatch_goal", { goal: text, ...options })
           : session.call("dispatch_task", { prompt: text, ...options });
-        return attend(session, await started, flags);
+        return followToEnd(session, await started, flags);
       });
     },
   );

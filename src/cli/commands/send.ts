@@ -8,7 +8,7 @@ import {
   textFrom,
   withSession,
 } from "../command.js";
-import { attend } from "../follow.js";
+import { followToEnd } from "../follow.js";
 
 export function send(program: Command): void {
   const command = subcommand(
@@ -23,7 +23,7 @@ export function send(program: Command): void {
     async (task: string, words: string[], flags: JsonFlag & { detach?: boolean }) => {
       const message = await textFrom(words, "message");
       await withSession(async (session) =>
-        attend(
+        followToEnd(
           session,
           await session.call("send_instruction", { task_id: task, message, ...taskOptionsFrom(flags) }),
           flags,

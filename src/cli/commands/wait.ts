@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { Answers } from "../../client/answers.js";
 import { withSpilled } from "../../client/session.js";
 import { EXIT, type JsonFlag, jsonOption, subcommand, withSession } from "../command.js";
-import { patiently } from "../follow.js";
+import { retryOnDisconnect } from "../follow.js";
 import { exitCodeOf, findings, headline, labelled, requestLines } from "../report.js";
 import { err, out, printJson } from "../terminal.js";
 
@@ -28,7 +28,7 @@ export function wait(program: Command): void {
           let task_ids = ids;
           do {
             const timeout_seconds = Math.max(0, Math.min(45, (deadline - Date.now()) / 1000));
-            answer = await patiently(() =>
+            answer = await retryOnDisconnect(() =>
               session.call("wait_for_tasks", { task_ids, until: any ? "any" : "all", timeout_seconds }),
             );
             task_ids = withSpilled(answer).tasks.map(({ task_id }) => task_id);

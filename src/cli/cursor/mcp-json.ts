@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { createScanner, findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
 import { asObject, isObject, type Json } from "../../claude/json.js";
 import { messageOf } from "../../task/failure.js";
-import { parseJsonc } from "../../task/jsonc.js";
+import { parseJsonc } from "../../settings/jsonc.js";
 import { type EditedFile, openEdited } from "./edited-file.js";
 import type { ServerEntry } from "./entry.js";
 

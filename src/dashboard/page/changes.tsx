@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { defused, patchLines } from "../../client/format.js";
+import { escapeControls, patchLines } from "../../client/format.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import { call, useLoaded } from "./daemon.js";
 import { Paged } from "./paged.js";
@@ -12,7 +12,7 @@ const Patch = (patch: string): JSX.Element => (
   <pre class="patch" tabIndex={0} aria-label="Patch">
     {patchLines(patch).map(({ part, text }, index) => (
       <span key={index} class={part}>
-        {defused(text.replace(/\r$/, ""))}
+        {escapeControls(text.replace(/\r$/, ""))}
       </span>
     ))}
   </pre>
@@ -37,7 +37,7 @@ export function Changes({ task }: { task: OverviewTask }): JSX.Element | null {
       <ul class="files">
         {files.slice(0, LISTED_FILES).map(({ path, change, added, removed }) => (
           <li key={path}>
-            <code>{defused(path)}</code> <span class="soft">{change}</span>{" "}
+            <code>{escapeControls(path)}</code> <span class="soft">{change}</span>{" "}
             {added !== undefined && (
               <>
                 <span class="added">+{added}</span> <span class="removed">−{removed}</span>

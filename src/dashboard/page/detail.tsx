@@ -1,7 +1,7 @@
 import { Fragment, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { TaskResult, TaskStatus } from "../../client/answers.js";
-import { defused } from "../../client/format.js";
+import { escapeControls } from "../../client/format.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import { Actions } from "./actions.js";
 import { Changes } from "./changes.js";
@@ -130,7 +130,7 @@ function Log({ lines }: { lines: string[] }): JSX.Element {
   return (
     <ol class="log" tabIndex={0} ref={list} onScroll={onScroll}>
       {lines.map((line, index) => (
-        <li key={index}>{defused(line)}</li>
+        <li key={index}>{escapeControls(line)}</li>
       ))}
     </ol>
   );

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Question, Request } from "../../client/answers.js";
-import { defused } from "../../client/format.js";
+import { escapeControls } from "../../client/format.js";
 import { call, useAction } from "./daemon.js";
 import { Outcome } from "./parts.js";
 
@@ -20,7 +20,7 @@ export function RequestForm({ taskId, request }: { taskId: string; request: Requ
         <p>
           It asks to use <strong>{request.tool}</strong>:
         </p>
-        <pre tabIndex={0}>{defused(JSON.stringify(request.input, null, 2))}</pre>
+        <pre tabIndex={0}>{escapeControls(JSON.stringify(request.input, null, 2))}</pre>
         <div class="bar">
           <button class="primary" disabled={isBusy} onClick={() => reply({ allow: true })}>
             Allow

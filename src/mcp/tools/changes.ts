@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { diffOf } from "../../orchestrator/diff.js";
 import { merge } from "../../orchestrator/merge.js";
-import { MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, spilling } from "../fit.js";
+import { MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";
 import { CHANGES_ONCE, defineTool, offset, READS, taskIdOf } from "../tool.js";
 
 const globs = z.array(z.string().refine((glob) => glob.trim() !== "", "is empty"));
@@ -26,7 +26,7 @@ export const getTaskDiff = defineTool({
     const note = isIsolated
       ? undefined
       : "It ran without isolation, so others' edits from the same time may be mixed in.";
-    const fields = spilling(core, { files, note }, MAX_ANSWER - 4000);
+    const fields = withinLimit(core, { files, note }, MAX_ANSWER - 4000);
     const { page, next } = pageOf(
       diffs.map(({ patch }) => patch).join(""),
       offset,

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { readLog } from "../../orchestrator/logs.js";
 import { markReported } from "../../orchestrator/wait.js";
+import { readLog } from "../../store/log-page.js";
 import { STATUSES } from "../../task/events.js";
-import { addUsd } from "../../task/reduce.js";
-import { leading, MAX_ANSWER, PAGING_ROOM, sizeOf, spilling } from "../fit.js";
+import { addUsd } from "../../task/spend.js";
+import { leading, MAX_ANSWER, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";
 import { resultPage } from "../results.js";
 import { defineTool, offset, READS, taskIdOf } from "../tool.js";
 import { rowView, statusView } from "../views.js";
@@ -25,7 +25,7 @@ export const getTaskStatus = defineTool({
     const { core } = call;
     const state = core.store.state(taskIdOf(call, task_id));
     if (!include_logs && logs_after === undefined) return statusView(core, state);
-    const status = spilling(core, statusView(core, state), MAX_ANSWER - ROOM_FOR_LOGS);
+    const status = withinLimit(core, statusView(core, state), MAX_ANSWER - ROOM_FOR_LOGS);
     const lines = readLog(core.store, state.spec.id, logs_after);
     const logs = leading(lines, MAX_ANSWER - sizeOf(status) - PAGING_ROOM, ({ text }) => text);
     const cursor = lines[logs.length - 1]?.n ?? state.logCount;

@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { concat, concatMap, defer, EMPTY, filter, type Observable, type ObservableInput, of } from "rxjs";
-import { converse } from "../../claude/converse.js";
 import type { Outgoing } from "../../claude/exchange.js";
 import { judgementOf, readGoalNotes } from "../../claude/goal.js";
 import { asPlainText } from "../../claude/input-lines.js";
 import { type Launch, RENEW_FLAG } from "../../claude/launch.js";
 import type { Outcome } from "../../claude/outcome.js";
-import { replaceWhole } from "../../journal/disk.js";
+import { runClaude } from "../../claude/run-claude.js";
+import { replaceWhole } from "../../process/disk.js";
 import { fail, log, type TaskEvent } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
-import { addUsd } from "../../task/reduce.js";
+import { addUsd } from "../../task/spend.js";
 import { directoryOf, isHalted, type TaskState } from "../../task/state.js";
 import { changesSystemPrompt, type Leg, legFromScratch, nextLeg } from "./leg.js";
 import { later, type Run, type Stage, stage, stallMs } from "./stage.js";
@@ -19,15 +19,15 @@ import { later, type Run, type Stage, stage, stallMs } from "./stage.js";
 export const agent = (run: Run, leg: Leg, gate$: Observable<never> = EMPTY): Stage =>
   stage(run, "crashed", () => {
     const { core, task } = run;
-    const process$ = converse(launchOf(run, leg), {
+    const process$ = runClaude(launchOf(run, leg), {
       marker: core.markerOf(task.id),
       outgoing$: concat(gate$, outgoing(run, leg)),
       halt$: task.halt$,
-      patience: {
+      silenceLimits: {
         stalled: stallMs(core),
         background: () => core.settings.lenient().background_seconds * 1000,
       },
-      onOutput: () => (task.heardAt = Date.now()),
+      onOutput: () => (task.lastOutputAt = Date.now()),
     });
     return concat(
       task.state.listening ? EMPTY : of<TaskEvent>({ type: "listening", open: true }),

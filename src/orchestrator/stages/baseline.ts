@@ -1,11 +1,11 @@
 import { EMPTY, merge } from "rxjs";
+import { enclosingRoot } from "../../git/repository.js";
 import { type Fingerprints, log, type TaskEvent } from "../../task/events.js";
 import { messageOf } from "../../task/failure.js";
 import { directoryOf } from "../../task/state.js";
+import { fingerprint, violations } from "../../workspace/fingerprint.js";
 import { globMatcher } from "../../workspace/globs.js";
 import { takeBaseline } from "../../workspace/in-place.js";
-import { fingerprint, violations } from "../../workspace/protect.js";
-import { enclosingRoot } from "../../workspace/repository.js";
 import { later, predecessors, type Run, type Stage, stage } from "./stage.js";
 
 // A tree with gigabytes of untracked files must not hold up the prompt.

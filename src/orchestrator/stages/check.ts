@@ -1,10 +1,10 @@
 import { concat, concatMap, EMPTY, type ObservableInput } from "rxjs";
 import { forgetLoginPaths } from "../../process/login-path.js";
+import { describeExit, type ShellResult } from "../../process/shell.js";
 import { fail, log, type TaskEvent } from "../../task/events.js";
 import { directoryOf } from "../../task/state.js";
 import { plural, someOf } from "../../task/text.js";
-import { fingerprint, violations } from "../../workspace/protect.js";
-import { describeExit, type ShellResult } from "../../workspace/shell.js";
+import { fingerprint, violations } from "../../workspace/fingerprint.js";
 import { withConflictMarkers } from "../../workspace/worktree-save.js";
 import { agent, budgetLeft } from "./agent.js";
 import { nextLeg } from "./leg.js";

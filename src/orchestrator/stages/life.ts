@@ -11,12 +11,12 @@ import {
   takeUntil,
   tap,
 } from "rxjs";
+import { withoutRepository } from "../../git/git.js";
 import { withLoginPath } from "../../process/login-path.js";
+import { ceilingFor, refuseForeignCommands } from "../../settings/ceiling.js";
 import { log, type TaskEvent, waitingOutLimit } from "../../task/events.js";
 import { stricter } from "../../task/options.js";
 import type { TaskState } from "../../task/state.js";
-import { withoutRepository } from "../../workspace/git.js";
-import { ceilingFor, refuseForeignCommands } from "../ceiling.js";
 import { agent } from "./agent.js";
 import { noteBaseline } from "./baseline.js";
 import { check } from "./check.js";

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { EMPTY, lastValueFrom, tap } from "rxjs";
+import { openRepository, type Repository, treeOf } from "../../git/repository.js";
 import { forgetLoginPaths } from "../../process/login-path.js";
+import { describeExit } from "../../process/shell.js";
 import { log, type Step, type TaskEvent, type Worktree } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
 import { isHalted } from "../../task/state.js";
 import { clipStart } from "../../task/text.js";
 import { openCheckout } from "../../workspace/checkout.js";
-import { openRepository, type Repository, treeOf } from "../../workspace/repository.js";
-import { describeExit } from "../../workspace/shell.js";
 import {
   absorbSetup,
   makeCheckout,
@@ -33,7 +33,7 @@ export const prepareWorktree = (run: Run): Stage =>
     const emit = (event: TaskEvent): void => core.store.emit(task.id, event);
     emit(log("preparing its worktree"));
     return later(() =>
-      core.conversationTurns.take(spec.conversation, () => open(run, emit)).then(() => EMPTY),
+      core.conversationTurns.run(spec.conversation, () => open(run, emit)).then(() => EMPTY),
     );
   });
 
@@ -46,7 +46,7 @@ async function open(run: Run, emit: (event: TaskEvent) => void): Promise<void> {
   const earlier = latest?.worktree ?? newWorktree(run, repo);
   const existing = earlier.visible ? openCheckout(repo, earlier.path) : undefined;
 
-  const start = await core.treeTurns.take(repo.root, async () => {
+  const start = await core.treeTurns.run(repo.root, async () => {
     const found = await startOf(
       run,
       repo,

@@ -1,10 +1,10 @@
 import { rm } from "node:fs/promises";
 import { catchError, defer, EMPTY, of } from "rxjs";
+import { diffTrees, type FileDiff, pathsOf } from "../../git/diff.js";
+import { treeOf } from "../../git/repository.js";
 import { fail, log, type TaskEvent } from "../../task/events.js";
 import { messageOf } from "../../task/failure.js";
-import { type FileDiff, diffTrees, pathsOf } from "../../workspace/diff.js";
 import { changesSince, unseenByGit } from "../../workspace/in-place.js";
-import { treeOf } from "../../workspace/repository.js";
 import { storeDiff } from "../diff.js";
 import { saveLatest, tidyInTurn } from "../worktrees.js";
 import { later, type Run, type Stage } from "./stage.js";
@@ -18,7 +18,7 @@ export const settle = (run: Run): Stage =>
     return later(async () => {
       const events =
         spec.options.isolation === "worktree"
-          ? await core.conversationTurns.take(spec.conversation, () => inWorktree(run))
+          ? await core.conversationTurns.run(spec.conversation, () => inWorktree(run))
           : await inPlace(run);
       if (task.state.startedAt !== undefined)
         await rm(core.scratchOf(task.id), { recursive: true, force: true });

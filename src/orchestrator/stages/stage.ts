@@ -1,10 +1,10 @@
 import { catchError, defer, EMPTY, mergeAll, type Observable, type ObservableInput, of } from "rxjs";
 import type { Environment } from "../../process/marker.js";
+import { runShell, type ShellResult } from "../../process/shell.js";
 import type { TaskEvent } from "../../task/events.js";
 import { type ErrorCode, toFailure } from "../../task/failure.js";
 import type { LiveTask } from "../../task/live-task.js";
 import { directoryOf, isHalted, type TaskState } from "../../task/state.js";
-import { runShell, type ShellResult } from "../../workspace/shell.js";
 import type { Core } from "../core.js";
 
 /** A task with a slot, and the environment of the client that it runs for. */
@@ -42,7 +42,7 @@ export const shell = ({ core, task, env }: Run, script: string): Observable<Task
     marker: core.markerOf(task.id),
     halt$: task.halt$,
     silenceMs: stallMs(core),
-    onOutput: () => (task.heardAt = Date.now()),
+    onOutput: () => (task.lastOutputAt = Date.now()),
   });
 
 /** The conversation's earlier tasks, newest first, each read only when asked for. A damaged one is left out. */

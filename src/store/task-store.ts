@@ -1,17 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { defer, finalize, type Observable, Subject } from "rxjs";
-import { Journal } from "../journal/journal.js";
-import { RowIndex } from "../journal/row-index.js";
-import { addSpend, SpendLedger } from "../journal/spend-ledger.js";
-import { NeverAnswered } from "../journal/task-file.js";
-import type { TaskWriter } from "../journal/task-writer.js";
+import { Catalogue } from "../task/catalogue.js";
 import { type Ending, isProgress, type TaskEvent, type TaskSpec } from "../task/events.js";
 import { messageOf, Refusal } from "../task/failure.js";
 import { LiveTask, REPLAY_LINES } from "../task/live-task.js";
 import { initialState, reduce } from "../task/reduce.js";
 import { rowOf, type TaskRow } from "../task/row.js";
+import { addSpend } from "../task/spend.js";
 import { isOver, type TaskState } from "../task/state.js";
-import { Catalogue } from "./catalogue.js";
+import { Journal } from "./journal.js";
+import { RowIndex } from "./row-index.js";
+import { SpendLedger } from "./spend-ledger.js";
+import { NeverAnswered } from "./task-file.js";
+import type { TaskWriter } from "./task-writer.js";
 
 export interface Change {
   id: string;

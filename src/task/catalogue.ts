@@ -1,5 +1,5 @@
-import { addSpend, type Spend } from "../journal/spend-ledger.js";
-import type { TaskRow } from "../task/row.js";
+import type { TaskRow } from "./row.js";
+import { addSpend, type Spend } from "./spend.js";
 
 /** A row for every task of the home, by id and by conversation, and what they cost by day. */
 export class Catalogue {

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { appendWhole, makePrivateFolder, replaceWhole, syncFolder } from "../process/disk.js";
 import type { Stamped } from "../task/events.js";
 import { errnoOf } from "../task/failure.js";
 import type { LogLine } from "../task/live-task.js";
-import { appendWhole, makePrivateFolder, replaceWhole, syncFolder } from "./disk.js";
 import { dropTornLine, headerLine, readLogLines, readTaskFile, type TaskRecord } from "./task-file.js";
 import { TaskWriter } from "./task-writer.js";
 

@@ -1,12 +1,12 @@
 import { StringDecoder } from "node:string_decoder";
 import { stripVTControlCharacters } from "node:util";
 import { concatMap, defer, ignoreElements, merge, type Observable, Subject, tap } from "rxjs";
-import { shellCommand } from "../process/executables.js";
-import type { Environment } from "../process/marker.js";
-import { runProcess } from "../process/run-process.js";
 import { countdown } from "../task/awake-time.js";
 import type { TaskEvent } from "../task/events.js";
 import { clipStart } from "../task/text.js";
+import { shellCommand } from "./executables.js";
+import type { Environment } from "./marker.js";
+import { runProcess } from "./run-process.js";
 
 // Test runners put their summary last; this much of it goes back to the subagent.
 const OUTPUT_LENGTH = 4000;

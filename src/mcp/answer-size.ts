@@ -37,7 +37,7 @@ export function leading<T, V>(items: T[], room: number, view: (item: T) => V): V
 }
 
 /** Writes the largest fields to files until the rest fits, and names those in `truncated`. */
-export function spilling({ store }: Core, answer: Answer, room = MAX_ANSWER): Answer {
+export function withinLimit({ store }: Core, answer: Answer, room = MAX_ANSWER): Answer {
   if (sizeOf(answer) <= room) return answer;
   const owner =
     typeof answer["task_id"] === "string" && store.rows.get(answer["task_id"])

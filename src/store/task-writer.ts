@@ -1,6 +1,6 @@
+import { appendWhole } from "../process/disk.js";
 import { isProgress, type Stamped } from "../task/events.js";
 import type { LogLine } from "../task/live-task.js";
-import { appendWhole } from "./disk.js";
 import { eventLine } from "./task-file.js";
 
 /** Progress past this is not stored. Nothing else is ever left out, so a result always is. */

@@ -13,7 +13,7 @@ const MAX_REFUSALS = 9;
 const warning = (text: string): TaskEvent => ({ type: "warning", text });
 
 /** What this CLI cannot do of what was asked. */
-export const shortfalls = (init: Init, launch: Launch): TaskEvent[] => [
+export const unsupportedFeatures = (init: Init, launch: Launch): TaskEvent[] => [
   ...withGoal(init, launch),
   ...withTools(init, launch),
 ];

@@ -1,6 +1,6 @@
 import type { LogLine } from "../task/live-task.js";
 import { plural } from "../task/text.js";
-import type { TaskStore } from "./store.js";
+import type { TaskStore } from "./task-store.js";
 
 const RECENT_LINES = 20;
 const PAGE_LINES = 200;

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { Refusal } from "../task/failure.js";
 import { clip } from "../task/text.js";
 
@@ -11,6 +11,18 @@ export interface JsonSchema {
   properties?: Record<string, JsonSchema>;
   required?: string[];
   additionalProperties?: JsonSchema | boolean;
+}
+
+/** Without what a reader does not need: every byte of the tool list is in each of the main agent's requests. */
+export function jsonSchemaOf(schema: z.ZodType): JsonSchema & { type: "object" } {
+  const isNoise = (key: string, value: unknown): boolean =>
+    ["$schema", "propertyNames", "exclusiveMinimum", "minimum"].includes(key) ||
+    value === Number.MAX_SAFE_INTEGER ||
+    (key === "additionalProperties" && JSON.stringify(value) === "{}");
+  const text = JSON.stringify(z.toJSONSchema(schema, { io: "input" }), (key, value: unknown) =>
+    isNoise(key, value) ? undefined : value,
+  );
+  return JSON.parse(text) as JsonSchema & { type: "object" };
 }
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>

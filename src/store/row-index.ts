@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { appendWhole, replaceWhole } from "../process/disk.js";
 import type { TaskRow } from "../task/row.js";
-import { appendWhole, replaceWhole } from "./disk.js";
 import { FORMAT } from "./task-file.js";
 
 /** The rows of ended tasks, so that a start need not read their files. Only a cache: it may be deleted or lag. */

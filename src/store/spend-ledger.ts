@@ -1,14 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { addUsd } from "../task/reduce.js";
-import { replaceWhole } from "./disk.js";
+import { replaceWhole } from "../process/disk.js";
+import { addSpend, type Spend } from "../task/spend.js";
 import { FORMAT } from "./task-file.js";
-
-export type Spend = Record<string, number>;
-
-export function addSpend(total: Spend, more: Spend | undefined, sign = 1): void {
-  for (const day in more) total[day] = addUsd(total[day] ?? 0, sign * (more[day] ?? 0));
-}
 
 /** What removed tasks cost, by day: cleaning up must not refill the daily budget. */
 export class SpendLedger {

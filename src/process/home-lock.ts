@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { findProcess } from "../process/process-table.js";
 import { errnoOf } from "../task/failure.js";
+import { findProcess } from "./process-table.js";
 
 /**
  * Makes this process the home's one daemon, unless another is. The lock is a numbered link that names its

@@ -17,15 +17,15 @@ import type { CliEvent } from "./cli-event.js";
 import { advance, NEW_EXCHANGE, type Outgoing } from "./exchange.js";
 import { argsOf, environmentOf, type Launch } from "./launch.js";
 import { type Outcome, outcomeOf } from "./outcome.js";
-import { type Patience, type Silence, silence } from "./silence.js";
+import { type SilenceLimits, type Silence, silence } from "./silence.js";
 import { cliEvents } from "./stream.js";
 
-export interface Wiring {
+export interface Connections {
   marker: string;
   /** The opening, then steering and answers. */
   outgoing$: Observable<Outgoing>;
   halt$: Observable<unknown>;
-  patience: Patience;
+  silenceLimits: SilenceLimits;
   onOutput: () => void;
 }
 
@@ -36,7 +36,7 @@ const SILENCE_NOTES: Record<Silence, string> = {
 };
 
 /** One CLI process from its start to its outcome, as a task's events. */
-export const converse = (launch: Launch, wiring: Wiring): Observable<TaskEvent | Outcome> =>
+export const runClaude = (launch: Launch, connections: Connections): Observable<TaskEvent | Outcome> =>
   defer(() => {
     // These three close the loop from the process's output back to its input.
     const exchange$ = new BehaviorSubject(NEW_EXCHANGE);
@@ -53,7 +53,7 @@ export const converse = (launch: Launch, wiring: Wiring): Observable<TaskEvent |
       return events;
     };
     const heard = (): void => {
-      wiring.onOutput();
+      connections.onOutput();
       output$.next();
     };
 
@@ -62,13 +62,13 @@ export const converse = (launch: Launch, wiring: Wiring): Observable<TaskEvent |
         ...commandFor(launch.cli, argsOf(launch)),
         cwd: launch.directory,
         env: environmentOf(launch),
-        marker: wiring.marker,
+        marker: connections.marker,
         stdin$,
         end$,
       },
       (stdout$) => cliEvents(stdout$.pipe(tap(heard)), launch),
     );
-    const silence$ = silence(exchange$, output$, wiring.patience).pipe(
+    const silence$ = silence(exchange$, output$, connections.silenceLimits).pipe(
       concatMap((meaning): TaskEvent[] => {
         if (silenced$.value) return [];
         silenced$.next(meaning);
@@ -78,7 +78,7 @@ export const converse = (launch: Launch, wiring: Wiring): Observable<TaskEvent |
     );
 
     return merge(
-      merge(process$, wiring.outgoing$).pipe(
+      merge(process$, connections.outgoing$).pipe(
         concatMap((input): (TaskEvent | Outcome)[] => {
           if (input.type === "spawn") return [{ ...input, type: "spawned", role: "agent" }];
           if (input.type !== "exit") return play(input);
@@ -86,7 +86,7 @@ export const converse = (launch: Launch, wiring: Wiring): Observable<TaskEvent |
         }),
       ),
       silence$,
-      wiring.halt$.pipe(
+      connections.halt$.pipe(
         tap(() => end$.next()),
         ignoreElements(),
       ),
