@@ -1,9 +1,12 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { setImmediate } from "node:timers/promises";
 import {
   concat,
   concatMap,
   defer,
   EMPTY,
+  filter,
   finalize,
   fromEvent,
   ignoreElements,
@@ -11,6 +14,7 @@ import {
   merge,
   type Observable,
   of,
+  repeat,
   ReplaySubject,
   switchMap,
   take,
@@ -26,10 +30,10 @@ import { type Environment, MARKER_VARIABLE } from "./marker.js";
 import { findProcess, listProcesses, type ProcessEntry } from "./process-table.js";
 
 const STDERR_TAIL_BYTES = 4096;
-// Once all we can find is gone, a pipe that stays open is held by something out of our reach.
+// Once all we can find is gone, an empty pipe that stays open is held by something out of our reach.
 const DRAIN_MS = 2000;
-// Output that has arrived may wait long for its turn on a busy machine, and may hold the result.
-const UNREAD_DRAIN_MS = 5 * 60_000;
+// For such a process that keeps the pipe full.
+const LONGEST_DRAIN_MS = 5 * 60_000;
 
 export interface Command {
   file: string;
@@ -86,6 +90,14 @@ export function runProcess<T>(
   });
 }
 
+/** Node's own buffer says nothing of the kernel's, which is read only when the event loop next polls. */
+async function isEmpty(pipe: Socket): Promise<boolean> {
+  const { bytesRead, readableLength } = pipe;
+  await setImmediate();
+  await setImmediate();
+  return readableLength === 0 && pipe.bytesRead === bytesRead;
+}
+
 function supervise<T>(
   child: ChildProcessWithoutNullStreams,
   pid: number,
@@ -136,8 +148,14 @@ function supervise<T>(
     ),
     ignoreElements(),
   );
-  const drainMs = (): number => (child.stdout.readableLength > 0 ? UNREAD_DRAIN_MS : DRAIN_MS);
-  const drained$ = swept$.pipe(switchMap(() => countdown({ limitMs: drainMs })));
+  const empty$ = countdown({ limitMs: () => DRAIN_MS }).pipe(
+    concatMap(() =>
+      defer(() => isEmpty(child.stdout as Socket)).pipe(repeat({ delay: 50 }), filter(Boolean)),
+    ),
+  );
+  const drained$ = swept$.pipe(
+    switchMap(() => merge(empty$, countdown({ limitMs: () => LONGEST_DRAIN_MS }))),
+  );
 
   return concat(
     of<ProcessEvent>({ type: "spawn", pid, identity: leader?.identity }),
