@@ -1,4 +1,4 @@
-import { fail, type TaskEvent } from "../task/events.js";
+import { fail, type TaskEvent, warning } from "../task/events.js";
 import type { CliEvent } from "./cli-event.js";
 import type { Launch } from "./launch.js";
 import { builtInTools } from "./permissions.js";
@@ -9,8 +9,6 @@ type Init = Extract<CliEvent, { type: "init" }>;
 
 // Where a current CLI gives up by itself.
 const MAX_REFUSALS = 9;
-
-const warning = (text: string): TaskEvent => ({ type: "warning", text });
 
 /** What this CLI cannot do of what was asked. */
 export const unsupportedFeatures = (init: Init, launch: Launch): TaskEvent[] => [

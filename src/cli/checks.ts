@@ -7,7 +7,7 @@ import { INSTALL_HINT, locateCli } from "../claude/locate.js";
 import { hooksSwitchedOff } from "../claude/user-settings.js";
 import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
 import { ConfigFile } from "../settings/config-file.js";
-import { ceilingFor } from "../settings/ceiling.js";
+import { ceilingFor } from "../task/ceiling.js";
 import { commandFor } from "../process/executables.js";
 import { startAndDial } from "../relay/start-daemon.js";
 import { messageOf } from "../task/failure.js";

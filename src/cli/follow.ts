@@ -1,8 +1,9 @@
-import { firstValueFrom, ReplaySubject } from "rxjs";
-import type { Brief, TaskStatus } from "../client/answers.js";
+import { firstValueFrom } from "rxjs";
 import { hasEnded } from "../client/format.js";
 import { type Session, withSpilled } from "../client/session.js";
 import { Refusal } from "../task/failure.js";
+import type { LogLine } from "../task/live-task.js";
+import type { Brief, TaskStatus } from "../wire/answers.js";
 import { logUri } from "../wire/resources.js";
 import { EXIT, type JsonFlag } from "./command.js";
 import { exitCodeOf, findings, headline, labelled, requestLines, wholeResult } from "./report.js";
@@ -19,29 +20,42 @@ export async function retryOnDisconnect<T>(read: () => Promise<T>, tries = 5): P
   }
 }
 
-/** A task's log from a cursor, page by page. While `isDone` says no, it waits for more. */
+/** A task's log from a cursor, page by page. While `isDone` says no, it follows the task's log buffer. */
 export async function* logPages(
   session: Session,
   id: string,
   isDone: (page: TaskStatus) => boolean,
   from = 0,
 ): AsyncGenerator<TaskStatus> {
+  const updates: (LogLine[] | undefined)[] = [];
+  const listening = session.updated$.subscribe(({ lines }) => updates.push(lines));
   let isSubscribed = false;
-  for (let cursor = from; ;) {
-    // Listening begins before the read, so that nothing between the two is missed.
-    const update$ = new ReplaySubject<string>(1);
-    const listening = session.updated$.subscribe(update$);
-    const page = withSpilled(
-      await retryOnDisconnect(() => session.call("get_task_status", { task_id: id, logs_after: cursor })),
-    );
-    yield page;
-    cursor = page.log_cursor ?? cursor;
-    if (!page.more_logs) {
-      if (isDone(page)) return listening.unsubscribe();
-      if (isSubscribed) await firstValueFrom(update$);
-      else await session.subscribe(logUri(page.task_id));
+  let page: TaskStatus | undefined;
+  try {
+    for (let cursor = from; ; cursor = page.log_cursor ?? cursor) {
+      const lines = page?.more_logs ? undefined : updates.shift();
+      // Pushed lines that follow on need no call. After a gap or any other change, a snapshot catches up.
+      if (page?.status === "running" && lines?.[0]?.n === cursor + 1)
+        page = {
+          ...page,
+          logs: lines.map(({ text }) => text),
+          log_cursor: cursor + lines.length,
+          activity: lines.at(-1)?.text,
+        };
+      else {
+        updates.length = 0;
+        page = withSpilled(
+          await retryOnDisconnect(() => session.call("get_task_status", { task_id: id, logs_after: cursor })),
+        );
+      }
+      yield page;
+      if (page.more_logs) continue;
+      if (isDone(page)) return;
+      if (!isSubscribed) await session.subscribe(logUri(page.task_id)).then(() => updates.unshift(undefined));
+      else if (updates.length === 0) await firstValueFrom(session.updated$);
       isSubscribed = true;
     }
+  } finally {
     listening.unsubscribe();
   }
 }

@@ -1,7 +1,7 @@
-import type { Brief, Request, TaskResult } from "../client/answers.js";
-import { escapeControls, dollars, duration } from "../client/format.js";
+import { dollars, duration, escapeControls } from "../client/format.js";
 import { type Session, withSpilled } from "../client/session.js";
 import { plural, someOf } from "../task/text.js";
+import type { Answers, Request, TaskResult } from "../wire/answers.js";
 import { EXIT, type JsonFlag } from "./command.js";
 import { out, printJson, safe, statusColour } from "./terminal.js";
 
@@ -24,12 +24,12 @@ export async function wholeResult(session: Session, id: string): Promise<TaskRes
   return { ...first, result, next_offset: undefined };
 }
 
-export function printBrief(task: Brief, { json }: JsonFlag): void {
+export function printBrief(task: Answers["stop_task"], { json }: JsonFlag): void {
   if (json) return printJson(task);
   out.line(
     [
       task.task_id,
-      out.paint(statusColour(task.status), task.status),
+      out.paint(statusColour(task.status ?? ""), task.status ?? ""),
       task.removed && "removed",
       task.note && safe(task.note),
     ]

@@ -9,16 +9,18 @@ import {
 import { BehaviorSubject, Subject } from "rxjs";
 import { Link } from "../relay/link.js";
 import { type Failure, messageOf, Refusal } from "../task/failure.js";
+import type { LogLine } from "../task/live-task.js";
+import type { Answers, Truncated } from "../wire/answers.js";
 import { ownRelease } from "../wire/greeting.js";
-import type { Answers } from "./answers.js";
+import { LINES_KEY } from "../wire/resources.js";
 
 // A merge or a cleanup in a large repository can outlast the SDK's default minute.
 const CALL_MS = 15 * 60_000;
 
 /** A person's MCP connection to the daemon, over the same link as an editor's. */
 export class Session {
-  /** The URIs of subscribed resources, as they change. */
-  readonly updated$ = new Subject<string>();
+  /** Changes to subscribed resources. Where a log has only grown, its new lines come along. */
+  readonly updated$ = new Subject<{ uri: string; lines?: LogLine[] }>();
   readonly connected$ = new BehaviorSubject(false);
   private readonly client = new Client({ name: "claude-orchestrator", version: ownRelease().version });
 
@@ -39,7 +41,7 @@ export class Session {
       close: () => Promise.resolve((link.close(), transport.onclose?.())),
     };
     this.client.setNotificationHandler(ResourceUpdatedNotificationSchema, ({ params }) =>
-      this.updated$.next(params.uri),
+      this.updated$.next({ uri: params.uri, lines: params._meta?.[LINES_KEY] as LogLine[] | undefined }),
     );
     await this.client.connect(transport);
   }
@@ -78,7 +80,7 @@ function rethrow(error: unknown): never {
 }
 
 /** An answer with the fields that were written to files read back: a person has room for them. */
-export function withSpilled<T extends { truncated?: Record<string, string> }>(answer: T): T {
+export function withSpilled<T extends object>(answer: T & Truncated): T {
   const fields = Object.entries(answer.truncated ?? {}).map(([name, path]): [string, unknown] => [
     name,
     JSON.parse(readFileSync(path, "utf8")),

@@ -1,21 +1,22 @@
 import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { createServer as createListener, type Server as Listener, type Socket } from "node:net";
 import { join } from "node:path";
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { exhaustMap, interval, startWith } from "rxjs";
 import { createServer } from "../mcp/server.js";
-import { isSubagent } from "../orchestrator/caller.js";
-import { Core } from "../orchestrator/core.js";
-import { recover, windDown } from "../orchestrator/recover.js";
-import { applyRetention } from "../orchestrator/remove.js";
+import { isSubagent } from "../operations/caller.js";
+import type { Ports } from "../operations/ports.js";
+import { applyRetention } from "../operations/remove.js";
+import { daemonPrefix } from "../process/marker.js";
 import { startWatchdog } from "../process/watchdog.js";
-import { ConfigFile } from "../settings/config-file.js";
 import { errnoOf, messageOf } from "../task/failure.js";
 import { plural } from "../task/text.js";
 import { type DaemonStatus, type Hello, ownRelease, type Release } from "../wire/greeting.js";
 import { socketPath } from "../wire/home.js";
+import { assemble, operationsOf } from "./assemble.js";
 import { Connection } from "./connection.js";
 import { logFile } from "./log-file.js";
+import { recover, windDown } from "./recover.js";
 
 const TICK_MS = 500;
 const RETENTION_MS = 5000;
@@ -39,7 +40,7 @@ class Daemon {
   private readonly connections = new Set<Connection>();
   private readonly address: string;
   private listener: Listener | undefined;
-  private opened: Promise<Core> | undefined;
+  private opened: Promise<Ports> | undefined;
   private dismissWatchdog = (): void => undefined;
   private idleSince = performance.now();
   private isSuperseded = false;
@@ -56,37 +57,37 @@ class Daemon {
   async start(): Promise<boolean> {
     // Listening comes first: on Windows it is the lock, and nothing may be recovered without that.
     if (!(await this.listen())) return false;
-    const core = await (this.opened = this.open());
+    const ports = await (this.opened = this.open());
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
-      process.on(signal, () => void this.leave(core, signal));
-    interval(TICK_MS).subscribe(() => this.checkHealth(core));
+      process.on(signal, () => void this.leave(ports, signal));
+    interval(TICK_MS).subscribe(() => this.checkHealth(ports));
     interval(RETENTION_MS)
       .pipe(
         startWith(0),
-        exhaustMap(() => this.expire(core)),
+        exhaustMap(() => this.expire(ports)),
       )
       .subscribe();
     this.log(`started: version ${this.release.version}, pid ${process.pid}`);
     return true;
   }
 
-  private async open(): Promise<Core> {
-    const core = new Core(this.home, new ConfigFile(this.home), this.log);
+  private async open(): Promise<Ports> {
+    const ports = assemble(this.home, this.log);
     try {
       // A home inside a repository must not become part of its snapshots.
       writeFileSync(join(this.home, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 });
     } catch {
       // It is there already, or the disk is full.
     }
-    await recover(core);
+    await recover(ports, this.home);
     this.dismissWatchdog = startWatchdog(process.execPath, [
       ...process.execArgv,
       process.argv[1] ?? "",
       "daemon",
       "sweep",
-      core.markerPrefix,
+      daemonPrefix(this.home),
     ]);
-    return core;
+    return ports;
   }
 
   private listen(): Promise<boolean> {
@@ -106,7 +107,7 @@ class Daemon {
     const connection: Connection = new Connection(socket, (hello) => {
       this.opened
         ?.then(
-          (core) => this.greet(core, connection, hello),
+          (ports) => this.greet(ports, connection, hello),
           () => socket.destroy(),
         )
         .catch((error: unknown) => this.log(`a hello failed: ${messageOf(error)}`));
@@ -115,23 +116,27 @@ class Daemon {
     socket.on("close", () => this.connections.delete(connection));
   }
 
-  private async greet(core: Core, connection: Connection, hello: Hello): Promise<void> {
+  private async greet(ports: Ports, connection: Connection, hello: Hello): Promise<void> {
     const { role, pid, cwd, env } = hello;
-    if (role === "status") return connection.part({ daemon: "status", status: this.status(core) });
-    if (role === "stop" || role === "force_stop") return this.stop(core, connection, hello);
+    if (role === "status") return connection.part({ daemon: "status", status: this.status(ports) });
+    if (role === "stop" || role === "force_stop") return this.stop(ports, connection, hello);
     if (this.isLeaving) return connection.part({ daemon: "bye", reconnect: true, unread: true });
     this.isSuperseded ||= isNewer(hello, this.release);
-    if (this.isSuperseded && this.isAtRest(core)) return this.leave(core, "a newer release");
+    if (this.isSuperseded && this.isAtRest(ports)) return this.leave(ports, "a newer release");
     if (!this.connections.has(connection)) return;
     connection.greet({ daemon: "welcome" });
-    await createServer(core, { origin: role, pid, cwd, env }, this.release.version).connect(
-      connection.transport,
-    );
+    const client = { origin: role, pid, cwd, env };
+    await createServer({
+      version: this.release.version,
+      origin: role,
+      operationsFor: (root) => operationsOf(ports, this.home, client, root),
+      log: this.log,
+    }).connect(connection.transport);
   }
 
-  private async stop(core: Core, connection: Connection, hello: Hello): Promise<void> {
-    const { active } = core.queue;
-    if (isSubagent(core, hello))
+  private async stop(ports: Ports, connection: Connection, hello: Hello): Promise<void> {
+    const { active } = ports.scheduler;
+    if (isSubagent(ports.store, daemonPrefix(this.home), hello))
       return connection.part({
         daemon: "refused",
         reason: "A subagent cannot stop the daemon that runs it.",
@@ -141,19 +146,19 @@ class Daemon {
         daemon: "refused",
         reason: `The daemon is running ${plural(active, "task")}. Wait, or pass --force to interrupt; "send" continues an interrupted task.`,
       });
-    connection.greet({ daemon: "status", status: this.status(core) });
-    await this.leave(core, "daemon stop");
+    connection.greet({ daemon: "status", status: this.status(ports) });
+    await this.leave(ports, "daemon stop");
   }
 
-  private status({ store, queue }: Core): DaemonStatus {
+  private status({ store, scheduler }: Ports): DaemonStatus {
     return {
       running: true,
       pid: process.pid,
       version: this.release.version,
       tasks: store.live.size,
-      active: queue.active,
+      active: scheduler.active,
       clients: this.clients().length,
-      // All but the queue's own.
+      // All but the scheduler's own.
       subscriptions: store.listeners - 1,
       rss_bytes: process.memoryUsage.rss(),
     };
@@ -164,49 +169,47 @@ class Daemon {
   }
 
   /** Nothing runs, nothing could, and no call is being answered. */
-  private isAtRest(core: Core): boolean {
-    const isBusy =
-      core.queue.hasWork || core.attached.size > 0 || core.conversationTurns.isBusy || core.store.isBehind;
+  private isAtRest(ports: Ports): boolean {
+    const isBusy = ports.scheduler.hasWork || ports.worktrees.conversationLock.isBusy || ports.store.isBehind;
     return !isBusy && [...this.connections].every(({ transport }) => transport.isIdle);
   }
 
-  private checkHealth(core: Core): void {
+  private checkHealth(ports: Ports): void {
     if (this.isLeaving) return;
-    if (!this.holdsLock()) return void this.leave(core, "its home is gone");
+    if (!this.holdsLock()) return void this.leave(ports, "its home is gone");
     // Cleaners of /tmp remove old sockets.
     if (process.platform !== "win32" && !existsSync(this.address)) {
       this.listener?.close();
       this.listen().catch((error: unknown) => this.log(`cannot listen again: ${messageOf(error)}`));
     }
-    // Settings, the day and usage limits all change without an event.
-    core.queue.pump();
-    const isAtRest = this.isAtRest(core);
+
+    const isAtRest = this.isAtRest(ports);
     if (!isAtRest || this.clients().length > 0) this.idleSince = performance.now();
     const idleMs = performance.now() - this.idleSince;
-    if (isAtRest && this.isSuperseded) void this.leave(core, "a newer release");
-    else if (isAtRest && idleMs > Math.max(TICK_MS, core.settings.lenient().idle_exit_seconds * 1000))
-      void this.leave(core, "idle");
+    if (isAtRest && this.isSuperseded) void this.leave(ports, "a newer release");
+    else if (isAtRest && idleMs > Math.max(TICK_MS, ports.settings.lenient().idle_exit_seconds * 1000))
+      void this.leave(ports, "idle");
   }
 
-  private async expire(core: Core): Promise<void> {
+  private async expire(ports: Ports): Promise<void> {
     try {
-      await applyRetention(core, core.settings.strict().retention_days);
-      core.store.journal.pruneSpills();
+      await applyRetention(ports, ports.settings.strict().retention_days);
+      ports.store.journal.pruneSpills();
     } catch {
       // While the settings are wrong, nothing is removed by a retention that they may not mean.
     }
   }
 
-  private async leave(core: Core, reason: string): Promise<void> {
+  private async leave(ports: Ports, reason: string): Promise<void> {
     if (this.isLeaving) return;
     this.isLeaving = true;
     this.log(`leaving: ${reason}`);
     // Without the lock, the socket's path may be a successor's, and closing would remove it.
     if (this.holdsLock()) this.listener?.close();
-    if (!this.isAtRest(core)) {
-      await windDown(core);
+    if (!this.isAtRest(ports)) {
+      await windDown(ports);
       // Lets the waits on interrupted tasks answer.
-      await nextTurn();
+      await setImmediate();
     }
     const unread = [...this.connections].every(({ transport }) => transport.isIdle);
     const givesWay = reason === "a newer release";

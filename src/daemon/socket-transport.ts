@@ -6,6 +6,7 @@ import { protocolError, type RequestId } from "../wire/framing.js";
 
 // Calls past this many wait their turn, unread.
 const MAX_IN_FLIGHT = 256;
+const RESOURCE_UPDATED = "notifications/resources/updated";
 
 /**
  * MCP over one client's socket, in bounded memory: while the client does not read, we read nothing
@@ -16,13 +17,14 @@ export class SocketTransport implements Transport {
   onclose?: () => void;
   private readonly inbox: string[] = [];
   private readonly inFlight = new Set<RequestId>();
-  private readonly heldUpdates = new Set<string>();
+  private readonly heldUpdates = new Set<unknown>();
   private isScheduled = false;
   private isStarted = false;
 
   constructor(private readonly socket: Socket) {
     socket.on("drain", () => {
-      for (const line of this.heldUpdates) socket.write(line);
+      for (const uri of this.heldUpdates)
+        socket.write(`${JSON.stringify({ jsonrpc: "2.0", method: RESOURCE_UPDATED, params: { uri } })}\n`);
       this.heldUpdates.clear();
       this.deliver();
     });
@@ -48,7 +50,7 @@ export class SocketTransport implements Transport {
     const line = `${JSON.stringify(message)}\n`;
     const isNotification = "method" in message && !("id" in message);
     if (!isNotification || !this.socket.writableNeedDrain) this.write(line);
-    else if (message.method === "notifications/resources/updated") this.heldUpdates.add(line);
+    else if (message.method === RESOURCE_UPDATED) this.heldUpdates.add(message.params?.["uri"]);
     if (!("method" in message) && message.id !== undefined && this.inFlight.delete(message.id))
       this.deliver();
     return Promise.resolve();

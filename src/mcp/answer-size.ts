@@ -1,6 +1,8 @@
-import type { Core } from "../orchestrator/core.js";
+import type { Operations } from "../operations/operations.js";
 import { boundaryAt } from "../task/text.js";
-import type { Answer } from "./tool.js";
+import type { Brief, Truncated } from "../wire/answers.js";
+
+export type Fields = Record<string, unknown>;
 
 export const MAX_ANSWER = 24_000;
 
@@ -37,23 +39,24 @@ export function leading<T, V>(items: T[], room: number, view: (item: T) => V): V
 }
 
 /** Writes the largest fields to files until the rest fits, and names those in `truncated`. */
-export function withinLimit({ store }: Core, answer: Answer, room = MAX_ANSWER): Answer {
-  if (sizeOf(answer) <= room) return answer;
-  const owner =
-    typeof answer["task_id"] === "string" && store.rows.get(answer["task_id"])
-      ? answer["task_id"]
-      : undefined;
-  const truncated = { ...(answer["truncated"] as Record<string, string> | undefined) };
-  const kept: Answer = { ...answer, truncated };
+export function withinLimit<T extends object>(
+  operations: Operations,
+  whole: T,
+  room = MAX_ANSWER,
+): T & Truncated {
+  if (sizeOf(whole) <= room) return whole;
+  const answer = whole as Fields & Truncated & Partial<Brief>;
+  const truncated = { ...answer.truncated };
+  const kept: Fields = { ...answer, truncated };
   const largestFirst = Object.keys(answer)
     .filter((name) => name !== "truncated")
     .sort((a, b) => sizeOf(answer[b]) - sizeOf(answer[a]));
   for (const name of largestFirst) {
     if (sizeOf(kept) <= room || sizeOf(answer[name]) < 200) break;
-    truncated[name] = store.journal.spill(name, JSON.stringify(answer[name], null, 1), owner);
+    truncated[name] = operations.storeLongField(name, answer[name], answer.task_id);
     kept[name] = stubOf(name, answer[name]);
   }
-  return kept;
+  return kept as T;
 }
 
 // A request is of no use without its id, nor an error without its code.
@@ -65,9 +68,9 @@ const ESSENTIALS: Record<string, string[]> = {
 };
 
 /** What stays of a field that does not fit. */
-export function stubOf(name: string, value: unknown): Answer | undefined {
+export function stubOf(name: string, value: unknown): Fields | undefined {
   const parts = ESSENTIALS[name];
   return parts && value
-    ? Object.fromEntries(parts.map((part) => [part, (value as Answer)[part]]))
+    ? Object.fromEntries(parts.map((part) => [part, (value as Fields)[part]]))
     : undefined;
 }

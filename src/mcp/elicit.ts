@@ -1,10 +1,6 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import { filter } from "rxjs";
-import { isRequestOpen } from "../orchestrator/answer.js";
-import type { Core } from "../orchestrator/core.js";
-import { labelOf } from "../orchestrator/dependencies.js";
-import type { Decision, InputRequest } from "../task/events.js";
-import type { Call } from "./tool.js";
+import type { AskPerson } from "../operations/answer.js";
+import type { Decision } from "../task/events.js";
 
 // The SDK would give up after 60 s, and people take longer.
 const TIMEOUT_MS = 24 * 3600_000;
@@ -12,20 +8,18 @@ const TIMEOUT_MS = 24 * 3600_000;
 const MAX_SHOWN = 20_000;
 
 /** Puts a permission request to the client's user, once however often the agent asks. */
-export function personAsker(server: Server, core: Core): NonNullable<Call["askPerson"]> {
+export function personAsker(server: Server): AskPerson {
   const open = new Map<string, Promise<Decision | undefined>>();
 
-  const ask = async (taskId: string, request: InputRequest): Promise<Decision | undefined> => {
+  const ask: AskPerson = async (label, request, closed$) => {
     const input = request.type === "permission" ? JSON.stringify(request.input, null, 1) : "";
     if (request.type !== "permission" || input.length > MAX_SHOWN) return undefined;
     const withdrawal = new AbortController();
-    const watch = core.store.change$
-      .pipe(filter(({ id }) => id === taskId && !isRequestOpen(core, taskId, request.id)))
-      .subscribe(() => withdrawal.abort());
+    const watch = closed$.subscribe(() => withdrawal.abort());
     try {
       const { action, content } = await server.elicitInput(
         {
-          message: `Subagent ${labelOf(core.store.row(taskId))} asks to use ${request.tool}:\n${input}`,
+          message: `Subagent ${label} asks to use ${request.tool}:\n${input}`,
           requestedSchema: {
             type: "object",
             properties: { allow: { type: "boolean", title: "Allow this once", default: true } },
@@ -42,8 +36,8 @@ export function personAsker(server: Server, core: Core): NonNullable<Call["askPe
     }
   };
 
-  return (taskId, request) => {
-    const asked = open.get(request.id) ?? ask(taskId, request).finally(() => open.delete(request.id));
+  return (label, request, closed$) => {
+    const asked = open.get(request.id) ?? ask(label, request, closed$).finally(() => open.delete(request.id));
     open.set(request.id, asked);
     return asked;
   };

@@ -8,16 +8,14 @@ import {
   SubscribeRequestSchema,
   UnsubscribeRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js";
-import { auditTime, filter, type Subscription } from "rxjs";
-import type { Caller } from "../orchestrator/caller.js";
-import type { Core } from "../orchestrator/core.js";
-import { normalId } from "../orchestrator/dependencies.js";
-import { readLog } from "../store/log-page.js";
-import type { Change } from "../store/task-store.js";
+import { auditTime, defer, map, type Observable, type Subscription, tap } from "rxjs";
+import type { Update } from "../operations/follow.js";
+import type { Operations } from "../operations/operations.js";
+import type { Origin } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
-import { logUri, OVERVIEW_URI, TASKS_URI, taskUri } from "../wire/resources.js";
+import type { LogLine } from "../task/live-task.js";
+import { LINES_KEY, logUri, OVERVIEW_URI, TASKS_URI, taskUri } from "../wire/resources.js";
 import { withinLimit } from "./answer-size.js";
-import { overviewOf } from "./overview.js";
 import { rowView, statusView } from "./views.js";
 
 const PAGE_TASKS = 50;
@@ -41,19 +39,21 @@ const TEMPLATES = [
 interface Resource {
   mimeType: string;
   read: () => string;
-  concerns: (change: Change) => boolean;
+  update$: Observable<Update>;
 }
 
-function resourceAt(core: Core, project: string, uri: string): Resource {
-  const { store } = core;
-  if (uri === OVERVIEW_URI)
-    return { mimeType: JSON_TYPE, read: () => JSON.stringify(overviewOf(core)), concerns: () => true };
+function resourceAt(operations: Operations, uri: string): Resource {
+  const json = (view: () => unknown, update$: Observable<Update>): Resource => ({
+    mimeType: JSON_TYPE,
+    read: () => JSON.stringify(view()),
+    update$,
+  });
+  if (uri === OVERVIEW_URI) return json(operations.overview, operations.followAll());
   if (uri === TASKS_URI)
-    return {
-      mimeType: JSON_TYPE,
-      read: () => JSON.stringify({ tasks: newestFirst(core, project).slice(0, PAGE_TASKS).map(rowView) }),
-      concerns: ({ id, kind }) => kind === "status" && (store.rows.get(id)?.project ?? project) === project,
-    };
+    return json(
+      () => ({ tasks: operations.list().rows.slice(0, PAGE_TASKS).map(rowView) }),
+      operations.followProject(),
+    );
   const [given = "", part, ...rest] = uri.startsWith(`${TASKS_URI}/`)
     ? uri.slice(TASKS_URI.length + 1).split("/")
     : [];
@@ -62,37 +62,45 @@ function resourceAt(core: Core, project: string, uri: string): Resource {
       RESOURCE_NOT_FOUND,
       `No such resource. Use ${taskUri("{task_id}")} or ${logUri("{task_id}")}.`,
     );
-  let id: string;
+  let update$: Observable<Update>;
   try {
-    id = store.row(normalId(given)).id;
+    update$ = operations.followTask(given);
   } catch (error) {
     throw new McpError(RESOURCE_NOT_FOUND, messageOf(error));
   }
-  const concerns = (change: Change): boolean => change.id === id;
-  if (!part)
-    return {
-      mimeType: JSON_TYPE,
-      read: () => JSON.stringify(withinLimit(core, statusView(core, store.state(id)))),
-      concerns,
-    };
-  const read = (): string =>
-    readLog(store, id, Math.max(0, store.state(id).logCount - LOG_LINES))
-      .map(({ text }) => text)
-      .join("\n");
-  return { mimeType: "text/plain", read, concerns };
+  if (!part) return json(() => withinLimit(operations, statusView(operations.snapshot(given))), update$);
+  const read = (): string => {
+    const { spec, logCount } = operations.snapshot(given).state;
+    const lines = operations.logAfter(spec.id, Math.max(0, logCount - LOG_LINES));
+    return lines.map(({ text }) => text).join("\n");
+  };
+  return { mimeType: "text/plain", read, update$ };
 }
 
-const newestFirst = ({ store }: Core, project: string): ReturnType<Core["store"]["rows"]["all"]> =>
-  store.rows
-    .all()
-    .filter((row) => row.project === project)
-    .reverse();
+/** What came within each short while: the log lines, or nothing if the subscriber should read again. */
+const batched = (update$: Observable<Update>): Observable<LogLine[] | undefined> =>
+  defer(() => {
+    let lines: LogLine[] | undefined = [];
+    return update$.pipe(
+      tap(
+        (update) =>
+          (lines =
+            lines && update !== "changed" && lines.length < LOG_LINES ? [...lines, update] : undefined),
+      ),
+      auditTime(NOTIFY_MS),
+      map(() => {
+        const batch = lines;
+        lines = [];
+        return batch;
+      }),
+    );
+  });
 
 /** Serves tasks and their logs as resources. Returns the connection's subscriptions, for it to end. */
 export function serveResources(
   server: Server,
-  core: Core,
-  caller: () => Promise<Caller>,
+  origin: Origin,
+  operations: () => Promise<Operations>,
 ): Map<string, Subscription> {
   const subscriptions = new Map<string, Subscription>();
 
@@ -100,7 +108,7 @@ export function serveResources(
 
   server.setRequestHandler(ListResourcesRequestSchema, async ({ params }) => {
     const start = Math.max(0, Number(params?.cursor) || 0);
-    const rows = newestFirst(core, (await caller()).project);
+    const { rows } = (await operations()).list();
     const tasks = rows.slice(start, start + PAGE_TASKS).flatMap(({ id, name, summary }) => [
       { uri: taskUri(id), name: name ?? summary, mimeType: JSON_TYPE },
       { uri: logUri(id), name: `Log of ${name ?? id}`, mimeType: "text/plain" },
@@ -113,26 +121,31 @@ export function serveResources(
   });
 
   server.setRequestHandler(ReadResourceRequestSchema, async ({ params: { uri } }) => {
-    const { mimeType, read } = resourceAt(core, (await caller()).project, uri);
+    const { mimeType, read } = resourceAt(await operations(), uri);
     return { contents: [{ uri, mimeType, text: read() }] };
   });
 
   server.setRequestHandler(SubscribeRequestSchema, async ({ params: { uri } }, { signal }) => {
-    const { concerns } = resourceAt(core, (await caller()).project, uri);
+    const { update$ } = resourceAt(await operations(), uri);
     if (signal.aborted || subscriptions.has(uri)) return {};
     if (subscriptions.size >= MAX_SUBSCRIPTIONS)
       throw new McpError(
         ErrorCode.InvalidRequest,
         "The limit is 2,000 subscriptions. Unsubscribe from ended tasks.",
       );
-    const notify = (): void => void server.sendResourceUpdated({ uri }).catch(() => undefined);
-    subscriptions.set(uri, core.store.change$.pipe(filter(concerns), auditTime(NOTIFY_MS)).subscribe(notify));
+    // An agent's client is told only that there is news, which costs it no context.
+    const getsLines = origin === "person" && uri.endsWith("/log");
+    const notify = (lines: LogLine[] | undefined): void =>
+      void server
+        .sendResourceUpdated({ uri, _meta: getsLines && lines ? { [LINES_KEY]: lines } : undefined })
+        .catch(() => undefined);
+    subscriptions.set(uri, batched(update$).subscribe(notify));
     return {};
   });
 
   server.setRequestHandler(UnsubscribeRequestSchema, async ({ params: { uri } }) => {
     // After the same wait as a subscription, so that the two keep their order.
-    await caller();
+    await operations();
     subscriptions.get(uri)?.unsubscribe();
     subscriptions.delete(uri);
     return {};

@@ -1,8 +1,17 @@
-import type { Core } from "../orchestrator/core.js";
+import type { TaskSnapshot } from "../operations/inspect.js";
+import type { Operations } from "../operations/operations.js";
 import { toFailure } from "../task/failure.js";
-import type { TaskState } from "../task/state.js";
-import { leading, MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, withinLimit, stubOf } from "./answer-size.js";
-import type { Answer } from "./tool.js";
+import type { Answers, TaskResult, Truncated } from "../wire/answers.js";
+import {
+  type Fields,
+  leading,
+  MAX_ANSWER,
+  pageOf,
+  PAGING_ROOM,
+  sizeOf,
+  stubOf,
+  withinLimit,
+} from "./answer-size.js";
 import { resultText, resultView } from "./views.js";
 
 // Fitting one result, or many, into an answer.
@@ -12,7 +21,9 @@ const MIN_PAGE = 1000;
 const ROOM_FOR_SPILLS = 4000;
 const FIRST_PAGE_ONLY = ["files_changed", "permission_denials", "structured_output", "undelivered"];
 
-function withText(fields: Answer, text: string | undefined, offset: number, room: number): Answer {
+type Listed = Answers["wait_for_tasks"]["tasks"][number];
+
+function withText(fields: Listed, text: string | undefined, offset: number, room: number): Listed {
   if (text === undefined) return fields;
   const { page, next } = pageOf(text, offset, room - sizeOf(fields) - PAGING_ROOM);
   const { task_id, status, ...rest } = fields;
@@ -22,53 +33,42 @@ function withText(fields: Answer, text: string | undefined, offset: number, room
 const roomBeside = (text: string | undefined, room: number): number =>
   text === undefined ? room : room - PAGING_ROOM - Math.min(MIN_PAGE, sizeOf(text.slice(0, MIN_PAGE)));
 
-export function resultPage(core: Core, state: TaskState, offset: number): Answer {
-  const text = resultText(state);
-  const fields = Object.entries(resultView(core, state)).filter(
-    ([name]) => offset === 0 || !FIRST_PAGE_ONLY.includes(name),
-  );
-  return withText(
-    withinLimit(core, Object.fromEntries(fields), roomBeside(text, MAX_ANSWER)),
-    text,
-    offset,
-    MAX_ANSWER,
-  );
+export function resultPage(operations: Operations, task: TaskSnapshot, offset: number): TaskResult {
+  const text = resultText(task.state);
+  const later = offset > 0 && Object.fromEntries(FIRST_PAGE_ONLY.map((name) => [name, undefined]));
+  const fields = withinLimit(operations, { ...resultView(task), ...later }, roomBeside(text, MAX_ANSWER));
+  return withText(fields, text, offset, MAX_ANSWER);
 }
 
 interface Entry {
-  fields: Answer;
+  fields: Listed;
   text?: string;
 }
 
-function entryOf(core: Core, id: string): Entry {
+function entryOf(operations: Operations, id: string): Entry {
   try {
-    const state = core.store.state(id);
+    const task = operations.snapshot(id);
     // One character more than can ever fit, so that paging still sees that there is more.
-    return { fields: resultView(core, state), text: resultText(state)?.slice(0, MAX_ANSWER + 1) };
+    return { fields: resultView(task), text: resultText(task.state)?.slice(0, MAX_ANSWER + 1) };
   } catch (error) {
-    return {
-      fields: {
-        task_id: id,
-        status: core.store.rows.get(id)?.status ?? "stopped",
-        error: toFailure(error, "storage"),
-      },
-    };
+    const status = operations.list(true).rows.find((row) => row.id === id)?.status ?? "stopped";
+    return { fields: { task_id: id, status, error: toFailure(error, "storage") } };
   }
 }
 
-const whole = ({ fields, text }: Entry): Answer => withText(fields, text, 0, Infinity);
+const whole = ({ fields, text }: Entry): Listed => withText(fields, text, 0, Infinity);
 
-const least = ({ fields: { task_id, status } }: Entry): Answer => ({ task_id, status });
+const least = ({ fields: { task_id, status } }: Entry): Listed => ({ task_id, status });
 
 /** What fits of an entry. `more` says that get_task_result has fields that are missing here. */
-function shortened(core: Core, entry: Entry, room: number): Answer {
+function shortened(operations: Operations, entry: Entry, room: number): Listed {
   const { fields, text } = entry;
   const full = whole(entry);
   if (sizeOf(full) <= room) return full;
   if (room >= ROOM_FOR_SPILLS)
-    return withText(withinLimit(core, fields, roomBeside(text, room)), text, 0, room);
+    return withText(withinLimit(operations, fields, roomBeside(text, room)), text, 0, room);
 
-  const kept: Answer = least(entry);
+  const kept: Listed & Fields = least(entry);
   const add = (name: string, value: unknown, limit: number): boolean => {
     const fits = sizeOf({ ...kept, [name]: value }) <= limit;
     if (fits) kept[name] = value;
@@ -92,21 +92,21 @@ function shortened(core: Core, entry: Entry, room: number): Answer {
 }
 
 /** Every id and status, then an even share of the room for each; what a short one leaves goes to the rest. */
-export function resultList(core: Core, ids: string[]): { tasks: Answer[]; truncated?: Answer } {
+export function resultList(operations: Operations, ids: string[]): { tasks: Listed[] } & Truncated {
   const room = MAX_ANSWER - 100;
-  const entries = ids.map((id) => entryOf(core, id));
+  const entries = ids.map((id) => entryOf(operations, id));
   let spare = room - sizeOf(entries.map(least));
   if (spare < 0) {
-    const path = core.store.journal.spill("tasks", JSON.stringify(entries.map(least), null, 1));
+    const path = operations.storeLongField("tasks", entries.map(least));
     return { tasks: leading(entries, room - sizeOf(path), least), truncated: { tasks: path } };
   }
-  const fitted = new Map<Entry, Answer>();
+  const fitted = new Map<Entry, Listed>();
   const bySize = entries
     .map((entry) => ({ entry, size: sizeOf(whole(entry)) }))
     .sort((a, b) => a.size - b.size);
   for (const [index, { entry }] of bySize.entries()) {
     const base = sizeOf(least(entry));
-    const answer = shortened(core, entry, base + Math.floor(spare / (bySize.length - index)));
+    const answer = shortened(operations, entry, base + Math.floor(spare / (bySize.length - index)));
     spare -= sizeOf(answer) - base;
     fitted.set(entry, answer);
   }

@@ -7,17 +7,15 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import { z } from "zod";
-import { attach } from "../orchestrator/attach.js";
-import { type Caller, isSubagent } from "../orchestrator/caller.js";
-import type { Core } from "../orchestrator/core.js";
-import { type Client, identify } from "../orchestrator/project.js";
+import type { Operations } from "../operations/operations.js";
+import type { Origin } from "../task/events.js";
 import { Refusal, toFailure } from "../task/failure.js";
 import { clip } from "../task/text.js";
 import { ATTACH_METHOD } from "../wire/resources.js";
 import { withinLimit } from "./answer-size.js";
 import { personAsker } from "./elicit.js";
 import { serveResources } from "./resources.js";
-import { type Call, taskIdOf } from "./tool.js";
+import type { Call } from "./tool.js";
 import { TOOLS } from "./tools/index.js";
 
 const INSTRUCTIONS =
@@ -43,8 +41,16 @@ const attachRequest = z.object({
   params: z.object({ task_id: z.string(), stop: z.boolean() }),
 });
 
+export interface ServerPorts {
+  version: string;
+  origin: Origin;
+  /** The operations for this client, given its first MCP root. */
+  operationsFor: (root: string | undefined) => Operations;
+  log: (line: string) => void;
+}
+
 /** One connection's MCP server. */
-export function createServer(core: Core, client: Client, version: string): Server {
+export function createServer({ version, origin, operationsFor, log }: ServerPorts): Server {
   const server = new Server(
     { name: "claude-orchestrator", version },
     {
@@ -54,7 +60,7 @@ export function createServer(core: Core, client: Client, version: string): Serve
     },
   );
   const releases: (() => void)[] = [];
-  let known: Promise<Caller> | undefined;
+  let known: Promise<Operations> | undefined;
 
   const firstRoot = async (): Promise<string | undefined> => {
     if (!server.getClientCapabilities()?.roots) return undefined;
@@ -63,17 +69,13 @@ export function createServer(core: Core, client: Client, version: string): Serve
       .catch(() => undefined);
     return answer?.roots[0]?.uri;
   };
-  const meet = async (): Promise<Caller> => {
-    const found = identify(core, client, await firstRoot());
-    if (core.queue.hasOrphans && !isSubagent(core, found)) core.queue.adopt(found.project, found.env);
-    return found;
-  };
-  const caller = (): Promise<Caller> => (known ??= meet());
-  server.oninitialized = () => void caller();
-  server.setNotificationHandler(RootsListChangedNotificationSchema, () => void (known = meet()));
+  const identify = (): Promise<Operations> => (known = firstRoot().then(operationsFor));
+  const operations = (): Promise<Operations> => known ?? identify();
+  server.oninitialized = () => void operations();
+  server.setNotificationHandler(RootsListChangedNotificationSchema, () => void identify());
 
-  const subscriptions = serveResources(server, core, caller);
-  const askPerson = personAsker(server, core);
+  const subscriptions = serveResources(server, origin, operations);
+  const askPerson = personAsker(server);
   server.setRequestHandler(ListToolsRequestSchema, () => TOOL_LIST);
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
     const progressToken = params._meta?.progressToken;
@@ -86,22 +88,15 @@ export function createServer(core: Core, client: Client, version: string): Serve
         }).catch(() => undefined);
     };
     const canAsk = server.getClientCapabilities()?.elicitation !== undefined;
-    return callTool(params.name, params.arguments ?? {}, {
-      core,
-      caller: await caller(),
+    return callTool(params.name, params.arguments ?? {}, log, {
+      operations: await operations(),
       signal,
       progress,
       askPerson: canAsk ? askPerson : undefined,
     });
   });
   server.setRequestHandler(attachRequest, async ({ params }, { signal }) => {
-    const who = await caller();
-    const { attachment, release } = await attach(
-      core,
-      who,
-      taskIdOf({ core, caller: who }, params.task_id),
-      params.stop,
-    );
+    const { attachment, release } = await (await operations()).attach(params.task_id, params.stop);
     if (signal.aborted) release?.();
     else if (release) releases.push(release);
     return attachment;
@@ -113,7 +108,12 @@ export function createServer(core: Core, client: Client, version: string): Serve
   return server;
 }
 
-async function callTool(name: string, input: unknown, call: Call): Promise<CallToolResult> {
+async function callTool(
+  name: string,
+  input: unknown,
+  log: ServerPorts["log"],
+  call: Call,
+): Promise<CallToolResult> {
   const reply = (answer: object): CallToolResult => ({
     content: [{ type: "text", text: JSON.stringify(answer) }],
   });
@@ -124,10 +124,10 @@ async function callTool(name: string, input: unknown, call: Call): Promise<CallT
         "invalid_argument",
         `There is no tool "${clip(name, 60)}". The tools are ${TOOLS.map((known) => known.name).join(", ")}.`,
       );
-    return reply(withinLimit(call.core, await tool.call(input, call)));
+    return reply(withinLimit(call.operations, await tool.call(input, call)));
   } catch (error) {
     if (!(error instanceof Refusal))
-      call.core.log(`${name} failed: ${error instanceof Error ? error.stack : String(error)}`);
+      log(`${name} failed: ${error instanceof Error ? error.stack : String(error)}`);
     const { code, message } = toFailure(error, "invalid_state");
     return { ...reply({ error: { code, message: clip(message, 3500) } }), isError: true };
   }

@@ -1,45 +1,44 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import type { Caller } from "../orchestrator/caller.js";
-import type { Core } from "../orchestrator/core.js";
-import { normalId } from "../orchestrator/dependencies.js";
-import type { Decision, InputRequest } from "../task/events.js";
-import { Refusal } from "../task/failure.js";
-import { someOf } from "../task/text.js";
+import type { AskPerson } from "../operations/answer.js";
+import type { Operations } from "../operations/operations.js";
+import type { Answers, ToolName } from "../wire/answers.js";
 import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
 
-export type Answer = Record<string, unknown>;
-
 export interface Call {
-  core: Core;
-  caller: Caller;
+  operations: Operations;
   signal: AbortSignal;
   progress: (message: string) => void;
-  /** Present where the client can put a question to its user. Resolves to nothing if they do not decide. */
-  askPerson?: (taskId: string, request: InputRequest) => Promise<Decision | undefined>;
+  /** Present where the client can put a question to its user. */
+  askPerson?: AskPerson;
 }
 
-export interface Tool {
-  name: string;
+export interface Tool<Name extends ToolName = ToolName> {
+  name: Name;
   description: string;
   annotations: ToolAnnotations;
   inputSchema: JsonSchema & { type: "object" };
-  /** The fields of its answer, for the reference page. */
-  answers: string;
-  call: (input: unknown, call: Call) => Promise<Answer>;
+  call: (input: unknown, call: Call) => Answers[Name] | Promise<Answers[Name]>;
 }
 
-interface Declaration<S extends z.ZodType> extends Omit<Tool, "inputSchema" | "call"> {
+interface Declaration<Name extends ToolName, S extends z.ZodType> extends Omit<
+  Tool<Name>,
+  "inputSchema" | "call"
+> {
   schema: S;
-  run: (args: z.output<S>, call: Call) => Answer | Promise<Answer>;
+  run: (args: z.output<S>, call: Call) => NoInfer<Answers[Name] | Promise<Answers[Name]>>;
 }
 
-export function defineTool<S extends z.ZodType>({ schema, run, ...declared }: Declaration<S>): Tool {
+export function defineTool<Name extends ToolName, S extends z.ZodType>({
+  schema,
+  run,
+  ...declared
+}: Declaration<Name, S>): Tool<Name> {
   const inputSchema = jsonSchemaOf(schema);
   return {
     ...declared,
     inputSchema,
-    call: async (input, call) => run(validate(input, schema, inputSchema, "argument"), call),
+    call: (input, call) => run(validate(input, schema, inputSchema, "argument"), call),
   };
 }
 
@@ -68,19 +67,3 @@ export const longText = z
   );
 
 export const offset = z.int().min(0).optional().describe("An earlier answer's next_offset");
-
-/** A person may type only the beginning of an id. */
-export function taskIdOf({ core, caller }: Pick<Call, "core" | "caller">, given: string): string {
-  const id = normalId(given);
-  if (caller.origin !== "person" || id === "" || core.store.rows.get(id)) return id;
-  const matches = core.store.rows
-    .all()
-    .map((row) => row.id)
-    .filter((other) => other.startsWith(id));
-  if (matches.length > 1)
-    throw new Refusal(
-      "invalid_argument",
-      `"${id}" begins several task ids: ${someOf(matches)}. Type more of it.`,
-    );
-  return matches[0] ?? id;
-}

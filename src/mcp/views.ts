@@ -1,7 +1,8 @@
-import type { Core } from "../orchestrator/core.js";
+import type { TaskSnapshot } from "../operations/inspect.js";
+import type { Failure } from "../task/failure.js";
 import type { TaskRow } from "../task/row.js";
 import { activityOf, directoryOf, elapsedMs, isOver, statusOf, type TaskState } from "../task/state.js";
-import type { Answer } from "./tool.js";
+import type { Brief, ListedTask, Request, Started, TaskResult, TaskStatus } from "../wire/answers.js";
 
 // How a task looks to a client. A field without a value is undefined, and so left out of the JSON.
 
@@ -10,12 +11,12 @@ const timeOf = (ms: number | undefined): string | undefined =>
 
 const filled = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
 
-export const briefView = (state: TaskState): Answer => ({ task_id: state.spec.id, status: statusOf(state) });
+export const briefView = (state: TaskState): Brief => ({ task_id: state.spec.id, status: statusOf(state) });
 
 const agentPid = ({ child }: TaskState): number | undefined =>
   child?.role === "agent" ? child.pid : undefined;
 
-export const startView = (state: TaskState): Answer => ({
+export const startView = (state: TaskState): Started => ({
   ...briefView(state),
   pid: agentPid(state),
   resumed_from: state.spec.resumedFrom,
@@ -23,22 +24,22 @@ export const startView = (state: TaskState): Answer => ({
   error: errorOf(state),
 });
 
-const errorOf = (state: TaskState): unknown => (isOver(state) ? state.ending?.error : undefined);
+const errorOf = (state: TaskState): Failure | undefined => (isOver(state) ? state.ending?.error : undefined);
 
-const requestOf = (state: TaskState): unknown =>
-  statusOf(state) === "needs_input" ? state.requests[0] : undefined;
+const requestOf = (state: TaskState): Request | undefined =>
+  statusOf(state) === "needs_input" ? (state.requests[0] as Request) : undefined;
 
-const goalOf = ({ spec, judgement }: TaskState): unknown =>
-  judgement && { condition: spec.goal, ...judgement };
+const goalOf = ({ spec, judgement }: TaskState): TaskResult["goal"] =>
+  judgement && { condition: spec.goal ?? "", ...judgement };
 
-export function statusView({ store }: Core, state: TaskState): Answer {
+export function statusView({ state, row, continuedBy, ...task }: TaskSnapshot): TaskStatus {
   const { spec } = state;
   const now = Date.now();
-  const lastOutputAt = statusOf(state) === "running" ? store.live.get(spec.id)?.lastOutputAt : undefined;
+  const lastOutputAt = statusOf(state) === "running" ? task.lastOutputAt : undefined;
   return {
     task_id: spec.id,
     name: spec.options.name,
-    kind: spec.goal === undefined ? "task" : "goal",
+    kind: row.kind,
     status: statusOf(state),
     summary: spec.summary,
     session_id: state.session,
@@ -55,9 +56,7 @@ export function statusView({ store }: Core, state: TaskState): Answer {
     resume_at: timeOf(state.waiting?.resumeAt),
     billing: state.billing,
     resumed_from: spec.resumedFrom,
-    continued_by: store.rows
-      .conversation(spec.conversation)
-      .find(({ resumedFrom }) => resumedFrom === spec.id)?.id,
+    continued_by: continuedBy,
     error: errorOf(state),
     goal: goalOf(state),
     request: requestOf(state),
@@ -70,7 +69,7 @@ export const resultText = (state: TaskState): string | undefined =>
   isOver(state) || statusOf(state) === "stopped" || state.background.length > 0 ? state.text : undefined;
 
 /** A result without its text, most telling fields first. */
-export function resultView({ store }: Core, state: TaskState): Answer {
+export function resultView({ state, row }: TaskSnapshot): TaskResult {
   if (!isOver(state))
     return {
       ...briefView(state),
@@ -85,7 +84,7 @@ export function resultView({ store }: Core, state: TaskState): Answer {
       state.ending?.status === "interrupted"
         ? "The daemon or the machine went down under it; send_instruction continues it."
         : undefined,
-    unmerged: store.rows.get(state.spec.id)?.unmerged && true,
+    unmerged: row.unmerged && true,
     cost_usd: state.costUsd,
     goal: goalOf(state),
     verification: state.verification,
@@ -100,13 +99,13 @@ export function resultView({ store }: Core, state: TaskState): Answer {
   };
 }
 
-export const rowView = (row: TaskRow): Answer => ({
+export const rowView = (row: TaskRow): ListedTask => ({
   task_id: row.id,
   name: row.name,
   kind: row.kind,
   status: row.status,
   summary: row.summary,
-  created_at: timeOf(row.createdAt),
+  created_at: new Date(row.createdAt).toISOString(),
   cost_usd: row.costUsd,
   error_code: row.errorCode,
   resumed_from: row.resumedFrom,

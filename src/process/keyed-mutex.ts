@@ -24,6 +24,16 @@ export class KeyedMutex {
     }
   }
 
+  /** Holds the lock from a generator's first step to its last. */
+  async *during<T, R>(key: string, work: AsyncGenerator<T, R>): AsyncGenerator<T, R> {
+    const unlock = await this.lock(key);
+    try {
+      return yield* work;
+    } finally {
+      unlock();
+    }
+  }
+
   get isBusy(): boolean {
     return this.last.size > 0;
   }

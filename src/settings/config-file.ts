@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { ignoreElements, interval, merge, Subject, tap } from "rxjs";
 import { errnoOf, messageOf, Refusal } from "../task/failure.js";
 import { decodeText } from "../task/text.js";
 import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
@@ -9,6 +10,8 @@ import { type Settings, settingsSchema, type SettingsSource } from "./settings.j
 // An editor may empty or remove the file for a moment as it saves. That must not lift the limits.
 const SAVING_MS = 1000;
 const LENIENT_MS = 200;
+// Polled, since editors replace the file in ways that a watcher can miss.
+const POLL_MS = 500;
 
 let json: JsonSchema | undefined;
 
@@ -25,6 +28,14 @@ export class ConfigFile implements SettingsSource {
   private text = "";
   private checkedAt = 0;
   private blankSince: number | undefined;
+  private readonly changed$ = new Subject<void>();
+  readonly change$ = merge(
+    this.changed$,
+    interval(POLL_MS).pipe(
+      tap(() => this.lenient()),
+      ignoreElements(),
+    ),
+  );
 
   constructor(home: string) {
     this.path = join(home, "config.json");
@@ -46,6 +57,7 @@ export class ConfigFile implements SettingsSource {
   }
 
   private refresh(): void {
+    const before = { text: this.text, problem: this.problem };
     this.checkedAt = Date.now();
     try {
       const text = this.read();
@@ -62,6 +74,7 @@ export class ConfigFile implements SettingsSource {
     } catch (error) {
       this.problem = messageOf(error).replace(/\.?$/, ".");
     }
+    if (this.text !== before.text || this.problem !== before.problem) this.changed$.next();
   }
 
   private read(): string {

@@ -1,3 +1,4 @@
+import type { Observable } from "rxjs";
 import { z } from "zod";
 import { PERMISSIONS, taskOptions } from "../task/options.js";
 
@@ -20,4 +21,6 @@ export interface SettingsSource {
   strict(): Settings;
   /** For work under way: the last settings that were right. */
   lenient(): Settings;
+  /** Fires when either of those would answer differently. */
+  change$: Observable<unknown>;
 }

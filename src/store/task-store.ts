@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { defer, finalize, type Observable, Subject } from "rxjs";
+import { concat, defer, finalize, type Observable, Subject } from "rxjs";
 import { Catalogue } from "../task/catalogue.js";
-import { type Ending, isProgress, type TaskEvent, type TaskSpec } from "../task/events.js";
+import { type Ending, isProgress, type Stamped, type TaskEvent, type TaskSpec } from "../task/events.js";
 import { messageOf, Refusal } from "../task/failure.js";
-import { LiveTask, REPLAY_LINES } from "../task/live-task.js";
+import { LiveTask, type LogLine, REPLAY_LINES } from "../task/live-task.js";
+import type { TaskRecords } from "../task/records.js";
 import { initialState, reduce } from "../task/reduce.js";
 import { rowOf, type TaskRow } from "../task/row.js";
 import { addSpend } from "../task/spend.js";
@@ -16,8 +17,8 @@ import type { TaskWriter } from "./task-writer.js";
 
 export interface Change {
   id: string;
-  /** `progress` changes no row; `status` also covers a task's creation, end and removal. */
-  kind: "progress" | "detail" | "status";
+  /** `status` also covers a task's creation, end and removal. */
+  kind: "detail" | "status";
 }
 
 interface OpenTask {
@@ -26,7 +27,7 @@ interface OpenTask {
 }
 
 /** Every task of the home: those that have not ended in memory, the rest as rows over their files. */
-export class TaskStore {
+export class TaskStore implements TaskRecords {
   readonly journal: Journal;
   readonly rows = new Catalogue();
   readonly live = new Map<string, LiveTask>();
@@ -35,10 +36,14 @@ export class TaskStore {
   /** How many follow `change$` now: a leak would show here. */
   listeners = 0;
   private readonly changes = new Subject<Change>();
+  /** Changes to tasks' rows and states. What a subagent writes is not here, but in its task's `log$`. */
   readonly change$: Observable<Change> = defer(() => {
     this.listeners++;
     return this.changes.pipe(finalize(() => this.listeners--));
   });
+  private readonly created$ = new Subject<LiveTask>();
+  /** The live tasks, and then each new one. */
+  readonly live$: Observable<LiveTask> = defer(() => concat([...this.live.values()], this.created$));
   /** Live tasks, and ended ones that a full disk has not taken yet. */
   private readonly open = new Map<string, OpenTask>();
   private readonly index: RowIndex;
@@ -74,7 +79,7 @@ export class TaskStore {
       const row = rowOf(record.state);
       if (isOver(record.state)) return row;
       const log = this.journal.readLog(id, Math.max(0, record.state.logCount - REPLAY_LINES), REPLAY_LINES);
-      this.open.set(id, { task: new LiveTask(record.state, log), writer: this.journal.writer(id, record) });
+      this.openTask(record.state, this.journal.writer(id, record), log);
       return row;
     } catch (error) {
       if (error instanceof NeverAnswered) this.journal.remove(id);
@@ -84,6 +89,25 @@ export class TaskStore {
       }
       return undefined;
     }
+  }
+
+  private openTask(state: TaskState, writer: TaskWriter, log?: LogLine[]): LiveTask {
+    const task = new LiveTask(state, (event) => writer.write(event), log);
+    this.open.set(task.id, { task, writer });
+    task.event$.subscribe((event) => {
+      if (event.type === "ended") this.close(task, writer);
+      if (event.type === "background") this.changes.next({ id: task.id, kind: "detail" });
+      else if (!isProgress(event)) this.publish(task.state);
+    });
+    return task;
+  }
+
+  private close({ id, state }: LiveTask, writer: TaskWriter): void {
+    this.live.delete(id);
+    this.recent = new WeakRef(state);
+    if (writer.isBehind) return;
+    this.open.delete(id);
+    this.index.add(rowOf(state));
   }
 
   /** Starts with a letter, so that no model or shell takes it for a number. */
@@ -112,10 +136,10 @@ export class TaskStore {
       );
     }
     return headers.map(({ spec }) => {
-      const task = new LiveTask(initialState(spec, at));
-      this.open.set(task.id, { task, writer: this.journal.writer(task.id) });
+      const task = this.openTask(initialState(spec, at), this.journal.writer(spec.id));
       this.live.set(task.id, task);
       this.publish(task.state);
+      this.created$.next(task);
       return task;
     });
   }
@@ -123,13 +147,8 @@ export class TaskStore {
   /** Adds an event to a live task. */
   emit(id: string, event: TaskEvent): void {
     const entry = this.open.get(id);
-    if (!entry) return;
-    if (event.type === "ended") return this.end(entry, event);
-    const stamped = entry.task.stamp(event);
-    entry.writer.write(stamped);
-    entry.task.push(stamped);
-    if (isProgress(event)) this.changes.next({ id, kind: "progress" });
-    else this.publish(entry.task.state);
+    if (!entry || isOver(entry.task.state)) return;
+    entry.task.push(event.type === "ended" ? storedEnd(entry, event) : entry.task.stamp(event));
   }
 
   /** Adds an event to any task. It is on disk when this returns, or this throws and nothing has changed. */
@@ -139,8 +158,7 @@ export class TaskStore {
       if (entry && this.live.has(id)) {
         const stamped = entry.task.stamp(event);
         entry.writer.commit(stamped);
-        entry.task.push(stamped);
-        return this.publish(entry.task.state);
+        return entry.task.push(stamped);
       }
       const stamped = { ...event, at: Date.now() };
       entry?.writer.commit(stamped);
@@ -160,26 +178,6 @@ export class TaskStore {
             `Task ${id} could not be stored (${messageOf(error)}). Free some disk space and try again.`,
           );
     }
-  }
-
-  private end({ task, writer }: OpenTask, ending: Ending): void {
-    let ended = task.stamp({ ...ending, type: "ended" });
-    try {
-      writer.commit(ended, task.recentLog());
-      this.open.delete(task.id);
-    } catch (error) {
-      // A success that a restart would forget is not one to report.
-      const message = `The work finished, but could not be stored (${messageOf(error)}). Read its result now, and free some disk space.`;
-      if (ending.status === "completed")
-        ended = task.stamp({ type: "ended", status: "failed", error: { code: "storage", message } });
-      writer.write(ended);
-    }
-    this.live.delete(task.id);
-    const state = reduce(task.state, ended);
-    this.recent = new WeakRef(state);
-    if (!this.open.has(task.id)) this.index.add(rowOf(state));
-    task.push(ended);
-    this.publish(state);
   }
 
   private publish(state: TaskState): void {
@@ -223,6 +221,10 @@ export class TaskStore {
     return this.journal.read(id).prompt;
   }
 
+  fileOf(id: string, name: string): string {
+    return this.journal.sidePath(id, name);
+  }
+
   remove(row: TaskRow): void {
     this.open.get(row.id)?.writer.discard();
     this.open.delete(row.id);
@@ -235,5 +237,18 @@ export class TaskStore {
   /** Whether exiting now would lose something that the disk has refused so far. */
   get isBehind(): boolean {
     return [...this.open.values()].some(({ writer }) => writer.isBehind);
+  }
+}
+
+/** Flushes an end to disk before anyone hears of it. A success that a restart would forget is not one to report. */
+function storedEnd({ task, writer }: OpenTask, ending: Ending): Stamped {
+  const ended = task.stamp({ ...ending, type: "ended" });
+  try {
+    writer.commit(ended, task.recentLog());
+    return ended;
+  } catch (error) {
+    if (ending.status !== "completed") return ended;
+    const message = `The work finished, but could not be stored (${messageOf(error)}). Read its result now, and free some disk space.`;
+    return task.stamp({ type: "ended", status: "failed", error: { code: "storage", message } });
   }
 }

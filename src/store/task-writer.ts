@@ -14,6 +14,7 @@ export class TaskWriter {
   /** Lines not yet on disk: progress for an instant, and anything that a full disk refused. */
   private backlog = "";
   private text: Stamped | undefined;
+  private committed: Stamped | undefined;
   private storedLogs: number;
   private scheduled = false;
   private retry: NodeJS.Timeout | undefined;
@@ -30,8 +31,9 @@ export class TaskWriter {
     return this.backlog !== "";
   }
 
-  /** Never throws: what the disk refuses is tried again. */
+  /** The journal's end of a task's stream. Never throws: what the disk refuses is tried again. */
   write(event: Stamped): void {
+    if (event === this.committed) return void (this.committed = undefined);
     if (event.type === "text") this.text = event;
     else if (isProgress(event)) this.addProgress(event);
     else {
@@ -50,7 +52,7 @@ export class TaskWriter {
     });
   }
 
-  /** For an event that a client is about to be told of: it is on disk on return, or this throws and it is not. */
+  /** Writes an event ahead of the stream, for a client is about to be told of it. It is on disk on return, or this throws. */
   commit(event: Stamped, recentLog: LogLine[] = [], sync = true): void {
     const missing = recentLog.filter(({ n }) => n > this.storedLogs);
     this.backlog +=
@@ -59,6 +61,7 @@ export class TaskWriter {
     this.storedLogs = missing.at(-1)?.n ?? this.storedLogs;
     appendWhole(this.path, this.backlog + eventLine(event), { sync });
     this.backlog = "";
+    this.committed = event;
   }
 
   flush(): void {

@@ -2,18 +2,6 @@ import type { ErrorCode, Failure } from "./failure.js";
 import type { Permission, TaskOptions } from "./options.js";
 import { oneLine } from "./text.js";
 
-export const STATUSES = [
-  "queued",
-  "blocked",
-  "running",
-  "needs_input",
-  "completed",
-  "failed",
-  "stopped",
-  "interrupted",
-] as const;
-export type Status = (typeof STATUSES)[number];
-
 export type Origin = "agent" | "person";
 
 /** What was asked for. It never changes, and never holds an environment. */
@@ -184,6 +172,8 @@ export const fail = (code: ErrorCode, message: string): TaskEvent => ({
   status: "failed",
   error: { code, message },
 });
+
+export const warning = (text: string): TaskEvent => ({ type: "warning", text });
 
 export const waitingOutLimit = (resumeAt: number): Waiting => ({
   status: "queued",

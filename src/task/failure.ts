@@ -45,8 +45,7 @@ export class Refusal extends Error implements Failure {
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The system's code for an error, such as `ENOENT`. */
-export const errnoOf = (error: unknown): string | undefined =>
-  (error as NodeJS.ErrnoException | undefined)?.code;
+export const errnoOf = (error: unknown): string | undefined => (error as { code?: string } | undefined)?.code;
 
 export function toFailure(error: unknown, fallback: ErrorCode): Failure {
   if (error instanceof Refusal) return { code: error.code, message: error.message };

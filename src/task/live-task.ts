@@ -1,19 +1,22 @@
 import {
   BehaviorSubject,
+  concat,
   filter,
   map,
   type Observable,
   observeOn,
+  type OperatorFunction,
   queueScheduler,
   ReplaySubject,
   scan,
+  share,
   Subject,
   take,
-  tap,
+  takeWhile,
 } from "rxjs";
 import type { Stamped, TaskEvent } from "./events.js";
 import { reduce } from "./reduce.js";
-import { isHalted, isOver, type TaskState } from "./state.js";
+import { isHalted, type TaskState } from "./state.js";
 
 export const REPLAY_LINES = 100;
 
@@ -22,10 +25,13 @@ export interface LogLine {
   text: string;
 }
 
-/** A task that has not ended: its events, their fold, and its log buffer. */
+/** What a stage may do with its task: read it and follow it. */
+export type TaskView = Pick<LiveTask, "id" | "state" | "state$" | "event$" | "halt$">;
+
+/** A task that has not ended. Its events fan out three ways: to the journal, its state and its log buffer. */
 export class LiveTask {
   readonly id: string;
-  readonly events$: Observable<Stamped>;
+  readonly event$: Observable<Stamped>;
   readonly state$: Observable<TaskState>;
   readonly log$: Observable<LogLine>;
   /** When its process last wrote anything, thinking included. */
@@ -34,30 +40,22 @@ export class LiveTask {
   private readonly input$ = new Subject<Stamped>();
   private current: TaskState;
 
-  constructor(state: TaskState, earlierLog: LogLine[] = []) {
+  constructor(state: TaskState, journal: (event: Stamped) => void, earlierLog: LogLine[] = []) {
     this.id = state.spec.id;
     this.current = state;
-    const events$ = (this.events$ = new Subject<Stamped>());
     const state$ = (this.state$ = new BehaviorSubject(state));
     const log$ = (this.log$ = new ReplaySubject<LogLine>(REPLAY_LINES));
-    earlierLog.forEach((line) => log$.next(line));
+    this.event$ = this.input$.pipe(
+      // A subscriber may itself emit; queueing keeps the order the same for all of them.
+      observeOn(queueScheduler),
+      takeWhile(({ type }) => type !== "ended", true),
+      share({ resetOnComplete: false }),
+    );
 
-    this.input$
-      .pipe(
-        scan((last, event) => ({ event, state: reduce(last.state, event) }), { state } as {
-          event: Stamped;
-          state: TaskState;
-        }),
-        tap((step) => (this.current = step.state)),
-        // A subscriber may itself emit; queueing keeps the order the same for all of them.
-        observeOn(queueScheduler),
-      )
-      .subscribe(({ event, state: next }) => {
-        if (event.type === "log") log$.next({ n: next.logCount, text: event.text });
-        events$.next(event);
-        state$.next(next);
-        if (isOver(next)) [log$, events$, state$].forEach((subject) => subject.complete());
-      });
+    this.input$.subscribe(journal);
+    this.input$.pipe(scan(reduce, state)).subscribe((next) => (this.current = next));
+    this.event$.pipe(map(() => this.current)).subscribe(state$);
+    concat(earlierLog, this.event$.pipe(logLines())).subscribe(log$);
   }
 
   get state(): TaskState {
@@ -85,9 +83,22 @@ export class LiveTask {
     this.input$.next(event);
   }
 
+  /** A snapshot of the log buffer. */
   recentLog(): LogLine[] {
     const lines: LogLine[] = [];
     this.log$.subscribe((line) => lines.push(line)).unsubscribe();
     return lines;
   }
+
+  /** The log from now on. */
+  get newLines$(): Observable<LogLine> {
+    const { logCount } = this.current;
+    return this.log$.pipe(filter(({ n }) => n > logCount));
+  }
 }
+
+const logLines = (): OperatorFunction<Stamped, LogLine> => (event$) =>
+  event$.pipe(
+    filter((event) => event.type === "log"),
+    map(({ n = 0, text }) => ({ n, text })),
+  );

@@ -1,8 +1,9 @@
-import type { Origin, Status } from "./events.js";
+import type { Origin } from "./events.js";
 import type { ErrorCode } from "./failure.js";
 import { statusOf, type TaskState } from "./state.js";
+import type { Status } from "./status.js";
 
-/** What stays in memory of a task once it has ended: enough to list it and to find its kin. */
+/** What stays in memory of a task once it has ended: enough to list it and to find its conversation. */
 export interface TaskRow {
   id: string;
   seq: number;
@@ -27,6 +28,9 @@ export interface TaskRow {
   unmerged?: string[];
   reported?: true;
 }
+
+export const labelOf = ({ id, name }: Pick<TaskRow, "id" | "name">): string =>
+  name ? `${name} (${id})` : id;
 
 export function rowOf(state: TaskState): TaskRow {
   const { spec, worktree } = state;

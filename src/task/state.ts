@@ -7,13 +7,14 @@ import type {
   InputRequest,
   Judgement,
   Message,
-  Status,
   TaskSpec,
   Verification,
   Waiting,
   Worktree,
 } from "./events.js";
 import type { Permission } from "./options.js";
+import { addUsd } from "./spend.js";
+import type { Status } from "./status.js";
 import { oneLine, someOf } from "./text.js";
 
 /** Everything known about a task: the fold of its events. */
@@ -98,6 +99,9 @@ export function activityOf(state: TaskState): string | undefined {
 
 export const elapsedMs = (state: TaskState, now: number): number =>
   state.ranMs + Math.max(0, now - (state.runningSince ?? now));
+
+export const budgetLeft = ({ spec, costUsd = 0 }: TaskState): number | undefined =>
+  spec.options.max_budget_usd === undefined ? undefined : addUsd(spec.options.max_budget_usd, -costUsd);
 
 /** Where its processes run. */
 export const directoryOf = ({ worktree, spec }: TaskState): string =>

@@ -4,6 +4,13 @@ export const OVERVIEW_URI = "orchestrator://overview";
 /** A request beside MCP's own: the connection holds the conversation until it closes. */
 export const ATTACH_METHOD = "orchestrator/attach";
 
+/** Its answer: the task that is in the way, or how to open the conversation. */
+export type Attachment =
+  { running: string } | { cli: string; args: string[]; directory: string; note?: string };
+
+/** The key in a log's update notification under which a person's client gets the new lines. */
+export const LINES_KEY = "orchestrator/lines";
+
 export const taskUri = (id: string): string => `${TASKS_URI}/${id}`;
 export const logUri = (id: string): string => `${taskUri(id)}/log`;
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Fingerprints } from "../task/events.js";
 import { errnoOf } from "../task/failure.js";
-import { globMatcher, searchRoots } from "./globs.js";
+import { globMatcher, searchRoots } from "../task/globs.js";
 
 // Merely running the tests writes to these. They count only where a glob names them.
 const BY_PRODUCTS = [".git", "node_modules", "__pycache__", ".pytest_cache", ".DS_Store"];
@@ -46,13 +46,4 @@ async function printOf(file: string, entry: Dirent | Stats): Promise<string> {
     hash.update(`unreadable ${errnoOf(error)}`);
   }
   return hash.digest("base64url").slice(0, 22);
-}
-
-/** The files that differ, each with what it should be. */
-export function violations(before: Fingerprints, now: Fingerprints): Fingerprints {
-  const [was, is] = [new Map(Object.entries(before)), new Map(Object.entries(now))];
-  const differing = [...new Set([...was.keys(), ...is.keys()])].filter(
-    (path) => (was.get(path) ?? null) !== (is.get(path) ?? null),
-  );
-  return Object.fromEntries(differing.sort().map((path) => [path, was.get(path) ?? null]));
 }

@@ -1,78 +1,58 @@
-import { mkdirSync, statSync } from "node:fs";
-import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
-import { diffTrees, type FileDiff } from "../git/diff.js";
-import { type Git, nulTerminated } from "../git/git.js";
-import { enclosingRoot, openRepository, type Repository } from "../git/repository.js";
-import { addAll, copyIndex, withScratchIndex } from "../git/snapshot.js";
-import type { Baseline } from "../task/events.js";
+import { EMPTY } from "rxjs";
+import { changesSince, takeBaseline, unseenByGit } from "../git/baseline.js";
+import { pathsOf } from "../git/diff.js";
+import { enclosingRoot } from "../git/repository.js";
+import { log } from "../task/events.js";
+import { messageOf, Refusal } from "../task/failure.js";
+import { isOver } from "../task/state.js";
+import { fingerprint } from "./fingerprint.js";
+import { storeDiff } from "./stored-diff.js";
+import { removeScratch, scratchOf, type Workspace, type WorkspacePorts } from "./workspace.js";
 
-// Tracking the changes of a task that works in the user's own tree. Every task pays for this,
-// so one that changes nothing costs two git processes.
+// A tree with gigabytes of untracked files must not hold up the prompt.
+const BASELINE_MS = 15_000;
 
-const baselineIndex = (scratch: string): string => join(scratch, "baseline-index");
+/** The user's own tree. */
+export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
+  isSlowToPrepare: false,
+  admit: () => Promise.resolve(),
+  prepare: () => EMPTY,
+  fingerprint,
+  unresolvedConflicts: () => Promise.resolve([]),
 
-/** The repository, with its index and new objects in `scratch`: watching a task must leave nothing in the user's .git. */
-async function borrow(git: Git, scratch: string): Promise<Repository> {
-  const root = enclosingRoot(git.cwd) ?? git.cwd;
-  const gitDir = join(root, ".git");
-  const isPlain = statSync(gitDir, { throwIfNoEntry: false })?.isDirectory();
-  const repo = isPlain ? { git: git.at(root), root, gitDir, commonDir: gitDir } : await openRepository(git);
-  const [own, objects] = [join(repo.commonDir, "objects"), join(scratch, "objects")];
-  mkdirSync(objects, { recursive: true, mode: 0o700 });
-  const env = {
-    GIT_INDEX_FILE: baselineIndex(scratch),
-    GIT_OBJECT_DIRECTORY: objects,
-    GIT_ALTERNATE_OBJECT_DIRECTORIES: own.includes(delimiter) ? JSON.stringify(own) : own,
-  };
-  return { ...repo, git: repo.git.with(env) };
-}
+  async *noteBaseline({ task, env }) {
+    const { baseline, spec, permission } = task.state;
+    if (baseline || permission === "read_only" || !enclosingRoot(spec.directory)) return;
+    try {
+      const hurried = git(spec.directory, await env).until(AbortSignal.timeout(BASELINE_MS));
+      yield { type: "baseline", baseline: await takeBaseline(hurried, scratchOf(records, task.id)) };
+    } catch (error) {
+      yield log(`changes by shell commands will not be tracked: ${messageOf(error)}`);
+    }
+  },
 
-export async function takeBaseline(git: Git, scratch: string): Promise<Baseline> {
-  const repo = await borrow(git, scratch);
-  await copyIndex(join(repo.gitDir, "index"), baselineIndex(scratch));
-  await addAll(repo.git);
-  return { root: repo.root };
-}
+  async *settle({ task, env }) {
+    const { baseline, touched, spec, filesChanged } = task.state;
+    if (baseline && !filesChanged) {
+      const here = git(spec.directory, await env);
+      const files = await changesSince(baseline, here, scratchOf(records, task.id));
+      const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
+      storeDiff(records, task.id, files);
+      yield { type: "changed", files: [...pathsOf(files), ...unseen] };
+    } else if (!filesChanged && touched.length > 0) yield { type: "changed", files: touched };
+    await removeScratch(records, task.state);
+  },
 
-export async function changesSince({ root }: Baseline, git: Git, scratch: string): Promise<FileDiff[]> {
-  // Without it every file would look new.
-  statSync(join(scratch, "objects"));
-  const repo = await borrow(git.at(root), scratch);
-  const { stdout } = await repo.git.run(["ls-files", "-z", "--modified", "--others", "--exclude-standard"], {
-    maxBytes: 1,
-  });
-  if (stdout === "") return [];
-  return withScratchIndex(repo.git, scratch, async (indexed, index) => {
-    await copyIndex(baselineIndex(scratch), index);
-    const before = await indexed.line(["write-tree"]);
-    await addAll(indexed);
-    return diffTrees(indexed, before, await indexed.line(["write-tree"]));
-  });
-}
+  liveDiff: async ({ baseline, spec }, env) =>
+    baseline ? changesSince(baseline, git(spec.directory, env), scratchOf(records, spec.id)) : [],
 
-/** Of the files that editing tools wrote, those that git does not see: ignored, or outside the repository. */
-export async function unseenByGit(
-  git: Git,
-  root: string,
-  directory: string,
-  touched: string[],
-  seen: string[],
-): Promise<string[]> {
-  const paths = touched.map((path) => ({
-    whole: resolve(directory, path),
-    inside: relative(root, resolve(directory, path)).replaceAll("\\", "/"),
-  }));
-  const isOutside = ({ inside }: { inside: string }): boolean =>
-    inside.startsWith("../") || isAbsolute(inside);
-  const listed = new Set(seen);
-  const unlisted = paths
-    .filter((path) => !isOutside(path) && !listed.has(path.inside))
-    .map(({ inside }) => inside);
-  const ignored =
-    unlisted.length === 0
-      ? []
-      : await git
-          .at(root)
-          .fields(["check-ignore", "-z", "--stdin"], { input: nulTerminated(unlisted), accept: [1, 128] });
-  return [...ignored, ...paths.filter(isOutside).map(({ whole }) => whole)];
-}
+  diffNote(state) {
+    const hasBegun = state.agentRan && (isOver(state) || state.session !== undefined);
+    if (hasBegun && !state.baseline && state.permission !== "read_only")
+      throw new Refusal(
+        "invalid_state",
+        `There is no diff: git could not track ${state.spec.directory}. files_changed in get_task_result lists what its editing tools wrote.`,
+      );
+    return "It ran without isolation, so others' edits from the same time may be mixed in.";
+  },
+});

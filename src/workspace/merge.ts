@@ -6,8 +6,8 @@ import { snapshot, withScratchIndex } from "../git/snapshot.js";
 import { ABSENT, applySteps, GITLINK, type TreeChange, treeChanges } from "../git/trees.js";
 import type { Step } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
+import { globMatcher } from "../task/globs.js";
 import { someOf } from "../task/text.js";
-import { globMatcher } from "./globs.js";
 import { obstacles, signatureOf, type Swap } from "./swap.js";
 
 // Each try takes a moment; files that change during three of them are being written to.

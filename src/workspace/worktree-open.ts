@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { commitAt, commitTree, currentBranch, type Repository, treeOf } from "../git/repository.js";
 import { applySteps, distinctSteps, idsOf, mergeFavouring } from "../git/trees.js";
 import type { Step, Worktree } from "../task/events.js";
+import { globMatcher } from "../task/globs.js";
 import { addCheckout, detachAt, resetCheckout, snapshotCheckout, snapshotForCheckout } from "./checkout.js";
-import { globMatcher } from "./globs.js";
 
 /** Where a task is to start. */
 export interface Start {

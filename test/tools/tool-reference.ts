@@ -3,6 +3,7 @@ import { format, resolveConfig } from "prettier";
 import { jsonSchemaOf } from "../../src/wire/arguments.js";
 import { TOOLS } from "../../src/mcp/tools/index.js";
 import { taskOptions } from "../../src/task/options.js";
+import { ANSWERS } from "../../src/wire/answers.js";
 import { CHECKOUT } from "../support/programs.js";
 
 export const REFERENCE = join(CHECKOUT, "docs", "tools.md");
@@ -22,7 +23,26 @@ function table({ properties, required = [] }, heading) {
   return [`| ${heading} | Type | Meaning |`, "| - | - | - |", ...rows].join("\n");
 }
 
-function section({ name, description, inputSchema, answers }) {
+/** The fields of an answer, each with its note and the fields inside it. */
+function fieldsOf(schema) {
+  const { properties = {}, items, anyOf = [] } = schema;
+  if (items) return fieldsOf(items);
+  const all = Object.assign({}, properties, ...anyOf.map((choice) => choice.properties));
+  const fields = Object.entries(all).map(([name, field]) => {
+    const notes = [field.description, fieldsOf(field)].filter(Boolean).join(": ");
+    return `\`${name}\`${notes && ` (${notes})`}`;
+  });
+  return fields.join(", ");
+}
+
+function answerOf(name) {
+  const twin = Object.keys(ANSWERS).find((other) => ANSWERS[other] === ANSWERS[name]);
+  if (twin !== name) return `As \`${twin}\`.`;
+  const schema = jsonSchemaOf(ANSWERS[name]);
+  return `${fieldsOf(schema)}. ${schema.description ?? ""}`;
+}
+
+function section({ name, description, inputSchema }) {
   const takesOptions = Object.keys(OPTIONS).every((option) => option in inputSchema.properties);
   const own = Object.entries(inputSchema.properties).filter(
     ([argument]) => !takesOptions || !(argument in OPTIONS),
@@ -35,7 +55,7 @@ function section({ name, description, inputSchema, answers }) {
   return [
     ...parts,
     ...(takesOptions ? ["It also takes the [task options](#task-options)."] : []),
-    `**Answer:** ${answers}`,
+    `**Answer:** ${answerOf(name)}`,
   ].join("\n\n");
 }
 

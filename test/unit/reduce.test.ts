@@ -121,7 +121,7 @@ describe("a live task", () => {
 
   it("replays its log to a late subscriber, and completes at its end", () =>
     marbles(({ hot, expectObservable }) => {
-      const task = new LiveTask(initialState(SPEC, 0));
+      const task = new LiveTask(initialState(SPEC, 0), () => {});
       const log = (text) => ({ type: "log", text });
       hot("ab------c-e", { a: log("a"), b: log("b"), c: log("c"), e: { type: "ended", status: "completed" } })
         .pipe(feed(task))
@@ -131,7 +131,7 @@ describe("a live task", () => {
 
   it("signals a halt once, also to a late subscriber", () =>
     marbles(({ hot, expectObservable }) => {
-      const task = new LiveTask(initialState(SPEC, 0));
+      const task = new LiveTask(initialState(SPEC, 0), () => {});
       hot("--s-s", { s: { type: "ending", status: "stopped" } })
         .pipe(feed(task))
         .subscribe();
@@ -140,7 +140,7 @@ describe("a live task", () => {
     }));
 
   it("keeps only the last lines", () => {
-    const task = new LiveTask(initialState(SPEC, 0));
+    const task = new LiveTask(initialState(SPEC, 0), () => {});
     for (let n = 0; n < 1000; n++) task.push(task.stamp({ type: "log", text: "x" }));
     expect(task.recentLog().map(({ n }) => n)).to.eql(
       Array.from({ length: REPLAY_LINES }, (_, index) => 1001 - REPLAY_LINES + index),
@@ -148,10 +148,10 @@ describe("a live task", () => {
   });
 
   it("shows every subscriber the same order when one of them emits", () => {
-    const task = new LiveTask(initialState(SPEC, 0));
+    const task = new LiveTask(initialState(SPEC, 0), () => {});
     const seen = [];
-    task.events$.subscribe(({ type }) => type === "started" && task.push(task.stamp({ type: "exited" })));
-    task.events$.subscribe(({ type }) => seen.push(type));
+    task.event$.subscribe(({ type }) => type === "started" && task.push(task.stamp({ type: "exited" })));
+    task.event$.subscribe(({ type }) => seen.push(type));
     task.push(task.stamp({ type: "started" }));
     expect(seen).to.eql(["started", "exited"]);
   });

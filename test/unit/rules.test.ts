@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { covers, parseRule } from "../../src/claude/tool-rules.js";
 import { logFile } from "../../src/daemon/log-file.js";
-import { globMatcher } from "../../src/workspace/globs.js";
+import { globMatcher } from "../../src/task/globs.js";
 
 describe("a tool rule", () => {
   for (const [rule, tool, input, expected] of [

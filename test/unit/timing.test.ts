@@ -2,8 +2,8 @@ import { interval, map, NEVER, take } from "rxjs";
 import { NEW_EXCHANGE } from "../../src/claude/exchange.js";
 import { goalNotes, judgementOf } from "../../src/claude/goal.js";
 import { silence } from "../../src/claude/silence.js";
-import { deadline } from "../../src/orchestrator/stages/deadline.js";
-import { waitFor } from "../../src/orchestrator/wait.js";
+import { deadline } from "../../src/pipeline/deadline.js";
+import { waitFor } from "../../src/operations/wait.js";
 import { awakeTicks, countdown } from "../../src/task/awake-time.js";
 import { marbles } from "./marbles.js";
 

@@ -3,10 +3,9 @@ import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import { withoutNesting } from "../../claude/launch.js";
-import type { Attachment } from "../../orchestrator/attach.js";
 import { commandFor } from "../../process/executables.js";
 import { Refusal } from "../../task/failure.js";
-import { ATTACH_METHOD } from "../../wire/resources.js";
+import { ATTACH_METHOD, type Attachment } from "../../wire/resources.js";
 import { EXIT, subcommand, withSession } from "../command.js";
 import { err } from "../terminal.js";
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ListedTask } from "../../client/answers.js";
+import type { ListedTask } from "../../wire/answers.js";
 import { ago, dollars } from "../../client/format.js";
 import { plural } from "../../task/text.js";
 import { type JsonFlag, jsonOption, subcommand, withSession } from "../command.js";

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { Answers } from "../../client/answers.js";
+import type { Answers } from "../../wire/answers.js";
 import { withSpilled } from "../../client/session.js";
 import { EXIT, type JsonFlag, jsonOption, subcommand, withSession } from "../command.js";
 import { retryOnDisconnect } from "../follow.js";
@@ -34,7 +34,7 @@ export function wait(program: Command): void {
             task_ids = withSpilled(answer).tasks.map(({ task_id }) => task_id);
           } while (answer.timed_out && Date.now() < deadline);
 
-          const tasks = withSpilled(answer).tasks.map(withSpilled);
+          const tasks = withSpilled(answer).tasks.map((task) => withSpilled(task));
           if (json) printJson(answer);
           else if (tasks.length === 0) err.line("Nothing to wait for.");
           else

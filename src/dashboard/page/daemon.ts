@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Answers } from "../../client/answers.js";
+import type { Answers } from "../../wire/answers.js";
 import type { Overview, OverviewUpdate } from "../../wire/resources.js";
 
 // The page's side of its server.
@@ -41,7 +41,10 @@ export function useOverview(): [Overview, Connection] {
 }
 
 /** Loads again whenever `version` changes, showing the last value meanwhile. */
-export function useLoaded<T>(load: () => Promise<T>, version: unknown): { value?: T; problem?: string } {
+export function useLoaded<T>(
+  load: (earlier?: T) => Promise<T>,
+  version: unknown,
+): { value?: T; problem?: string } {
   const [loaded, setLoaded] = useState<{ value?: T; problem?: string }>({});
   const [order] = useState({ asked: 0, shown: 0 });
   useEffect(() => {
@@ -51,7 +54,7 @@ export function useLoaded<T>(load: () => Promise<T>, version: unknown): { value?
       order.shown = turn;
       setLoaded(next);
     };
-    load().then(
+    load(loaded.value).then(
       (value) => show({ value }),
       (error: Error) => show({ problem: error.message }),
     );

@@ -1,7 +1,7 @@
 import { Fragment, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import type { TaskResult, TaskStatus } from "../../client/answers.js";
 import { escapeControls } from "../../client/format.js";
+import type { TaskResult, TaskStatus } from "../../wire/answers.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import { Actions } from "./actions.js";
 import { Changes } from "./changes.js";
@@ -12,21 +12,26 @@ import { RequestForm } from "./request.js";
 
 const LOG_LINES = 200;
 
-async function load(task_id: string): Promise<TaskStatus & TaskResult> {
-  const [{ log_cursor = 0 }, result] = await Promise.all([
+type Loaded = TaskStatus & TaskResult;
+
+/** Asks only for the lines after those that it has, which the task's log buffer holds. */
+async function load(task_id: string, earlier: Loaded | undefined): Promise<Loaded> {
+  const [{ log_cursor: end = 0 }, result] = await Promise.all([
     call("get_task_status", { task_id, include_logs: true }),
     call("get_task_result", { task_id }),
   ]);
-  let status = await call("get_task_status", { task_id, logs_after: Math.max(0, log_cursor - LOG_LINES) });
-  while ((status.log_cursor ?? log_cursor) < log_cursor) {
-    const next = await call("get_task_status", { task_id, logs_after: status.log_cursor });
-    status = { ...next, logs: [...(status.logs ?? []), ...(next.logs ?? [])] };
+  let { logs = [], log_cursor: cursor = 0 } = earlier ?? {};
+  if (cursor < end - LOG_LINES) [logs, cursor] = [[], end - LOG_LINES];
+  for (;;) {
+    const status = await call("get_task_status", { task_id, logs_after: cursor });
+    logs = [...logs, ...(status.logs ?? [])].slice(-LOG_LINES);
+    cursor = status.log_cursor ?? end;
+    if (cursor >= end) return { ...result, ...status, logs, request: status.request };
   }
-  return { ...result, ...status, request: status.request };
 }
 
 export function Detail({ task, now }: { task: OverviewTask; now: number }): JSX.Element {
-  const { value, problem } = useLoaded(() => load(task.id), JSON.stringify(task));
+  const { value, problem } = useLoaded<Loaded>((earlier) => load(task.id, earlier), JSON.stringify(task));
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
   return (

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Question, Request } from "../../client/answers.js";
 import { escapeControls } from "../../client/format.js";
+import type { Question, Request } from "../../wire/answers.js";
 import { call, useAction } from "./daemon.js";
 import { Outcome } from "./parts.js";
 

@@ -1,8 +1,6 @@
 import { z } from "zod";
-import { diffOf } from "../../orchestrator/diff.js";
-import { merge } from "../../orchestrator/merge.js";
 import { MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";
-import { CHANGES_ONCE, defineTool, offset, READS, taskIdOf } from "../tool.js";
+import { CHANGES_ONCE, defineTool, offset, READS } from "../tool.js";
 
 const globs = z.array(z.string().refine((glob) => glob.trim() !== "", "is empty"));
 
@@ -15,18 +13,10 @@ export const getTaskDiff = defineTool({
     paths: globs.optional().describe("Only these paths or globs"),
     offset,
   }),
-  answers:
-    "`files` (first page only; each `path`, `change`, `from` for a rename, and `added` and `removed` unless binary), `patch`, `note`, `next_offset`. Paths are from the repository's root.",
-  run: async ({ task_id, paths, offset = 0 }, call) => {
-    const { core } = call;
-    const id = taskIdOf(call, task_id);
-    const isIsolated = core.store.state(id).spec.options.isolation === "worktree";
-    const diffs = await diffOf(core, id, call.caller.env, paths);
+  run: async ({ task_id, paths, offset = 0 }, { operations }) => {
+    const { files: diffs, note } = await operations.diff(task_id, paths);
     const files = offset > 0 ? undefined : diffs.map((file) => ({ ...file, patch: undefined }));
-    const note = isIsolated
-      ? undefined
-      : "It ran without isolation, so others' edits from the same time may be mixed in.";
-    const fields = withinLimit(core, { files, note }, MAX_ANSWER - 4000);
+    const fields = withinLimit(operations, { files, note }, MAX_ANSWER - 4000);
     const { page, next } = pageOf(
       diffs.map(({ patch }) => patch).join(""),
       offset,
@@ -50,10 +40,8 @@ export const mergeTask = defineTool({
       .describe("resolve: starts a follow-up to resolve it; wait for that, then merge again"),
     force: z.boolean().optional().describe("Even if it did not complete, or the branch has changed"),
   }),
-  answers:
-    "`merged: true`, `files`, `excluded`, `note`; or `merged: false`, `conflicts`, `note`, and under `resolve` the resolving task's `task_id`.",
-  run: async ({ task_id, ...request }, call) => {
-    const result = await merge(call.core, call.caller, taskIdOf(call, task_id), request);
+  run: async ({ task_id, ...request }, { operations }) => {
+    const result = await operations.merge(task_id, request);
     if (result.merged)
       return { ...result, excluded: result.excluded.length > 0 ? result.excluded : undefined };
     const { conflicts, resolver, isResolvable } = result;

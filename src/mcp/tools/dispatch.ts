@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { dispatch, type TaskRequest } from "../../orchestrator/dispatch.js";
-import { followUp } from "../../orchestrator/follow-up.js";
-import type { TaskOptions } from "../../task/options.js";
+import type { TaskRequest } from "../../operations/dispatch.js";
 import { taskOptions } from "../../task/options.js";
-import { type Call, defineTool, longText, RUNS_A_SUBAGENT, taskIdOf } from "../tool.js";
+import type { TaskState } from "../../task/state.js";
+import type { Started } from "../../wire/answers.js";
+import { type Call, defineTool, longText, RUNS_A_SUBAGENT } from "../tool.js";
 import { startView } from "../views.js";
 
 /** The options without their descriptions, which dispatch_task alone carries. */
@@ -18,15 +18,10 @@ const goal = longText.describe(
   "One measurable end state, how to prove it, what must not change, and a turn cap. At most 4,000 characters",
 );
 
-const withFullIds = <T extends TaskOptions>(call: Call, request: T): T =>
-  request.after && call.caller.origin === "person"
-    ? { ...request, after: request.after.map((id) => taskIdOf(call, id)) }
-    : request;
-
-const dispatchOne = async (request: TaskRequest, call: Call): Promise<Record<string, unknown>> =>
-  (await dispatch(call.core, call.caller, [withFullIds(call, request)])).map(startView)[0] ?? {};
-
-const STARTED = "`task_id`, `status`, and `pid` once the CLI runs; `activity` while it is queued.";
+async function dispatchOne(request: TaskRequest, { operations }: Call): Promise<Started> {
+  const [state] = (await operations.dispatch([request])) as [TaskState];
+  return startView(state);
+}
 
 export const dispatchTask = defineTool({
   name: "dispatch_task",
@@ -37,7 +32,6 @@ export const dispatchTask = defineTool({
     prompt: longText.describe("The work, with all the context it needs"),
     ...taskOptions.shape,
   }),
-  answers: STARTED,
   run: dispatchOne,
 });
 
@@ -47,7 +41,6 @@ export const dispatchGoal = defineTool({
     "Start a subagent that keeps working until an evaluator, which sees only its transcript, finds the goal met. Options as in dispatch_task.",
   annotations: RUNS_A_SUBAGENT,
   schema: z.strictObject({ goal, ...listedOptions }),
-  answers: STARTED,
   run: dispatchOne,
 });
 
@@ -62,9 +55,8 @@ export const dispatchParallel = defineTool({
       .min(1)
       .max(100),
   }),
-  answers: "`tasks`: as `dispatch_task` answers, in order.",
-  run: async ({ tasks }, { core, caller }) => ({
-    tasks: (await dispatch(core, caller, tasks, true)).map((state) => ({
+  run: async ({ tasks }, { operations }) => ({
+    tasks: (await operations.dispatch(tasks, true)).map((state) => ({
       ...startView(state),
       activity: undefined,
       error: undefined,
@@ -78,9 +70,6 @@ export const sendInstruction = defineTool({
     "Continue a task's conversation as a NEW task, first stopping it if it runs. Keeps the directory and inherits the options; pass one to change it.",
   annotations: RUNS_A_SUBAGENT,
   schema: z.strictObject({ task_id: z.string(), message: longText, ...listedOptions }),
-  answers: "As `dispatch_task`, and `resumed_from`: the conversation's newest task.",
-  run: async ({ task_id, message, ...options }, call) =>
-    startView(
-      await followUp(call.core, call.caller, taskIdOf(call, task_id), message, withFullIds(call, options)),
-    ),
+  run: async ({ task_id, message, ...options }, { operations }) =>
+    startView(await operations.followUp(task_id, message, options)),
 });

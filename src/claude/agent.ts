@@ -1,0 +1,167 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { concat, concatMap, defer, EMPTY, filter, type Observable, of } from "rxjs";
+import { replaceWhole } from "../process/disk.js";
+import type { Environment } from "../process/marker.js";
+import { deferAsync } from "../task/defer-async.js";
+import type { Judgement, TaskEvent } from "../task/events.js";
+import { type Failure, Refusal } from "../task/failure.js";
+import type { TaskView } from "../task/live-task.js";
+import { budgetLeft, directoryOf, isHalted } from "../task/state.js";
+import type { Outgoing } from "./exchange.js";
+import { goalCommand, isGoalActive, judgementOf, readGoalNotes } from "./goal.js";
+import { asPlainText } from "./input-lines.js";
+import { type Launch, RENEW_FLAG } from "./launch.js";
+import type { Outcome } from "./outcome.js";
+import { type Connections, runClaude } from "./run-claude.js";
+
+/** One message to the subagent, and all the work that it causes. */
+export interface Invocation {
+  /** The session to resume, with its cost so far. Without one a new session begins. */
+  session?: { id: string; costUsd?: number };
+  parts: string[];
+  /** A goal to pursue, and to get a verdict on. */
+  goal?: string;
+  changesSystemPrompt: boolean;
+  /** The CLI boots at once, but gets the message only when this completes. */
+  ready$: Observable<never>;
+}
+
+/** How an invocation ended. A task that was halted meanwhile gets none. */
+export interface AgentEnd {
+  type: "agent_end";
+  failure?: Failure;
+  usageLimit?: { resetsAt?: number };
+  judgement?: Judgement;
+}
+
+export type Agent = (invocation: Invocation) => Observable<TaskEvent | AgentEnd>;
+
+export interface AgentContext extends Pick<Connections, "marker" | "silenceLimits" | "onOutput"> {
+  task: TaskView;
+  env: Environment;
+  systemPromptFile: string;
+}
+
+/** One CLI process. An invocation takes a second one only for an older CLI, or for steering that came late. */
+interface Attempt extends Pick<
+  Launch,
+  "session" | "resume" | "sessionCostUsd" | "goal" | "renewSystemPrompt"
+> {
+  /** Only the last part can be a command of the CLI. */
+  parts: string[];
+  /** How many goal notes the transcript held before the invocation. */
+  goalNotesBefore: number;
+  ready$: Observable<never>;
+}
+
+export const invokeClaude = (
+  context: AgentContext,
+  { session, parts, goal, changesSystemPrompt, ready$ }: Invocation,
+): Observable<TaskEvent | AgentEnd> =>
+  deferAsync(async () => {
+    const notes = session && goal !== undefined ? await readGoalNotes(context.env, session.id) : undefined;
+    const command = goal === undefined || isGoalActive(notes) ? undefined : goalCommand(goal);
+    return runAttempt(context, {
+      session: session?.id ?? randomUUID(),
+      resume: session !== undefined,
+      sessionCostUsd: session?.costUsd,
+      goal,
+      renewSystemPrompt: session && changesSystemPrompt,
+      parts: command === undefined || parts.at(-1) === command ? parts : [...parts, command],
+      goalNotesBefore: notes?.count ?? 0,
+      ready$,
+    });
+  });
+
+function runAttempt(context: AgentContext, attempt: Attempt): Observable<TaskEvent | AgentEnd> {
+  const { task } = context;
+  if (isHalted(task.state)) return EMPTY;
+  const process$ = runClaude(launchOf(context, attempt), {
+    ...context,
+    outgoing$: concat(attempt.ready$, outgoing(task, attempt.parts)),
+    halt$: task.halt$,
+  });
+  return concat(
+    task.state.listening ? EMPTY : of<TaskEvent>({ type: "listening", open: true }),
+    process$.pipe(
+      concatMap((event) => (event.type === "outcome" ? afterExit(context, attempt, event) : [event])),
+    ),
+  );
+}
+
+function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, attempt: Attempt): Launch {
+  const { options, cli, project } = state.spec;
+  const directory = directoryOf(state);
+  const budget = budgetLeft(state);
+  if (!existsSync(directory))
+    throw new Refusal(
+      "invalid_argument",
+      `The working directory ${directory} no longer exists. Restore it, or dispatch a new task elsewhere.`,
+    );
+  if (budget !== undefined && budget <= 0)
+    throw new Refusal(
+      "budget",
+      "It used up max_budget_usd before it finished; send_instruction continues the conversation.",
+    );
+  if (options.system_prompt) replaceWhole(systemPromptFile, options.system_prompt, { sync: false });
+  return {
+    ...attempt,
+    cli,
+    directory,
+    settingsDirectories: [
+      project,
+      state.spec.directory,
+      ...(state.worktree ? [state.worktree.path, state.worktree.root] : []),
+    ],
+    env,
+    permission: state.permission,
+    allowedTools: options.allowed_tools,
+    options: { ...options, max_budget_usd: budget },
+    systemPromptFile: options.system_prompt ? systemPromptFile : undefined,
+  };
+}
+
+/** The opening, with the steering that has come so far; then steering and answers as they come. */
+const outgoing = (task: TaskView, parts: string[]): Observable<Outgoing> =>
+  defer(() => {
+    if (isHalted(task.state)) return EMPTY;
+    const carries = task.state.inbox;
+    const steering = carries.map(({ text }) => asPlainText(text));
+    const commandAt = parts.at(-1)?.startsWith("/") ? parts.length - 1 : parts.length;
+    return concat(
+      of<Outgoing>({
+        type: "opening",
+        opening: { id: randomUUID(), parts: parts.toSpliced(commandAt, 0, ...steering), carries },
+      }),
+      task.event$.pipe(filter((event) => event.type === "steered" || event.type === "answered")),
+    );
+  });
+
+function afterExit(
+  context: AgentContext,
+  attempt: Attempt,
+  outcome: Outcome,
+): Observable<TaskEvent | AgentEnd> {
+  const { state } = context.task;
+  const { session, sessionCostUsd, inbox } = state;
+  const { failure, usageLimit } = outcome;
+  if (isHalted(state)) return EMPTY;
+  // A CLI that lacks the flag takes a changed system prompt without it.
+  if (outcome.unknownFlag === RENEW_FLAG && attempt.renewSystemPrompt)
+    return runAttempt(context, { ...attempt, renewSystemPrompt: false });
+  // Steering that raced the end of the process opens another.
+  if (!usageLimit && inbox.length > 0 && session && (!failure || outcome.aborted))
+    return runAttempt(context, { ...attempt, session, resume: true, sessionCostUsd, parts: [] });
+  if (failure) return of({ type: "agent_end", failure, usageLimit });
+
+  const end = async (): Promise<AgentEnd> => {
+    if (attempt.goal === undefined) return { type: "agent_end" };
+    const notes = await readGoalNotes(context.env, session ?? attempt.session);
+    return {
+      type: "agent_end",
+      judgement: judgementOf(notes, attempt.goalNotesBefore, outcome.goalAbandoned),
+    };
+  };
+  return concat(of<TaskEvent>({ type: "listening", open: false }), defer(end));
+}

@@ -1,0 +1,100 @@
+import { accountOf } from "../claude/account.js";
+import { type Agent, invokeClaude } from "../claude/agent.js";
+import { Git, withoutRepository } from "../git/git.js";
+import { isSubagent } from "../operations/caller.js";
+import { type Client, identify } from "../operations/identify.js";
+import { type Operations, operationsFor } from "../operations/operations.js";
+import type { Ports } from "../operations/ports.js";
+import { runTask } from "../pipeline/run-task.js";
+import type { Run } from "../pipeline/run.js";
+import { withLoginPath } from "../process/login-path.js";
+import { daemonPrefix, type Environment, MARKER_VARIABLE } from "../process/marker.js";
+import { runShell, type Shell } from "../process/shell.js";
+import { Scheduler } from "../scheduler/scheduler.js";
+import { ConfigFile } from "../settings/config-file.js";
+import { historyIn } from "../store/history.js";
+import { TaskStore } from "../store/task-store.js";
+import { deferAsync } from "../task/defer-async.js";
+import type { LiveTask } from "../task/live-task.js";
+import { directoryOf } from "../task/state.js";
+import { inPlace } from "../workspace/in-place.js";
+import { isolated } from "../workspace/isolated.js";
+import { MergeIntents } from "../workspace/merge-intent.js";
+import { Worktrees } from "../workspace/worktrees.js";
+
+/** Wires one home's parts together. The scheduler starts no task until it is opened. */
+export function assemble(home: string, log: (line: string) => void): Ports {
+  const settings = new ConfigFile(home);
+  const store = new TaskStore(home, log);
+  const history = historyIn(store);
+  const markerOf = (name: string): string => daemonPrefix(home) + name;
+  // Marked as ours, so that it does not work on after a crash, but as no task's, so that a stop does not cut it short.
+  const git = (directory: string, env: Environment): Git =>
+    Git.in(directory, { ...env, [MARKER_VARIABLE]: markerOf("git") });
+
+  const isAttached = (conversation: string): boolean => scheduler.isAttached(conversation);
+  const worktrees = new Worktrees({ home, records: store, git, isAttached, log });
+  const workspaces = { none: inPlace({ records: store, git }), worktree: isolated(worktrees) };
+  const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];
+
+  const runOf = (task: LiveTask, clientEnv: Environment): Run => {
+    const env = withLoginPath(clientEnv).then(withoutRepository);
+    const child = { marker: markerOf(task.id), onOutput: () => (task.lastOutputAt = Date.now()) };
+    const silenceLimits = {
+      stalled: () => settings.lenient().stall_seconds * 1000,
+      background: () => settings.lenient().background_seconds * 1000,
+    };
+    const systemPromptFile = store.fileOf(task.id, "system-prompt.txt");
+    const agent: Agent = (invocation) =>
+      deferAsync(async () =>
+        invokeClaude({ ...child, task, env: await env, silenceLimits, systemPromptFile }, invocation),
+      );
+    const shell: Shell = (script) =>
+      deferAsync(async () =>
+        runShell({
+          ...child,
+          script,
+          cwd: directoryOf(task.state),
+          env: await env,
+          halt$: task.halt$,
+          silenceMs: silenceLimits.stalled,
+        }),
+      );
+    return { task, agent, shell, workspace: workspaceOf(task.state.spec), history, settings, clientEnv, env };
+  };
+  const scheduler = new Scheduler({
+    store,
+    settings,
+    accountOf,
+    run: (task, env = process.env) => runTask(runOf(task, env)),
+  });
+  scheduler.start();
+
+  return {
+    store,
+    scheduler,
+    settings,
+    worktrees,
+    merges: new MergeIntents(home, store, log),
+    workspaceOf,
+    log,
+  };
+}
+
+/** The operations for a client that has connected. Its project's recovered tasks go on in its environment. */
+export function operationsOf(
+  ports: Ports,
+  home: string,
+  client: Omit<Client, "isSubagent">,
+  root: string | undefined,
+): Operations {
+  const { store, scheduler } = ports;
+  const caller = identify(
+    store.rows,
+    { ...client, isSubagent: () => isSubagent(store, daemonPrefix(home), client) },
+    root,
+  );
+  const orphans = scheduler.orphansOf(caller.project);
+  if (orphans.length > 0 && !caller.isSubagent()) scheduler.enter(orphans, caller.env);
+  return operationsFor(ports, caller);
+}

@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Ports } from "../operations/ports.js";
+import { endProcesses } from "../process/end-strays.js";
+import { homePrefix } from "../process/marker.js";
+import { type TaskEvent, waitingOutLimit } from "../task/events.js";
+import type { TaskState } from "../task/state.js";
+
+// Clients should find interrupted tasks already ended, but not wait on a slow repository for that.
+const SETTLE_MS = 5000;
+
+const INTERRUPTED: TaskEvent = { type: "ending", status: "interrupted" };
+
+/** Picks up after a daemon that did not leave in good order. */
+export async function recover({ store, scheduler, merges, worktrees }: Ports, home: string): Promise<void> {
+  const tasks = [...store.live.values()];
+  const known = tasks.flatMap(({ state: { child } }) =>
+    child?.identity ? { pid: child.pid, identity: child.identity } : [],
+  );
+  await endProcesses({ markerPrefix: homePrefix(home), known });
+  merges.recover();
+  for (const { id, state } of tasks) {
+    const event = afterCrash(state);
+    if (event) store.emit(id, event);
+  }
+  scheduler.open();
+  await Promise.race([scheduler.settled(), sleep(SETTLE_MS, undefined, { ref: false })]);
+  worktrees.removeAllUnused(process.env);
+}
+
+function afterCrash({ ending, waiting, limitedUntil }: TaskState): TaskEvent | undefined {
+  if (ending || waiting) return undefined;
+  return limitedUntil === undefined ? INTERRUPTED : { type: "waiting", ...waitingOutLimit(limitedUntil) };
+}
+
+/** Ends what runs and leaves what waits, for the next daemon. */
+export async function windDown({ store, scheduler, worktrees }: Ports): Promise<void> {
+  scheduler.close();
+  for (const { id, state } of store.live.values())
+    if (afterCrash(state) === INTERRUPTED) store.emit(id, INTERRUPTED);
+  await scheduler.settled();
+  while (worktrees.conversationLock.isBusy) await sleep(20);
+}

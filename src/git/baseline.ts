@@ -1,0 +1,78 @@
+import { mkdirSync, statSync } from "node:fs";
+import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
+import type { Baseline } from "../task/events.js";
+import { diffTrees, type FileDiff } from "./diff.js";
+import { type Git, nulTerminated } from "./git.js";
+import { enclosingRoot, openRepository, type Repository } from "./repository.js";
+import { addAll, copyIndex, withScratchIndex } from "./snapshot.js";
+
+// Tracking the changes of a task that works in the user's own tree. Every task pays for this,
+// so one that changes nothing costs two git processes.
+
+const baselineIndex = (scratch: string): string => join(scratch, "baseline-index");
+
+/** The repository, with its index and new objects in `scratch`: watching a task must leave nothing in the user's .git. */
+async function borrow(git: Git, scratch: string): Promise<Repository> {
+  const root = enclosingRoot(git.cwd) ?? git.cwd;
+  const gitDir = join(root, ".git");
+  const isPlain = statSync(gitDir, { throwIfNoEntry: false })?.isDirectory();
+  const repo = isPlain ? { git: git.at(root), root, gitDir, commonDir: gitDir } : await openRepository(git);
+  const [own, objects] = [join(repo.commonDir, "objects"), join(scratch, "objects")];
+  mkdirSync(objects, { recursive: true, mode: 0o700 });
+  const env = {
+    GIT_INDEX_FILE: baselineIndex(scratch),
+    GIT_OBJECT_DIRECTORY: objects,
+    GIT_ALTERNATE_OBJECT_DIRECTORIES: own.includes(delimiter) ? JSON.stringify(own) : own,
+  };
+  return { ...repo, git: repo.git.with(env) };
+}
+
+export async function takeBaseline(git: Git, scratch: string): Promise<Baseline> {
+  const repo = await borrow(git, scratch);
+  await copyIndex(join(repo.gitDir, "index"), baselineIndex(scratch));
+  await addAll(repo.git);
+  return { root: repo.root };
+}
+
+export async function changesSince({ root }: Baseline, git: Git, scratch: string): Promise<FileDiff[]> {
+  // Without it every file would look new.
+  statSync(join(scratch, "objects"));
+  const repo = await borrow(git.at(root), scratch);
+  const { stdout } = await repo.git.run(["ls-files", "-z", "--modified", "--others", "--exclude-standard"], {
+    maxBytes: 1,
+  });
+  if (stdout === "") return [];
+  return withScratchIndex(repo.git, scratch, async (indexed, index) => {
+    await copyIndex(baselineIndex(scratch), index);
+    const before = await indexed.line(["write-tree"]);
+    await addAll(indexed);
+    return diffTrees(indexed, before, await indexed.line(["write-tree"]));
+  });
+}
+
+/** Of the files that editing tools wrote, those that git does not see: ignored, or outside the repository. */
+export async function unseenByGit(
+  git: Git,
+  root: string,
+  directory: string,
+  touched: string[],
+  seen: string[],
+): Promise<string[]> {
+  const paths = touched.map((path) => ({
+    whole: resolve(directory, path),
+    inside: relative(root, resolve(directory, path)).replaceAll("\\", "/"),
+  }));
+  const isOutside = ({ inside }: { inside: string }): boolean =>
+    inside.startsWith("../") || isAbsolute(inside);
+  const listed = new Set(seen);
+  const unlisted = paths
+    .filter((path) => !isOutside(path) && !listed.has(path.inside))
+    .map(({ inside }) => inside);
+  const ignored =
+    unlisted.length === 0
+      ? []
+      : await git
+          .at(root)
+          .fields(["check-ignore", "-z", "--stdin"], { input: nulTerminated(unlisted), accept: [1, 128] });
+  return [...ignored, ...paths.filter(isOutside).map(({ whole }) => whole)];
+}

@@ -1,0 +1,177 @@
+import { first, firstValueFrom, forkJoin, of, timeout } from "rxjs";
+import { clearsGoal, goalCommand } from "../claude/goal.js";
+import { locateCli } from "../claude/locate.js";
+import { checkOutputSchema } from "../claude/output-schema.js";
+import { spentBudget } from "../scheduler/plan.js";
+import type { Settings } from "../settings/settings.js";
+import { ceilingFor, clientCeiling, permissionUnder, refuseForeignCommands } from "../task/ceiling.js";
+import type { TaskSpec } from "../task/events.js";
+import { Refusal } from "../task/failure.js";
+import type { LiveTask } from "../task/live-task.js";
+import type { TaskOptions } from "../task/options.js";
+import { isOver, type TaskState } from "../task/state.js";
+import { oneLine } from "../task/text.js";
+import { refuseCycles, resolveAfter } from "./after.js";
+import type { Caller } from "./caller.js";
+import type { Needs } from "./ports.js";
+
+const MAX_QUEUED = 1000;
+const MAX_GOAL_LENGTH = 4000;
+const SUMMARY_LENGTH = 80;
+// A first task waits for the login shell's PATH.
+const START_MS = 10_000;
+
+export type Admitting = Needs<"store" | "scheduler" | "settings" | "workspaceOf">;
+
+/** A task that is asked for: a conversation's first, or a follow-up. */
+export interface Draft extends Partial<Pick<TaskSpec, "conversation" | "resumedFrom" | "goal" | "resolve">> {
+  project: string;
+  directory: string;
+  text: string;
+  /** The goal that `text` sets, if it does. */
+  newGoal?: string;
+  /** The options that the call passed, and those that they go over. */
+  given: TaskOptions;
+  inherited: TaskOptions;
+}
+
+/** Lets a batch say which of its items a refusal is about. */
+export type Blame = (index: number, error: unknown) => never;
+
+export const eachOrBlame = <T, R>(items: T[], blame: Blame, work: (item: T) => R): R[] =>
+  items.map((item, index) => {
+    try {
+      return work(item);
+    } catch (error) {
+      return blame(index, error);
+    }
+  });
+
+const rethrow: Blame = (_index, error) => {
+  throw error;
+};
+
+/** Checks the tasks, stores them and queues them: all, or none. */
+export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveTask[] {
+  const { store, scheduler, caller } = needs;
+  const settings = needs.settings.strict();
+  const cli = locateCli(caller.env, caller.cwd);
+  const tasks = eachOrBlame(drafts, blame, (draft) => ({
+    spec: specOf(caller, settings, draft, store.newId(), cli),
+    prompt: draft.newGoal === undefined ? draft.text : goalCommand(draft.newGoal),
+  }));
+
+  const named = tasks.map(({ spec: { id, conversation, options } }) => ({
+    id,
+    conversation,
+    name: options.name,
+  }));
+  eachOrBlame(tasks, blame, ({ spec: { options, resumedFrom } }) => {
+    options.after &&= resolveAfter(needs, resumedFrom ? [] : named, options.after);
+  });
+  refuseCycles(
+    store,
+    named.map((task, index) => ({ ...task, after: tasks[index]?.spec.options.after })),
+  );
+  checkRoom(needs, settings, tasks.length);
+
+  const created = store.create(tasks);
+  scheduler.enter(created, caller.env);
+  return created;
+}
+
+function specOf(
+  caller: Caller,
+  settings: Settings,
+  draft: Draft,
+  id: string,
+  cli: string,
+): Omit<TaskSpec, "seq"> {
+  const { project, directory, given, inherited } = draft;
+  checkGoal(draft.newGoal);
+  const ceiling = ceilingFor(settings, caller.env);
+  const options = { ...inherited, ...given, working_directory: undefined };
+  options.permission = permissionUnder(ceiling, given.permission, inherited.permission);
+  options.protect = relativeGlobs(options.protect, directory);
+  refuseForeignCommands(options, ceiling, settings);
+  checkOptions(given, options);
+  return {
+    id,
+    conversation: draft.conversation ?? id,
+    resumedFrom: draft.resumedFrom,
+    project,
+    directory,
+    cli,
+    origin: caller.origin,
+    clientCeiling: clientCeiling(caller.env),
+    summary: oneLine(draft.text, SUMMARY_LENGTH),
+    goal: draft.newGoal ?? draft.goal,
+    options,
+    resolve: draft.resolve,
+  };
+}
+
+function checkRoom({ store, scheduler }: Admitting, settings: Settings, count: number): void {
+  const spent = spentBudget(store.rows, settings, Date.now());
+  if (spent)
+    throw new Refusal(
+      "budget",
+      `Today's ${spent}, so nothing new starts until midnight. Only the user can raise it, in config.json.`,
+    );
+  const waiting = store.live.size - scheduler.active;
+  const startingAtOnce = waiting === 0 ? Math.max(0, settings.max_concurrent - scheduler.active) : 0;
+  if (waiting + count - startingAtOnce > MAX_QUEUED)
+    throw new Refusal(
+      "invalid_state",
+      `${waiting} tasks are queued, and the limit is 1,000. Wait for some, or stop some.`,
+    );
+}
+
+function checkGoal(goal: string | undefined): void {
+  if (goal === undefined) return;
+  if (clearsGoal(goal))
+    throw new Refusal(
+      "invalid_argument",
+      `The CLI takes the goal "${goal.trim()}" as an order to drop its goal. Describe the end state instead.`,
+    );
+  if (goal.length > MAX_GOAL_LENGTH)
+    throw new Refusal(
+      "invalid_argument",
+      "goal is longer than the limit of 4,000 characters. Put the context in system_prompt.",
+    );
+}
+
+function checkOptions(given: TaskOptions, options: TaskOptions): void {
+  if (given.setup && options.isolation !== "worktree")
+    throw new Refusal(
+      "invalid_argument",
+      'setup runs in a new worktree. Pass isolation "worktree", or leave setup out.',
+    );
+  if (options.output_schema) checkOutputSchema(options.output_schema);
+  const outside = options.protect?.find((glob) => glob.split("/").includes(".."));
+  if (outside)
+    throw new Refusal(
+      "invalid_argument",
+      `protect has "${outside}", which leaves the working directory. Give globs below it, or a higher working_directory.`,
+    );
+}
+
+/** An absolute glob would match nothing in a worktree, and so protect nothing. */
+const relativeGlobs = (globs: string[] | undefined, directory: string): string[] | undefined =>
+  globs?.map((glob) => (glob.startsWith(`${directory}/`) ? `.${glob.slice(directory.length)}` : glob));
+
+/** Waits until each task has its process or cannot have one yet, and returns it as it was then. */
+export async function onceUnderWay(
+  { scheduler, workspaceOf }: Admitting,
+  tasks: LiveTask[],
+): Promise<TaskState[]> {
+  await scheduler.planned();
+  const isUnderWay = (state: TaskState): boolean =>
+    isOver(state) || state.agentRan || state.waiting !== undefined || workspaceOf(state.spec).isSlowToPrepare;
+  const states = tasks.map((task) =>
+    isUnderWay(task.state)
+      ? of(task.state)
+      : task.state$.pipe(first(isUnderWay), timeout({ first: START_MS, with: () => of(task.state) })),
+  );
+  return firstValueFrom(forkJoin(states));
+}

@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import { locateCli } from "../claude/locate.js";
+import { Refusal } from "../task/failure.js";
+import { directoryOf } from "../task/state.js";
+import type { Attachment } from "../wire/resources.js";
+import { refuseSubagent } from "./caller.js";
+import type { Needs } from "./ports.js";
+import { halt } from "./stop.js";
+import { taskIdOf } from "./task-id.js";
+
+const END_MS = 30_000;
+
+/** Hands a conversation to a person: no task runs on it, and its worktree stays, until `release` is called. */
+export async function attach(
+  needs: Needs<"store" | "scheduler" | "worktrees">,
+  taskId: string,
+  mayStop: boolean,
+): Promise<{ attachment: Attachment; release?: () => void }> {
+  const { store, scheduler, worktrees, caller } = needs;
+  refuseSubagent(caller);
+  if (caller.origin !== "person")
+    throw new Refusal("not_permitted", "Only a person can attach: claude-orchestrator attach TASK.");
+  const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  const cli = locateCli(caller.env, caller.cwd);
+  if (scheduler.isAttached(conversation))
+    throw new Refusal(
+      "invalid_state",
+      "This conversation is open in another terminal. Leave it there first.",
+    );
+  const states = store.rows.conversation(conversation).map((row) => store.state(row.id));
+  const last = states.findLast(({ session }) => session);
+  if (!last?.session)
+    throw new Refusal("invalid_state", `Task ${id} has not begun a conversation. Wait until it runs.`);
+  const running = states.map(({ spec }) => spec.id).filter((member) => store.live.has(member));
+  if (running[0] && !mayStop) return { attachment: { running: running[0] } };
+
+  const detach = scheduler.attach(conversation);
+  const release = (): void => {
+    detach();
+    void worktrees.removeUnused(conversation, caller.env);
+  };
+  await halt(store, running, END_MS);
+  const worktree = worktrees.ownerOf(conversation)?.worktree;
+  const isGone = worktree && !(worktree.visible && existsSync(worktree.path));
+  const note = isGone
+    ? "Its worktree was merged or empty, and is gone: this session works in your own tree."
+    : undefined;
+  return {
+    attachment: {
+      cli,
+      args: ["--resume", last.session],
+      directory: isGone ? last.spec.directory : directoryOf(last),
+      note,
+    },
+    release,
+  };
+}

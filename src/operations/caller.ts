@@ -1,0 +1,78 @@
+import { realpathSync, statSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { userHome } from "../claude/user-settings.js";
+import { type Environment, MARKER_VARIABLE } from "../process/marker.js";
+import { ancestorsOf } from "../process/process-table.js";
+import type { TaskStore } from "../store/task-store.js";
+import type { Origin } from "../task/events.js";
+import { Refusal } from "../task/failure.js";
+
+/** The client behind a call. */
+export interface Caller {
+  origin: Origin;
+  pid: number;
+  cwd: string;
+  env: Environment;
+  project: string;
+  /** False when `project` is only where an editor happened to start us. */
+  isAnchored: boolean;
+  isSubagent: () => boolean;
+}
+
+/** Whether the client runs inside one of our own tasks, whose markers begin with the prefix. */
+export function isSubagent(
+  store: TaskStore,
+  prefix: string,
+  { env, pid }: Pick<Caller, "env" | "pid">,
+): boolean {
+  const marker = env[MARKER_VARIABLE];
+  if (marker?.startsWith(prefix) && store.live.has(marker.slice(prefix.length))) return true;
+  // An MCP client may pass its servers a trimmed environment.
+  const children = new Set([...store.live.values()].flatMap(({ state }) => state.child?.pid ?? []));
+  return children.size > 0 && ancestorsOf(pid).some((ancestor) => children.has(ancestor));
+}
+
+export function refuseSubagent(caller: Caller): void {
+  if (caller.isSubagent())
+    throw new Refusal(
+      "not_permitted",
+      "A subagent cannot start or control tasks through this server. Do the work yourself, or say in your result what remains.",
+    );
+}
+
+export function realDirectory(path: string): string | undefined {
+  try {
+    return statSync(path).isDirectory() ? realpathSync(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function resolveDirectory(caller: Caller, given: string | undefined): string {
+  const path = expandPath(given?.trim() ?? ".", caller.env);
+  if (!isAbsolute(path) && !caller.isAnchored)
+    throw new Refusal(
+      "invalid_argument",
+      `The project root is unknown: the server was started in ${caller.project}. Pass working_directory as the project's absolute path.`,
+    );
+  const whole = resolve(caller.project, path);
+  const real = realDirectory(whole);
+  if (real) return real;
+  throw new Refusal(
+    "invalid_argument",
+    `working_directory ${whole} is not an existing directory. Create it, or pass another.`,
+  );
+}
+
+export function expandPath(path: string, env: Environment): string {
+  if (!path.startsWith("file:")) return path.replace(/^~(?=$|[\\/])/, () => userHome(env));
+  try {
+    return fileURLToPath(path);
+  } catch {
+    throw new Refusal(
+      "invalid_argument",
+      `working_directory ${path} is not a local file URL. Pass a plain path.`,
+    );
+  }
+}

@@ -1,0 +1,73 @@
+import { conditionIn } from "../claude/goal.js";
+import { ceilingFor, isForeignCommand } from "../task/ceiling.js";
+import type { TaskSpec } from "../task/events.js";
+import { Refusal } from "../task/failure.js";
+import type { TaskOptions } from "../task/options.js";
+import { directoryOf, type TaskState } from "../task/state.js";
+import { admit, type Admitting, onceUnderWay } from "./admit.js";
+import { type Caller, realDirectory, refuseSubagent, resolveDirectory } from "./caller.js";
+import { halt } from "./stop.js";
+import { taskIdOf } from "./task-id.js";
+
+// SIGKILL comes after two seconds; saving a worktree takes a little more.
+const PREDECESSOR_MS = 8000;
+
+/** A new task that continues the conversation's newest one, which is stopped first if it runs. */
+export async function followUp(
+  needs: Admitting,
+  taskId: string,
+  message: string,
+  given: TaskOptions,
+  resolve?: TaskSpec["resolve"],
+): Promise<TaskState> {
+  const { store, caller } = needs;
+  refuseSubagent(caller);
+  const settings = needs.settings.strict();
+  const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  const newest = store.state(store.rows.conversation(conversation).at(-1)?.id ?? id);
+  const { project, directory, options, goal } = newest.spec;
+  refuseMove(caller, newest, given);
+
+  // `setup` is carried along only for the day that the worktree has to be made again.
+  const dropsSetup = isForeignCommand("setup", options, ceilingFor(settings, caller.env), settings);
+  const setup = dropsSetup ? undefined : options.setup;
+  const isGoalOpen = !["met", "unknown"].includes(newest.judgement?.verdict ?? "");
+  // Stored before the stop, so that a refusal for a full disk changes nothing.
+  const tasks = admit(needs, [
+    {
+      conversation,
+      resumedFrom: newest.spec.id,
+      project,
+      directory,
+      text: message,
+      newGoal: conditionIn(message),
+      goal: isGoalOpen ? goal : undefined,
+      given,
+      inherited: { ...options, name: undefined, after: undefined, setup, permission: newest.permission },
+      resolve,
+    },
+  ]);
+  await halt(store, [newest.spec.id], PREDECESSOR_MS);
+  const [state] = (await onceUnderWay(needs, tasks)) as [TaskState];
+  return state;
+}
+
+function refuseMove(
+  caller: Caller,
+  newest: TaskState,
+  { working_directory: place, isolation }: TaskOptions,
+): void {
+  const { directory, options: earlier } = newest.spec;
+  const isSamePlace =
+    place === undefined || place === directoryOf(newest) || resolveDirectory(caller, place) === directory;
+  if (!isSamePlace || (isolation && isolation !== (earlier.isolation ?? "none")))
+    throw new Refusal(
+      "invalid_argument",
+      `A follow-up keeps its conversation's directory (${directory}) and isolation. Leave those out, or dispatch a new task.`,
+    );
+  if (earlier.isolation !== "worktree" && !realDirectory(directory))
+    throw new Refusal(
+      "invalid_argument",
+      `The conversation's directory, ${directory}, no longer exists. Restore it, or dispatch a new task.`,
+    );
+}

@@ -1,0 +1,52 @@
+import { answer } from "./answer.js";
+import { attach } from "./attach.js";
+import type { Caller } from "./caller.js";
+import { diff } from "./diff.js";
+import { dispatch } from "./dispatch.js";
+import { followUp } from "./follow-up.js";
+import { followAll, followProject, followTask } from "./follow.js";
+import { list, logAfter, snapshot, storeLongField } from "./inspect.js";
+import { merge } from "./merge.js";
+import { overview } from "./overview.js";
+import type { Ports } from "./ports.js";
+import { steer } from "./steer.js";
+import { stop } from "./stop.js";
+import { markReported, wait } from "./wait.js";
+
+const OPERATIONS = {
+  dispatch,
+  followUp,
+  steer,
+  answer,
+  stop,
+  wait,
+  markReported,
+  snapshot,
+  logAfter,
+  list,
+  overview,
+  diff,
+  merge,
+  attach,
+  followTask,
+  followProject,
+  followAll,
+  storeLongField,
+};
+
+/** All that a client can ask, on behalf of one client. */
+export type Operations = {
+  [Name in keyof typeof OPERATIONS]: (typeof OPERATIONS)[Name] extends (
+    needs: never,
+    ...args: infer Args
+  ) => infer Result
+    ? (...args: Args) => Result
+    : never;
+};
+
+export function operationsFor(ports: Ports, caller: Caller): Operations {
+  const needs = { ...ports, caller };
+  const all: Record<string, (given: typeof needs, ...args: never[]) => unknown> = OPERATIONS;
+  const bound = Object.entries(all).map(([name, operation]) => [name, operation.bind(undefined, needs)]);
+  return Object.fromEntries(bound) as Operations;
+}

@@ -1,0 +1,31 @@
+import { activityOf } from "../task/state.js";
+import type { Overview } from "../wire/resources.js";
+import type { Needs } from "./ports.js";
+
+// Older tasks are left out unless they still need something.
+const NEWEST = 2000;
+
+export function overview({ store, settings }: Needs<"store" | "settings">): Overview {
+  const rows = store.rows.all();
+  const shown = rows.filter(
+    (row, index) => index >= rows.length - NEWEST || row.endedAt === undefined || row.unmerged,
+  );
+  const continued = new Set(shown.map(({ resumedFrom }) => resumedFrom));
+  const tasks = shown.map((row) => {
+    const state = store.live.get(row.id)?.state;
+    return {
+      ...row,
+      spend: undefined,
+      unmerged: row.unmerged && true,
+      continued: continued.has(row.id) || undefined,
+      activity: state && activityOf(state),
+      updatedAt: state?.updatedAt,
+    };
+  });
+  return {
+    tasks,
+    total: rows.length,
+    spend: store.rows.spend,
+    dailyBudgetUsd: settings.lenient().daily_budget_usd,
+  };
+}

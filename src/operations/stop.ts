@@ -1,0 +1,79 @@
+import { filter, firstValueFrom, of, startWith, timeout } from "rxjs";
+import type { TaskStore } from "../store/task-store.js";
+import { Refusal } from "../task/failure.js";
+import type { Status } from "../task/status.js";
+import { someOf } from "../task/text.js";
+import { reliantOn } from "./after.js";
+import { refuseSubagent } from "./caller.js";
+import { diff } from "./diff.js";
+import type { Needs } from "./ports.js";
+import { refuseUnreadable, removeRecord } from "./remove.js";
+import { taskIdOf } from "./task-id.js";
+
+// Most processes are gone by then, so that the next call finds the task whole; a stubborn one delays nobody.
+const PROMPT_END_MS = 300;
+const CLEANUP_END_MS = 30_000;
+
+export interface Stopped {
+  id: string;
+  status: Status;
+  removed?: boolean;
+  note?: string;
+}
+
+type Stopping = Needs<"store" | "worktrees" | "workspaceOf">;
+
+/** Stops the tasks, and waits a while for their ends. All are marked before a slot is freed, so that none starts meanwhile. */
+export async function halt(store: TaskStore, ids: string[], waitMs: number): Promise<void> {
+  for (const id of ids)
+    if (store.live.get(id)?.state.ending === undefined) store.emit(id, { type: "ending", status: "stopped" });
+  const over$ = store.change$.pipe(
+    startWith(undefined),
+    filter(() => ids.every((id) => !store.live.has(id))),
+  );
+  await firstValueFrom(over$.pipe(timeout({ first: waitMs, with: () => of(undefined) })));
+}
+
+export async function stop(
+  needs: Stopping,
+  taskIds: string[],
+  { cleanup = false, force = false } = {},
+): Promise<Stopped[]> {
+  const { store, caller } = needs;
+  refuseSubagent(caller);
+  const ids = [...new Set(taskIds.map((id) => store.row(taskIdOf(needs, id)).id))];
+  if (cleanup) ids.forEach((id) => refuseUnreadable(store, id));
+  if (cleanup && !force) await refuseLossyCleanup(needs, ids);
+
+  await halt(store, ids, cleanup ? CLEANUP_END_MS : PROMPT_END_MS);
+  const answers: Stopped[] = ids.map((id) => ({
+    id,
+    status: store.live.get(id)?.state.ending?.status ?? store.rows.get(id)?.status ?? "stopped",
+  }));
+  if (!cleanup) return answers;
+  for (const answer of answers) {
+    answer.removed = await removeRecord(needs, answer.id, caller.env, force);
+    if (!answer.removed)
+      answer.note = "Kept: it has unmerged work, or is still ending. Use merge_task, or cleanup with force.";
+  }
+  return answers;
+}
+
+async function refuseLossyCleanup(needs: Stopping, ids: string[]): Promise<void> {
+  const { store } = needs;
+  for (const id of ids) {
+    const row = store.row(id);
+    const isAtWork = row.hasWorktree && store.live.has(id) && (await diff(needs, id)).files.length > 0;
+    if (row.unmerged || isAtWork)
+      throw new Refusal(
+        "invalid_state",
+        `Task ${id} has unmerged work, so nothing was stopped or removed. Use merge_task, stop it without cleanup, or add force to discard the work.`,
+      );
+    const reliant = reliantOn(store, row).filter((other) => !ids.includes(other));
+    if (reliant.length > 0)
+      throw new Refusal(
+        "invalid_state",
+        `${someOf(reliant)} still build on task ${id}, so nothing was stopped or removed. Name those too, stop it without cleanup, or add force.`,
+      );
+  }
+}

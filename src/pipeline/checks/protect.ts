@@ -1,0 +1,63 @@
+import { concat, EMPTY } from "rxjs";
+import { deferAsync } from "../../task/defer-async.js";
+import { fail, type Fingerprints, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
+import { violations } from "../../task/fingerprints.js";
+import { globMatcher } from "../../task/globs.js";
+import { directoryOf } from "../../task/state.js";
+import { someOf } from "../../task/text.js";
+import { type Run, stage, type Stage } from "../run.js";
+import type { Check } from "../until-accepted.js";
+import { scriptOf } from "./verify.js";
+
+/** Fails a task that changed a file under `protect`. */
+export const protect: Check = {
+  before: (run) => deferAsync(() => guard(run)),
+  after: (run) =>
+    concat(
+      noteViolations(run),
+      stage(run, "protected_path", () => {
+        const changed = Object.keys(run.task.state.violated ?? {});
+        if (changed.length === 0) return EMPTY;
+        const message = `Protected files were changed, added or removed: ${someOf(changed, 20)}. Have them put back with send_instruction, or discard the work.`;
+        return [fail("protected_path", message)];
+      }),
+    ),
+};
+
+/** A doctored test could put itself right as it runs. */
+export const protectBeforeVerify: Check = { after: (run) => (scriptOf(run) ? noteViolations(run) : EMPTY) };
+
+const noteViolations = (run: Run): Stage =>
+  stage(run, "protected_path", () => {
+    const { guarded, violated, spec } = run.task.state;
+    if (!guarded) return EMPTY;
+    return deferAsync(async (): Promise<TaskEvent[]> => [
+      { type: "violated", files: { ...violated, ...violations(guarded, await fingerprints(run, spec)) } },
+    ]);
+  });
+
+const fingerprints = ({ workspace, task }: Run, { options }: TaskSpec): Promise<Fingerprints> =>
+  workspace.fingerprint(directoryOf(task.state), options.protect ?? []);
+
+async function guard(run: Run): Promise<TaskEvent[]> {
+  const { guarded, spec } = run.task.state;
+  if (guarded || !spec.options.protect?.length) return [];
+  const found = await fingerprints(run, spec);
+  const matches = globMatcher(spec.options.protect);
+  const unrestored = Object.entries(await leftChanged(run)).filter(([path]) => matches(path));
+  return [
+    { type: "guarded", files: { ...found, ...Object.fromEntries(unrestored) } },
+    ...(Object.keys(found).length > 0
+      ? []
+      : [warning(`protect matches no existing file in ${spec.directory}.`)]),
+  ];
+}
+
+/** What an earlier task changed must be put back: otherwise a follow-up would make weakened tests its baseline. */
+async function leftChanged(run: Run): Promise<Fingerprints> {
+  const last = run.history.earlier(run.task.state.spec).findLast(({ isGuarded }) => isGuarded);
+  if (!last) return {};
+  const { guarded = {}, violated, spec, worktree } = run.history.state(last.id);
+  const wasMergedOrEmpty = worktree && !worktree.visible && worktree.steps.length === 0;
+  return wasMergedOrEmpty ? {} : (violated ?? violations(guarded, await fingerprints(run, spec)));
+}

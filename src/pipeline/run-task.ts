@@ -1,0 +1,48 @@
+import { catchError, concat, defer, EMPTY, of } from "rxjs";
+import { log, type TaskEvent, waitingOutLimit } from "../task/events.js";
+import { messageOf } from "../task/failure.js";
+import type { TaskState } from "../task/state.js";
+import { applyCeiling } from "./apply-ceiling.js";
+import { conflictMarkers } from "./checks/conflict-markers.js";
+import { outputSchema } from "./checks/output-schema.js";
+import { protect, protectBeforeVerify } from "./checks/protect.js";
+import { verify } from "./checks/verify.js";
+import { withDeadline } from "./deadline.js";
+import { runAgent } from "./run-agent.js";
+import { type Run, type Stage, stage } from "./run.js";
+import { untilAccepted } from "./until-accepted.js";
+
+// In order. A failure by any of them wins over a retry that an earlier one asked for.
+const CHECKS = [protectBeforeVerify, verify, protect, outputSchema, conflictMarkers];
+
+/** A task from getting its slot to giving it up. It never errors, and its last event is `ended` or `waiting`. */
+export const runTask = (run: Run): Stage =>
+  concat(
+    start(run),
+    applyCeiling(run),
+    concat(prepare(run), untilAccepted(run, runAgent, CHECKS)).pipe(withDeadline(run)),
+    settle(run),
+    conclude(run),
+  );
+
+const start = ({ task }: Run): Stage =>
+  defer((): TaskEvent[] => (task.state.ending ? [] : [{ type: "started" }]));
+
+const prepare = (run: Run): Stage => stage(run, "setup_failed", () => run.workspace.prepare(run));
+
+/** It stopped for a usage limit, and goes back to the queue. */
+const resumeAtOf = ({ ending, limitedUntil }: TaskState): number | undefined =>
+  ending ? undefined : limitedUntil;
+
+/** Records what the task changed, however it ended. Unlike other stages it runs after a stop or a crash too. */
+const settle = (run: Run): Stage =>
+  defer(() => (resumeAtOf(run.task.state) === undefined ? run.workspace.settle(run) : EMPTY)).pipe(
+    catchError((error) => of(log(`could not record its changes: ${messageOf(error)}`))),
+  );
+
+const conclude = ({ task }: Run): Stage =>
+  defer((): TaskEvent[] => {
+    const resumeAt = resumeAtOf(task.state);
+    if (resumeAt !== undefined) return [{ type: "waiting", ...waitingOutLimit(resumeAt) }];
+    return [{ type: "ended", ...(task.state.ending ?? { status: "completed" }) }];
+  });

@@ -1,0 +1,114 @@
+import type { Settings } from "../settings/settings.js";
+import type { Catalogue } from "../task/catalogue.js";
+import { waitForOthers } from "../task/dependencies.js";
+import { type TaskSpec, type Waiting, waitingOutLimit } from "../task/events.js";
+import { dayOf } from "../task/spend.js";
+import type { TaskState } from "../task/state.js";
+
+/** A task that has not ended, as the scheduler sees it. */
+export interface Candidate {
+  state: TaskState;
+  /** Its pipeline is subscribed to, and whether that took a slot. */
+  run?: { hasSlot: boolean };
+  /** Whose usage limit it draws on. A task recovered from disk has none until a client of its project connects. */
+  account?: string;
+  /** A person has its conversation open in a terminal. */
+  isAttached: boolean;
+}
+
+export interface Tasks {
+  /** Oldest first. */
+  live: Candidate[];
+  rows: Catalogue;
+  /** Projects, the one served longest ago first. */
+  served: string[];
+}
+
+export interface Plan {
+  /** The tasks that get a slot now, in order. */
+  start: string[];
+  /** What each of the others waits for. */
+  waiting: Map<string, Waiting>;
+  served: string[];
+  /** When a usage limit resets, and so the plan goes out of date with no event. */
+  validUntil: number;
+}
+
+const queued = (activity: string, resumeAt?: number): Waiting => ({ status: "queued", activity, resumeAt });
+
+export const spentOn = (rows: Catalogue, now: number): number => rows.spend[dayOf(now)] ?? 0;
+
+/** What to say if the day's budget is spent. */
+export const spentBudget = (
+  rows: Catalogue,
+  { daily_budget_usd: budget }: Settings,
+  now: number,
+): string | undefined =>
+  budget !== undefined && spentOn(rows, now) >= budget ? `daily_budget_usd ($${budget}) is spent` : undefined;
+
+/** Who runs next, and what the others wait for. `settings` is an error while the file has a fault. */
+export function plan({ live, rows, served }: Tasks, settings: Settings | Error, now: number): Plan {
+  const limits = usageLimits(live, now);
+  const forAll = obstacleToAll(rows, settings, now);
+  const waiting = new Map<string, Waiting>();
+  const ready: TaskSpec[] = [];
+  for (const task of live.filter(({ run, state }) => !run && !state.ending)) {
+    const obstacle = obstacleTo(task, rows, limits) ?? forAll;
+    if (obstacle) waiting.set(task.state.spec.id, obstacle);
+    else ready.push(task.state.spec);
+  }
+  const slots = settings instanceof Error ? 0 : settings.max_concurrent;
+  const chosen = roundRobin(ready, served, slots - live.filter(({ run }) => run?.hasSlot).length);
+  for (const { id } of chosen.left) waiting.set(id, queued("waiting for a free slot (max_concurrent)"));
+  return { start: chosen.start, served: chosen.served, waiting, validUntil: Math.min(...limits.values()) };
+}
+
+function obstacleToAll(rows: Catalogue, settings: Settings | Error, now: number): Waiting | undefined {
+  if (settings instanceof Error) return queued(`waiting for valid settings: ${settings.message}`);
+  const spent = spentBudget(rows, settings, now);
+  return spent ? queued(`waiting for tomorrow: ${spent}`) : undefined;
+}
+
+/** When each account's usage limit resets, by what its tasks were told. */
+function usageLimits(live: Candidate[], now: number): Map<string, number> {
+  const limits = new Map<string, number>();
+  for (const {
+    account,
+    state: { limitedUntil = 0 },
+  } of live)
+    if (account && limitedUntil > (limits.get(account) ?? now)) limits.set(account, limitedUntil);
+  return limits;
+}
+
+function obstacleTo(
+  { state, account, isAttached }: Candidate,
+  rows: Catalogue,
+  limits: Map<string, number>,
+): Waiting | undefined {
+  const { id, conversation, options, resumedFrom } = state.spec;
+  const others = state.startedAt === undefined && options.after && waitForOthers(rows, options.after);
+  if (others) return others;
+  if (!account) return queued("waiting for a client of its project to connect", state.waiting?.resumeAt);
+  const earlier = resumedFrom && rows.conversation(conversation).find(({ endedAt }) => endedAt === undefined);
+  if (earlier && earlier.id !== id) return queued(`waiting for ${earlier.id} to end`);
+  if (isAttached) return queued("waiting for the person who attached to this conversation");
+  const resumeAt = limits.get(account);
+  return resumeAt === undefined ? undefined : waitingOutLimit(resumeAt);
+}
+
+/** Each free slot goes to the oldest ready task of the project that was served longest ago. */
+function roundRobin(
+  ready: TaskSpec[],
+  served: string[],
+  free: number,
+): Pick<Plan, "start" | "served"> & { left: TaskSpec[] } {
+  const left = [...ready];
+  const start: string[] = [];
+  while (start.length < free && left.length > 0) {
+    const places = left.map(({ project }) => served.indexOf(project));
+    const [{ id, project }] = left.splice(places.indexOf(Math.min(...places)), 1) as [TaskSpec];
+    start.push(id);
+    served = [...served.filter((other) => other !== project), project];
+  }
+  return { start, served, left };
+}

@@ -1,0 +1,56 @@
+import { Refusal } from "./failure.js";
+import { type Permission, PERMISSIONS, stricter, type TaskOptions } from "./options.js";
+
+const VARIABLE = "CLAUDE_ORCHESTRATOR_MAX_PERMISSION";
+
+type Environment = Record<string, string | undefined>;
+
+/** The settings that bear on the ceiling. */
+interface Settings {
+  max_permission: Permission;
+  defaults: TaskOptions;
+}
+
+export function clientCeiling(env: Environment): Permission {
+  const value = env[VARIABLE]?.trim().toLowerCase() || "full";
+  const level = PERMISSIONS.find((permission) => permission === value);
+  if (level) return level;
+  throw new Refusal(
+    "invalid_argument",
+    `${VARIABLE} is "${value}". Set it to one of ${PERMISSIONS.join(", ")}, or unset it.`,
+  );
+}
+
+export const ceilingFor = (settings: Settings, env: Environment): Permission =>
+  stricter(settings.max_permission, clientCeiling(env));
+
+/** A level that was asked for must fit under the ceiling; one that is only inherited is lowered to it. */
+export function permissionUnder(
+  ceiling: Permission,
+  asked: Permission | undefined,
+  inherited: Permission | undefined,
+): Permission {
+  if (asked === undefined) return stricter(inherited ?? "full", ceiling);
+  if (stricter(asked, ceiling) === asked) return asked;
+  throw new Refusal(
+    "not_permitted",
+    `permission "${asked}" is above the user's max_permission, "${ceiling}". Leave permission out; only the user can raise the ceiling.`,
+  );
+}
+
+/** Whether a shell command would run unasked under a ceiling, without being the user's own. */
+export const isForeignCommand = (
+  option: "verify" | "setup",
+  options: TaskOptions,
+  ceiling: Permission,
+  { defaults }: Settings,
+): boolean => ceiling !== "full" && Boolean(options[option]) && options[option] !== defaults[option];
+
+export function refuseForeignCommands(options: TaskOptions, ceiling: Permission, settings: Settings): void {
+  for (const option of ["verify", "setup"] as const)
+    if (isForeignCommand(option, options, ceiling, settings))
+      throw new Refusal(
+        "not_permitted",
+        `${option} is a shell command, and under max_permission "${ceiling}" only the user's own runs: defaults.${option} in config.json. Leave it out, or pass "" to drop an inherited one.`,
+      );
+}

@@ -1,0 +1,34 @@
+import type { Catalogue } from "./catalogue.js";
+import type { Waiting } from "./events.js";
+import { labelOf, type TaskRow } from "./row.js";
+import { someOf } from "./text.js";
+
+/** The task itself and its follow-ups, oldest first. */
+function withFollowUps(rows: Catalogue, id: string): TaskRow[] {
+  const row = rows.get(id);
+  return row ? rows.conversation(row.conversation).filter(({ seq }) => seq >= row.seq) : [];
+}
+
+/** The newest task that completed for one named in `after`: itself or a follow-up. */
+export const completedFor = (rows: Catalogue, id: string): TaskRow | undefined =>
+  withFollowUps(rows, id).findLast(({ status }) => status === "completed");
+
+/** Why a task with this `after` cannot start yet, if it cannot. */
+export function waitForOthers(rows: Catalogue, after: string[]): Waiting | undefined {
+  const open = after
+    .filter((id) => !completedFor(rows, id))
+    .map((id) => ({ id, name: rows.get(id)?.name, newest: withFollowUps(rows, id).at(-1) }));
+  if (open.length === 0) return undefined;
+  const stuck = open.filter(
+    ({ newest }) => !newest || !["queued", "running", "needs_input"].includes(newest.status),
+  );
+  if (stuck.length === 0)
+    return { status: "queued", activity: `waiting for ${someOf(open.map(labelOf), 5)}` };
+  const causes = stuck.map(
+    (task) => `${labelOf(task)} ${task.newest ? `is ${task.newest.status}` : "was removed"}`,
+  );
+  return {
+    status: "blocked",
+    activity: `${someOf(causes, 5)}; starts when a follow-up (send_instruction) completes that`,
+  };
+}

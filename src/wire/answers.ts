@@ -1,0 +1,183 @@
+import { z } from "zod";
+import { ERROR_CODES } from "../task/failure.js";
+import { STATUSES } from "../task/status.js";
+
+// Each tool's answer, once: the server's type, its clients' type and the reference page all come from here.
+
+const text = z.string();
+const texts = z.array(text);
+const count = z.number();
+const flag = z.literal(true);
+
+/** Fields without a value are left out. */
+const optional = <Shape extends z.ZodRawShape>(
+  shape: Shape,
+): { [Name in keyof Shape]: z.ZodOptional<Shape[Name]> } => z.object(shape).partial().shape;
+
+const question = z.object({
+  question: text,
+  ...optional({
+    multiSelect: z.boolean(),
+    options: z.array(z.object({ label: text, description: text.optional() })),
+  }),
+});
+
+const request = z.union([
+  z.object({ id: text, type: z.literal("permission"), tool: text, input: z.unknown() }),
+  z.object({ id: text, type: z.literal("question"), questions: z.array(question) }),
+]);
+
+const brief = z.object({ task_id: text, status: z.enum(STATUSES) });
+const paging = optional({ next_offset: count });
+const error = z.object({ code: z.enum(ERROR_CODES), message: text });
+
+const progress = optional({
+  error,
+  request,
+  activity: text,
+  resume_at: text,
+  session_id: text,
+  goal: z.object({ condition: text, verdict: text, reason: text.optional() }),
+  warnings: texts,
+});
+
+const started = brief.extend(
+  optional({
+    pid: count.describe("once the CLI runs"),
+    activity: text.describe("while it is queued"),
+    resumed_from: text.describe("for a follow-up: the conversation's newest task"),
+    error,
+  }),
+);
+
+const status = brief.extend({
+  kind: text,
+  summary: text,
+  working_directory: text,
+  ...progress,
+  ...optional({
+    name: text,
+    pid: count,
+    branch: text,
+    permission: text.describe("unless `full`"),
+    elapsed_ms: count,
+    idle_ms: count,
+    billing: text,
+    resumed_from: text,
+    continued_by: text,
+    logs: texts.describe("when asked for: the last 20 lines, or up to 200 after the cursor"),
+    log_cursor: count,
+    more_logs: flag.describe("while newer lines remain"),
+  }),
+});
+
+const result = brief.extend({
+  result: text.optional().describe("before the end, only while a background command is all that is left"),
+  ...progress,
+  ...optional({
+    note: text,
+    unmerged: flag,
+    cost_usd: count,
+    duration_ms: count,
+    num_turns: count,
+    verification: z.object({
+      passed: z.boolean(),
+      attempts: count,
+      exit_code: count.optional(),
+      output: text,
+    }),
+    files_changed: texts,
+    permission_denials: z.array(z.object({ tool: text, input: text })),
+    structured_output: z.unknown(),
+    undelivered: texts.describe("steering that a failure or a stop kept from the model"),
+  }),
+  ...paging,
+});
+
+const listed = brief.extend({
+  kind: text,
+  summary: text,
+  created_at: text,
+  ...optional({
+    name: text,
+    cost_usd: count,
+    error_code: text,
+    resumed_from: text,
+    unmerged: flag,
+    project: text.describe("with `all_projects`"),
+  }),
+});
+
+const stopped = brief.extend(optional({ removed: z.boolean().describe("after a cleanup"), note: text }));
+
+const changedFile = z.object({
+  path: text.describe("from the repository's root"),
+  change: text,
+  ...optional({
+    from: text.describe("for a rename"),
+    added: count.describe("unless binary"),
+    removed: count,
+  }),
+});
+
+export const ANSWERS = {
+  dispatch_task: started,
+  dispatch_goal: started,
+  dispatch_parallel: z.object({ tasks: z.array(started).describe("in order") }),
+  wait_for_tasks: z
+    .object({
+      timed_out: z.boolean(),
+      tasks: z.array(
+        result.extend(optional({ more: flag.describe("fields were left out; `get_task_result` has them") })),
+      ),
+    })
+    .describe("A blocked task counts as ended. Sends progress notifications; cancelling it stops no task."),
+  get_task_status: status,
+  get_task_result: result.describe("Later pages leave out the lists and `structured_output`."),
+  list_tasks: z.object({
+    tasks: z.array(listed),
+    total: count,
+    cost_usd: count,
+    ...optional({ unpriced: count, warnings: texts.describe("records that cannot be read") }),
+    ...paging,
+  }),
+  send_instruction: started,
+  steer_task: brief.describe("Refused once the subagent has finished its turn; the log shows the delivery."),
+  answer_task: brief
+    .extend(optional({ note: text.describe("when a person was asked and denied it") }))
+    .describe("A request that is no longer open is refused."),
+  stop_task: stopped
+    .partial()
+    .extend(optional({ tasks: z.array(stopped).describe("in place of those, for `task_ids`") }))
+    .describe("A task that had ended keeps its status."),
+  get_task_diff: z.object({
+    patch: text,
+    ...optional({ files: z.array(changedFile).describe("first page only"), note: text }),
+    ...paging,
+  }),
+  merge_task: z.object({
+    merged: z.boolean(),
+    ...optional({
+      files: texts,
+      excluded: texts,
+      conflicts: texts.describe("when not merged"),
+      task_id: text.describe("the task that resolves them"),
+      note: text,
+    }),
+  }),
+};
+
+/** Any answer may name files that hold the fields which did not fit. */
+export interface Truncated {
+  truncated?: Record<string, string>;
+}
+
+export type ToolName = keyof typeof ANSWERS;
+export type Answers = { [Name in ToolName]: z.infer<(typeof ANSWERS)[Name]> & Truncated };
+export type Brief = z.infer<typeof brief>;
+export type Started = Answers["dispatch_task"];
+export type TaskStatus = Answers["get_task_status"];
+export type TaskResult = Answers["get_task_result"];
+export type ListedTask = z.infer<typeof listed>;
+export type Request = z.infer<typeof request>;
+export type Question = z.infer<typeof question>;

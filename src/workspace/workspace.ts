@@ -1,0 +1,50 @@
+import { rm } from "node:fs/promises";
+import type { ObservableInput } from "rxjs";
+import type { FileDiff } from "../git/diff.js";
+import type { Git } from "../git/git.js";
+import type { Environment } from "../process/marker.js";
+import type { Shell } from "../process/shell.js";
+import type { History } from "../store/history.js";
+import type { Fingerprints, TaskEvent } from "../task/events.js";
+import type { TaskView } from "../task/live-task.js";
+import type { TaskRecords } from "../task/records.js";
+import type { TaskState } from "../task/state.js";
+
+/** What a workspace uses of a task's run. */
+export interface Job {
+  task: TaskView;
+  shell: Shell;
+  history: History;
+  env: Promise<Environment>;
+}
+
+/** Where a task works: in the user's own tree, or in a worktree. */
+export interface Workspace {
+  /** Refuses a directory that cannot have such a workspace. */
+  admit(directory: string, env: Environment): Promise<void>;
+  prepare(job: Job): ObservableInput<TaskEvent>;
+  /** Notes the files as the subagent finds them, unless `prepare` has. */
+  noteBaseline(job: Job): ObservableInput<TaskEvent>;
+  /** Records what the task changed. */
+  settle(job: Job): ObservableInput<TaskEvent>;
+  /** A task's own changes so far, until `settle` has stored them. */
+  liveDiff(state: TaskState, env: Environment): Promise<FileDiff[]>;
+  /** What a reader of its diff should know. Throws if it can have none. */
+  diffNote(state: TaskState): string | undefined;
+  fingerprint(directory: string, globs: string[]): Promise<Fingerprints>;
+  unresolvedConflicts(job: Job): Promise<string[]>;
+  /** Whether a dispatch answers at once, since preparing takes a while. */
+  isSlowToPrepare: boolean;
+}
+
+export interface WorkspacePorts {
+  records: TaskRecords;
+  git: (directory: string, env: Environment) => Git;
+}
+
+/** A folder for files that are only needed while git works for a task. */
+export const scratchOf = (records: TaskRecords, id: string): string => records.fileOf(id, "scratch");
+
+export async function removeScratch(records: TaskRecords, { spec, startedAt }: TaskState): Promise<void> {
+  if (startedAt !== undefined) await rm(scratchOf(records, spec.id), { recursive: true, force: true });
+}
