@@ -8,6 +8,7 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
   rmSync,
   writeFileSync,
@@ -27,6 +28,14 @@ const BECOME_USER = [
 
 /** A process's `cmdline` or `environ`, as words. */
 export const procText = (pid, part) => readFileSync(`/proc/${pid}/${part}`, "latin1").replaceAll("\0", " ");
+
+function signal(pid, name) {
+  try {
+    process.kill(pid, name);
+  } catch {
+    // It has ended meanwhile.
+  }
+}
 
 export const isAlive = (pid) => findProcess(Number(pid)) !== undefined;
 
@@ -208,19 +217,42 @@ export class World {
       .filter(belongs);
   }
 
-  async destroy() {
+  /** The pid of the live daemon that holds the home's lock. Asking the command would take half a second. */
+  lockHolder() {
+    const folder = join(this.env.CLAUDE_ORCHESTRATOR_HOME ?? this.home, "lock");
+    try {
+      const link = readlinkSync(join(folder, String(Math.max(...readdirSync(folder).map(Number)))));
+      const pid = parseInt(link, 10);
+      return link === `${pid}@${findProcess(pid)?.identity}` ? pid : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** As `daemon stop --force` does, but without waiting. */
+  stopDaemon() {
+    const pid = this.lockHolder();
+    if (pid) signal(pid, "SIGTERM");
+  }
+
+  async closeClients() {
     await Promise.all(this.agents.map((agent) => agent.close()));
     for (const child of this.children) child.kill("SIGKILL");
-    const log = this.read(join(this.home, "daemon.log")) ?? "";
+  }
+
+  /** Throws if a process outlives the daemon, or if the daemon logged a fault. */
+  async destroy() {
+    await this.closeClients();
     try {
       // A relay may have been starting a daemon as it was closed.
-      await until(
-        async () => this.processes().length === 0 || void (await this.cli(["daemon", "stop", "--force"])),
-        20_000,
-      );
+      await until(() => this.processes().length === 0 || this.stopDaemon(), 20_000).catch(() => {
+        const left = this.processes().map((pid) => `${pid} ${procText(pid, "cmdline")}`);
+        throw new Error(`Processes were left behind:\n${left.join("\n")}`);
+      });
+      const log = this.read(join(this.home, "daemon.log")) ?? "";
       if (/unexpected error/.test(log)) throw new Error(`The daemon logged a fault:\n${log}`);
     } finally {
-      for (const pid of this.processes()) process.kill(pid, "SIGKILL");
+      for (const pid of this.processes()) signal(pid, "SIGKILL");
       this.model.close();
       rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
     }
