@@ -16,7 +16,7 @@ describe("the dashboard, in Chromium", () => {
     await page.close();
     expect(problems).to.eql([]);
   });
-  withWorld({ prepare: () => world.repo() });
+  withWorld({ ownDaemon: true, prepare: () => world.repo() });
   beforeEach(async () => {
     server = world.start(["dashboard", "--no-open"]);
     url = (await until(() => server.stdout)).trim();

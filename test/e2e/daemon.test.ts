@@ -204,7 +204,7 @@ describe("one daemon per home", () => {
 });
 
 describe("clients of the daemon", () => {
-  withWorld({ standIn: true });
+  withWorld({ standIn: true, ownDaemon: true });
 
   it("can read and follow a task and its log as resources", async () => {
     const task_id = await agent.start(acts({ waitFor: "go" }, { say: "news" }, { hang: true }));

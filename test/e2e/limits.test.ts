@@ -7,7 +7,7 @@ const HOLD = acts({ waitFor: "/dev/null/never" });
 const DONE = acts({ result: "done" });
 
 describe("the queue", () => {
-  withWorld({ standIn: true, prepare: () => world.configure({ max_concurrent: 1 }) });
+  withWorld({ standIn: true, ownDaemon: true, prepare: () => world.configure({ max_concurrent: 1 }) });
   const noting = (name) => acts({ append: [`${world.root}/order`, name] }, { result: name });
 
   it("starts tasks in order, with projects taking turns", async () => {
@@ -117,7 +117,7 @@ describe("the queue", () => {
 });
 
 describe("a subscription's usage limit", () => {
-  withWorld({ prepare: () => Object.assign(world.env, World.subscription()) });
+  withWorld({ ownDaemon: true, prepare: () => Object.assign(world.env, World.subscription()) });
   const limitFor = (ms) => () => usageLimit(Date.now() + ms);
 
   it("queues the task and its account's others, and no other account's", async () => {
