@@ -72,7 +72,8 @@ export function scratchFolder(name) {
 
 const isReadable = (path) => !isRoot || spawnSync("test", ["-r", path], { ...USER, cwd: "/" }).status === 0;
 
-let reachable;
+// The workers of a parallel run inherit this, so that copies are made once.
+let reachable = process.env.TEST_PRODUCT && JSON.parse(process.env.TEST_PRODUCT);
 
 /** Node and the checkout, or copies of them if they are closed to USER, as they are under /root. */
 export function product() {
