@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import {
   chmodSync,
   cpSync,
@@ -6,9 +7,12 @@ import {
   lstatSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
+  writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -59,8 +63,27 @@ export function cachedPackage(spec) {
 export const realCli = (version = CLI_VERSION) =>
   join(cachedPackage(`@anthropic-ai/claude-code@${version}`), ".bin", "claude");
 
+const filesAt = (path) =>
+  statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesAt(join(path, name))) : [path];
+
+function digestOf(...parts) {
+  const hash = createHash("sha256");
+  for (const file of parts
+    .map((part) => join(CHECKOUT, part))
+    .filter(existsSync)
+    .flatMap(filesAt))
+    hash.update(`${file}\0`).update(readFileSync(file));
+  return hash.digest("hex");
+}
+
+/** Builds, unless dist is exactly what the last build made of these same sources. */
 export function build() {
+  const stamp = join(CHECKOUT, "node_modules", ".cache", "last-build");
+  const sources = digestOf("src", "tsconfig.json", "package.json", "package-lock.json");
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === sources + digestOf("dist")) return;
   execFileSync("npm", ["run", "--silent", "build"], { cwd: CHECKOUT, stdio: ["ignore", 2, 2] });
+  mkdirSync(dirname(stamp), { recursive: true });
+  writeFileSync(stamp, sources + digestOf("dist"));
 }
 
 export function scratchFolder(name) {
