@@ -1,7 +1,9 @@
 import { expect } from "chai";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { agent, model, script, withWorld, world } from "../support/each.js";
 import { bash, gate, heard } from "../support/model.js";
+import { product } from "../support/programs.js";
+import { until } from "../support/until.js";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n";
 const tree = (folder = world.project) =>
@@ -135,21 +137,43 @@ describe("merge_task", () => {
     world.sh("chmod 755 z");
     expect((await merge(task_id)).merged).to.equal(true);
   });
+});
+
+describe("merge_task, when the daemon dies", () => {
+  withWorld({ connect: false, prepare: () => world.repo({ "a.txt": LINES }) });
+  const notes = () => (existsSync(`${world.home}/merges`) ? readdirSync(`${world.home}/merges`) : []);
+
+  async function daemonThatFreezesAt(file) {
+    const source = readFileSync(new URL("../support/hold-rename.mjs", import.meta.url));
+    const preload = world.write(`${world.root}/hold-rename.mjs`, source);
+    const daemon = world.launch(product().node, ["--import", preload, world.entry, "daemon", "serve"], {
+      env: { HOLD_RENAME_TO: world.path(file) },
+    });
+    await until(() => daemon.stdout.includes("ready"));
+    return daemon;
+  }
 
   it("is finished or undone after a crash in its midst", async () => {
-    const task_id = await working("mkdir many; cd many; seq 4000 | xargs touch; echo new > ../a.txt");
+    const daemon = await daemonThatFreezesAt("many/20");
+    const editor = await world.connect();
+    const change = "mkdir many; cd many; seq 10 29 | xargs touch; echo new > ../a.txt";
+    const { task_id } = await editor.run(script(bash(change)), { isolation: "worktree" });
     const [before, after] = [tree(), tree(`${world.home}/worktrees/${task_id}`)];
-    // Kills the daemon as the first new file arrives.
-    const killer = world.launch("/bin/sh", [
-      "-c",
-      `until [ -e many ]; do :; done; kill -9 ${(await world.daemon()).pid}`,
-    ]);
-    await Promise.all([agent.raw("merge_task", { task_id }), killer.done]);
-    await agent.statusWhen(task_id, () => true);
+
+    let answer;
+    const merging = editor.raw("merge_task", { task_id }).then((reply) => (answer = reply.answer));
+    await until(() => answer ?? (daemon.stdout.includes("held") && world.read("many/10") === ""));
+    // Looked at while the daemon is frozen: once it is dead, the relay starts one that recovers.
+    expect([before, after], "the files are half swapped").not.to.include(tree());
+    expect(notes().join()).to.match(/\.begun$/);
+    daemon.child.kill("SIGKILL");
+    expect((await merging).error.code).to.equal("disconnected");
+
+    await editor.statusWhen(task_id, () => true);
     expect([before, after]).to.include(tree());
-    await merge(task_id);
+    await editor.call("merge_task", { task_id });
     expect(tree()).to.equal(after);
     expect(readdirSync(world.path(".git")).filter((name) => name.includes("merge"))).to.eql([]);
-    expect(existsSync(`${world.home}/merges`) ? readdirSync(`${world.home}/merges`) : []).to.eql([]);
+    expect(notes()).to.eql([]);
   });
 });
