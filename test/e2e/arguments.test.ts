@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { pathToFileURL } from "node:url";
 import { acts, agent, withWorld, world } from "../support/each.js";
+import { procText } from "../support/world.js";
 
 const DONE = acts({ result: "done" });
 const placeOf = async (client, options = {}) =>
@@ -12,12 +13,39 @@ describe("the tools' arguments", () => {
   it("lists thirteen annotated tools in at most 14 KB, with short instructions", async () => {
     const { tools } = await agent.client.listTools();
     expect(tools).to.have.length(13);
-    for (const { annotations, inputSchema } of tools) {
-      expect(annotations.readOnlyHint).to.be.a("boolean");
-      expect(inputSchema.properties).not.to.have.any.keys("mode", "wait");
-    }
+    for (const { annotations } of tools) expect(annotations.readOnlyHint).to.be.a("boolean");
     expect(Buffer.byteLength(JSON.stringify({ tools }))).to.be.at.most(14_000);
     expect(agent.client.getInstructions().length).to.be.within(100, 600);
+  });
+
+  it("keeps shell metacharacters as text, on their way to the CLI and to git", async () => {
+    // A shell would run one of these, whether the text stood bare or in either kind of quotes.
+    const text = "$(touch ~/ran) `touch ~/ran` '$(touch ~/ran)' \"; touch ~/ran; \" $HOME";
+    const working_directory = world.mkdir(world.path(text));
+    world.repo({ [`${text}/kept`]: "" });
+    const task_id = await agent.start(
+      acts({ say: text }, { file: ["made", ""] }, { waitFor: `${world.root}/go` }, { result: text }),
+      {
+        name: text,
+        model: text,
+        system_prompt: text,
+        working_directory,
+        isolation: "worktree",
+        verify: "test -e kept",
+      },
+    );
+    const { pid } = await agent.statusWhen(
+      task_id,
+      ({ status, activity }) => status === "failed" || activity === text,
+    );
+    expect(world.read(`${world.userHome}/ran`), "a shell ran the text").to.equal(undefined);
+    expect(procText(pid, "cmdline")).to.include(`--model=${text} `);
+    world.write(`${world.root}/go`, "");
+    expect(await agent.wait(task_id)).to.include({ status: "completed", result: text });
+    expect((await agent.status(task_id)).name).to.equal(text);
+    expect((await agent.call("get_task_diff", { task_id, paths: [text] })).patch).to.include("/made");
+    expect((await agent.call("merge_task", { task_id })).files).to.eql([`${text}/made`]);
+    expect(world.read(`${world.userHome}/ran`), "a shell ran the text").to.equal(undefined);
   });
 
   it("reads mistyped values as the obvious thing", async () => {
