@@ -267,10 +267,11 @@ describe("clients of the daemon", () => {
 
   it("take a laptop's sleep for no stall", async () => {
     world.configure({ stall_seconds: 4 });
+    // Asked first: on a busy machine the command takes long enough for a real stall.
+    const daemon = await world.daemon();
     const { task_id, pid } = await agent.call("dispatch_task", {
       prompt: acts({ say: "begun" }, { waitFor: "go" }, { sleep: 300 }, { result: "done" }),
     });
-    const daemon = await world.daemon();
     await agent.statusWhen(task_id, ({ activity }) => activity === "begun");
     for (const asleep of [daemon.pid, pid]) process.kill(asleep, "SIGSTOP");
     await sleep(5000);
