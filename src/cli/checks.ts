@@ -121,7 +121,7 @@ async function daemon(): Promise<Finding> {
     );
   if (running) return ok(`running, pid ${running.pid}`);
   // As a mere status query, so that no queued task takes this for its client and starts.
-  const { socket, greeting } = await startAndDial(openHome(), "status", () => undefined);
+  const { socket, greeting } = await startAndDial(openHome(), "status");
   socket.destroy();
   if (greeting.daemon === "status" && greeting.status.clients === 0) await stopDaemon(false);
   return ok(`starts on demand, in ${homePath()}`);
@@ -167,7 +167,7 @@ const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["cursor", cursor, "Correct the file, then run `claude-orchestrator install`."],
 ];
 
-export async function examine(): Promise<(Finding & { name: string })[]> {
+export async function runChecks(): Promise<(Finding & { name: string })[]> {
   const findings = [];
   for (const [name, check, fix] of CHECKS) {
     try {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { type Command, Option } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { Session } from "../client/session.js";
 import { Refusal } from "../task/failure.js";
 import { taskOptions } from "../task/options.js";
@@ -14,21 +14,53 @@ export interface JsonFlag {
   json?: boolean;
 }
 
-export function subcommand(parent: Command, usage: string, description: string, examples: string[]): Command {
-  return parent
-    .command(usage)
-    .description(description)
-    .addHelpText(
-      "after",
-      `\nExamples:\n${examples.map((example) => `  claude-orchestrator ${example}`).join("\n")}`,
-    );
+/** Commander's command, with the steps that our subcommands repeat. */
+export class CliCommand extends Command {
+  override createCommand(name?: string): CliCommand {
+    return new CliCommand(name);
+  }
+
+  subcommand(usage: string, description: string, examples: string[]): CliCommand {
+    const lines = examples.map((example) => `  claude-orchestrator ${example}`);
+    return this.command(usage)
+      .description(description)
+      .addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
+  }
+
+  jsonOption(): this {
+    return this.option("--json", "print what the matching tool answers");
+  }
+
+  /** A flag for each task option. Values go as text: the daemon reads and checks them as it does a model's. */
+  taskOptions(): this {
+    for (const [name, schema] of Object.entries(taskOptions.shape)) {
+      const option = flagOf(name);
+      option.description =
+        name === "working_directory" ? "Default: the current directory" : (schema.unwrap().description ?? "");
+      this.addOption(LISTS.includes(name) ? option.argParser(collect) : option);
+    }
+    return this;
+  }
+
+  /** An action that runs as a client of the daemon. What it returns is the exit code. */
+  sessionAction<Args extends unknown[]>(
+    work: (session: Session, ...args: Args) => Promise<number | void>,
+  ): this {
+    return this.action((...args) => withSession((session) => work(session, ...(args as Args))));
+  }
 }
 
-export const jsonOption = (): Option => new Option("--json", "print what the matching tool answers");
+/** A parser for a flag's number. */
+export const numberLike =
+  (pattern: RegExp, expected: string, max = Infinity) =>
+  (text: string): number => {
+    if (!pattern.test(text) || Number(text) > max) throw new InvalidArgumentError(`It must be ${expected}.`);
+    return Number(text);
+  };
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** Runs a command as a client of the daemon. What it returns is the exit code. */
+/** For a command that has to read stdin before it connects. */
 export async function withSession(work: (session: Session) => Promise<number | void>): Promise<void> {
   const session = await Session.open();
   try {
@@ -67,17 +99,6 @@ const PLACEHOLDERS: Record<string, string> = {
 
 const flagOf = (name: string): Option =>
   new Option(`--${name.replaceAll("_", "-")} <${PLACEHOLDERS[name] ?? "text"}>`);
-
-/** A flag for each task option. Values go as text: the daemon reads and checks them as it does a model's. */
-export function addTaskOptions(command: Command): Command {
-  for (const [name, schema] of Object.entries(taskOptions.shape)) {
-    const option = flagOf(name);
-    option.description =
-      name === "working_directory" ? "Default: the current directory" : (schema.unwrap().description ?? "");
-    command.addOption(LISTS.includes(name) ? option.argParser(collect) : option);
-  }
-  return command;
-}
 
 export function taskOptionsFrom(flags: object): Record<string, unknown> {
   const values = Object.keys(taskOptions.shape).map((name): [string, unknown] => [

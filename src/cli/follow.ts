@@ -6,7 +6,7 @@ import type { LogLine } from "../task/live-task.js";
 import type { Brief, TaskStatus } from "../wire/answers.js";
 import { logUri } from "../wire/resources.js";
 import { EXIT, type JsonFlag } from "./command.js";
-import { exitCodeOf, findings, headline, labelled, requestLines, wholeResult } from "./report.js";
+import { exitCodeOf, printSummary, requestLines, wholeResult } from "./report.js";
 import { err, out, printJson, safe } from "./terminal.js";
 
 /** Repeats a call that only reads if the daemon went away under it. */
@@ -78,22 +78,19 @@ export async function followToEnd(
     );
     process.exit(EXIT.detached);
   });
-  err.line(err.paint("dim", `task ${id}`));
+  err.line(`task ${id}`, "dim");
 
-  let told: string | undefined;
-  for await (const { logs = [], request, status, activity } of logPages(
-    session,
-    id,
-    ({ status }) => hasEnded(status) || status === "blocked",
-  )) {
-    logs.forEach((line) => err.line(err.paint("dim", `  ${safe(line)}`)));
-    const news = request
+  let lastNotice: string | undefined;
+  const isDone = ({ status }: TaskStatus): boolean => hasEnded(status) || status === "blocked";
+  for await (const { logs = [], request, status, activity } of logPages(session, id, isDone)) {
+    for (const line of logs) err.line(`  ${safe(line)}`, "dim");
+    const notice = request
       ? requestLines(id, request).join("\n")
       : status === "queued"
         ? safe(activity ?? "")
         : undefined;
-    if (news && news !== told) err.line(err.paint("yellow", news));
-    told = news;
+    if (notice && notice !== lastNotice) err.line(notice, "yellow");
+    lastNotice = notice;
   }
   // A stopped task shows as such a moment before its changes are recorded.
   await retryOnDisconnect(() => session.call("wait_for_tasks", { task_ids: [id] }));
@@ -105,7 +102,7 @@ export async function followToEnd(
     const text =
       task.structured_output === undefined ? task.result : JSON.stringify(task.structured_output, null, 2);
     if (text) out.line(safe(text));
-    [headline(task, err), ...labelled(findings(task), err)].forEach((line) => err.line(line));
+    printSummary(task, err);
   }
   return exitCodeOf(task.status);
 }

@@ -1,7 +1,7 @@
-import { Command, CommanderError } from "commander";
+import { CommanderError } from "commander";
 import { errnoOf, messageOf, Refusal } from "../task/failure.js";
 import { ownRelease } from "../wire/greeting.js";
-import { EXIT } from "./command.js";
+import { CliCommand, EXIT } from "./command.js";
 import { answer } from "./commands/answer.js";
 import { attach } from "./commands/attach.js";
 import { daemon } from "./commands/daemon.js";
@@ -45,7 +45,7 @@ export async function main(): Promise<void> {
   for (const stream of [process.stdout, process.stderr])
     stream.on("error", (error) => process.exit(errnoOf(error) === "EPIPE" ? process.exitCode : EXIT.failed));
 
-  const program = new Command("claude-orchestrator")
+  const program = new CliCommand("claude-orchestrator")
     .description(
       "Claude CLI subagents for Cursor's agent, and for you. With no command it is an MCP server on stdio.\nWherever a task is named, the beginning of its id will do.",
     )

@@ -3,11 +3,7 @@ import { type Session, withSpilled } from "../client/session.js";
 import { plural, someOf } from "../task/text.js";
 import type { Answers, Request, TaskResult } from "../wire/answers.js";
 import { EXIT, type JsonFlag } from "./command.js";
-import { out, printJson, safe, statusColour } from "./terminal.js";
-
-// Tasks in words.
-
-type Painter = typeof out;
+import { out, type Output, printJson, safe, statusColour } from "./terminal.js";
 
 export const exitCodeOf = (status: string): number =>
   status === "completed" ? EXIT.ok : status === "needs_input" ? EXIT.needsInput : EXIT.failed;
@@ -38,19 +34,21 @@ export function printBrief(task: Answers["stop_task"], { json }: JsonFlag): void
   );
 }
 
-export function headline(task: TaskResult, output: Painter): string {
-  const figures = [
+/** A task's headline, then the given labels and texts, then those of its outcome. */
+export function printSummary(task: TaskResult, output: Output, fields: [string, string][] = []): void {
+  const headline = [
+    task.task_id,
+    output.paint(statusColour(task.status), task.status),
     task.duration_ms !== undefined && duration(task.duration_ms),
     task.cost_usd !== undefined && dollars(task.cost_usd),
     task.activity && safe(task.activity),
   ];
-  return [task.task_id, output.paint(statusColour(task.status), task.status), ...figures]
-    .filter(Boolean)
-    .join("  ");
+  output.line(headline.filter(Boolean).join("  "));
+  for (const [label, text] of [...fields, ...outcomeFields(task)])
+    output.line(output.paint("dim", label.padEnd(12)) + safe(text).replaceAll("\n", `\n${" ".repeat(12)}`));
 }
 
-/** What else there is to say of an outcome, as labels and texts. */
-export function findings(task: TaskResult): [string, string][] {
+function outcomeFields(task: TaskResult): [string, string][] {
   const { error, goal, verification: check } = task;
   const found: [string, string | false | undefined][] = [
     ["error", error && `${error.code}: ${error.message}`],
@@ -70,12 +68,6 @@ export function findings(task: TaskResult): [string, string][] {
   ];
   return found.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
 }
-
-export const labelled = (pairs: [string, string][], output: Painter): string[] =>
-  pairs.map(
-    ([label, text]) =>
-      `${output.paint("dim", label.padEnd(12))}${safe(text).replaceAll("\n", `\n${" ".repeat(12)}`)}`,
-  );
 
 export function requestLines(id: string, request: Request): string[] {
   const command = `claude-orchestrator answer ${id} ${request.id}`;

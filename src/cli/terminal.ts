@@ -10,24 +10,24 @@ export const safe = (text: string): string =>
   escapeControls(text.replace(/\x1b\[[\d;]*m/g, "").replaceAll("\r\n", "\n"));
 
 /** One of the two output streams. Text must be `safe` before it is painted or written. */
-class Output {
+export class Output {
   constructor(private readonly stream: NodeJS.WriteStream) {}
 
-  get isTerminal(): boolean {
-    return this.stream.isTTY === true;
-  }
-
   get width(): number {
-    return (this.isTerminal && this.stream.columns) || Infinity;
+    return (this.stream.isTTY && this.stream.columns) || Infinity;
   }
 
   paint(colour: Colour | undefined, text: string): string {
-    const isWanted = this.isTerminal && !process.env["NO_COLOR"] && process.env["TERM"] !== "dumb";
+    const isWanted = this.stream.isTTY && !process.env["NO_COLOR"] && process.env["TERM"] !== "dumb";
     return colour && isWanted ? styleText(colour, text, { validateStream: false }) : text;
   }
 
-  line(text = ""): void {
-    this.stream.write(`${text}\n`);
+  line(text: string, colour?: Colour): void {
+    this.stream.write(`${this.paint(colour, text)}\n`);
+  }
+
+  lines(texts: string[], colour?: Colour): void {
+    for (const text of texts) this.line(text, colour);
   }
 }
 

@@ -18,7 +18,7 @@ const NODE_FLAGS = ["--max-semi-space-size=4"];
 export async function startAndDial(
   home: string,
   role: Hello["role"],
-  onLine: (line: string) => void,
+  onLine?: (line: string) => void,
 ): Promise<Dialed> {
   const deadline = Date.now() + START_MS;
   while (Date.now() < deadline) {
@@ -41,10 +41,10 @@ function startDaemon(home: string): Promise<void> {
     ? process.execArgv.filter((flag) => !flag.startsWith("--inspect"))
     : [];
   const daemon = [process.execPath, ...NODE_FLAGS, ...loader, entry, "daemon", "serve"];
-  // Started by a go-between that exits at once, so that the daemon is in no editor's process tree.
+  // Started by a launcher that exits at once, so that the daemon is in no editor's process tree.
   const [file = "", ...args] =
     process.platform === "win32"
-      ? [process.execPath, "-e", WINDOWS_GO_BETWEEN, "--", ...daemon]
+      ? [process.execPath, "-e", WINDOWS_LAUNCHER, "--", ...daemon]
       : ["/bin/sh", "-c", '"$@" &', "start", ...daemon];
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => NEUTRAL_VARIABLE.test(name)));
 
@@ -56,7 +56,7 @@ function startDaemon(home: string): Promise<void> {
       windowsHide: true,
       stdio: ["ignore", "pipe", "pipe"],
     });
-    let said = "";
+    let output = "";
     const finish = (problem?: string): void => {
       clearTimeout(deadline);
       child.stdout.destroy();
@@ -67,14 +67,14 @@ function startDaemon(home: string): Promise<void> {
     const deadline = setTimeout(() => finish(`it was not ready in time. See ${home}/daemon.log.`), START_MS);
     for (const stream of [child.stdout, child.stderr])
       stream.setEncoding("utf8").on("data", (text: string) => {
-        said = (said + text).slice(-2000);
-        if (said.includes(STARTED.ready) || said.includes(STARTED.taken)) finish();
+        output = (output + text).slice(-2000);
+        if (output.includes(STARTED.ready) || output.includes(STARTED.taken)) finish();
       });
     child.on("error", (error) => finish(error.message));
-    // One that died without a word was killed, and is worth another try.
-    child.on("close", () => finish(said.trim() || undefined));
+    // One that died with no output was killed, and is worth another try.
+    child.on("close", () => finish(output.trim() || undefined));
   });
 }
 
-const WINDOWS_GO_BETWEEN = `const [, file, ...args] = process.argv;
+const WINDOWS_LAUNCHER = `const [, file, ...args] = process.argv;
 require("child_process").spawn(file, args, { detached: true, windowsHide: true, stdio: "inherit" }).unref();`;

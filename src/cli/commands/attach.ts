@@ -1,15 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
-import type { Command } from "commander";
 import { withoutNesting } from "../../claude/launch.js";
 import { commandFor } from "../../process/executables.js";
 import { Refusal } from "../../task/failure.js";
 import { ATTACH_METHOD, type Attachment } from "../../wire/resources.js";
-import { EXIT, subcommand, withSession } from "../command.js";
+import { type CliCommand, EXIT } from "../command.js";
 import { err } from "../terminal.js";
 
-async function agrees(running: string): Promise<boolean> {
+async function confirmStop(running: string): Promise<boolean> {
   if (!process.stdin.isTTY)
     throw new Refusal(
       "invalid_state",
@@ -23,31 +22,30 @@ async function agrees(running: string): Promise<boolean> {
   return /^\s*y/i.test(reply);
 }
 
-export function attach(program: Command): void {
-  subcommand(program, "attach <task>", "take over a task's conversation in the interactive claude", [
-    "attach t3f2",
-    "attach t3f2 --yes",
-  ])
+export function attach(program: CliCommand): void {
+  program
+    .subcommand("attach <task>", "take over a task's conversation in the interactive claude", [
+      "attach t3f2",
+      "attach t3f2 --yes",
+    ])
     .option("-y, --yes", "stop it without asking if it is running")
-    .action((id: string, { yes = false }: { yes?: boolean }) =>
-      withSession(async (session) => {
-        const ask = async (stop: boolean): Promise<Attachment> =>
-          (await session.request(ATTACH_METHOD, { task_id: id, stop })) as Attachment;
-        let attachment = await ask(yes);
-        if ("running" in attachment && (await agrees(attachment.running))) attachment = await ask(true);
-        if ("running" in attachment) return EXIT.failed;
+    .sessionAction(async (session, id: string, { yes = false }: { yes?: boolean }) => {
+      const ask = async (stop: boolean): Promise<Attachment> =>
+        (await session.request(ATTACH_METHOD, { task_id: id, stop })) as Attachment;
+      let attachment = await ask(yes);
+      if ("running" in attachment && (await confirmStop(attachment.running))) attachment = await ask(true);
+      if ("running" in attachment) return EXIT.failed;
 
-        if (attachment.note) err.line(err.paint("yellow", attachment.note));
-        const { file, args } = commandFor(attachment.cli, attachment.args);
-        // Ctrl-C is for claude. This process must outlast it, since its connection holds the conversation.
-        process.on("SIGINT", () => undefined);
-        const child = spawn(file, args, {
-          cwd: attachment.directory,
-          env: { ...withoutNesting(process.env), PWD: attachment.directory },
-          stdio: "inherit",
-        });
-        const [code] = (await once(child, "exit")) as [number | null];
-        return code ?? EXIT.failed;
-      }),
-    );
+      if (attachment.note) err.line(attachment.note, "yellow");
+      const { file, args } = commandFor(attachment.cli, attachment.args);
+      // Ctrl-C is for claude. This process must outlast it, since its connection holds the conversation.
+      process.on("SIGINT", () => undefined);
+      const child = spawn(file, args, {
+        cwd: attachment.directory,
+        env: { ...withoutNesting(process.env), PWD: attachment.directory },
+        stdio: "inherit",
+      });
+      const [code] = (await once(child, "exit")) as [number | null];
+      return code ?? EXIT.failed;
+    });
 }

@@ -1,18 +1,16 @@
-import type { Command } from "commander";
 import { daemonStatus, stopDaemon } from "../daemon-control.js";
 import { plural } from "../../task/text.js";
-import { type JsonFlag, subcommand } from "../command.js";
+import type { CliCommand, JsonFlag } from "../command.js";
 import { out, printJson } from "../terminal.js";
 
-export function daemon(program: Command): void {
-  const group = subcommand(
-    program,
-    "daemon",
-    "look at or stop the background process; any client starts it",
-    ["daemon status", "daemon stop"],
-  );
+export function daemon(program: CliCommand): void {
+  const group = program.subcommand("daemon", "look at or stop the background process; any client starts it", [
+    "daemon status",
+    "daemon stop",
+  ]);
 
-  subcommand(group, "status", "say whether it runs", ["daemon status --json"])
+  group
+    .subcommand("status", "say whether it runs", ["daemon status --json"])
     .option("--json", "print it as JSON")
     .action(async ({ json }: JsonFlag) => {
       const status = await daemonStatus();
@@ -24,7 +22,8 @@ export function daemon(program: Command): void {
         );
     });
 
-  subcommand(group, "stop", "stop it; queued tasks stay queued", ["daemon stop", "daemon stop --force"])
+  group
+    .subcommand("stop", "stop it; queued tasks stay queued", ["daemon stop", "daemon stop --force"])
     .option("-f, --force", "interrupt running tasks")
     .action(async ({ force = false }: { force?: boolean }) =>
       out.line((await stopDaemon(force)) ? "Stopped." : "The daemon is not running."),

@@ -1,46 +1,50 @@
-import type { Command } from "commander";
 import { escapeControls, patchLines } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
-import { type JsonFlag, jsonOption, subcommand, withSession } from "../command.js";
+import type { CliCommand, JsonFlag } from "../command.js";
 import { err, out, printJson, table } from "../terminal.js";
 
 const COLOURS = { file: "bold", hunk: "cyan", added: "green", removed: "red", context: undefined } as const;
 
-export function diff(program: Command): void {
-  subcommand(program, "diff <task> [paths...]", "show a task's own changes", [
-    "diff t3f2",
-    "diff t3f2 --stat",
-    "diff t3f2 src/ > part.patch",
-  ])
+export function diff(program: CliCommand): void {
+  program
+    .subcommand("diff <task> [paths...]", "show a task's own changes", [
+      "diff t3f2",
+      "diff t3f2 --stat",
+      "diff t3f2 src/ > part.patch",
+    ])
     .option("--stat", "only list the files")
     .option("--offset <n>", "with --json: an earlier next_offset")
-    .addOption(jsonOption())
-    .action(
-      (id: string, paths: string[], { stat, json, offset }: JsonFlag & { stat?: boolean; offset?: string }) =>
-        withSession(async (session) => {
-          const first = await session.call("get_task_diff", { task_id: id, paths, offset });
-          if (json) return printJson(first);
-          if (first.note) err.line(err.paint("dim", first.note));
-          if (stat) {
-            const rows = (withSpilled(first).files ?? []).map(({ path, change, added, removed }) => [
-              change,
-              added === undefined ? "binary" : `+${added} -${removed}`,
-              escapeControls(path),
-            ]);
-            return table(rows).forEach((line) => out.line(line));
-          }
-          let { patch, next_offset: next } = first;
-          while (next !== undefined) {
-            const page = await session.call("get_task_diff", { task_id: id, paths, offset: next });
-            patch += page.patch;
-            next = page.next_offset;
-          }
-          // A line's own CR stays, so that the patch of a CRLF file still applies.
-          for (const { part, text } of patchLines(patch))
-            out.line(
-              out.paint(COLOURS[part], escapeControls(text.replace(/\r$/, ""))) +
-                (text.endsWith("\r") ? "\r" : ""),
-            );
-        }),
+    .jsonOption()
+    .sessionAction(
+      async (
+        session,
+        id: string,
+        paths: string[],
+        { stat, json, offset }: JsonFlag & { stat?: boolean; offset?: string },
+      ) => {
+        const first = await session.call("get_task_diff", { task_id: id, paths, offset });
+        if (json) return printJson(first);
+        if (first.note) err.line(first.note, "dim");
+        if (stat) {
+          const rows = (withSpilled(first).files ?? []).map(({ path, change, added, removed }) => [
+            change,
+            added === undefined ? "binary" : `+${added} -${removed}`,
+            escapeControls(path),
+          ]);
+          return out.lines(table(rows));
+        }
+        let { patch, next_offset: next } = first;
+        while (next !== undefined) {
+          const page = await session.call("get_task_diff", { task_id: id, paths, offset: next });
+          patch += page.patch;
+          next = page.next_offset;
+        }
+        // A line's own CR stays, so that the patch of a CRLF file still applies.
+        for (const { part, text } of patchLines(patch))
+          out.line(
+            out.paint(COLOURS[part], escapeControls(text.replace(/\r$/, ""))) +
+              (text.endsWith("\r") ? "\r" : ""),
+          );
+      },
     );
 }

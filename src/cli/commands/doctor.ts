@@ -1,18 +1,18 @@
-import type { Command } from "commander";
-import { examine } from "../checks.js";
-import { EXIT, type JsonFlag, subcommand } from "../command.js";
+import { runChecks } from "../checks.js";
+import { type CliCommand, EXIT, type JsonFlag } from "../command.js";
 import { out, printJson, safe } from "../terminal.js";
 
 const COLOURS = { ok: "green", warn: "yellow", fail: "red" } as const;
 
-export function doctor(program: Command): void {
-  subcommand(program, "doctor", "check the set-up, at no cost, and say how to fix what is wrong", [
-    "doctor",
-    "doctor --json",
-  ])
+export function doctor(program: CliCommand): void {
+  program
+    .subcommand("doctor", "check the set-up, at no cost, and say how to fix what is wrong", [
+      "doctor",
+      "doctor --json",
+    ])
     .option("--json", "print the findings as JSON")
     .action(async ({ json }: JsonFlag) => {
-      const checks = await examine();
+      const checks = await runChecks();
       if (json) printJson({ checks });
       else
         for (const { name, level, finding, fix } of checks) {

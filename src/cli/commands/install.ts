@@ -1,16 +1,12 @@
-import type { Command } from "commander";
 import { addServer, removeServer, SERVER_NAME } from "../cursor/mcp-json.js";
 import { configPath, installRule, removeRule } from "../cursor/files.js";
 import { serverEntry } from "../cursor/entry.js";
-import { subcommand } from "../command.js";
+import type { CliCommand } from "../command.js";
 import { out } from "../terminal.js";
 
-export function install(program: Command): void {
-  subcommand(program, "install", "add the server to Cursor", [
-    "install",
-    "install --project",
-    "install --print",
-  ])
+export function install(program: CliCommand): void {
+  program
+    .subcommand("install", "add the server to Cursor", ["install", "install --project", "install --print"])
     .option("--project", "to this folder's .cursor/mcp.json, with the rule that teaches the agent")
     .option("--print", "only show the entry, for any other MCP client")
     .action(({ project = false, print }: { project?: boolean; print?: boolean }) => {
@@ -26,11 +22,12 @@ export function install(program: Command): void {
     });
 }
 
-export function uninstall(program: Command): void {
-  subcommand(program, "uninstall", "remove the server from Cursor; tasks and their work stay", [
-    "uninstall",
-    "uninstall --project",
-  ])
+export function uninstall(program: CliCommand): void {
+  program
+    .subcommand("uninstall", "remove the server from Cursor; tasks and their work stay", [
+      "uninstall",
+      "uninstall --project",
+    ])
     .option("--project", "from this folder's .cursor, with the rule")
     .action(({ project = false }: { project?: boolean }) => {
       const path = configPath(project);

@@ -1,31 +1,18 @@
-import type { Command } from "commander";
-import {
-  addTaskOptions,
-  type JsonFlag,
-  jsonOption,
-  subcommand,
-  taskOptionsFrom,
-  textFrom,
-  withSession,
-} from "../command.js";
+import { type CliCommand, type JsonFlag, taskOptionsFrom, textFrom, withSession } from "../command.js";
 import { followToEnd } from "../follow.js";
 
-export function run(program: Command): void {
-  const command = subcommand(
-    program,
-    "run [prompt...]",
-    "start a subagent and follow it; the prompt may come on stdin",
-    [
+export function run(program: CliCommand): void {
+  program
+    .subcommand("run [prompt...]", "start a subagent and follow it; the prompt may come on stdin", [
       'run "Fix the failing test in test/date.js" --verify "npm test"',
       'run --goal "npm test exits 0; stop after 20 turns" --isolation worktree',
       "run --detach --permission read_only < review.md",
-    ],
-  )
+    ])
     .option("--goal", "take the prompt as a goal to work toward")
     .option("-d, --detach", "print the task's id and return")
-    .addOption(jsonOption());
-  addTaskOptions(command).action(
-    async (words: string[], flags: JsonFlag & { goal?: boolean; detach?: boolean }) => {
+    .jsonOption()
+    .taskOptions()
+    .action(async (words: string[], flags: JsonFlag & { goal?: boolean; detach?: boolean }) => {
       const text = await textFrom(words, "prompt");
       const options = taskOptionsFrom(flags);
       options["working_directory"] ??= process.cwd();
@@ -35,6 +22,5 @@ export function run(program: Command): void {
           : session.call("dispatch_task", { prompt: text, ...options });
         return followToEnd(session, await started, flags);
       });
-    },
-  );
+    });
 }

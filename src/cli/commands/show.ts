@@ -1,43 +1,39 @@
-import type { Command } from "commander";
 import { hasEnded } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
-import { type JsonFlag, jsonOption, subcommand, withSession } from "../command.js";
-import { findings, headline, labelled, requestLines, wholeResult } from "../report.js";
+import type { CliCommand, JsonFlag } from "../command.js";
+import { printSummary, requestLines, wholeResult } from "../report.js";
 import { out, printJson, safe } from "../terminal.js";
 
-export function show(program: Command): void {
-  subcommand(program, "show <task>", "show a task's status and, once it has ended, its result", [
-    "show t3f2",
-    "show t3f2 --json",
-  ])
+export function show(program: CliCommand): void {
+  program
+    .subcommand("show <task>", "show a task's status and, once it has ended, its result", [
+      "show t3f2",
+      "show t3f2 --json",
+    ])
     .option("--offset <n>", "with --json: an earlier next_offset")
-    .addOption(jsonOption())
-    .action((id: string, { json, offset }: JsonFlag & { offset?: string }) =>
-      withSession(async (session) => {
-        const status = await session.call("get_task_status", { task_id: id });
-        if (json) {
-          const result = hasEnded(status.status)
-            ? await session.call("get_task_result", { task_id: id, offset })
-            : undefined;
-          return printJson({ ...status, ...result });
-        }
-        const task = { ...withSpilled(status), ...(await wholeResult(session, id)) };
-        const facts = Object.entries({
-          name: task.name,
-          summary: task.summary,
-          directory: task.working_directory,
-          branch: task.branch,
-          permission: task.permission,
-          billing: task.billing,
-          session: task.session_id,
-          continues: task.resumed_from,
-          "goes on in": task.continued_by,
-        }).filter((fact): fact is [string, string] => fact[1] !== undefined);
-        [headline(task, out), ...labelled([...facts, ...findings(task)], out)].forEach((line) =>
-          out.line(line),
-        );
-        if (task.request) out.line(`\n${requestLines(task.task_id, task.request).join("\n")}`);
-        if (task.result) out.line(`\n${safe(task.result)}`);
-      }),
-    );
+    .jsonOption()
+    .sessionAction(async (session, id: string, { json, offset }: JsonFlag & { offset?: string }) => {
+      const status = await session.call("get_task_status", { task_id: id });
+      if (json) {
+        const result = hasEnded(status.status)
+          ? await session.call("get_task_result", { task_id: id, offset })
+          : undefined;
+        return printJson({ ...status, ...result });
+      }
+      const task = { ...withSpilled(status), ...(await wholeResult(session, id)) };
+      const facts = Object.entries({
+        name: task.name,
+        summary: task.summary,
+        directory: task.working_directory,
+        branch: task.branch,
+        permission: task.permission,
+        billing: task.billing,
+        session: task.session_id,
+        continues: task.resumed_from,
+        "goes on in": task.continued_by,
+      }).filter((fact): fact is [string, string] => fact[1] !== undefined);
+      printSummary(task, out, facts);
+      if (task.request) out.line(`\n${requestLines(task.task_id, task.request).join("\n")}`);
+      if (task.result) out.line(`\n${safe(task.result)}`);
+    });
 }

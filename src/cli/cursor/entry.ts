@@ -19,24 +19,24 @@ const TEMPORARY = /[\\/](_npx|dlx(-\w+)?|bunx-[^\\/]*|fnm_multishells)[\\/]/;
 
 /** Absolute paths throughout, since an editor's PATH is short. */
 export function serverEntry(): ServerEntry {
-  const script = join(lastingRoot(), "dist", "index.js");
+  const script = join(stablePackageRoot(), "dist", "index.js");
   if (!existsSync(script))
     throw new Error(`${script} is missing. Run "npm run build" in the checkout first.`);
   const settings = {
-    CLAUDE_ORCHESTRATOR_CLAUDE: cliBeyondShortPath(),
+    CLAUDE_ORCHESTRATOR_CLAUDE: cliMissingFromEditorPath(),
     CLAUDE_ORCHESTRATOR_HOME: process.env["CLAUDE_ORCHESTRATOR_HOME"] && homePath(),
     CLAUDE_ORCHESTRATOR_MAX_PERMISSION: process.env["CLAUDE_ORCHESTRATOR_MAX_PERMISSION"],
   };
   const env = Object.entries(settings).filter((setting): setting is [string, string] => Boolean(setting[1]));
   return {
-    command: lastingNode(),
+    command: stableNodePath(),
     args: [script],
     env: env.length > 0 ? Object.fromEntries(env) : undefined,
   };
 }
 
 /** A link on PATH, such as Homebrew's, outlives an upgrade of Node; the versioned file behind it does not. */
-function lastingNode(): string {
+function stableNodePath(): string {
   const onPath = findExecutable(
     "node",
     pathFolders(process.env).filter((folder) => !TEMPORARY.test(folder + sep)),
@@ -45,7 +45,7 @@ function lastingNode(): string {
 }
 
 /** The package where it is, or a copy in the home if that is a cache. */
-function lastingRoot(): string {
+function stablePackageRoot(): string {
   const modulesAt = PACKAGE_ROOT.indexOf(`${sep}node_modules${sep}`);
   if (!TEMPORARY.test(PACKAGE_ROOT) || modulesAt < 0) return PACKAGE_ROOT;
   const copy = join(openHome(), "app", ownRelease().version);
@@ -62,7 +62,7 @@ function lastingRoot(): string {
 }
 
 /** The CLI that this terminal finds, if the editor would not find the same. */
-function cliBeyondShortPath(): string | undefined {
+function cliMissingFromEditorPath(): string | undefined {
   const locate = (env: typeof process.env): string | undefined => {
     try {
       return locateCli(env, process.cwd());
