@@ -32,10 +32,9 @@ export class Connection {
       if (!socket.writable) return;
       this.hello = helloSchema.safeParse(parseObject(text)).data;
       if (!this.hello)
-        return void this.part({
-          daemon: "refused",
-          reason: "The first line must be a hello. Connect through the claude-orchestrator command.",
-        });
+        return void this.refuse(
+          "The first line must be a hello. Connect through the claude-orchestrator command.",
+        );
       clearTimeout(deadline);
       onHello(this.hello);
     };
@@ -53,8 +52,12 @@ export class Connection {
     this.socket.write(`${JSON.stringify(greeting)}\n`);
   }
 
-  /** Resolves once the last line is on its way. */
-  part(greeting: Greeting): Promise<void> {
+  refuse(reason: string): Promise<void> {
+    return this.end({ daemon: "refused", reason });
+  }
+
+  /** Sends a last line and closes. Resolves once that line is written. */
+  end(greeting: Greeting): Promise<void> {
     if (!this.socket.writable) return Promise.resolve();
     return new Promise((resolve) =>
       this.socket.end(`${JSON.stringify(greeting)}\n`, () => {

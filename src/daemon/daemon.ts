@@ -16,20 +16,19 @@ import { socketPath } from "../wire/home.js";
 import { assemble, operationsOf } from "./assemble.js";
 import { Connection } from "./connection.js";
 import { logFile } from "./log-file.js";
-import { recover, windDown } from "./recover.js";
+import { interruptRunning, recover } from "./recover.js";
 
 const TICK_MS = 500;
 const RETENTION_MS = 5000;
-// For a client that does not read its farewell.
-const FAREWELL_MS = 1000;
+// For a client that does not read our last line.
+const GOODBYE_MS = 1000;
 
 /** Resolves once the daemon listens, or to false if another one does. */
 export async function serve(home: string, holdsLock: () => boolean): Promise<boolean> {
   const log = logFile(home);
   // One task's or client's fault must not end all the others.
   process.on("uncaughtException", (error) => log(`unexpected error: ${error.stack}`));
-  const daemon = new Daemon(home, holdsLock, log);
-  return daemon.start();
+  return new Daemon(home, holdsLock, log).start();
 }
 
 const isNewer = (a: Release, b: Release): boolean =>
@@ -40,11 +39,13 @@ class Daemon {
   private readonly connections = new Set<Connection>();
   private readonly address: string;
   private listener: Listener | undefined;
-  private opened: Promise<Ports> | undefined;
-  private dismissWatchdog = (): void => undefined;
+  /** Set by `open`, which every client and timer waits for. */
+  private ports!: Ports;
+  private opened: Promise<void> | undefined;
+  private stopWatchdog = (): void => undefined;
   private idleSince = performance.now();
   private isSuperseded = false;
-  private isLeaving = false;
+  private isShuttingDown = false;
 
   constructor(
     private readonly home: string,
@@ -57,43 +58,42 @@ class Daemon {
   async start(): Promise<boolean> {
     // Listening comes first: on Windows it is the lock, and nothing may be recovered without that.
     if (!(await this.listen())) return false;
-    const ports = await (this.opened = this.open());
+    await (this.opened = this.open());
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
-      process.on(signal, () => void this.leave(ports, signal));
-    interval(TICK_MS).subscribe(() => this.checkHealth(ports));
+      process.on(signal, () => void this.shutDown(signal));
+    interval(TICK_MS).subscribe(() => this.checkHealth());
     interval(RETENTION_MS)
       .pipe(
         startWith(0),
-        exhaustMap(() => this.expire(ports)),
+        exhaustMap(() => this.removeExpired()),
       )
       .subscribe();
     this.log(`started: version ${this.release.version}, pid ${process.pid}`);
     return true;
   }
 
-  private async open(): Promise<Ports> {
-    const ports = assemble(this.home, this.log);
+  private async open(): Promise<void> {
+    this.ports = assemble(this.home, this.log);
     try {
       // A home inside a repository must not become part of its snapshots.
       writeFileSync(join(this.home, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 });
     } catch {
       // It is there already, or the disk is full.
     }
-    await recover(ports, this.home);
-    this.dismissWatchdog = startWatchdog(process.execPath, [
+    await recover(this.ports, this.home);
+    this.stopWatchdog = startWatchdog(process.execPath, [
       ...process.execArgv,
       process.argv[1] ?? "",
       "daemon",
       "sweep",
       daemonPrefix(this.home),
     ]);
-    return ports;
   }
 
   private listen(): Promise<boolean> {
     const isFile = process.platform !== "win32";
     if (isFile) rmSync(this.address, { force: true });
-    const listener = (this.listener = createListener((socket) => this.admit(socket)));
+    const listener = (this.listener = createListener((socket) => this.accept(socket)));
     return new Promise((resolve, reject) => {
       listener.on("error", (error) => (errnoOf(error) === "EADDRINUSE" ? resolve(false) : reject(error)));
       listener.listen(this.address, () => {
@@ -103,11 +103,11 @@ class Daemon {
     });
   }
 
-  private admit(socket: Socket): void {
+  private accept(socket: Socket): void {
     const connection: Connection = new Connection(socket, (hello) => {
       this.opened
         ?.then(
-          (ports) => this.greet(ports, connection, hello),
+          () => this.greet(connection, hello),
           () => socket.destroy(),
         )
         .catch((error: unknown) => this.log(`a hello failed: ${messageOf(error)}`));
@@ -116,41 +116,38 @@ class Daemon {
     socket.on("close", () => this.connections.delete(connection));
   }
 
-  private async greet(ports: Ports, connection: Connection, hello: Hello): Promise<void> {
+  private async greet(connection: Connection, hello: Hello): Promise<void> {
     const { role, pid, cwd, env } = hello;
-    if (role === "status") return connection.part({ daemon: "status", status: this.status(ports) });
-    if (role === "stop" || role === "force_stop") return this.stop(ports, connection, hello);
-    if (this.isLeaving) return connection.part({ daemon: "bye", reconnect: true, unread: true });
+    if (role === "status") return connection.end({ daemon: "status", status: this.status() });
+    if (role === "stop" || role === "force_stop") return this.stop(connection, hello);
+    if (this.isShuttingDown) return connection.end({ daemon: "bye", reconnect: true, unread: true });
     this.isSuperseded ||= isNewer(hello, this.release);
-    if (this.isSuperseded && this.isAtRest(ports)) return this.leave(ports, "a newer release");
+    if (this.isSuperseded && this.isIdle()) return this.shutDown("a newer release");
     if (!this.connections.has(connection)) return;
     connection.greet({ daemon: "welcome" });
     const client = { origin: role, pid, cwd, env };
     await createServer({
       version: this.release.version,
       origin: role,
-      operationsFor: (root) => operationsOf(ports, this.home, client, root),
+      operationsFor: (root) => operationsOf(this.ports, this.home, client, root),
       log: this.log,
     }).connect(connection.transport);
   }
 
-  private async stop(ports: Ports, connection: Connection, hello: Hello): Promise<void> {
-    const { active } = ports.scheduler;
-    if (isSubagent(ports.store, daemonPrefix(this.home), hello))
-      return connection.part({
-        daemon: "refused",
-        reason: "A subagent cannot stop the daemon that runs it.",
-      });
+  private async stop(connection: Connection, hello: Hello): Promise<void> {
+    const { active } = this.ports.scheduler;
+    if (isSubagent(this.ports.store, daemonPrefix(this.home), hello))
+      return connection.refuse("A subagent cannot stop the daemon that runs it.");
     if (active > 0 && hello.role === "stop")
-      return connection.part({
-        daemon: "refused",
-        reason: `The daemon is running ${plural(active, "task")}. Wait, or pass --force to interrupt; "send" continues an interrupted task.`,
-      });
-    connection.greet({ daemon: "status", status: this.status(ports) });
-    await this.leave(ports, "daemon stop");
+      return connection.refuse(
+        `The daemon is running ${plural(active, "task")}. Wait, or pass --force to interrupt; "send" continues an interrupted task.`,
+      );
+    connection.greet({ daemon: "status", status: this.status() });
+    await this.shutDown("daemon stop");
   }
 
-  private status({ store, scheduler }: Ports): DaemonStatus {
+  private status(): DaemonStatus {
+    const { store, scheduler } = this.ports;
     return {
       running: true,
       pid: process.pid,
@@ -169,59 +166,60 @@ class Daemon {
   }
 
   /** Nothing runs, nothing could, and no call is being answered. */
-  private isAtRest(ports: Ports): boolean {
-    const isBusy = ports.scheduler.hasWork || ports.worktrees.conversationLock.isBusy || ports.store.isBehind;
+  private isIdle(): boolean {
+    const { scheduler, worktrees, store } = this.ports;
+    const isBusy = scheduler.hasWork || worktrees.conversationLock.isBusy || store.isBehind;
     return !isBusy && [...this.connections].every(({ transport }) => transport.isIdle);
   }
 
-  private checkHealth(ports: Ports): void {
-    if (this.isLeaving) return;
-    if (!this.holdsLock()) return void this.leave(ports, "its home is gone");
+  private checkHealth(): void {
+    if (this.isShuttingDown) return;
+    if (!this.holdsLock()) return void this.shutDown("its home is gone");
     // Cleaners of /tmp remove old sockets.
     if (process.platform !== "win32" && !existsSync(this.address)) {
       this.listener?.close();
       this.listen().catch((error: unknown) => this.log(`cannot listen again: ${messageOf(error)}`));
     }
 
-    const isAtRest = this.isAtRest(ports);
-    if (!isAtRest || this.clients().length > 0) this.idleSince = performance.now();
+    const isIdle = this.isIdle();
+    if (!isIdle || this.clients().length > 0) this.idleSince = performance.now();
     const idleMs = performance.now() - this.idleSince;
-    if (isAtRest && this.isSuperseded) void this.leave(ports, "a newer release");
-    else if (isAtRest && idleMs > Math.max(TICK_MS, ports.settings.lenient().idle_exit_seconds * 1000))
-      void this.leave(ports, "idle");
+    if (isIdle && this.isSuperseded) void this.shutDown("a newer release");
+    else if (isIdle && idleMs > Math.max(TICK_MS, this.ports.settings.lenient().idle_exit_seconds * 1000))
+      void this.shutDown("idle");
   }
 
-  private async expire(ports: Ports): Promise<void> {
+  private async removeExpired(): Promise<void> {
     try {
-      await applyRetention(ports, ports.settings.strict().retention_days);
-      ports.store.journal.pruneSpills();
+      await applyRetention(this.ports, this.ports.settings.strict().retention_days);
+      this.ports.store.journal.pruneSpills();
     } catch {
       // While the settings are wrong, nothing is removed by a retention that they may not mean.
     }
   }
 
-  private async leave(ports: Ports, reason: string): Promise<void> {
-    if (this.isLeaving) return;
-    this.isLeaving = true;
+  private async shutDown(reason: string): Promise<void> {
+    if (this.isShuttingDown) return;
+    this.isShuttingDown = true;
     this.log(`leaving: ${reason}`);
     // Without the lock, the socket's path may be a successor's, and closing would remove it.
     if (this.holdsLock()) this.listener?.close();
-    if (!this.isAtRest(ports)) {
-      await windDown(ports);
+    if (!this.isIdle()) {
+      await interruptRunning(this.ports);
       // Lets the waits on interrupted tasks answer.
       await setImmediate();
     }
     const unread = [...this.connections].every(({ transport }) => transport.isIdle);
-    const givesWay = reason === "a newer release";
-    const farewells = this.clients().map((connection) =>
-      connection.part({
+    const isUpgrade = reason === "a newer release";
+    const goodbyes = this.clients().map((connection) =>
+      connection.end({
         daemon: "bye",
-        reconnect: givesWay && isNewer(connection.hello ?? this.release, this.release),
+        reconnect: isUpgrade && isNewer(connection.hello ?? this.release, this.release),
         unread,
       }),
     );
-    this.dismissWatchdog();
-    await Promise.race([Promise.all(farewells), sleep(FAREWELL_MS)]);
+    this.stopWatchdog();
+    await Promise.race([Promise.all(goodbyes), sleep(GOODBYE_MS)]);
     process.exit();
   }
 }

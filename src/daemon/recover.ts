@@ -10,7 +10,7 @@ const SETTLE_MS = 5000;
 
 const INTERRUPTED: TaskEvent = { type: "ending", status: "interrupted" };
 
-/** Picks up after a daemon that did not leave in good order. */
+/** Cleans up after a daemon that crashed or was killed. */
 export async function recover({ store, scheduler, merges, worktrees }: Ports, home: string): Promise<void> {
   const tasks = [...store.live.values()];
   const known = tasks.flatMap(({ state: { child } }) =>
@@ -33,7 +33,7 @@ function afterCrash({ ending, waiting, limitedUntil }: TaskState): TaskEvent | u
 }
 
 /** Ends what runs and leaves what waits, for the next daemon. */
-export async function windDown({ store, scheduler, worktrees }: Ports): Promise<void> {
+export async function interruptRunning({ store, scheduler, worktrees }: Ports): Promise<void> {
   scheduler.close();
   for (const { id, state } of store.live.values())
     if (afterCrash(state) === INTERRUPTED) store.emit(id, INTERRUPTED);

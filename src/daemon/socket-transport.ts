@@ -4,7 +4,7 @@ import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol
 import { parseObject } from "../claude/json.js";
 import { protocolError, type RequestId } from "../wire/framing.js";
 
-// Calls past this many wait their turn, unread.
+// Calls past this many stay unread until an earlier one is answered.
 const MAX_IN_FLIGHT = 256;
 const RESOURCE_UPDATED = "notifications/resources/updated";
 
@@ -65,7 +65,7 @@ export class SocketTransport implements Transport {
     if (this.socket.writable) this.socket.write(line);
   }
 
-  // One message in each turn of the event loop, so that a burst from one client delays no other.
+  // One message in each pass of the event loop, so that a burst from one client delays no other.
   private deliver(): void {
     const isReady =
       this.isStarted &&
