@@ -19,6 +19,8 @@ export const ago = (ms: number): string => (ms < 60_000 ? "just now" : `${durati
 
 export type PatchPart = "file" | "hunk" | "added" | "removed" | "context";
 
+const HUNK_LINES: Record<string, PatchPart> = { "+": "added", "-": "removed" };
+
 /** Each line of a patch with what it is. Inside a hunk, "--- x" is a removed line and not a header. */
 export function patchLines(patch: string): { part: PatchPart; text: string }[] {
   let isInHunk = false;
@@ -29,16 +31,7 @@ export function patchLines(patch: string): { part: PatchPart; text: string }[] {
       if (text.startsWith("diff --git ")) isInHunk = false;
       if (text.startsWith("@@")) isInHunk = true;
       if (!isInHunk) return { part: "file", text };
-      return {
-        part: text.startsWith("@@")
-          ? "hunk"
-          : text.startsWith("+")
-            ? "added"
-            : text.startsWith("-")
-              ? "removed"
-              : "context",
-        text,
-      };
+      return { part: text.startsWith("@@") ? "hunk" : (HUNK_LINES[text.charAt(0)] ?? "context"), text };
     });
 }
 

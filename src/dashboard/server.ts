@@ -41,6 +41,11 @@ export async function startDashboard(session: Session, port: number): Promise<Da
   const token = newSecret();
   let ticket: string | undefined = newSecret();
 
+  const callTool = async (tool: keyof Answers, request: IncomingMessage): Promise<object> =>
+    withSpilled<object>(
+      await session.call(tool, JSON.parse(await bodyOf(request)) as Record<string, unknown>),
+    );
+
   const route = async (request: IncomingMessage, response: ServerResponse): Promise<unknown> => {
     const send = (status: number, body: string | Buffer, type = "text/plain"): unknown =>
       response.writeHead(status, { "content-type": `${type}; charset=utf-8` }).end(body);
@@ -72,14 +77,7 @@ export async function startDashboard(session: Session, port: number): Promise<Da
     const tool = PAGE_TOOLS.find((name) => path === `call/${name}`);
     if (!tool && path !== "reconnect") return send(404, "No such action.");
     try {
-      const answer = tool
-        ? withSpilled(
-            (await session.call(
-              tool,
-              JSON.parse(await bodyOf(request)) as Record<string, unknown>,
-            )) as object,
-          )
-        : await feed.refresh();
+      const answer = tool ? await callTool(tool, request) : await feed.refresh();
       return send(200, JSON.stringify(answer ?? {}), "application/json");
     } catch (error) {
       return send(409, JSON.stringify(toFailure(error, "invalid_argument")), "application/json");

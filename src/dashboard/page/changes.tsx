@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { escapeControls, patchLines } from "../../client/format.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import { call, useLoaded } from "./daemon.js";
-import { Paged } from "./paged.js";
+import { type Page, Paged } from "./paged.js";
 import { Section } from "./parts.js";
 
 const LISTED_FILES = 200;
@@ -25,7 +25,7 @@ export function Changes({ task }: { task: OverviewTask }): JSX.Element | null {
     () => call("get_task_diff", { task_id: task.id }),
     `${task.status} ${task.endedAt} ${refreshes}`,
   );
-  const load = async (offset: number): Promise<{ text: string; next?: number }> => {
+  const load = async (offset: number): Promise<Page> => {
     const { patch, next_offset } = await call("get_task_diff", { task_id: task.id, offset });
     return { text: patch, next: next_offset };
   };

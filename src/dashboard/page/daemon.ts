@@ -48,10 +48,10 @@ export function useLoaded<T>(
   const [loaded, setLoaded] = useState<{ value?: T; problem?: string }>({});
   const [order] = useState({ asked: 0, shown: 0 });
   useEffect(() => {
-    const turn = ++order.asked;
+    const sequence = ++order.asked;
     const show = (next: typeof loaded): void => {
-      if (turn < order.shown) return;
-      order.shown = turn;
+      if (sequence < order.shown) return;
+      order.shown = sequence;
       setLoaded(next);
     };
     load(loaded.value).then(

@@ -6,7 +6,7 @@ import type { OverviewTask } from "../../wire/resources.js";
 import { Actions } from "./actions.js";
 import { Changes } from "./changes.js";
 import { call, useLoaded } from "./daemon.js";
-import { Paged } from "./paged.js";
+import { type Page, Paged } from "./paged.js";
 import { Badge, figuresOf, Section, titleOf } from "./parts.js";
 import { RequestForm } from "./request.js";
 
@@ -69,9 +69,9 @@ export function Detail({ task, now }: { task: OverviewTask; now: number }): JSX.
   );
 }
 
-function Findings({ task }: { task: TaskStatus & TaskResult }): JSX.Element {
+function Findings({ task }: { task: Loaded }): JSX.Element {
   const { goal, verification: check, result, task_id } = task;
-  const page = async (offset: number): Promise<{ text: string; next?: number }> => {
+  const page = async (offset: number): Promise<Page> => {
     const more = await call("get_task_result", { task_id, offset });
     return { text: more.result ?? "", next: more.next_offset };
   };

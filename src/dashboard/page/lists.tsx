@@ -67,13 +67,9 @@ export function Projects({ tasks, selected, now }: ListProps): JSX.Element {
   );
 }
 
-function Rows({
-  tasks,
-  selected,
-  now,
-  first,
-  withRequests,
-}: ListProps & { first: number; withRequests?: boolean }): JSX.Element {
+type RowsProps = ListProps & { first: number; withRequests?: boolean };
+
+function Rows({ tasks, selected, now, first, withRequests }: RowsProps): JSX.Element {
   const [shown, setShown] = useState(first);
   return (
     <>

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
-interface Page {
+export interface Page {
   text: string;
   next?: number;
 }

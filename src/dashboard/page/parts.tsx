@@ -19,10 +19,7 @@ export const Outcome = ({ outcome }: Pick<Action, "outcome">): JSX.Element | nul
 export const Section = ({
   title,
   children,
-}: {
-  title: ComponentChildren;
-  children: ComponentChildren;
-}): JSX.Element => (
+}: Record<"title" | "children", ComponentChildren>): JSX.Element => (
   <section class="stack">
     <h3>{title}</h3>
     {children}
