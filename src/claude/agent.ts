@@ -13,7 +13,7 @@ import { goalCommand, isGoalActive, judgementOf, readGoalNotes } from "./goal.js
 import { asPlainText } from "./input-lines.js";
 import { type Launch, RENEW_FLAG } from "./launch.js";
 import type { Outcome } from "./outcome.js";
-import { type Connections, runClaude } from "./run-claude.js";
+import { type ProcessControls, runClaude } from "./run-claude.js";
 
 /** One message to the subagent, and all the work that it causes. */
 export interface Invocation {
@@ -37,7 +37,7 @@ export interface AgentEnd {
 
 export type Agent = (invocation: Invocation) => Observable<TaskEvent | AgentEnd>;
 
-export interface AgentContext extends Pick<Connections, "marker" | "silenceLimits" | "onOutput"> {
+export interface AgentContext extends Pick<ProcessControls, "marker" | "silenceLimits" | "onOutput"> {
   task: TaskView;
   env: Environment;
   systemPromptFile: string;
@@ -132,7 +132,9 @@ const outgoing = (task: TaskView, parts: string[]): Observable<Outgoing> =>
     return concat(
       of<Outgoing>({
         type: "opening",
-        opening: { id: randomUUID(), parts: parts.toSpliced(commandAt, 0, ...steering), carries },
+        id: randomUUID(),
+        parts: parts.toSpliced(commandAt, 0, ...steering),
+        carries,
       }),
       task.event$.pipe(filter((event) => event.type === "steered" || event.type === "answered")),
     );

@@ -1,7 +1,7 @@
 import type { TaskEvent, Turn } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
 
-/** A tool call that the CLI will not make without our word. */
+/** A tool call that the CLI will not make until we allow it. */
 export interface ToolRequest {
   type: "tool_request";
   requestId: string;
@@ -19,7 +19,7 @@ export interface CliResult {
   aborted: boolean;
 }
 
-/** What a line of the CLI's output means to us: a task's event as it is, or news of the exchange. */
+/** What a line of the CLI's output means to us: a task's event as it is, or a change to the protocol's state. */
 export type CliEvent =
   | TaskEvent
   | CliResult

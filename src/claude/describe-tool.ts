@@ -13,13 +13,13 @@ export function shortPath(path: string, directory: string): string {
   return inside === "" || /^\.\.([\\/]|$)/.test(inside) ? path : inside;
 }
 
-const TELLING_FIELDS = ["command", "pattern", "url", "query", "description", "skill", "path"];
+const SUBJECT_FIELDS = ["command", "pattern", "url", "query", "description", "skill", "path"];
 
 /** The one input that tells a reader what a tool call is about. */
 export function subjectOf(input: Json, directory: string): string | undefined {
   const file = fileOf(input);
   if (file !== undefined) return shortPath(file, directory);
-  for (const field of TELLING_FIELDS) if (typeof input[field] === "string") return input[field];
+  for (const field of SUBJECT_FIELDS) if (typeof input[field] === "string") return input[field];
   return Object.values(input).find((value) => typeof value === "string");
 }
 

@@ -1,26 +1,19 @@
 import { randomBytes } from "node:crypto";
-import type { Decision, InputRequest, Message, TaskEvent } from "../task/events.js";
-import { log } from "../task/events.js";
+import { type Decision, type InputRequest, log, type Message, type TaskEvent } from "../task/events.js";
 import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
 import { describeTool } from "./describe-tool.js";
 import { asPlainText, decisionLine, interruptLine, listRulesLine, userLine } from "./input-lines.js";
 import type { Launch } from "./launch.js";
-import { isRestricted, QUESTION_TOOL, rulingOn } from "./permissions.js";
+import { decideToolRequest, isRestricted, QUESTION_TOOL } from "./permissions.js";
 import { unsupportedFeatures } from "./unsupported-features.js";
 
-/** The first message of a process, and the steering that travels in it. */
-export interface Opening {
-  id: string;
-  parts: string[];
-  carries: Message[];
-}
-
 export type Outgoing =
-  | { type: "opening"; opening: Opening }
+  /** The first message of a process, and the steering that is sent in it. */
+  | { type: "opening"; id: string; parts: string[]; carries: Message[] }
   | { type: "steered"; message: Message }
   | { type: "answered"; id: string; decision: Decision };
 
-/** Where the talk with one process stands. */
+/** The state of the stream-json protocol with one CLI process. */
 export interface Exchange {
   /** A turn is under way, or the first is yet to come. */
   busy: boolean;
@@ -39,7 +32,7 @@ export interface Exchange {
 }
 
 /** The exchange after one input, with the events and the lines for stdin that the input causes. */
-export interface Move {
+export interface Transition {
   exchange: Exchange;
   events?: TaskEvent[];
   lines?: string[];
@@ -58,10 +51,10 @@ export const NEW_EXCHANGE: Exchange = {
   goalAbandoned: false,
 };
 
-export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: Launch): Move {
+export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: Launch): Transition {
   switch (input.type) {
     case "opening": {
-      const { id, parts, carries } = input.opening;
+      const { id, parts, carries } = input;
       const lines = [...(isRestricted(launch) ? [listRulesLine()] : []), userLine(id, parts)];
       return { exchange: { ...exchange, carried: carries }, lines };
     }
@@ -81,15 +74,15 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       const rest = { ...exchange, unread: exchange.unread.filter((other) => other !== message) };
       // A dropped message stays in the task's inbox, and opens the next process.
       return input.type === "message_read"
-        ? { exchange: { ...rest, busy: true }, events: delivery([message]) }
+        ? { exchange: { ...rest, busy: true }, events: deliveredEvents([message]) }
         : { exchange: rest };
     }
     case "init":
       return {
         exchange: { ...exchange, begun: true, busy: true, carried: [] },
         events: exchange.begun
-          ? backgroundNews(exchange, [])
-          : [...delivery(exchange.carried), ...unsupportedFeatures(input, launch)],
+          ? backgroundEvents(exchange, [])
+          : [...deliveredEvents(exchange.carried), ...unsupportedFeatures(input, launch)],
       };
     case "tool_request":
       return onToolRequest(exchange, input, launch);
@@ -110,7 +103,7 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
     case "background_list":
       return {
         exchange: { ...exchange, background: input.commands },
-        events: exchange.busy ? [] : backgroundNews(exchange, input.commands),
+        events: exchange.busy ? [] : backgroundEvents(exchange, input.commands),
       };
     case "result":
       return onResult(exchange, input);
@@ -123,7 +116,7 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
   }
 }
 
-const delivery = (messages: Message[]): TaskEvent[] =>
+const deliveredEvents = (messages: Message[]): TaskEvent[] =>
   messages.length === 0
     ? []
     : [
@@ -131,10 +124,10 @@ const delivery = (messages: Message[]): TaskEvent[] =>
         ...messages.map(({ text }) => log(`steering delivered: ${text}`)),
       ];
 
-const backgroundNews = (exchange: Exchange, commands: string[]): TaskEvent[] =>
+const backgroundEvents = (exchange: Exchange, commands: string[]): TaskEvent[] =>
   exchange.background.length + commands.length > 0 ? [{ type: "background", commands }] : [];
 
-function onResult(exchange: Exchange, result: CliResult): Move {
+function onResult(exchange: Exchange, result: CliResult): Transition {
   // After a failure nobody is left to use what a background command brings.
   const background = result.failure && !result.aborted ? [] : exchange.background;
   const pending = exchange.unread.length + background.length + Object.keys(exchange.requests).length > 0;
@@ -150,29 +143,25 @@ function onResult(exchange: Exchange, result: CliResult): Move {
     },
     events: [
       { type: "turn", turn: result.turn },
-      ...backgroundNews(exchange, background),
+      ...backgroundEvents(exchange, background),
       ...(exchange.open && !open ? [{ type: "listening", open } as const] : []),
     ],
   };
 }
 
-function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): Move {
+function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): Transition {
   // With stdin closed no answer can reach it, and the CLI refuses the call itself.
   if (!exchange.open) return { exchange };
-  const ruling = rulingOn(call, launch);
+  const decision = decideToolRequest(call, launch);
   const what = describeTool(call.tool, call.input, launch.directory);
-  if (ruling !== "ask") {
+  if (decision !== "ask") {
     const why =
       launch.permission === "read_only"
         ? "This task is read-only, within its directory."
         : "This is outside the task's allowed tools.";
-    const lines = [
-      decisionLine(call, {
-        allow: ruling === "allow",
-        message: `${why} Do without it, or report what you need.`,
-      }),
-    ];
-    return { exchange, lines, events: ruling === "deny" ? [log(`denied ${what}`)] : [] };
+    const message = `${why} Do without it, or report what you need.`;
+    const lines = [decisionLine(call, { allow: decision === "allow", message })];
+    return { exchange, lines, events: decision === "deny" ? [log(`denied ${what}`)] : [] };
   }
   // Our own id: never reused, so that a late answer cannot fit a later request.
   const id = `r${randomBytes(4).toString("hex")}`;

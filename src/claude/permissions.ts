@@ -87,7 +87,7 @@ function allowRules(permission: Permission, rules: ToolRule[] | undefined): stri
 }
 
 /** What becomes of a call that the CLI's own rules did not pass. */
-export function rulingOn({ tool, input }: ToolRequest, limits: Limits): "allow" | "deny" | "ask" {
+export function decideToolRequest({ tool, input }: ToolRequest, limits: Limits): "allow" | "deny" | "ask" {
   if (tool === QUESTION_TOOL) return "ask";
   const rules = rulesOf(limits);
   const place = { directory: limits.directory, home: userHome(limits.env) };

@@ -21,8 +21,7 @@ export interface ResultContext {
 }
 
 export function readResult(line: Json, context: ResultContext): CliResult {
-  const reason = asText(line["terminal_reason"]);
-  const failure = failureOf(line, reason, context.apiError);
+  const failure = failureOf(line, context.apiError);
   // A plain 429 is "rejected" too, but names no limit. Older CLIs have no `api_error`.
   const hitLimit =
     line["api_error"] === "usage_limit_reached" || context.rejection?.["rateLimitType"] !== undefined;
@@ -31,7 +30,7 @@ export function readResult(line: Json, context: ResultContext): CliResult {
   return {
     type: "result",
     failure,
-    aborted: reason?.startsWith("aborted") ?? false,
+    aborted: asText(line["terminal_reason"])?.startsWith("aborted") ?? false,
     usageLimit:
       failure?.code === "rate_limited" && hitLimit
         ? { resetsAt: resetsAt && Math.min(resetsAt * 1000, 8e15) }
@@ -66,20 +65,14 @@ function costOf(line: Json, totalBefore: number): number | undefined {
   return total === undefined || total < totalBefore ? undefined : addUsd(total, -totalBefore);
 }
 
-function failureOf(
-  line: Json,
-  reason: string | undefined,
-  apiError: string | undefined,
-): Failure | undefined {
+function failureOf(line: Json, apiError: string | undefined): Failure | undefined {
   const said =
     clip([asText(line["result"]), ...asTexts(line["errors"])].filter(Boolean).join("; "), 600) ||
     "no details";
   switch (line["subtype"]) {
     case "success":
       // "success" only says that the CLI's loop ended; API errors come this way too.
-      return line["is_error"] === true
-        ? apiFailure(line, apiError, said)
-        : earlyEnd(reason, asText(line["stop_reason"]));
+      return line["is_error"] === true ? apiFailure(line, apiError, said) : earlyEnd(line);
     case "error_max_turns":
       return { code: "max_turns", message: `It used up max_turns before it finished; ${CONTINUE_HINT}.` };
     case "error_max_budget_usd":
@@ -127,7 +120,9 @@ function apiFailure(line: Json, apiError: string | undefined, said: string): Fai
   return { code: "api_error", message: `The API failed (${said}); ${CONTINUE_HINT}.` };
 }
 
-function earlyEnd(reason: string | undefined, stopReason: string | undefined): Failure | undefined {
+function earlyEnd(line: Json): Failure | undefined {
+  const reason = asText(line["terminal_reason"]);
+  const stopReason = asText(line["stop_reason"]);
   if (stopReason === "refusal" || stopReason === "max_tokens")
     return {
       code: "api_error",

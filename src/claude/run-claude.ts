@@ -20,7 +20,7 @@ import { type Outcome, outcomeOf } from "./outcome.js";
 import { type SilenceLimits, type Silence, silence } from "./silence.js";
 import { cliEvents } from "./stream.js";
 
-export interface Connections {
+export interface ProcessControls {
   marker: string;
   /** The opening, then steering and answers. */
   outgoing$: Observable<Outgoing>;
@@ -36,24 +36,24 @@ const SILENCE_NOTES: Record<Silence, string> = {
 };
 
 /** One CLI process from its start to its outcome, as a task's events. */
-export const runClaude = (launch: Launch, connections: Connections): Observable<TaskEvent | Outcome> =>
+export const runClaude = (launch: Launch, controls: ProcessControls): Observable<TaskEvent | Outcome> =>
   defer(() => {
-    // These three close the loop from the process's output back to its input.
+    // These close the loop from the process's output back to its input.
     const exchange$ = new BehaviorSubject(NEW_EXCHANGE);
     const stdin$ = new Subject<string>();
-    const silenced$ = new BehaviorSubject<Silence | undefined>(undefined);
     const output$ = new Subject<void>();
     const end$ = new ReplaySubject<void>(1);
+    let silenced: Silence | undefined;
 
-    const play = (input: CliEvent | Outgoing): TaskEvent[] => {
+    const apply = (input: CliEvent | Outgoing): TaskEvent[] => {
       const { exchange, events = [], lines = [] } = advance(exchange$.value, input, launch);
       lines.forEach((line) => stdin$.next(line));
       if (!exchange.open) stdin$.complete();
       if (exchange !== exchange$.value) exchange$.next(exchange);
       return events;
     };
-    const heard = (): void => {
-      connections.onOutput();
+    const onOutput = (): void => {
+      controls.onOutput();
       output$.next();
     };
 
@@ -62,31 +62,31 @@ export const runClaude = (launch: Launch, connections: Connections): Observable<
         ...commandFor(launch.cli, argsOf(launch)),
         cwd: launch.directory,
         env: environmentOf(launch),
-        marker: connections.marker,
+        marker: controls.marker,
         stdin$,
         end$,
       },
-      (stdout$) => cliEvents(stdout$.pipe(tap(heard)), launch),
+      (stdout$) => cliEvents(stdout$.pipe(tap(onOutput)), launch),
     );
-    const silence$ = silence(exchange$, output$, connections.silenceLimits).pipe(
+    const silence$ = silence(exchange$, output$, controls.silenceLimits).pipe(
       concatMap((meaning): TaskEvent[] => {
-        if (silenced$.value) return [];
-        silenced$.next(meaning);
+        if (silenced) return [];
+        silenced = meaning;
         end$.next();
         return [{ type: "listening", open: false }, log(SILENCE_NOTES[meaning])];
       }),
     );
 
     return merge(
-      merge(process$, connections.outgoing$).pipe(
+      merge(process$, controls.outgoing$).pipe(
         concatMap((input): (TaskEvent | Outcome)[] => {
           if (input.type === "spawn") return [{ ...input, type: "spawned", role: "agent" }];
-          if (input.type !== "exit") return play(input);
-          return [{ type: "exited" }, outcomeOf(exchange$.value, input, silenced$.value, launch)];
+          if (input.type !== "exit") return apply(input);
+          return [{ type: "exited" }, outcomeOf(exchange$.value, input, silenced, launch)];
         }),
       ),
       silence$,
-      connections.halt$.pipe(
+      controls.halt$.pipe(
         tap(() => end$.next()),
         ignoreElements(),
       ),

@@ -4,7 +4,7 @@ import type { CliEvent } from "./cli-event.js";
 import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, type Json } from "./json.js";
 import { LOGIN_HINT, readResult } from "./result.js";
-import { givingUp } from "./unsupported-features.js";
+import { failOnEndlessRefusals } from "./unsupported-features.js";
 import { CURRENT_CLI, isOlder } from "./version.js";
 
 // Text between results is kept only in case no result comes.
@@ -19,7 +19,7 @@ export interface StreamContext {
   sessionCostUsd?: number;
 }
 
-/** KeyedMutex the lines of one process into events, remembering the little that spans lines. */
+/** Translates the lines of one process into events, remembering the little that spans lines. */
 export class Translator {
   private total: number | undefined;
   private version = "";
@@ -76,14 +76,14 @@ export class Translator {
 
   private assistant(line: Json): CliEvent[] {
     const message = asObject(line["message"]);
-    const mark = markOf(line);
-    if (!mark) this.apiError = asText(line["error"]);
-    const isOwnWords = !mark && !this.apiError && message["model"] !== "<synthetic>";
+    const prefix = prefixOf(line);
+    if (!prefix) this.apiError = asText(line["error"]);
+    const isOwnWords = !prefix && !this.apiError && message["model"] !== "<synthetic>";
     const events: CliEvent[] = [];
     for (const block of asObjects(message["content"])) {
       const text = block["type"] === "text" ? asText(block["text"]) : undefined;
       if (text?.trim()) {
-        events.push(log(mark + text));
+        events.push(log(prefix + text));
         if (isOwnWords) events.push({ type: "text", text: clip(text, INTERIM_TEXT_LENGTH) });
       } else if (block["type"] === "tool_use") {
         const name = asText(block["name"]) ?? "tool";
@@ -91,7 +91,7 @@ export class Translator {
         const file = EDIT_TOOLS.includes(name) ? fileOf(input) : undefined;
         if (file && this.edits.size < 1000)
           this.edits.set(block["id"], clip(shortPath(file, this.context.directory), 4096));
-        events.push(log(mark + describeTool(name, input, this.context.directory)));
+        events.push(log(prefix + describeTool(name, input, this.context.directory)));
       }
     }
     return events;
@@ -106,7 +106,7 @@ export class Translator {
       if (typeof text === "string" && text.startsWith(GOAL_FEEDBACK))
         events.push(
           this.feedback(text.slice(GOAL_FEEDBACK.length)),
-          ...givingUp(this.version, ++this.refusals, text, this.context.goal !== undefined),
+          ...failOnEndlessRefusals(this.version, ++this.refusals, text, this.context.goal !== undefined),
         );
       if (type !== "tool_result") continue;
       this.refusals = 0;
@@ -114,7 +114,7 @@ export class Translator {
       this.edits.delete(call);
       if (failed === true)
         events.push(
-          log(`${markOf(line)}failed: ${asText(output) ?? asText(asObjects(output)[0]?.["text"]) ?? ""}`),
+          log(`${prefixOf(line)}failed: ${asText(output) ?? asText(asObjects(output)[0]?.["text"]) ?? ""}`),
         );
       else if (path) events.push({ type: "touched", path });
     }
@@ -175,8 +175,8 @@ export class Translator {
     const cause = asAmount(line["error_status"]) ?? asText(line["error"]) ?? "no connection";
     const note = log(`retrying (${cause}), ${attempt} of ${asAmount(line["max_retries"]) ?? "?"}`);
     // A login's token may be refreshed by the first retry; a key stays wrong.
-    const hopeless = line["error"] === "authentication_failed" && (this.usesApiKey || attempt > 1);
-    return hopeless
+    const isFatal = line["error"] === "authentication_failed" && (this.usesApiKey || attempt > 1);
+    return isFatal
       ? [note, fail("not_logged_in", `The API rejected the CLI's credentials (${cause}). ${LOGIN_HINT}`)]
       : [note];
   }
@@ -195,7 +195,7 @@ export class Translator {
   }
 }
 
-const markOf = (line: Json): string => (line["parent_tool_use_id"] ? "[subagent] " : "");
+const prefixOf = (line: Json): string => (line["parent_tool_use_id"] ? "[subagent] " : "");
 
 const descriptionOf = (task: Json): string => oneLine(asText(task["description"]) ?? "unnamed", 100);
 

@@ -12,11 +12,11 @@ const MAX_REFUSALS = 9;
 
 /** What this CLI cannot do of what was asked. */
 export const unsupportedFeatures = (init: Init, launch: Launch): TaskEvent[] => [
-  ...withGoal(init, launch),
-  ...withTools(init, launch),
+  ...checkGoalSupport(init, launch),
+  ...checkToolNames(init, launch),
 ];
 
-function withGoal({ version, commands }: Init, { goal, env, directory }: Launch): TaskEvent[] {
+function checkGoalSupport({ version, commands }: Init, { goal, env, directory }: Launch): TaskEvent[] {
   if (goal === undefined || !isOlder(version, CURRENT_CLI)) return [];
   const unavailable = (why: string): TaskEvent[] => [
     fail("goal_unavailable", `${why} Or use dispatch_task with verify.`),
@@ -33,7 +33,7 @@ function withGoal({ version, commands }: Init, { goal, env, directory }: Launch)
   ];
 }
 
-function withTools({ version, tools }: Init, launch: Launch): TaskEvent[] {
+function checkToolNames({ version, tools }: Init, launch: Launch): TaskEvent[] {
   // The CLI lists Agent under its earlier name.
   const missing =
     launch.allowedTools && builtInTools(launch)?.filter((tool) => tool !== "Agent" && !tools.includes(tool));
@@ -43,7 +43,7 @@ function withTools({ version, tools }: Init, launch: Launch): TaskEvent[] {
 }
 
 /** An older CLI sends an idle model back for ever, at the user's cost, so we give up in its place. */
-export function givingUp(
+export function failOnEndlessRefusals(
   version: string,
   refusalsInARow: number,
   feedback: string,

@@ -4,7 +4,7 @@ import type { Decision } from "../task/events.js";
 
 // The SDK would give up after 60 s, and people take longer.
 const TIMEOUT_MS = 24 * 3600_000;
-// A person cannot vouch for more than they were shown.
+// A longer input cannot be shown whole, so the user is not asked to allow it.
 const MAX_SHOWN = 20_000;
 
 /** Puts a permission request to the client's user, once however often the agent asks. */
@@ -14,8 +14,8 @@ export function personAsker(server: Server): AskPerson {
   const ask: AskPerson = async (label, request, closed$) => {
     const input = request.type === "permission" ? JSON.stringify(request.input, null, 1) : "";
     if (request.type !== "permission" || input.length > MAX_SHOWN) return undefined;
-    const withdrawal = new AbortController();
-    const watch = closed$.subscribe(() => withdrawal.abort());
+    const cancellation = new AbortController();
+    const watch = closed$.subscribe(() => cancellation.abort());
     try {
       const { action, content } = await server.elicitInput(
         {
@@ -25,7 +25,7 @@ export function personAsker(server: Server): AskPerson {
             properties: { allow: { type: "boolean", title: "Allow this once", default: true } },
           },
         },
-        { timeout: TIMEOUT_MS, signal: withdrawal.signal },
+        { timeout: TIMEOUT_MS, signal: cancellation.signal },
       );
       // Dismissing the question, like letting it expire, decides nothing.
       return action === "cancel" ? undefined : { allow: action === "accept" && content?.["allow"] !== false };

@@ -77,7 +77,7 @@ function resourceAt(operations: Operations, uri: string): Resource {
   return { mimeType: "text/plain", read, update$ };
 }
 
-/** What came within each short while: the log lines, or nothing if the subscriber should read again. */
+/** One batch for each NOTIFY_MS: the log lines, or nothing if the subscriber should read again. */
 const batched = (update$: Observable<Update>): Observable<LogLine[] | undefined> =>
   defer(() => {
     let lines: LogLine[] | undefined = [];
@@ -133,7 +133,7 @@ export function serveResources(
         ErrorCode.InvalidRequest,
         "The limit is 2,000 subscriptions. Unsubscribe from ended tasks.",
       );
-    // An agent's client is told only that there is news, which costs it no context.
+    // An agent's client is told only that something changed, which costs it no context.
     const getsLines = origin === "person" && uri.endsWith("/log");
     const notify = (lines: LogLine[] | undefined): void =>
       void server

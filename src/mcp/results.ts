@@ -30,13 +30,13 @@ function withText(fields: Listed, text: string | undefined, offset: number, room
   return { task_id, status, result: page, ...rest, next_offset: next };
 }
 
-const roomBeside = (text: string | undefined, room: number): number =>
+const roomForFields = (text: string | undefined, room: number): number =>
   text === undefined ? room : room - PAGING_ROOM - Math.min(MIN_PAGE, sizeOf(text.slice(0, MIN_PAGE)));
 
 export function resultPage(operations: Operations, task: TaskSnapshot, offset: number): TaskResult {
   const text = resultText(task.state);
   const later = offset > 0 && Object.fromEntries(FIRST_PAGE_ONLY.map((name) => [name, undefined]));
-  const fields = withinLimit(operations, { ...resultView(task), ...later }, roomBeside(text, MAX_ANSWER));
+  const fields = withinLimit(operations, { ...resultView(task), ...later }, roomForFields(text, MAX_ANSWER));
   return withText(fields, text, offset, MAX_ANSWER);
 }
 
@@ -56,19 +56,19 @@ function entryOf(operations: Operations, id: string): Entry {
   }
 }
 
-const whole = ({ fields, text }: Entry): Listed => withText(fields, text, 0, Infinity);
+const fullEntry = ({ fields, text }: Entry): Listed => withText(fields, text, 0, Infinity);
 
-const least = ({ fields: { task_id, status } }: Entry): Listed => ({ task_id, status });
+const minimalEntry = ({ fields: { task_id, status } }: Entry): Listed => ({ task_id, status });
 
 /** What fits of an entry. `more` says that get_task_result has fields that are missing here. */
 function shortened(operations: Operations, entry: Entry, room: number): Listed {
   const { fields, text } = entry;
-  const full = whole(entry);
+  const full = fullEntry(entry);
   if (sizeOf(full) <= room) return full;
   if (room >= ROOM_FOR_SPILLS)
-    return withText(withinLimit(operations, fields, roomBeside(text, room)), text, 0, room);
+    return withText(withinLimit(operations, fields, roomForFields(text, room)), text, 0, room);
 
-  const kept: Listed & Fields = least(entry);
+  const kept: Listed & Fields = minimalEntry(entry);
   const add = (name: string, value: unknown, limit: number): boolean => {
     const fits = sizeOf({ ...kept, [name]: value }) <= limit;
     if (fits) kept[name] = value;
@@ -95,20 +95,20 @@ function shortened(operations: Operations, entry: Entry, room: number): Listed {
 export function resultList(operations: Operations, ids: string[]): { tasks: Listed[] } & Truncated {
   const room = MAX_ANSWER - 100;
   const entries = ids.map((id) => entryOf(operations, id));
-  let spare = room - sizeOf(entries.map(least));
+  let spare = room - sizeOf(entries.map(minimalEntry));
   if (spare < 0) {
-    const path = operations.storeLongField("tasks", entries.map(least));
-    return { tasks: leading(entries, room - sizeOf(path), least), truncated: { tasks: path } };
+    const path = operations.storeLongField("tasks", entries.map(minimalEntry));
+    return { tasks: leading(entries, room - sizeOf(path), minimalEntry), truncated: { tasks: path } };
   }
   const fitted = new Map<Entry, Listed>();
   const bySize = entries
-    .map((entry) => ({ entry, size: sizeOf(whole(entry)) }))
+    .map((entry) => ({ entry, size: sizeOf(fullEntry(entry)) }))
     .sort((a, b) => a.size - b.size);
   for (const [index, { entry }] of bySize.entries()) {
-    const base = sizeOf(least(entry));
+    const base = sizeOf(minimalEntry(entry));
     const answer = shortened(operations, entry, base + Math.floor(spare / (bySize.length - index)));
     spare -= sizeOf(answer) - base;
     fitted.set(entry, answer);
   }
-  return { tasks: entries.map((entry) => fitted.get(entry) ?? least(entry)) };
+  return { tasks: entries.map((entry) => fitted.get(entry) ?? minimalEntry(entry)) };
 }

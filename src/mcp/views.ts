@@ -64,11 +64,11 @@ export function statusView({ state, row, continuedBy, ...task }: TaskSnapshot): 
   };
 }
 
-/** The text that stands as its result: before the end, only while a background command is all that is left. */
+/** Its result text. Before the end, only while a background command is all that is left. */
 export const resultText = (state: TaskState): string | undefined =>
   isOver(state) || statusOf(state) === "stopped" || state.background.length > 0 ? state.text : undefined;
 
-/** A result without its text, most telling fields first. */
+/** A result without its text, most important fields first. */
 export function resultView({ state, row }: TaskSnapshot): TaskResult {
   if (!isOver(state))
     return {

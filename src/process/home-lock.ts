@@ -5,11 +5,11 @@ import { findProcess } from "./process-table.js";
 
 /**
  * Makes this process the home's one daemon, unless another is. The lock is a numbered link that names its
- * holder; a dead holder's is never taken over, only outnumbered, so that two starters cannot both win.
+ * holder; a stale link is never reused, a higher number is made, so that two starters cannot both win.
  * Returns a check that it is still held.
  */
 export function takeLock(home: string): (() => boolean) | undefined {
-  // There, listening on the named pipe is itself exclusive.
+  // On Windows, listening on the named pipe is itself exclusive.
   if (process.platform === "win32") return () => true;
   const folder = join(home, "lock");
   const me = holderName(process.pid);

@@ -39,7 +39,7 @@ function accountShell(): string {
   }
 }
 
-// Interactive too, since nvm installs itself in the rc file. The fences skip whatever that file prints.
+// Interactive too, since nvm installs itself in the rc file. The tags mark PATH off from whatever that file prints.
 const probe = (shell: string, env: Environment): Promise<string[]> =>
   new Promise((resolve) => {
     const child = spawn(shell, ["-i", "-l", "-c", "echo '<path>'; /usr/bin/printenv PATH; echo '</path>'"], {

@@ -105,7 +105,7 @@ function supervise<T>(
   output$: Observable<T>,
 ): Observable<T | ProcessEvent> {
   const exited$ = new ReplaySubject<void>(1);
-  const swept$ = new ReplaySubject<void>(1);
+  const cleanedUp$ = new ReplaySubject<void>(1);
   const leader = findProcess(pid);
   let family: ProcessEntry[] = [];
   let stderr = Buffer.alloc(0);
@@ -115,14 +115,14 @@ function supervise<T>(
   child.once("exit", () => {
     exited$.next();
     child.stdin.destroy();
-    const swept = (): void => swept$.next();
+    const cleanedUp = (): void => cleanedUp$.next();
     endProcesses({ markerPrefix: spec.marker, known: family, group: pid, since: leader?.startedAt }).then(
-      swept,
-      swept,
+      cleanedUp,
+      cleanedUp,
     );
   });
 
-  const askToEnd = (): void => {
+  const terminate = (): void => {
     if (process.platform === "win32") return void endWindowsTree(pid);
     // Noted first: once the parent is gone, a child that cleared its environment cannot be traced to it.
     const table = listProcesses();
@@ -134,7 +134,7 @@ function supervise<T>(
   };
   const ending$ = spec.end$.pipe(
     take(1),
-    tap(askToEnd),
+    tap(terminate),
     concatMap(() => timer(GRACE_MS)),
     tap(() => child.kill("SIGKILL")),
   );
@@ -153,7 +153,7 @@ function supervise<T>(
       defer(() => isEmpty(child.stdout as Socket)).pipe(repeat({ delay: 50 }), filter(Boolean)),
     ),
   );
-  const drained$ = swept$.pipe(
+  const drained$ = cleanedUp$.pipe(
     switchMap(() => merge(empty$, countdown({ limitMs: () => LONGEST_DRAIN_MS }))),
   );
 
@@ -162,7 +162,7 @@ function supervise<T>(
     merge(
       merge(output$, stderr$).pipe(takeUntil(drained$)),
       merge(ending$, input$).pipe(takeUntil(exited$), ignoreElements()),
-      swept$.pipe(take(1), ignoreElements()),
+      cleanedUp$.pipe(take(1), ignoreElements()),
     ),
     defer(() =>
       of<Exit>({

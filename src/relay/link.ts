@@ -22,7 +22,7 @@ const QUICK_CRASHES = 5;
 const LOST =
   "The daemon went away during this call, which may or may not have taken effect and was not sent again. Look at list_tasks before dispatching again.";
 
-/** One client's MCP connection, kept up across the lives of daemons. */
+/** One client's MCP connection, which reconnects when the daemon restarts. */
 export class Link {
   private socket: Socket | undefined;
   private connecting = false;
@@ -30,7 +30,7 @@ export class Link {
   private closed = false;
   private generation = 0;
   private quickCrashes = 0;
-  private farewell: Greeting | undefined;
+  private lastGreeting: Greeting | undefined;
   private outbox: Message[] = [];
   private handshake: Message[] = [];
   private readonly subscriptions = new Set<string>();
@@ -88,7 +88,7 @@ export class Link {
   async connect(): Promise<void> {
     if (this.connecting || this.socket || this.closed) return;
     this.connecting = true;
-    this.farewell = undefined;
+    this.lastGreeting = undefined;
     try {
       this.attach(await this.reachDaemon());
     } catch (error) {
@@ -151,7 +151,7 @@ export class Link {
     this.events.state?.(false);
     this.quickCrashes = livedMs < 1000 ? this.quickCrashes + 1 : 0;
     const givingUp = this.quickCrashes > QUICK_CRASHES;
-    const bye = this.farewell?.daemon === "bye" ? this.farewell : undefined;
+    const bye = this.lastGreeting?.daemon === "bye" ? this.lastGreeting : undefined;
     const lost = [...this.inFlight.values()];
     this.inFlight.clear();
     for (const message of lost) {
@@ -180,7 +180,7 @@ export class Link {
   }
 
   private receive(line: string): void {
-    if (line.startsWith(GREETING_PREFIX)) return void (this.farewell = JSON.parse(line) as Greeting);
+    if (line.startsWith(GREETING_PREFIX)) return void (this.lastGreeting = JSON.parse(line) as Greeting);
     const message = parse(line);
     if (!message || String(message.id).startsWith(REPLAY_ID)) return;
     const { id, method, params } = message;

@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { appendWhole, makePrivateFolder, replaceWhole, syncFolder } from "../process/disk.js";
 import type { Stamped } from "../task/events.js";
 import { errnoOf } from "../task/failure.js";
 import type { LogLine } from "../task/live-task.js";
-import { dropTornLine, headerLine, readLogLines, readTaskFile, type TaskRecord } from "./task-file.js";
+import { headerLine, readLogLines, readTaskFile, type TaskRecord } from "./task-file.js";
 import { TaskWriter } from "./task-writer.js";
 
 const SUFFIX = ".ndjson";
 const SPILL_MS = 24 * 3600 * 1000;
 
-/** The home's tasks on disk: one append-only file of events each, and a folder for what is no event. */
+/** The home's tasks on disk: one append-only file of events each, and a folder for each task's other files. */
 export class Journal {
   private readonly folder: string;
 
@@ -53,7 +53,8 @@ export class Journal {
   writer(id: string, record?: TaskRecord): TaskWriter {
     const path = this.pathOf(id);
     if (!record) return new TaskWriter(path);
-    dropTornLine(path, record);
+    // The next event must begin on a line of its own.
+    if (record.tornAt !== undefined) truncateSync(path, record.tornAt);
     return new TaskWriter(path, record.state.logCount > 0 ? statSync(path).size : 0, record.state.logCount);
   }
 

@@ -1,4 +1,4 @@
-import { readFileSync, truncateSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { Stamped } from "../task/events.js";
 import { errnoOf, messageOf, Refusal } from "../task/failure.js";
 import type { LogLine } from "../task/live-task.js";
@@ -23,14 +23,14 @@ export interface TaskRecord {
 }
 
 /** A file whose first line was never finished: its dispatch was not answered. */
-export class NeverAnswered extends Error {}
+export class IncompleteHeader extends Error {}
 
-/** Folds a task's file. Throws a refusal that says what is wrong with one that cannot be trusted. */
+/** Reduces a task's file to its state. Throws a refusal that says what is wrong with one that cannot be trusted. */
 export function readTaskFile(path: string): TaskRecord {
   const bytes = bytesOf(path);
   const end = bytes.lastIndexOf(NEWLINE) + 1;
   if (end === 0 && HEADER_START.startsWith(bytes.toString("utf8", 0, HEADER_START.length)))
-    throw new NeverAnswered();
+    throw new IncompleteHeader();
 
   const [header = "", ...lines] = bytes
     .toString("utf8", 0, end || undefined)
@@ -67,11 +67,6 @@ export function readTaskFile(path: string): TaskRecord {
       `${path} is damaged at line ${number}, and is kept as it is. Repair or delete that line, or delete the file.`,
     );
   }
-}
-
-/** Lets the next event begin on a line of its own. */
-export function dropTornLine(path: string, { tornAt }: TaskRecord): void {
-  if (tornAt !== undefined) truncateSync(path, tornAt);
 }
 
 /** Up to `limit` stored log lines after a number. */

@@ -12,7 +12,7 @@ import { isOver, type TaskState } from "../task/state.js";
 import { Journal } from "./journal.js";
 import { RowIndex } from "./row-index.js";
 import { SpendLedger } from "./spend-ledger.js";
-import { NeverAnswered } from "./task-file.js";
+import { IncompleteHeader } from "./task-file.js";
 import type { TaskWriter } from "./task-writer.js";
 
 export interface Change {
@@ -82,7 +82,7 @@ export class TaskStore implements TaskRecords {
       this.openTask(record.state, this.journal.writer(id, record), log);
       return row;
     } catch (error) {
-      if (error instanceof NeverAnswered) this.journal.remove(id);
+      if (error instanceof IncompleteHeader) this.journal.remove(id);
       else {
         this.unreadable.set(id, messageOf(error));
         this.log(messageOf(error));
@@ -148,7 +148,7 @@ export class TaskStore implements TaskRecords {
   emit(id: string, event: TaskEvent): void {
     const entry = this.open.get(id);
     if (!entry || isOver(entry.task.state)) return;
-    entry.task.push(event.type === "ended" ? storedEnd(entry, event) : entry.task.stamp(event));
+    entry.task.push(event.type === "ended" ? commitEnd(entry, event) : entry.task.stamp(event));
   }
 
   /** Adds an event to any task. It is on disk when this returns, or this throws and nothing has changed. */
@@ -241,7 +241,7 @@ export class TaskStore implements TaskRecords {
 }
 
 /** Flushes an end to disk before anyone hears of it. A success that a restart would forget is not one to report. */
-function storedEnd({ task, writer }: OpenTask, ending: Ending): Stamped {
+function commitEnd({ task, writer }: OpenTask, ending: Ending): Stamped {
   const ended = task.stamp({ ...ending, type: "ended" });
   try {
     writer.commit(ended, task.recentLog());

@@ -15,23 +15,20 @@ export class TaskWriter {
   private backlog = "";
   private text: Stamped | undefined;
   private committed: Stamped | undefined;
-  private storedLogs: number;
   private scheduled = false;
   private retry: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly path: string,
     private progressBytes = 0,
-    logCount = 0,
-  ) {
-    this.storedLogs = logCount;
-  }
+    private storedLogs = 0,
+  ) {}
 
   get isBehind(): boolean {
     return this.backlog !== "";
   }
 
-  /** The journal's end of a task's stream. Never throws: what the disk refuses is tried again. */
+  /** Appends an event from the task's stream. Never throws: what the disk refuses is tried again. */
   write(event: Stamped): void {
     if (event === this.committed) return void (this.committed = undefined);
     if (event.type === "text") this.text = event;

@@ -35,7 +35,7 @@ export interface DaemonStatus {
   rss_bytes: number;
 }
 
-/** The daemon's first line, and its last if it leaves in good order. */
+/** The daemon's first line, and its last on a clean shutdown. */
 export type Greeting =
   | { daemon: "welcome" }
   /** `unread`: it began no call that it has not answered, so the rest may go to the next daemon. */
