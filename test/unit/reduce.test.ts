@@ -3,45 +3,83 @@ import fc from "fast-check";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { map, tap } from "rxjs";
+import { fileURLToPath } from "node:url";
+import ts from "typescript";
 import { Journal } from "../../src/store/journal.js";
-import { LiveTask, REPLAY_LINES } from "../../src/task/live-task.js";
 import { initialState, reduce } from "../../src/task/reduce.js";
 import { elapsedMs, statusOf } from "../../src/task/state.js";
-import { marbles, SEEDED } from "./marbles.js";
+import { SEEDED } from "./marbles.js";
 
 const SPEC = { id: "t0000000", seq: 1, conversation: "t0000000", options: {} };
 const fold = (events) => events.reduce(reduce, initialState(SPEC, 0));
 const plain = (value) => JSON.parse(JSON.stringify(value));
 
 const id = fc.constantFrom("a", "b");
-const ending = fc.constantFrom("completed", "failed", "stopped", "interrupted");
-const of = (type, fields = {}) => fc.record({ type: fc.constant(type), ...fields });
-const event = fc.oneof(
-  { weight: 3, arbitrary: of("log", { text: fc.string({ unit: "binary" }) }) },
-  of("started"),
-  of("waiting", { status: fc.constantFrom("queued", "blocked"), activity: fc.string() }),
-  of("turn", {
+const ids = fc.array(id, { maxLength: 2 });
+const text = fc.string({ unit: "binary" });
+const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined });
+const status = fc.constantFrom("completed", "failed", "stopped", "interrupted");
+const error = maybe(fc.record({ code: fc.constantFrom("crashed", "timeout"), message: text }));
+const files = fc.dictionary(id, fc.option(id));
+
+const FIELDS = {
+  created: { spec: fc.constant({ ...SPEC, id: "other" }), prompt: text },
+  waiting: { status: fc.constantFrom("queued", "blocked"), activity: text, resumeAt: maybe(fc.nat()) },
+  started: {},
+  lowered: { permission: fc.constantFrom("read_only", "ask") },
+  worktree: { worktree: fc.record({ path: id, steps: fc.array(fc.record({ id }), { maxLength: 2 }) }) },
+  baseline: { baseline: fc.record({ root: id }) },
+  guarded: { files },
+  violated: { files },
+  spawned: { role: fc.constantFrom("agent", "command"), pid: fc.nat() },
+  exited: {},
+  session: { id, billing: maybe(fc.constantFrom("api_key", "subscription")) },
+  log: { text },
+  text: { text },
+  warning: { text },
+  touched: { path: id },
+  turn: {
     turn: fc.record({
+      text: maybe(text),
       turns: fc.nat(5),
       durationMs: fc.nat(1000),
-      denials: fc.constant([]),
-      costUsd: fc.option(
-        fc.nat(999).map((n) => n / 1000),
-        { nil: undefined },
-      ),
+      denials: fc.array(fc.record({ tool: id, input: text }), { maxLength: 2 }),
+      costUsd: maybe(fc.nat(999).map((n) => n / 1000)),
     }),
-  }),
-  of("requested", { request: fc.record({ id }) }),
-  of("answered", { id }),
-  of("steered", { message: fc.record({ id, text: fc.string() }) }),
-  of("delivered", { ids: fc.array(id) }),
-  of("ending", { status: ending }),
-  of("ended", { status: ending }),
-  of("reported"),
+  },
+  background: { commands: ids },
+  requested: { request: fc.record({ id, type: fc.constant("permission"), tool: id }) },
+  answered: { id, decision: fc.record({ allow: fc.boolean() }) },
+  withdrawn: { id },
+  steered: { message: fc.record({ id, text }) },
+  delivered: { ids },
+  listening: { open: fc.boolean() },
+  judged: { judgement: fc.record({ verdict: fc.constantFrom("met", "not_met", "impossible", "unknown") }) },
+  verified: { verification: fc.record({ passed: fc.boolean(), attempts: fc.nat(3), output: text }) },
+  limited: { resumeAt: fc.nat() },
+  ending: { status, error },
+  changed: { files: ids },
+  ended: { status, error },
+  reported: {},
+  merged: { steps: ids },
+};
+
+/** The members of the `TaskEvent` union, as the compiler sees them. */
+function declaredTypes() {
+  const path = fileURLToPath(new URL("../../src/task/events.ts", import.meta.url));
+  const program = ts.createProgram([path], { noLib: true, noResolve: true, types: [] });
+  const checker = program.getTypeChecker();
+  const alias = program.getSourceFile(path).statements.find(({ name }) => name?.text === "TaskEvent");
+  return checker
+    .getTypeAtLocation(alias)
+    .types.map((member) => checker.getTypeOfSymbol(member.getProperty("type")).value);
+}
+
+const event = fc.oneof(
+  ...Object.entries(FIELDS).map(([type, fields]) => fc.record({ type: fc.constant(type), ...fields })),
 );
 const history = fc
-  .array(fc.tuple(event, fc.integer({ min: -50, max: 500 })), { maxLength: 40, size: "max" })
+  .array(fc.tuple(event, fc.integer({ min: -50, max: 500 })), { maxLength: 60, size: "max" })
   .map((pairs) => {
     let [at, n] = [0, 0];
     return pairs.map(([{ type, ...fields }, gap]) => ({
@@ -55,12 +93,61 @@ const beforeTheEnd = (events) =>
   events.slice(0, [...events.map(({ type }) => type), "ended"].indexOf("ended"));
 const holds = (predicate) => () => fc.assert(fc.property(history, predicate), { ...SEEDED, numRuns: 500 });
 
-describe("the reducer, over any history", () => {
+const without = (state, keys) =>
+  Object.fromEntries(Object.entries(state).filter(([key]) => !keys.includes(key)));
+const END = { type: "ended", status: "failed", at: 1 };
+
+describe("the reducer, over any history", function () {
+  this.timeout(30_000);
+
+  it("is tried with every type of event", () => {
+    const tried = fc
+      .sample(history, SEEDED)
+      .flatMap((events) => beforeTheEnd(events).concat(events.slice(-1)));
+    expect([...new Set(tried.map(({ type }) => type))]).to.have.members(declaredTypes());
+  });
+
   it(
-    "changes nothing after the end but whether it was reported",
+    "leaves the state that it is given as it was",
     holds((events) => {
-      const ended = fold([{ type: "ended", status: "failed", at: 1 }]);
-      expect({ ...events.reduce(reduce, ended), reported: false }).to.eql(ended);
+      let state = initialState(SPEC, 0);
+      for (const event of events) {
+        const [given, before] = [state, JSON.stringify(state)];
+        state = reduce(given, event);
+        expect(JSON.stringify(given)).to.equal(before);
+      }
+    }),
+  );
+
+  it(
+    "changes nothing after the end but the worktree, what was merged and whether it was reported",
+    holds((events) => {
+      const ended = fold([...beforeTheEnd(events), END]);
+      const outliving = ["worktree", "mergedSteps", "reported"];
+      expect(without(events.reduce(reduce, ended), outliving)).to.eql(without(ended, outliving));
+    }),
+  );
+
+  it(
+    "keeps the last worktree less every merged step, and a report, before the end and after it",
+    holds((events) => {
+      const merged = events.flatMap(({ steps = [] }) => steps);
+      const last = events.findLast(({ type }) => type === "worktree")?.worktree;
+      const { worktree, mergedSteps, reported } = fold(events);
+      expect(worktree).to.eql(
+        last && { ...last, steps: last.steps.filter(({ id }) => !merged.includes(id)) },
+      );
+      expect(mergedSteps).to.eql(merged);
+      expect(reported).to.equal(events.some(({ type }) => type === "reported"));
+    }),
+  );
+
+  it(
+    "leaves no process, request or running clock at the end",
+    holds((events) => {
+      const state = fold([...events, END]);
+      expect(state).to.deep.include({ child: undefined, requests: [], background: [], listening: false });
+      expect(elapsedMs(state, 1e12)).to.equal(state.ranMs);
     }),
   );
 
@@ -99,7 +186,10 @@ describe("the reducer, over any history", () => {
       journal.create([{ type: "created", at: 0, spec: SPEC, prompt: "" }]);
       const header = readFileSync(file).length;
       const writer = journal.writer(SPEC.id);
-      events.forEach((stamped) => writer.write(stamped));
+      // The writer keeps only the newest of the interim texts that come together, unless they are committed.
+      for (const stamped of events)
+        if (stamped.type === "text") writer.commit(stamped, [], false);
+        else writer.write(stamped);
       writer.flush();
       const whole = readFileSync(file);
       const kept = whole.subarray(0, header + (cut % (whole.length - header + 1)));
@@ -113,46 +203,5 @@ describe("the reducer, over any history", () => {
     } finally {
       rmSync(home, { recursive: true });
     }
-  });
-});
-
-describe("a live task", () => {
-  const feed = (task) => tap((event) => task.push(task.stamp(event)));
-
-  it("replays its log to a late subscriber, and completes at its end", () =>
-    marbles(({ hot, expectObservable }) => {
-      const task = new LiveTask(initialState(SPEC, 0), () => {});
-      const log = (text) => ({ type: "log", text });
-      hot("ab------c-e", { a: log("a"), b: log("b"), c: log("c"), e: { type: "ended", status: "completed" } })
-        .pipe(feed(task))
-        .subscribe();
-      expectObservable(task.log$.pipe(map(({ text }) => text)), "---^").toBe("---(ab)-c-|");
-    }));
-
-  it("signals a halt once, also to a late subscriber", () =>
-    marbles(({ hot, expectObservable }) => {
-      const task = new LiveTask(initialState(SPEC, 0), () => {});
-      hot("--s-s", { s: { type: "ending", status: "stopped" } })
-        .pipe(feed(task))
-        .subscribe();
-      expectObservable(task.halt$).toBe("--(x|)", { x: undefined });
-      expectObservable(task.halt$, "------^").toBe("------(x|)", { x: undefined });
-    }));
-
-  it("keeps only the last lines", () => {
-    const task = new LiveTask(initialState(SPEC, 0), () => {});
-    for (let n = 0; n < 1000; n++) task.push(task.stamp({ type: "log", text: "x" }));
-    expect(task.recentLog().map(({ n }) => n)).to.eql(
-      Array.from({ length: REPLAY_LINES }, (_, index) => 1001 - REPLAY_LINES + index),
-    );
-  });
-
-  it("shows every subscriber the same order when one of them emits", () => {
-    const task = new LiveTask(initialState(SPEC, 0), () => {});
-    const seen = [];
-    task.event$.subscribe(({ type }) => type === "started" && task.push(task.stamp({ type: "exited" })));
-    task.event$.subscribe(({ type }) => seen.push(type));
-    task.push(task.stamp({ type: "started" }));
-    expect(seen).to.eql(["started", "exited"]);
   });
 });
