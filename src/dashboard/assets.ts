@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { PACKAGE_URL } from "../wire/greeting.js";
 
-// The same two levels up from src/ and from dist/.
-const ROOT = new URL("../../", import.meta.url);
 const SCRIPT = "text/javascript";
 
 export interface Asset {
@@ -12,12 +11,12 @@ export interface Asset {
 
 /** Every file of the page by its path, and a policy under which the page can load nothing else. */
 export function loadAssets(): { files: Map<string, Asset>; policy: string } {
-  const page = new URL("dist/dashboard/page/", ROOT);
+  const page = new URL("dist/dashboard/page/", PACKAGE_URL);
   if (!existsSync(page)) throw new Error('The page is not built. Run "npm run build" in the checkout first.');
   const sources: [path: string, type: string, source: URL][] = [
-    ["", "text/html", new URL("src/dashboard/assets/index.html", ROOT)],
-    ["style.css", "text/css", new URL("src/dashboard/assets/style.css", ROOT)],
-    ["client/format.js", SCRIPT, new URL("dist/client/format.js", ROOT)],
+    ["", "text/html", new URL("src/dashboard/assets/index.html", PACKAGE_URL)],
+    ["style.css", "text/css", new URL("src/dashboard/assets/style.css", PACKAGE_URL)],
+    ["client/format.js", SCRIPT, new URL("dist/client/format.js", PACKAGE_URL)],
     ...readdirSync(page).map((name): [string, string, URL] => [
       `dashboard/page/${name}`,
       SCRIPT,

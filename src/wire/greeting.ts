@@ -1,5 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 
+/** The package's folder, from src/ and from the bundle alike. */
+export const PACKAGE_URL = new URL("../../", import.meta.url);
+
 /** Which code a process runs. `builtAt` orders two builds of one version. */
 export interface Release {
   version: string;
@@ -7,7 +10,7 @@ export interface Release {
 }
 
 export function ownRelease(): Release {
-  const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
+  const { version } = JSON.parse(readFileSync(new URL("package.json", PACKAGE_URL), "utf8")) as {
     version: string;
   };
   return { version, builtAt: statSync(new URL(import.meta.url)).mtimeMs };

@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { locateCli } from "../../claude/locate.js";
 import { findExecutable, pathFolders } from "../../process/executables.js";
-import { ownRelease } from "../../wire/greeting.js";
+import { ownRelease, PACKAGE_URL } from "../../wire/greeting.js";
 import { homePath, openHome } from "../../wire/home.js";
 
 export interface ServerEntry {
@@ -12,7 +12,7 @@ export interface ServerEntry {
   env?: Record<string, string>;
 }
 
-export const PACKAGE_ROOT = fileURLToPath(new URL("../../../", import.meta.url));
+export const PACKAGE_ROOT = fileURLToPath(PACKAGE_URL);
 
 // Where npx, pnpm dlx, bunx and fnm keep what they may delete at any time.
 const TEMPORARY = /[\\/](_npx|dlx(-\w+)?|bunx-[^\\/]*|fnm_multishells)[\\/]/;
