@@ -1,6 +1,6 @@
-import { realpathSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
-import picomatch from "picomatch";
+import { relative, resolve } from "node:path";
+import { realPath } from "../process/disk.js";
+import { globPattern } from "../task/glob-pattern.js";
 import { fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";
 
@@ -28,7 +28,8 @@ export function covers(rules: ToolRule[], tool: string, input: Json, place: Plac
   const name = parseRule(tool).tool;
   const own = rules.filter(
     (rule) =>
-      wildcard(rule.tool).test(name) || (rule.tool.startsWith("mcp__") && name.startsWith(`${rule.tool}__`)),
+      matchesWildcard(rule.tool, name) ||
+      (rule.tool.startsWith("mcp__") && name.startsWith(`${rule.tool}__`)),
   );
   if (own.some((rule) => rule.scope === undefined)) return true;
   const scopes = own.flatMap((rule) => rule.scope ?? []);
@@ -36,14 +37,21 @@ export function covers(rules: ToolRule[], tool: string, input: Json, place: Plac
   const url = asText(input["url"]);
   if (url !== undefined)
     return (
-      URL.canParse(url) && scopes.some((scope) => wildcard(scope).test(`domain:${new URL(url).hostname}`))
+      URL.canParse(url) && scopes.some((scope) => matchesWildcard(scope, `domain:${new URL(url).hostname}`))
     );
   const file = fileOf(input);
   return file !== undefined && scopes.some((scope) => coversFile(scope, file, place));
 }
 
-const wildcard = (pattern: string): RegExp =>
-  new RegExp(`^${pattern.replace(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*")}$`, "s");
+/** `*` stands for any text. Not a regular expression, which many stars would make take for ever. */
+function matchesWildcard(pattern: string, text: string): boolean {
+  const [first = "", ...rest] = pattern.split("*");
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let at = first.length;
+  for (const part of rest) at = text.includes(part, at) ? text.indexOf(part, at) + part.length : Infinity;
+  return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length;
+}
 
 function coversCommand(scopes: string[], command: string): boolean {
   const plain = command.replaceAll(" 2>&1", "");
@@ -54,7 +62,7 @@ function coversCommand(scopes: string[], command: string): boolean {
     .filter(Boolean);
   const matches = (scope: string, part: string): boolean => {
     const prefix = /^(.*)[: ]\*$/s.exec(scope)?.[1];
-    return prefix === undefined ? wildcard(scope).test(part) : wildcard(`${prefix} *`).test(`${part} `);
+    return prefix === undefined ? matchesWildcard(scope, part) : matchesWildcard(`${prefix} *`, `${part} `);
   };
   return parts.length > 0 && parts.every((part) => scopes.some((scope) => matches(scope, part)));
 }
@@ -64,14 +72,5 @@ function coversFile(scope: string, file: string, { directory, home }: Place): bo
   const base = anchor === "//" ? "/" : anchor === "~/" ? home : directory;
   const path = relative(realPath(base), realPath(resolve(directory, file))).replaceAll("\\", "/");
   const pattern = anchor === "" && !glob.includes("/") ? `**/${glob}` : glob;
-  return !path.startsWith("../") && picomatch.isMatch(path, [pattern, `${pattern}/**`], { dot: true });
-}
-
-/** Follows the links in whatever part of the path exists. */
-function realPath(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch {
-    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
-  }
+  return !path.startsWith("../") && globPattern(pattern)(path);
 }

@@ -6,11 +6,13 @@ import {
   ftruncateSync,
   mkdirSync,
   openSync,
+  realpathSync,
   renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { chmod, readdir, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 
 export const makePrivateFolder = (path: string): string => (
   mkdirSync(path, { recursive: true, mode: 0o700 }),
@@ -45,6 +47,26 @@ export function replaceWhole(path: string, text: string, { sync = true } = {}): 
     rmSync(draft, { force: true });
     throw error;
   }
+}
+
+/** Follows the links in whatever part of the path exists. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+  }
+}
+
+/** Also one that holds read-only folders, as Go's module cache does. */
+export async function removeFolder(path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
+  const unlock = async (folder: string): Promise<void> => {
+    await chmod(folder, 0o700).catch(() => undefined);
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => []))
+      if (entry.isDirectory()) await unlock(join(folder, entry.name));
+  };
+  await remove().catch(() => unlock(path).then(remove));
 }
 
 /** A new file survives a power cut only once its folder is flushed too. */

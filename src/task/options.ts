@@ -1,4 +1,5 @@
-import { z } from "zod";
+import * as z from "zod";
+import { globList } from "./globs.js";
 
 /** From strictest to freest. */
 export const PERMISSIONS = ["read_only", "ask", "full"] as const;
@@ -6,6 +7,10 @@ export type Permission = (typeof PERMISSIONS)[number];
 
 export const stricter = (a: Permission, b: Permission): Permission =>
   PERMISSIONS.indexOf(a) <= PERMISSIONS.indexOf(b) ? a : b;
+
+/** What keeps work from being merged until it is accepted. */
+export const GUARDS = ["unfinished", "other_branch", "suspect"] as const;
+export type Guard = (typeof GUARDS)[number];
 
 // Linux caps one argument of a command at 128 KiB.
 const ARGUMENT_BYTES = 100_000;
@@ -45,7 +50,7 @@ export const taskOptions = z
     setup: argument.describe("Shell command run first in a new worktree, such as npm ci"),
     verify: argument.describe("Shell command that the orchestrator runs afterwards; must exit 0"),
     verify_retries: z.int().min(0).describe("Times a failed verify goes back to the subagent. Default 2"),
-    protect: z.array(filled).describe("Globs of files that must end as they began, such as test/**"),
+    protect: globList.describe("Globs of files that must end as they began, such as test/**"),
     after: z
       .array(filled)
       .describe(

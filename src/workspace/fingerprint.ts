@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createReadStream, type Dirent, type Stats } from "node:fs";
-import { lstat, readdir, readlink, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { lstat, readdir, readlink, realpath, stat } from "node:fs/promises";
+import { join, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Fingerprints } from "../task/events.js";
 import { errnoOf } from "../task/failure.js";
@@ -16,21 +16,23 @@ export async function fingerprint(directory: string, globs: string[]): Promise<F
   const skipped = BY_PRODUCTS.filter((name) => !globs.some((glob) => glob.split("/").includes(name)));
   const prints = new Map<string, string>();
 
-  const visit = async (path: string, entry: Dirent | Stats): Promise<void> => {
-    if (!entry.isDirectory()) {
-      if (matches(path) && !prints.has(path)) prints.set(path, await printOf(join(directory, path), entry));
-      return;
-    }
-    for (const child of await readdir(join(directory, path), { withFileTypes: true }).catch(() => []))
-      if (!skipped.includes(child.name)) await visit(path ? `${path}/${child.name}` : child.name, child);
+  /** `above` holds the real paths of the linked folders on the way here, so that a circle of links ends. */
+  const visit = async (path: string, entry: Dirent | Stats, above: string[]): Promise<void> => {
+    const whole = join(directory, path);
+    if (!entry.isDirectory() && matches(path) && !prints.has(path))
+      prints.set(path, await printOf(whole, entry));
+    if (entry.isSymbolicLink()) {
+      const target = await realpath(whole).catch(() => undefined);
+      if (!target || above.some((folder) => join(folder, sep).startsWith(join(target, sep)))) return;
+      above = [...above, target];
+    } else if (!entry.isDirectory()) return;
+    for (const child of await readdir(whole, { withFileTypes: true }).catch(() => []))
+      if (!skipped.includes(child.name))
+        await visit(path ? `${path}/${child.name}` : child.name, child, above);
   };
   for (const root of searchRoots(globs)) {
     const entry = await lstat(join(directory, root, ".")).catch(() => undefined);
-    if (!entry) continue;
-    await visit(root, entry);
-    // A glob that spells out a linked folder means the files in it.
-    const target = entry.isSymbolicLink() && (await stat(join(directory, root)).catch(() => undefined));
-    if (target && target.isDirectory()) await visit(root, target);
+    if (entry) await visit(root, entry, [directory]);
   }
   return Object.fromEntries(prints);
 }
