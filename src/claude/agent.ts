@@ -13,6 +13,7 @@ import { goalCommand, isGoalActive, judgementOf, readGoalNotes } from "./goal.js
 import { asPlainText } from "./input-lines.js";
 import { type Launch, RENEW_FLAG } from "./launch.js";
 import type { Outcome } from "./outcome.js";
+import { parentInstructions } from "./parent-instructions.js";
 import { type ProcessControls, runClaude } from "./run-claude.js";
 
 /** One message to the subagent, and all the work that it causes. */
@@ -104,7 +105,13 @@ function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, atte
       "budget",
       "It used up max_budget_usd before it finished; send_instruction continues the conversation.",
     );
-  if (options.system_prompt) replaceWhole(systemPromptFile, options.system_prompt, { sync: false });
+  const systemPrompt = [
+    ...(state.worktree ? parentInstructions(state.worktree, env) : []),
+    options.system_prompt,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+  if (systemPrompt) replaceWhole(systemPromptFile, systemPrompt, { sync: false });
   return {
     ...attempt,
     cli,
@@ -118,7 +125,8 @@ function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, atte
     permission: state.permission,
     allowedTools: options.allowed_tools,
     options: { ...options, max_budget_usd: budget },
-    systemPromptFile: options.system_prompt ? systemPromptFile : undefined,
+    ownFolder: state.worktree,
+    systemPromptFile: systemPrompt ? systemPromptFile : undefined,
   };
 }
 

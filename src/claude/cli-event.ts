@@ -24,6 +24,7 @@ export type CliEvent =
   | TaskEvent
   | CliResult
   | ToolRequest
+  | (Omit<ToolRequest, "type"> & { type: "before_tool" })
   | { type: "init"; version: string; tools: string[]; commands?: string[] }
   | { type: "request_cancelled"; requestId: string }
   | { type: "message_read"; id: string }

@@ -2,8 +2,17 @@ import { randomBytes } from "node:crypto";
 import { type Decision, type InputRequest, log, type Message, type TaskEvent } from "../task/events.js";
 import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
 import { describeTool } from "./describe-tool.js";
-import { asPlainText, decisionLine, interruptLine, listRulesLine, userLine } from "./input-lines.js";
+import {
+  asPlainText,
+  decisionLine,
+  hookAnswerLine,
+  hooksLine,
+  interruptLine,
+  listRulesLine,
+  userLine,
+} from "./input-lines.js";
 import type { Launch } from "./launch.js";
+import { WRITE_HOOK, writeOutside } from "./own-folder.js";
 import { decideToolRequest, isRestricted, QUESTION_TOOL } from "./permissions.js";
 import { unsupportedFeatures } from "./unsupported-features.js";
 
@@ -55,7 +64,11 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
   switch (input.type) {
     case "opening": {
       const { id, parts, carries } = input;
-      const lines = [...(isRestricted(launch) ? [listRulesLine()] : []), userLine(id, parts)];
+      const lines = [
+        ...(launch.ownFolder ? [hooksLine(WRITE_HOOK)] : []),
+        ...(isRestricted(launch) ? [listRulesLine()] : []),
+        userLine(id, parts),
+      ];
       return { exchange: { ...exchange, carried: carries }, lines };
     }
     case "steered": {
@@ -84,6 +97,10 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
           ? backgroundEvents(exchange, [])
           : [...deliveredEvents(exchange.carried), ...unsupportedFeatures(input, launch)],
       };
+    case "before_tool": {
+      const denial = launch.ownFolder && writeOutside(launch.ownFolder, input.input, launch);
+      return { exchange, lines: [hookAnswerLine(input.requestId, denial)] };
+    }
     case "tool_request":
       return onToolRequest(exchange, input, launch);
     case "answered": {

@@ -12,8 +12,28 @@ export function userLine(id: string, parts: string[]): string {
 /** One space in front keeps the CLI from running it as a command. */
 export const asPlainText = (text: string): string => (text.startsWith("/") ? ` ${text}` : text);
 
-const controlLine = (id: string, subtype: string): string =>
-  line({ type: "control_request", request_id: id, request: { subtype } });
+const controlLine = (id: string, subtype: string, fields: object = {}): string =>
+  line({ type: "control_request", request_id: id, request: { subtype, ...fields } });
+
+const responseLine = (id: string, response: object): string =>
+  line({ type: "control_response", response: { subtype: "success", request_id: id, response } });
+
+export const hooksLine = (hooks: object): string => controlLine("hooks", "initialize", { hooks });
+
+/** Without a reason to deny it, the call goes on to the CLI's own rules. */
+export const hookAnswerLine = (id: string, denial: string | undefined): string =>
+  responseLine(
+    id,
+    denial
+      ? {
+          hookSpecificOutput: {
+            hookEventName: "PreToolUse",
+            permissionDecision: "deny",
+            permissionDecisionReason: denial,
+          },
+        }
+      : {},
+  );
 
 export const interruptLine = (id: string): string => controlLine(`interrupt-${id}`, "interrupt");
 
@@ -26,8 +46,5 @@ export function decisionLine(
   const response = allow
     ? { behavior: "allow", updatedInput: answers ? { ...input, answers } : input }
     : { behavior: "deny", message: message || "The user denied this." };
-  return line({
-    type: "control_response",
-    response: { subtype: "success", request_id: requestId, response },
-  });
+  return responseLine(requestId, response);
 }

@@ -1,6 +1,7 @@
 import type { Environment } from "../process/marker.js";
 import type { TaskOptions } from "../task/options.js";
 import { schemaForCli } from "./output-schema.js";
+import type { OwnFolder } from "./own-folder.js";
 import { type Limits, permissionArgs } from "./permissions.js";
 
 /** Everything that decides how one CLI process is started. */
@@ -10,6 +11,7 @@ export interface Launch extends Limits {
   resume: boolean;
   sessionCostUsd?: number;
   goal?: string;
+  ownFolder?: OwnFolder;
   options: Pick<TaskOptions, "model" | "effort" | "max_turns" | "max_budget_usd" | "output_schema">;
   /** A file, so that the text shows in no process list. */
   systemPromptFile?: string;

@@ -1,5 +1,5 @@
 import type { Exit } from "../process/run-process.js";
-import type { Failure } from "../task/failure.js";
+import { explain, type Failure } from "../task/failure.js";
 import { clipStart, oneLine } from "../task/text.js";
 import type { Exchange } from "./exchange.js";
 import type { Launch } from "./launch.js";
@@ -49,6 +49,8 @@ function failureOf(
   silence: Silence | undefined,
   launch: Launch,
 ): Failure | undefined {
+  if (exit.spawnError !== undefined && !/ENOENT|EACCES|ENOEXEC/.test(exit.spawnError))
+    return { code: "crashed", message: `The Claude CLI could not be started: ${explain(exit.spawnError)}` };
   if (exit.spawnError !== undefined)
     return {
       code: "cli_not_found",

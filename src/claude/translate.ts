@@ -202,6 +202,17 @@ const descriptionOf = (task: Json): string => oneLine(asText(task["description"]
 function toolRequest(line: Json): CliEvent[] {
   const request = asObject(line["request"]);
   const requestId = asText(line["request_id"]);
+  if (request["subtype"] === "hook_callback" && requestId !== undefined) {
+    const call = asObject(request["input"]);
+    return [
+      {
+        type: "before_tool",
+        requestId,
+        tool: asText(call["tool_name"]) ?? "unknown",
+        input: asObject(call["tool_input"]),
+      },
+    ];
+  }
   if (request["subtype"] !== "can_use_tool" || requestId === undefined) return [];
   return [
     {

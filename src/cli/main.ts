@@ -17,6 +17,7 @@ import { send } from "./commands/send.js";
 import { show } from "./commands/show.js";
 import { steer } from "./commands/steer.js";
 import { stop } from "./commands/stop.js";
+import { undo } from "./commands/undo.js";
 import { wait } from "./commands/wait.js";
 import { err, printJson, safe } from "./terminal.js";
 
@@ -35,6 +36,7 @@ const COMMANDS = [
   stop,
   diff,
   merge,
+  undo,
   attach,
   dashboard,
   daemon,

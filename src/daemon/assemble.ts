@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+import { filter } from "rxjs";
 import { accountOf } from "../claude/account.js";
 import { type Agent, invokeClaude } from "../claude/agent.js";
 import { Git, withoutRepository } from "../git/git.js";
@@ -20,17 +22,39 @@ import { directoryOf } from "../task/state.js";
 import { inPlace } from "../workspace/in-place.js";
 import { isolated } from "../workspace/isolated.js";
 import { MergeIntents } from "../workspace/merge-intent.js";
+import type { WorkspacePorts } from "../workspace/workspace.js";
 import { Worktrees } from "../workspace/worktrees.js";
 
+// After a stop, each git command gets this long. One that needs more is taken to hang; the files stay for a later try.
+const GIT_GRACE_MS = 4000;
+
+/** Fires when the task is told to stop or runs out of time, even if it was ending already. */
+function stopSignalOf(task: LiveTask): AbortSignal {
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  task.event$
+    .pipe(
+      filter(
+        (event) => event.type === "ending" && (event.status !== "failed" || event.error?.code === "timeout"),
+      ),
+    )
+    .subscribe(() => stop.abort());
+  if (task.state.ending?.status === "stopped") stop.abort();
+  return stop.signal;
+}
+
 /** Wires one home's parts together. The scheduler starts no task until it is opened. */
-export function assemble(home: string, log: (line: string) => void): Ports {
+export function assemble(home: string, log: (line: string) => void, shutdown: AbortSignal): Ports {
   const settings = new ConfigFile(home);
   const store = new TaskStore(home, log);
   const history = historyIn(store);
   const markerOf = (name: string): string => daemonPrefix(home) + name;
   // Marked as ours, so that it does not work on after a crash, but as no task's, so that a stop does not cut it short.
-  const git = (directory: string, env: Environment): Git =>
-    Git.in(directory, { ...env, [MARKER_VARIABLE]: markerOf("git") });
+  const git: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
+    const env = { ...(await withLoginPath(clientEnv)), [MARKER_VARIABLE]: markerOf("git") };
+    const untilShutdown = Git.in(directory, env).until(shutdown, GIT_GRACE_MS);
+    return signal ? untilShutdown.until(signal, GIT_GRACE_MS) : untilShutdown;
+  };
 
   const isAttached = (conversation: string): boolean => scheduler.isAttached(conversation);
   const worktrees = new Worktrees({ home, records: store, git, isAttached, log });
@@ -44,10 +68,20 @@ export function assemble(home: string, log: (line: string) => void): Ports {
       stalled: () => settings.lenient().stall_seconds * 1000,
       background: () => settings.lenient().background_seconds * 1000,
     };
+    const workspace = workspaceOf(task.state.spec);
     const systemPromptFile = store.fileOf(task.id, "system-prompt.txt");
     const agent: Agent = (invocation) =>
       deferAsync(async () =>
-        invokeClaude({ ...child, task, env: await env, silenceLimits, systemPromptFile }, invocation),
+        invokeClaude(
+          {
+            ...child,
+            task,
+            env: { ...(await env), ...workspace.agentEnvironment(task.state) },
+            silenceLimits,
+            systemPromptFile,
+          },
+          invocation,
+        ),
       );
     const shell: Shell = (script) =>
       deferAsync(async () =>
@@ -60,7 +94,7 @@ export function assemble(home: string, log: (line: string) => void): Ports {
           silenceMs: silenceLimits.stalled,
         }),
       );
-    return { task, agent, shell, workspace: workspaceOf(task.state.spec), history, settings, clientEnv, env };
+    return { task, agent, shell, workspace, history, settings, clientEnv, signal: stopSignalOf(task) };
   };
   const scheduler = new Scheduler({
     store,

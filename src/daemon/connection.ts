@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import { parseObject } from "../claude/json.js";
 import { oversizedError, readLines } from "../wire/framing.js";
 import type { Greeting, Hello } from "../wire/greeting.js";

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { createServer as createListener, type Server as Listener, type Socket } from "node:net";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { createServer } from "../mcp/server.js";
 import { isSubagent } from "../operations/caller.js";
 import type { Ports } from "../operations/ports.js";
 import { applyRetention } from "../operations/remove.js";
+import { endProcesses } from "../process/end-strays.js";
 import { daemonPrefix } from "../process/marker.js";
 import { startWatchdog } from "../process/watchdog.js";
 import { errnoOf, messageOf } from "../task/failure.js";
@@ -45,7 +47,7 @@ class Daemon {
   private stopWatchdog = (): void => undefined;
   private idleSince = performance.now();
   private isSuperseded = false;
-  private isShuttingDown = false;
+  private readonly shutdown = new AbortController();
 
   constructor(
     private readonly home: string,
@@ -53,6 +55,8 @@ class Daemon {
     private readonly log: (line: string) => void,
   ) {
     this.address = socketPath(home);
+    // Every git command listens to it.
+    setMaxListeners(0, this.shutdown.signal);
   }
 
   async start(): Promise<boolean> {
@@ -73,7 +77,7 @@ class Daemon {
   }
 
   private async open(): Promise<void> {
-    this.ports = assemble(this.home, this.log);
+    this.ports = assemble(this.home, this.log, this.shutdown.signal);
     try {
       // A home inside a repository must not become part of its snapshots.
       writeFileSync(join(this.home, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 });
@@ -120,7 +124,7 @@ class Daemon {
     const { role, pid, cwd, env } = hello;
     if (role === "status") return connection.end({ daemon: "status", status: this.status() });
     if (role === "stop" || role === "force_stop") return this.stop(connection, hello);
-    if (this.isShuttingDown) return connection.end({ daemon: "bye", reconnect: true, unread: true });
+    if (this.shutdown.signal.aborted) return connection.end({ daemon: "bye", reconnect: true, unread: true });
     this.isSuperseded ||= isNewer(hello, this.release);
     if (this.isSuperseded && this.isIdle()) return this.shutDown("a newer release");
     if (!this.connections.has(connection)) return;
@@ -173,7 +177,7 @@ class Daemon {
   }
 
   private checkHealth(): void {
-    if (this.isShuttingDown) return;
+    if (this.shutdown.signal.aborted) return;
     if (!this.holdsLock()) return void this.shutDown("its home is gone");
     // Cleaners of /tmp remove old sockets.
     if (process.platform !== "win32" && !existsSync(this.address)) {
@@ -199,8 +203,8 @@ class Daemon {
   }
 
   private async shutDown(reason: string): Promise<void> {
-    if (this.isShuttingDown) return;
-    this.isShuttingDown = true;
+    if (this.shutdown.signal.aborted) return;
+    this.shutdown.abort();
     this.log(`leaving: ${reason}`);
     // Without the lock, the socket's path may be a successor's, and closing would remove it.
     if (this.holdsLock()) this.listener?.close();
@@ -218,6 +222,8 @@ class Daemon {
         unread,
       }),
     );
+    // A git that works for a call, or a filter that left git's group.
+    await endProcesses({ markerPrefix: daemonPrefix(this.home) });
     this.stopWatchdog();
     await Promise.race([Promise.all(goodbyes), sleep(GOODBYE_MS)]);
     process.exit();

@@ -17,7 +17,7 @@ export async function recover({ store, scheduler, merges, worktrees }: Ports, ho
     child?.identity ? { pid: child.pid, identity: child.identity } : [],
   );
   await endProcesses({ markerPrefix: homePrefix(home), known });
-  merges.recover();
+  await merges.recover();
   for (const { id, state } of tasks) {
     const event = afterCrash(state);
     if (event) store.emit(id, event);

@@ -1,6 +1,7 @@
 import { mkdirSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
 import type { Baseline } from "../task/events.js";
+import { toFailure } from "../task/failure.js";
 import { diffTrees, type FileDiff } from "./diff.js";
 import { type Git, nulTerminated } from "./git.js";
 import { enclosingRoot, openRepository, type Repository } from "./repository.js";
@@ -12,7 +13,7 @@ import { addAll, copyIndex, withScratchIndex } from "./snapshot.js";
 const baselineIndex = (scratch: string): string => join(scratch, "baseline-index");
 
 /** The repository, with its index and new objects in `scratch`: watching a task must leave nothing in the user's .git. */
-async function borrow(git: Git, scratch: string): Promise<Repository> {
+async function borrow(git: Git, scratch: string): Promise<Omit<Repository, "index">> {
   const root = enclosingRoot(git.cwd) ?? git.cwd;
   const gitDir = join(root, ".git");
   const isPlain = statSync(gitDir, { throwIfNoEntry: false })?.isDirectory();
@@ -30,23 +31,32 @@ async function borrow(git: Git, scratch: string): Promise<Repository> {
 export async function takeBaseline(git: Git, scratch: string): Promise<Baseline> {
   const repo = await borrow(git, scratch);
   await copyIndex(join(repo.gitDir, "index"), baselineIndex(scratch));
-  await addAll(repo.git);
+  const unread = await addAll(repo.git);
+  // Files that are missing from it would later look like the task's.
+  if (unread && toFailure(unread, "crashed").code === "storage") throw new Error(unread);
   return { root: repo.root };
 }
 
-export async function changesSince({ root }: Baseline, git: Git, scratch: string): Promise<FileDiff[]> {
+export async function changesSince(
+  { root }: Baseline,
+  git: Git,
+  scratch: string,
+): Promise<{ files: FileDiff[]; unread?: string }> {
   // Without it every file would look new.
   statSync(join(scratch, "objects"));
   const repo = await borrow(git.at(root), scratch);
-  const { stdout } = await repo.git.run(["ls-files", "-z", "--modified", "--others", "--exclude-standard"], {
-    maxBytes: 1,
-  });
-  if (stdout === "") return [];
+  const { stdout, stderr } = await repo.git.run(
+    ["ls-files", "-z", "--modified", "--others", "--exclude-standard"],
+    {
+      maxBytes: 1,
+    },
+  );
+  if (stdout.length === 0 && stderr === "") return { files: [] };
   return withScratchIndex(repo.git, scratch, async (indexed, index) => {
     await copyIndex(baselineIndex(scratch), index);
     const before = await indexed.line(["write-tree"]);
-    await addAll(indexed);
-    return diffTrees(indexed, before, await indexed.line(["write-tree"]));
+    const unread = await addAll(indexed);
+    return { files: await diffTrees(indexed, before, await indexed.line(["write-tree"])), unread };
   });
 }
 

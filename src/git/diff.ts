@@ -1,4 +1,5 @@
 import type { Git } from "./git.js";
+import { shownPath } from "./raw-path.js";
 
 // More than any reader pages through; the list of files stays whole.
 const MAX_PATCH_BYTES = 16 * 1024 * 1024;
@@ -20,19 +21,24 @@ const CHANGES: Record<string, FileDiff["change"]> = { A: "added", D: "deleted", 
 export const pathsOf = (files: FileDiff[]): string[] =>
   files.flatMap(({ path, from }) => (from ? [from, path] : path));
 
-export async function diffTrees(git: Git, from: string, to: string): Promise<FileDiff[]> {
+export async function diffTrees(
+  git: Git,
+  from: string,
+  to: string,
+  flags: string[] = [],
+): Promise<FileDiff[]> {
   if (from === to) return [];
   const diff = ["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
   const [fields, patch] = await Promise.all([
     git.fields([...diff, "-z", "--raw", "--numstat", from, to]),
-    git.run([...diff, "--patch", from, to], { maxBytes: MAX_PATCH_BYTES }),
+    git.run([...diff, "--patch", ...flags, from, to], { maxBytes: MAX_PATCH_BYTES }),
   ]);
-  const sections = patch.stdout.split(/(?<=\n)(?=diff --git )/);
+  const sections = patch.stdout.toString().split(/(?<=\n)(?=diff --git )/);
   if (patch.isCut) sections.pop();
 
   const files: FileDiff[] = [];
   let [field, section] = [0, 0];
-  const next = (): string => fields[field++] ?? "";
+  const next = (): string => shownPath(fields[field++] ?? "");
   while (fields[field]?.startsWith(":")) {
     const status = next().split(" ")[4]?.[0] ?? "";
     const earlier = status === "R" ? next() : undefined;

@@ -1,6 +1,11 @@
-import { spawn } from "node:child_process";
+import { isUtf8 } from "node:buffer";
+import { existsSync } from "node:fs";
+import { delay, fromEvent, merge, type Observable, of, take, timer } from "rxjs";
 import type { Environment } from "../process/marker.js";
+import { killGroup, spawnGroup } from "../process/process-group.js";
+import { errnoOf, Refusal } from "../task/failure.js";
 import { clipStart } from "../task/text.js";
+import { pathFromBytes, rawPath } from "./raw-path.js";
 
 // Our bookkeeping must run none of the user's hooks, and leave nothing working in the background.
 const SETTINGS = [
@@ -10,6 +15,7 @@ const SETTINGS = [
   "core.safecrlf=false",
   "core.quotePath=false",
   "core.ignoreStat=false",
+  "index.sparse=false",
   "gc.auto=0",
   "maintenance.auto=false",
   "submodule.recurse=false",
@@ -43,8 +49,16 @@ export interface GitOptions {
 
 export interface GitOutput {
   code: number;
-  stdout: string;
+  stdout: Buffer;
+  /** The end of it. */
+  stderr: string;
   isCut: boolean;
+}
+
+/** Once the signal has fired, each command gets only this long. */
+interface Limit {
+  signal: AbortSignal;
+  graceMs: number;
 }
 
 /** The system's git, in one directory with one environment. */
@@ -52,7 +66,7 @@ export class Git {
   private constructor(
     readonly cwd: string,
     readonly env: Environment,
-    private readonly signal?: AbortSignal,
+    private readonly limits: Limit[] = [],
   ) {}
 
   static in(cwd: string, env: Environment): Git {
@@ -66,66 +80,88 @@ export class Git {
   }
 
   with(env: Environment): Git {
-    return new Git(this.cwd, { ...this.env, ...env }, this.signal);
+    return new Git(this.cwd, { ...this.env, ...env }, this.limits);
   }
 
   at(cwd: string): Git {
-    return new Git(cwd, this.env, this.signal);
+    return new Git(cwd, this.env, this.limits);
   }
 
-  until(signal: AbortSignal): Git {
-    return new Git(this.cwd, this.env, signal);
+  until(signal: AbortSignal, graceMs = 0): Git {
+    return new Git(this.cwd, this.env, [...this.limits, { signal, graceMs }]);
   }
 
   run(args: string[], { input, accept = [], maxBytes = Infinity }: GitOptions = {}): Promise<GitOutput> {
+    const name = `git ${args.find((arg) => /^[a-z][a-z-]*$/.test(arg))}`;
     return new Promise((resolve, reject) => {
-      const child = spawn("git", [...SETTINGS, ...args], {
-        cwd: this.cwd,
-        env: this.env,
-        signal: this.signal,
-        windowsHide: true,
+      const child = spawnGroup("git", [...SETTINGS, ...args], this.cwd, this.env);
+      child.on("error", (error) => reject(this.notStarted(error)));
+      if (child.pid === undefined) return;
+      const deadline = this.overdue$().subscribe(() => {
+        killGroup(child);
+        reject(
+          new Error(
+            `${name} did not finish in ${this.cwd}, and was ended. A git filter or a network drive may hang.`,
+          ),
+        );
       });
-      const deadline = setTimeout(() => child.kill(), TIMEOUT_MS);
       const chunks: Buffer[] = [];
       let size = 0;
       let stderr = "";
-      child.on("error", (error) => {
-        clearTimeout(deadline);
-        reject(new Error(`git could not run in ${this.cwd}: ${error.message}`, { cause: error }));
-      });
-      if (child.pid === undefined) return;
       child.stdout.on("data", (chunk: Buffer) => {
         if (size <= maxBytes) chunks.push(chunk);
-        else child.kill();
+        else killGroup(child);
         size += chunk.length;
       });
       child.stderr
         .setEncoding("utf8")
         .on("data", (text: string) => (stderr = clipStart(stderr + text, 1000)));
-      child.stdin.on("error", () => undefined).end(input);
+      child.stdin.on("error", () => undefined).end(input && rawPath(input));
       child.on("close", (code) => {
-        clearTimeout(deadline);
+        deadline.unsubscribe();
         const isCut = size > maxBytes;
         if (isCut || code === 0 || accept.includes(code ?? -1))
-          resolve({ code: code ?? 0, stdout: Buffer.concat(chunks).toString(), isCut });
-        else
-          reject(
-            new Error(
-              `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && arg !== "-c")} failed in ${this.cwd}: ${stderr.trim() || "it was ended"}`,
-            ),
-          );
+          resolve({ code: code ?? 0, stdout: Buffer.concat(chunks), stderr, isCut });
+        else reject(new Error(`${name} failed in ${this.cwd}: ${stderr.trim() || "it was ended"}`));
       });
     });
   }
 
   async line(args: string[], options?: GitOptions): Promise<string> {
-    return (await this.run(args, options)).stdout.replace(/\n$/, "");
+    return (await this.run(args, options)).stdout.toString().replace(/\n$/, "");
+  }
+
+  async lines(args: string[], options?: GitOptions): Promise<string[]> {
+    return (await this.line(args, options)).split("\n").filter(Boolean);
   }
 
   /** The fields of a command run with `-z`. */
   async fields(args: string[], options?: GitOptions): Promise<string[]> {
-    return (await this.run(args, options)).stdout.split("\0").slice(0, -1);
+    return fieldsOf((await this.run(args, options)).stdout);
   }
+
+  private overdue$(): Observable<unknown> {
+    const limits = this.limits.map(({ signal, graceMs }) =>
+      (signal.aborted ? (of(0) as Observable<unknown>) : fromEvent(signal, "abort")).pipe(delay(graceMs)),
+    );
+    return merge(timer(TIMEOUT_MS), ...limits).pipe(take(1));
+  }
+
+  // Node says "spawn git ENOENT" also when it is the directory that is missing.
+  private notStarted(error: Error): Error {
+    if (errnoOf(error) !== "ENOENT") return new Error(`git could not start in ${this.cwd}: ${error.message}`);
+    if (existsSync(this.cwd)) return new Refusal("invalid_state", "git is not on PATH. Install it.");
+    return new Refusal(
+      "invalid_state",
+      `${this.cwd} was moved or deleted. Put it back and try again; the task's work is kept.`,
+    );
+  }
+}
+
+export function fieldsOf(output: Buffer): string[] {
+  if (isUtf8(output)) return output.toString().split("\0").slice(0, -1);
+  const fields = output.toString("latin1").split("\0").slice(0, -1);
+  return fields.map((field) => pathFromBytes(Buffer.from(field, "latin1")));
 }
 
 export const nulTerminated = (items: string[]): string => items.map((item) => `${item}\0`).join("");

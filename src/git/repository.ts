@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, normalize } from "node:path";
 import type { Environment } from "../process/marker.js";
-import { messageOf, Refusal } from "../task/failure.js";
+import { adviceOn, messageOf, Refusal } from "../task/failure.js";
 import { Git } from "./git.js";
 
 /** The first with `git merge-tree --write-tree`. */
@@ -14,6 +14,7 @@ export interface Repository {
   gitDir: string;
   /** Shared by all of its worktrees. */
   commonDir: string;
+  index: string;
 }
 
 /** The nearest folder with a `.git`. This costs no process. */
@@ -31,7 +32,7 @@ export async function openRepository(git: Git): Promise<Repository> {
     "--git-common-dir",
   ]);
   const [root = "", gitDir = "", commonDir = ""] = lines.split("\n").map(normalize);
-  return { git: git.at(root), root, gitDir, commonDir };
+  return { git: git.at(root), root, gitDir, commonDir, index: join(gitDir, "index") };
 }
 
 export async function gitVersion(env: Environment): Promise<string> {
@@ -52,6 +53,8 @@ export async function requireRepository(directory: string, env: Environment): Pr
     gitVersion(env),
     openRepository(Git.in(directory, env)),
   ]);
+  const fault = [version, opened].find((result) => result.status === "rejected" && adviceOn(result.reason));
+  if (fault?.status === "rejected") throw fault.reason;
   if (version.status === "rejected") refuse("needs git, which is not on PATH. Install it");
   else if (!isGitRecent(version.value))
     refuse(`needs git ${OLDEST_GIT} or newer, and this is ${version.value}. Upgrade it`);
@@ -69,6 +72,14 @@ export async function commitAt(git: Git, name: string): Promise<string | undefin
 export async function currentBranch(git: Git): Promise<string> {
   const ref = await git.line(["symbolic-ref", "--quiet", "HEAD"], { accept: [1] });
   return ref.replace(/^refs\/heads\//, "") || "(detached HEAD)";
+}
+
+/** Points each ref at its commit, or deletes it. */
+export async function updateRefs(git: Git, refs: Record<string, string | undefined>): Promise<void> {
+  const lines = Object.entries(refs).map(([ref, commit]) =>
+    commit ? `update ${ref} ${commit}\n` : `delete ${ref}\n`,
+  );
+  if (lines.length > 0) await git.run(["update-ref", "--stdin"], { input: lines.join("") });
 }
 
 export const treeOf = (git: Git, commit: string): Promise<string> =>

@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
 import { copyFile, mkdir, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
+import { inSlices } from "../process/in-slices.js";
 import { errnoOf } from "../task/failure.js";
+import { oneLine } from "../task/text.js";
 import { type Git, nulTerminated } from "./git.js";
+import { statOf } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 
 /** Runs git on an index of its own in `scratch`, so that the real one is never written. */
@@ -23,36 +25,51 @@ export async function withScratchIndex<T>(
 
 export interface Snapshot {
   tree: string;
-  /** False when git could not read everything. */
-  isWhole: boolean;
+  /** What git said of the files that it could not read, and so has as they were or not at all. */
+  unread?: string;
 }
 
 export interface SnapshotOptions {
-  /** Paths to leave out, however they came into the index. */
-  without?: string[];
+  /** Files to take even if git ignores them. */
+  forced?: string[];
   /** Runs while the snapshot is the index of the git that it is given. */
-  meanwhile?: (git: Git) => Promise<void>;
+  meanwhile?: (git: Git, unread: string | undefined) => Promise<void>;
 }
 
 /** The files as they are now, uncommitted and untracked ones included, as a git tree. */
 export const snapshot = (
   repo: Repository,
   scratch: string,
-  { without = [], meanwhile }: SnapshotOptions = {},
+  { forced = [], meanwhile }: SnapshotOptions = {},
 ): Promise<Snapshot> =>
   withScratchIndex(repo.git, scratch, async (git, index) => {
-    await copyIndex(join(repo.gitDir, "index"), index);
+    await copyIndex(repo.index, index);
     await revealHiddenEdits(git, repo.root);
-    const isWhole = await addAll(git);
-    if (without.length > 0)
-      await git.run(["update-index", "--force-remove", "-z", "--stdin"], { input: nulTerminated(without) });
-    const [tree] = await Promise.all([git.line(["write-tree"]), meanwhile?.(git)]);
-    return { tree, isWhole };
+    const unread = await addAll(git);
+    if (forced.length > 0) await addIgnored(git, repo.root, forced);
+    const [tree] = await Promise.all([git.line(["write-tree"]), meanwhile?.(git, unread)]);
+    return { tree, unread };
   });
 
-/** Says whether git could read everything. */
-export async function addAll(git: Git): Promise<boolean> {
-  return (await git.run(["add", "--all", "--ignore-errors"], { accept: [1] })).code === 0;
+/** Returns what git said of the files that it could not read. A folder that it cannot open gets only a warning. */
+export async function addAll(git: Git): Promise<string | undefined> {
+  const { code, stderr } = await git.run(["add", "--all", "--sparse", "--ignore-errors"], { accept: [1] });
+  const faults = stderr
+    .split("\n")
+    .filter((line) => /^error:|could not open directory|Permission denied/.test(line));
+  return code === 0 && faults.length === 0 ? undefined : oneLine(faults.join("; ") || stderr, 500);
+}
+
+async function addIgnored(git: Git, root: string, paths: string[]): Promise<void> {
+  const known = new Set(await git.fields(["ls-files", "-z"]));
+  const isFile = (path: string): boolean => statOf(join(root, path))?.isDirectory() === false;
+  const ignored = (await inSlices(paths, (path) => (!known.has(path) && isFile(path) ? path : []))).flat();
+  // It gives up on a path that lies behind a link, which is then no file of this tree.
+  if (ignored.length > 0)
+    await git.run(["update-index", "--add", "-z", "--stdin"], {
+      input: nulTerminated(ignored),
+      accept: [128],
+    });
 }
 
 // Starting from the real index spares hashing unchanged files. Its time must come along:
@@ -72,7 +89,7 @@ export async function copyIndex(from: string, to: string): Promise<void> {
 async function revealHiddenEdits(git: Git, root: string): Promise<void> {
   const marked = (await git.fields(["ls-files", "-v", "-z"])).filter((entry) => /^[a-zS] /.test(entry));
   const present = marked
-    .filter((entry) => entry[0] === "h" || existsSync(join(root, entry.slice(2))))
+    .filter((entry) => entry[0] === "h" || statOf(join(root, entry.slice(2))))
     .map((entry) => entry.slice(2));
   if (present.length === 0) return;
   for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"])

@@ -1,5 +1,5 @@
-import type { Step } from "../task/events.js";
-import { type Git, nulTerminated } from "./git.js";
+import type { Span, Step } from "../task/events.js";
+import { fieldsOf, type Git, nulTerminated } from "./git.js";
 import { commitTree } from "./repository.js";
 import { withScratchIndex } from "./snapshot.js";
 
@@ -11,6 +11,7 @@ export interface TreeChange {
   path: string;
   oldMode: string;
   newMode: string;
+  oldObject: string;
   newObject: string;
 }
 
@@ -27,14 +28,19 @@ export async function treeChanges(git: Git, from: string, to: string): Promise<T
   ]);
   const changes: TreeChange[] = [];
   for (let at = 0; at < fields.length; at += 2) {
-    const [oldMode = "", newMode = "", , newObject = ""] = (fields[at] ?? "").slice(1).split(" ");
-    changes.push({ path: fields[at + 1] ?? "", oldMode, newMode, newObject });
+    const [oldMode = "", newMode = "", oldObject = "", newObject = ""] = (fields[at] ?? "")
+      .slice(1)
+      .split(" ");
+    changes.push({ path: fields[at + 1] ?? "", oldMode, newMode, oldObject, newObject });
   }
   return changes;
 }
 
+export const changedPaths = async (git: Git, from: string, to: string): Promise<string[]> =>
+  (await treeChanges(git, from, to)).map(({ path }) => path);
+
 /** `tree`, but with the chosen paths as they are in `source`. */
-async function takeFrom(
+export async function takeFrom(
   git: Git,
   scratch: string,
   tree: string,
@@ -57,6 +63,8 @@ export interface Merged {
   /** With conflict markers where there are conflicts. */
   tree: string;
   conflicts: string[];
+  /** The files that hold them, one that was set aside included. */
+  files: string[];
 }
 
 // Where a file meets a folder, git sets the file aside as "name~commit".
@@ -64,23 +72,41 @@ const withoutAside = (path: string): string => path.replace(/~[0-9a-f]{40,64}$/,
 
 /** Git's own three-way merge of trees. It touches no file and no index. */
 async function mergeTrees(git: Git, base: string, ours: string, theirs: string): Promise<Merged> {
-  if (base === ours || ours === theirs) return { tree: theirs, conflicts: [] };
-  if (base === theirs) return { tree: ours, conflicts: [] };
+  if (base === ours || ours === theirs) return { tree: theirs, conflicts: [], files: [] };
+  if (base === theirs) return { tree: ours, conflicts: [], files: [] };
   // Before git 2.40 the base cannot be named, only found as a common parent.
   const parent = await commitTree(git, base, [], "base");
   const sides = await Promise.all([
     commitTree(git, ours, [parent], "ours"),
     commitTree(git, theirs, [parent], "theirs"),
   ]);
-  const { code, stdout } = await git.run(
-    ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...sides],
-    { accept: [1] },
-  );
-  const [tree = "", ...paths] = stdout.split("\0").filter(Boolean);
-  const conflicts = [...new Set(paths.map(withoutAside))];
-  if (code === 0 || conflicts.length > 0) return { tree, conflicts };
+  const flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
+  const { code, stdout } = await git.run(["merge-tree", ...flags, ...sides], { accept: [1] });
+  const [tree = "", ...named] = fieldsOf(stdout).filter(Boolean);
   // Some conflicts over renamed folders name no file.
-  return { tree, conflicts: (await treeChanges(git, base, theirs)).map(({ path }) => path) };
+  const files = code === 0 || named.length > 0 ? named : await changedPaths(git, base, theirs);
+  return { tree, conflicts: [...new Set(files.map(withoutAside))], files };
+}
+
+/** The files that gained the markers of our merges, which git labels with a commit. Renaming one does not hide it. */
+export async function markedFiles(git: Git, from: string, to: string): Promise<string[]> {
+  const marker = "^(<{7,}|>{7,}) [0-9a-f]{40}";
+  const changed = await git.fields([
+    "diff-tree",
+    "-r",
+    "-z",
+    "--name-only",
+    "--text",
+    `-G${marker}`,
+    from,
+    to,
+  ]);
+  if (changed.length === 0) return [];
+  const found = await git.fields(["grep", "-l", "-z", "--text", "--no-color", "-E", marker, to], {
+    accept: [1],
+  });
+  const marked = new Set(found.map((name) => name.slice(to.length + 1)));
+  return changed.filter((path) => marked.has(path));
 }
 
 /** A merge that cannot fail: a file in conflict is taken whole from `theirs`. */
@@ -106,8 +132,8 @@ export function distinctSteps(steps: Step[]): Step[] {
 export const idsOf = (steps: Step[]): string[] => steps.flatMap(({ id, covers = [] }) => [id, ...covers]);
 
 // Steps that follow on from each other are merged as one, so that a change that was later undone cannot conflict.
-function spansOf(steps: Step[]): { from: string; to: string }[] {
-  const spans: { from: string; to: string }[] = [];
+export function spansOf(steps: Span[]): Span[] {
+  const spans: Span[] = [];
   for (const { from, to } of steps) {
     const last = spans.at(-1);
     if (last?.to === from) last.to = to;
@@ -120,11 +146,12 @@ export async function applySteps(
   git: Git,
   scratch: string,
   onto: string,
-  steps: Step[],
+  steps: Span[],
   isExcluded?: (path: string) => boolean,
 ): Promise<Merged & { excluded: string[] }> {
   let tree = onto;
   const conflicts = new Set<string>();
+  const files = new Set<string>();
   const excluded = new Set<string>();
   for (const { from, to } of spansOf(steps)) {
     const wanted = isExcluded
@@ -133,6 +160,7 @@ export async function applySteps(
     const merged = await mergeTrees(git, from, tree, wanted);
     tree = merged.tree;
     merged.conflicts.forEach((path) => conflicts.add(path));
+    merged.files.forEach((path) => files.add(path));
   }
-  return { tree, conflicts: [...conflicts], excluded: [...excluded] };
+  return { tree, conflicts: [...conflicts], files: [...files], excluded: [...excluded] };
 }

@@ -6,7 +6,7 @@ import {
   RootsListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import { z } from "zod";
+import * as z from "zod";
 import type { Operations } from "../operations/operations.js";
 import type { Origin } from "../task/events.js";
 import { Refusal, toFailure } from "../task/failure.js";

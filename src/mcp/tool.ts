@@ -1,5 +1,5 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
-import { z } from "zod";
+import * as z from "zod";
 import type { AskPerson } from "../operations/answer.js";
 import type { Operations } from "../operations/operations.js";
 import type { Answers, ToolName } from "../wire/answers.js";

@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
 import { locateCli } from "../claude/locate.js";
 import { Refusal } from "../task/failure.js";
 import { directoryOf } from "../task/state.js";
 import type { Attachment } from "../wire/resources.js";
+import { isIntact } from "../workspace/checkout.js";
 import { refuseSubagent } from "./caller.js";
 import type { Needs } from "./ports.js";
 import { halt } from "./stop.js";
@@ -41,7 +41,7 @@ export async function attach(
   };
   await halt(store, running, END_MS);
   const worktree = worktrees.ownerOf(conversation)?.worktree;
-  const isGone = worktree && !(worktree.visible && existsSync(worktree.path));
+  const isGone = worktree && !(worktree.visible && isIntact(worktree.path));
   const note = isGone
     ? "Its worktree was merged or empty, and is gone: this session works in your own tree."
     : undefined;

@@ -1,18 +1,61 @@
-import type { FileDiff } from "../git/diff.js";
-import { globMatcher } from "../task/globs.js";
+import { diffTrees, type FileDiff, pathsOf } from "../git/diff.js";
+import { shownPath } from "../git/raw-path.js";
+import type { Repository } from "../git/repository.js";
+import { explain, Refusal } from "../task/failure.js";
+import { globMatcher, unmatchedGlobs } from "../task/globs.js";
 import { isOver } from "../task/state.js";
+import { someOf } from "../task/text.js";
+import { isIntact } from "../workspace/checkout.js";
+import { mergeWarnings } from "../workspace/merge-warnings.js";
+import { type MergePlan, planMerge } from "../workspace/plan-merge.js";
+import { isVisible, readWork } from "../workspace/read-work.js";
 import { storedDiff } from "../workspace/stored-diff.js";
+import { nothingLeft, refuseInPlace, workOf } from "./merge.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
 
-/** A task's own changes so far, or those of them that match the paths. */
+export interface Diff {
+  files: FileDiff[];
+  note?: string;
+  warnings: string[];
+  /** With the merge's scope: what keeps it from writing anything. */
+  conflicts?: string[];
+  /** With the task's own: how many other files a merge would bring. */
+  alsoMerges?: number;
+}
+
+export interface DiffRequest {
+  scope?: "own" | "merge";
+  paths?: string[];
+  /** Whether to find out what else a merge would bring, which costs a look at the user's files. */
+  withOutlook?: boolean;
+}
+
+type Diffing = Needs<"store" | "workspaceOf" | "worktrees">;
+
+/** A task's own changes so far, or what merging it would write now. */
 export async function diff(
-  needs: Needs<"store" | "workspaceOf">,
+  needs: Diffing,
   taskId: string,
-  paths?: string[],
-): Promise<{ files: FileDiff[]; note?: string }> {
-  const { store, caller } = needs;
+  { scope, paths = [], withOutlook }: DiffRequest = {},
+): Promise<Diff> {
   const id = taskIdOf(needs, taskId);
+  const whole = scope === "merge" ? await mergeDiff(needs, id) : await ownDiff(needs, id, withOutlook);
+  if (paths.length === 0) return whole;
+  const matches = globMatcher(paths);
+  const idle = unmatchedGlobs(paths, pathsOf(whole.files));
+  return {
+    ...whole,
+    files: whole.files.filter(({ path, from }) => matches(path) || (from !== undefined && matches(from))),
+    warnings: [
+      ...whole.warnings,
+      ...(idle.length > 0 ? [`paths matches no changed file with ${someOf(idle)}.`] : []),
+    ],
+  };
+}
+
+async function ownDiff(needs: Diffing, id: string, withOutlook = false): Promise<Diff> {
+  const { store, worktrees, caller } = needs;
   const state = store.state(id);
   const workspace = needs.workspaceOf(state.spec);
   const note = workspace.diffNote(state);
@@ -21,13 +64,80 @@ export async function diff(
   const live = isOver(state)
     ? undefined
     : await workspace.liveDiff(state, caller.env).catch((error: unknown) => error);
-  const isStored = !store.live.has(id) || store.state(id).filesChanged !== undefined;
+  const { filesChanged, diffFault } = store.state(id);
+  if (diffFault) throw new Refusal("invalid_state", `There is no diff. ${diffFault}`);
+  const isStored = !store.live.has(id) || filesChanged !== undefined;
   if (!isStored && !Array.isArray(live)) throw live;
   const files = isStored ? await storedDiff(store, id) : (live as FileDiff[]);
-  if (!paths?.length) return { files, note };
-  const matches = globMatcher(paths);
-  return {
-    files: files.filter(({ path, from }) => matches(path) || (from !== undefined && matches(from))),
-    note,
+  if (!withOutlook || !worktrees.usersOf(state.spec.conversation).at(-1)?.unmerged)
+    return { files, note, warnings: [] };
+
+  try {
+    const { plan, warnings } = await preview(needs, id);
+    const own = new Set(pathsOf(files));
+    return {
+      files,
+      note,
+      warnings,
+      alsoMerges: plan?.changes.filter(({ path }) => !own.has(shownPath(path))).length,
+    };
+  } catch (error) {
+    return { files, note, warnings: [`A merge would fail now: ${explain(error)}`] };
+  }
+}
+
+async function mergeDiff(needs: Diffing, id: string): Promise<Diff> {
+  refuseInPlace(needs.store.state(id).spec);
+  const { repo, plan, warnings, note } = await preview(needs, id);
+  if (!repo || !plan) return { files: [], warnings, note };
+  if (plan.obstacle)
+    return {
+      files: [],
+      warnings,
+      conflicts: plan.conflicts,
+      note: "A merge would change no file, because of these conflicts.",
+    };
+  // With whole ids, `git apply` takes the patch of a binary file too.
+  return { files: await diffTrees(repo.git, plan.from, plan.to, ["--full-index"]), warnings };
+}
+
+/** The merge as it would be planned now, with what is new in the worktree. Records nothing. */
+async function preview(
+  needs: Diffing,
+  id: string,
+): Promise<{ repo?: Repository; plan?: MergePlan; warnings: string[]; note?: string }> {
+  const { store, worktrees, caller } = needs;
+  const { conversation } = store.row(id);
+  const look = async (): ReturnType<typeof preview> => {
+    const owner = worktrees.ownerOf(conversation);
+    if (!owner) return { warnings: [] };
+    const { worktree } = owner;
+    const scratch = store.fileOf(owner.id, "preview");
+    const checkout = await worktrees.checkoutOf(worktree, { clientEnv: caller.env });
+    const repo = checkout.user;
+    const unsaved =
+      isVisible(worktree) && isIntact(worktree.path)
+        ? await readWork(checkout, scratch, worktree)
+        : undefined;
+    return worktrees.treeLock.run(repo.root, async () => {
+      const current = { id: owner.id, worktree: store.state(owner.id).worktree ?? worktree };
+      const work = workOf(current.worktree);
+      const steps = unsaved && unsaved.from !== unsaved.to ? [...work.steps, unsaved] : work.steps;
+      if (steps.length === 0) {
+        const { warnings, note } = await nothingLeft(needs, repo, current);
+        return { warnings, note };
+      }
+      const plan = await planMerge(repo, scratch, { ...work, steps });
+      const unread = unsaved?.unread
+        ? [`Some of its files cannot be read, and stay in ${worktree.path} (${unsaved.unread}).`]
+        : [];
+      return {
+        repo,
+        plan,
+        warnings: [...unread, ...(await mergeWarnings(worktrees, repo, current, plan, []))],
+      };
+    });
   };
+  // A task holds the lock for as long as its `setup` runs.
+  return worktrees.isInUse(conversation) ? look() : worktrees.conversationLock.run(conversation, look);
 }

@@ -1,11 +1,20 @@
-import { randomUUID } from "node:crypto";
-import { join } from "node:path";
-import { currentBranch, openRepository } from "../git/repository.js";
+import { shownPath } from "../git/raw-path.js";
+import { commitAt, currentBranch, type Repository } from "../git/repository.js";
 import { idsOf } from "../git/trees.js";
 import { ceilingFor } from "../task/ceiling.js";
+import type { TaskSpec, Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
+import type { Guard } from "../task/options.js";
 import type { TaskState } from "../task/state.js";
-import { planMerge } from "../workspace/merge.js";
+import { someOf } from "../task/text.js";
+import { applyWork } from "../workspace/apply-work.js";
+import { ignoredWorkNotes } from "../workspace/ignored-work.js";
+import type { Bookkeeping } from "../workspace/merge-intent.js";
+import { recordMerge, revertedFiles } from "../workspace/merge-record.js";
+import { mergeWarnings } from "../workspace/merge-warnings.js";
+import { type MergePlan, type MergeWork, planMerge } from "../workspace/plan-merge.js";
+import { stillUndecided } from "../workspace/read-work.js";
+import type { LocalForms } from "../workspace/stage-files.js";
 import { scratchOf } from "../workspace/workspace.js";
 import type { WorktreeOwner } from "../workspace/worktrees.js";
 import type { Admitting } from "./admit.js";
@@ -18,112 +27,193 @@ export interface MergeRequest {
   exclude?: string[];
   on_conflict?: "refuse" | "resolve";
   force?: boolean;
+  accept?: Guard[];
+  dry_run?: boolean;
 }
 
-export type MergeResult =
-  | { merged: true; files: string[]; excluded: string[]; note?: string }
-  | { merged: false; conflicts: string[]; isResolvable: boolean; resolver?: TaskState };
+export interface MergeResult {
+  /** `missing`: it was merged before, and the user's files no longer have it. */
+  outcome: "merged" | "would_merge" | "already_merged" | "missing" | NonNullable<MergePlan["obstacle"]>;
+  files: string[];
+  excluded: string[];
+  warnings: string[];
+  note?: string;
+  resolver?: TaskState;
+}
 
 const RESOLVE =
   "Your work conflicts with changes made to the project since you began. Resolve the conflicts, and make sure that your work still does what was asked.";
 
-type Merging = Admitting & Needs<"worktrees" | "merges">;
+export type Merging = Admitting & Needs<"worktrees" | "merges">;
 
 export async function merge(needs: Merging, taskId: string, request: MergeRequest): Promise<MergeResult> {
   const { store, worktrees, caller } = needs;
-  refuseSubagent(caller);
-  if (ceilingFor(needs.settings.strict(), caller.env) === "read_only")
-    throw new Refusal(
-      "not_permitted",
-      'merge_task changes files, and max_permission is "read_only". Only the user can raise it.',
-    );
+  refuseToWrite(needs, "merge_task");
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
-  const affected = new Set<string>();
+  const waived: Guard[] = [
+    ...(request.accept ?? []),
+    ...(request.force ? (["unfinished", "other_branch"] as const) : []),
+  ];
+  const wereUnmerged = store.rows.all().filter(({ unmerged }) => unmerged);
 
   const result = await worktrees.conversationLock.run(conversation, async () => {
-    const owner = await mergeable(needs, id, request.force ?? false);
-    return worktrees.treeLock.run(owner.worktree.root, () => mergeLocked(needs, owner.id, request, affected));
+    const owner = await mergeable(needs, id, waived);
+    return worktrees.treeLock.run(owner.worktree.root, () => mergeLocked(needs, owner.id, request, waived));
   });
-  if (result.merged)
-    await Promise.all([...affected].map((other) => worktrees.removeUnused(other, caller.env)));
-  else if (result.isResolvable && request.on_conflict === "resolve")
+  if (result.outcome === "merged") {
+    const changed = wereUnmerged.filter(
+      (row) => store.rows.get(row.id)?.unmerged?.length !== row.unmerged?.length,
+    );
+    const conversations = new Set([conversation, ...changed.map((row) => row.conversation)]);
+    await Promise.all([...conversations].map((other) => worktrees.removeUnused(other, caller.env)));
+  }
+  const isResolvable = result.outcome === "conflict" || result.outcome === "unresolved";
+  if (isResolvable && request.on_conflict === "resolve" && !request.dry_run)
     result.resolver = await followUp(needs, id, RESOLVE, {}, { exclude: request.exclude ?? [] });
   return result;
 }
 
-async function mergeable(
-  { store, scheduler, worktrees, caller }: Merging,
-  id: string,
-  force: boolean,
-): Promise<WorktreeOwner> {
-  const { spec } = store.state(id);
-  const rows = store.rows.conversation(spec.conversation);
-  const refuse = (message: string): never => {
-    throw new Refusal("invalid_state", message);
-  };
-  if (spec.options.isolation !== "worktree")
-    refuse(`Task ${id} did not run in a worktree: its changes are already in ${spec.directory}.`);
-  const unfinished = rows.find(({ endedAt }) => endedAt === undefined);
+export function refuseToWrite({ settings, caller }: Needs<"settings">, tool: string): void {
+  refuseSubagent(caller);
+  if (ceilingFor(settings.strict(), caller.env) === "read_only")
+    throw new Refusal(
+      "not_permitted",
+      `${tool} changes files, and max_permission is "read_only". Only the user can raise it.`,
+    );
+}
+
+function refuse(message: string): never {
+  throw new Refusal("invalid_state", message);
+}
+
+export function refuseInPlace({ id, options, directory }: TaskSpec): void {
+  if (options.isolation !== "worktree")
+    refuse(`Task ${id} did not run in a worktree: its changes are already in ${directory}.`);
+}
+
+export function refuseBusy({ store, scheduler }: Needs<"store" | "scheduler">, conversation: string): void {
+  const unfinished = store.rows.conversation(conversation).find(({ endedAt }) => endedAt === undefined);
   if (unfinished)
     refuse(
       `Task ${unfinished.id} of this conversation has not ended. Use wait_for_tasks or stop_task first.`,
     );
-  if (scheduler.isAttached(spec.conversation))
-    refuse("A person is attached to this conversation. Merge once they have left it.");
+  if (scheduler.isAttached(conversation))
+    refuse("A person is attached to this conversation. Try again once they have left it.");
+}
 
+async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<WorktreeOwner> {
+  const { store, worktrees, caller } = needs;
+  const { spec } = store.state(id);
+  refuseInPlace(spec);
+  refuseBusy(needs, spec.conversation);
   const owner =
-    (await worktrees.saveLatest(spec.conversation, caller.env)) ??
+    (await worktrees.saveLatest(spec.conversation, { clientEnv: caller.env })) ??
     refuse(`Task ${id} never started, so it has nothing to merge.`);
-  const newest = rows.at(-1);
+  const newest = store.rows.conversation(spec.conversation).at(-1);
   const wasMerged = owner.worktree.steps.length === 0 && store.state(owner.id).mergedSteps.length > 0;
-  if (newest && newest.status !== "completed" && !force && !wasMerged)
+  if (newest && newest.status !== "completed" && !waived.includes("unfinished") && !wasMerged)
     refuse(
-      `Task ${newest.id} is ${newest.status}, not completed. Finish it with send_instruction, or look at get_task_diff and pass force.`,
+      `Task ${newest.id} is ${newest.status}, not completed. Finish it with send_instruction, or look at get_task_diff and pass accept ["unfinished"].`,
     );
   return owner;
 }
 
-async function mergeLocked(
-  { store, worktrees, merges, caller }: Merging,
-  id: string,
-  { exclude = [], force }: MergeRequest,
-  affected: Set<string>,
-): Promise<MergeResult> {
-  // Read again: a merge that had the lock first may have brought in some of these steps.
-  const { worktree } = store.state(id);
-  const note = worktree?.stranded
-    ? `Work that a commit cannot hold, such as a nested repository's, stays in ${worktree.path}.`
-    : undefined;
-  if (!worktree?.steps.length) return { merged: true, files: [], excluded: [], note };
-
-  const repo = await openRepository(worktrees.git(worktree.root, caller.env));
-  const branch = await currentBranch(repo.git);
-  if (branch !== worktree.userBranch && !force)
-    throw new Refusal(
-      "invalid_state",
-      `The task began on ${worktree.userBranch}, but ${repo.root} is now on ${branch}. Switch back, or pass force to merge here.`,
+/** Another branch at the same commit is the same place. */
+async function refuseOtherBranch(
+  { git, root }: Repository,
+  { userBranch, userCommit }: Worktree,
+): Promise<void> {
+  const branch = await currentBranch(git);
+  if (branch === userBranch) return;
+  const [head, theirs] = await Promise.all([
+    commitAt(git, "HEAD"),
+    commitAt(git, `refs/heads/${userBranch}`),
+  ]);
+  if (head !== (theirs ?? userCommit) && (head !== userCommit || !head))
+    refuse(
+      `The task began on ${userBranch}, but ${root} is now on ${branch}. Switch back, or pass accept ["other_branch"] to merge here.`,
     );
+}
 
-  const stage = join(repo.gitDir, `claude-orchestrator-merge-${randomUUID()}`);
-  merges.begin(repo.root, stage);
-  const plan = await planMerge(repo, scratchOf(store, id), stage, worktree.steps, exclude).catch(
-    (error: unknown) => {
-      merges.drop(stage);
-      throw error;
-    },
-  );
-  if (plan.kind !== "clean") {
-    merges.drop(stage);
-    return { merged: false, conflicts: plan.conflicts, isResolvable: plan.kind === "conflict" };
-  }
-  const leftOut = plan.excluded.length > 0;
-  merges
-    .carryOut({ swap: plan.swap, steps: idsOf(worktree.steps), keepBranchOf: leftOut ? id : undefined })
-    .forEach((other) => affected.add(other));
+export const workOf = (worktree: Worktree, exclude?: string[]): MergeWork => ({
+  steps: worktree.steps,
+  exclude,
+  undecided: worktree.conflicts && stillUndecided(worktree),
+});
+
+async function mergeLocked(
+  needs: Merging,
+  id: string,
+  request: MergeRequest,
+  waived: Guard[],
+): Promise<MergeResult> {
+  const { store, worktrees, merges, caller } = needs;
+  // Read again: a merge that had the lock first may have brought in some of these steps.
+  const worktree = store.state(id).worktree ?? refuse(`Task ${id} has no worktree.`);
+  const owner = { id, worktree };
+  const { exclude = [], dry_run } = request;
+  const repo = await worktrees.open(worktree.root, { clientEnv: caller.env });
+  if (worktree.steps.length === 0) return nothingLeft(needs, repo, owner);
+  if (!waived.includes("other_branch")) await refuseOtherBranch(repo, worktree);
+
+  const scratch = scratchOf(store, id);
+  const work = workOf(worktree, exclude);
+  let warnings: string[] | undefined;
+  const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => {
+    warnings = await mergeWarnings(worktrees, repo, owner, plan, exclude);
+    const merge = await recordMerge(repo, owner, plan, forms);
+    return { steps: idsOf(worktree.steps), merge, keepBranchOf: plan.excluded.length > 0 ? id : undefined };
+  };
+  const plan = dry_run
+    ? { ...(await planMerge(repo, scratch, work)), warnings: [] }
+    : await applyWork(merges, { repo, scratch, work, prepare });
   return {
-    merged: true,
-    files: plan.files,
-    excluded: plan.excluded,
-    note: note ?? (leftOut ? `The excluded changes stay on the branch ${worktree.branch}.` : undefined),
+    outcome: plan.obstacle ?? (dry_run ? "would_merge" : "merged"),
+    files: plan.obstacle ? plan.conflicts : plan.changes.map(({ path }) => shownPath(path)),
+    excluded: plan.excluded.map(shownPath),
+    warnings: [
+      ...(warnings ?? (await mergeWarnings(worktrees, repo, owner, plan, exclude))),
+      ...plan.warnings,
+    ],
+    note: plan.obstacle
+      ? undefined
+      : (strandedNote(worktree) ??
+        (plan.excluded.length > 0
+          ? `The excluded changes stay on the branch ${worktree.branch}.`
+          : undefined)),
   };
 }
+
+/** The conversation has no unmerged work. If it had, that may have gone from the user's files since. */
+export async function nothingLeft(
+  { store, worktrees }: Needs<"store" | "worktrees">,
+  repo: Repository,
+  { id, worktree }: WorktreeOwner,
+): Promise<MergeResult> {
+  const ids = worktrees.usersOf(store.row(id).conversation).map((row) => row.id);
+  const states = ids.map((user) => store.state(user));
+  const merges = [
+    ...new Map(states.flatMap((state) => state.merges).map((merge) => [merge.commit, merge])).values(),
+  ];
+  const files = await revertedFiles(repo, scratchOf(store, id), merges);
+  const wasMerged = states.some(({ mergedSteps }) => mergedSteps.length > 0);
+  const outcome = files.length > 0 ? "missing" : wasMerged ? "already_merged" : "merged";
+  const gone = files.length > 0 ? `, but it is no longer in ${someOf(files)}` : "";
+  const way =
+    merges.length > 0
+      ? "To get it back, call undo_merge and then merge_task."
+      : "get_task_diff still has its patch.";
+  const note = wasMerged
+    ? `Its work was merged before${gone}. ${gone ? way : `If you have removed it since: ${way}`}`
+    : undefined;
+  return {
+    outcome,
+    files: [],
+    excluded: [],
+    warnings: ignoredWorkNotes(store, ids),
+    note: strandedNote(worktree) ?? note,
+  };
+}
+
+const strandedNote = ({ stranded, path }: Worktree): string | undefined =>
+  stranded ? `Work that a commit cannot hold, such as a nested repository's, stays in ${path}.` : undefined;

@@ -11,6 +11,7 @@ import { overview } from "./overview.js";
 import type { Ports } from "./ports.js";
 import { steer } from "./steer.js";
 import { stop } from "./stop.js";
+import { undoMerge } from "./undo-merge.js";
 import { markReported, wait } from "./wait.js";
 
 const OPERATIONS = {
@@ -27,6 +28,7 @@ const OPERATIONS = {
   overview,
   diff,
   merge,
+  undoMerge,
   attach,
   followTask,
   followProject,

@@ -27,16 +27,17 @@ export function removeRecord(
     const users = worktrees.usersOf(conversation);
     const isOwner = users.at(-1)?.id === id && store.journal.has(id);
     if (isOwner && worktrees.isInUse(conversation)) return false;
-    if (isOwner && !force) await worktrees.saveLatest(conversation, env);
+    if (isOwner && !force) await worktrees.saveLatest(conversation, { clientEnv: env });
     const row = store.rows.get(id);
     if (!row) return true;
     if (row.unmerged && !force) return false;
 
     const worktree = isOwner ? worktrees.ownerOf(conversation)?.worktree : undefined;
     const earlier = worktree && users.at(-2)?.id;
-    if (worktree && (worktree.tip || worktree.stranded)) await worktrees.discard(worktree, earlier, env);
+    if (worktree && (worktree.tip || worktree.stranded || !earlier))
+      await worktrees.discard(worktree, earlier, { clientEnv: env });
     store.remove(row);
-    if (earlier) await worktrees.removeUnusedLocked(conversation, env);
+    if (earlier) await worktrees.removeUnusedLocked(conversation, { clientEnv: env });
     return true;
   });
 }

@@ -25,8 +25,8 @@ type Stopping = Needs<"store" | "worktrees" | "workspaceOf">;
 
 /** Stops the tasks, and waits a while for their ends. All are marked before a slot is freed, so that none starts meanwhile. */
 export async function halt(store: TaskStore, ids: string[], waitMs: number): Promise<void> {
-  for (const id of ids)
-    if (store.live.get(id)?.state.ending === undefined) store.emit(id, { type: "ending", status: "stopped" });
+  // Also one that is ending already: that keeps its cause, but must stop waiting for git.
+  for (const id of ids) store.emit(id, { type: "ending", status: "stopped" });
   const over$ = store.change$.pipe(
     startWith(undefined),
     filter(() => ids.every((id) => !store.live.has(id))),

@@ -48,10 +48,10 @@ export function messageForLostSession(context: Context): AgentMessage | undefine
 
 function ownParts(context: Context): string[] {
   const { id, state } = context.task;
-  const conflicts = state.worktree?.conflicts;
+  const { conflicts, undecided = {} } = state.worktree ?? {};
   return [
     ...resultsOfOthers(context, state.spec),
-    ...(conflicts ? [conflictNote(conflicts)] : []),
+    ...(conflicts ? [conflictNote(conflicts, Object.keys(undecided))] : []),
     context.history.prompt(id),
   ];
 }
@@ -86,7 +86,10 @@ const resultsOfOthers = ({ history, task }: Context, spec: TaskSpec): string[] =
       .join("\n");
   });
 
-const conflictNote = (conflicts: string[]): string =>
+const conflictNote = (conflicts: string[], undecided: string[]): string =>
   `Your directory now holds the project's current files merged with unmerged work, and these files conflict (paths from the repository's root): ${someOf(conflicts, 200)}. ` +
-  "Resolve each so that the intent of both sides is kept, and remove every conflict marker; the first side of a marker is what was there already. " +
-  "A file without markers is binary, or was deleted or renamed on one side: `git log --all -- FILE` shows its versions.";
+  "Resolve each so that the intent of both sides is kept, and remove every conflict marker; the first side of a marker is what was there already." +
+  (undecided.length === 0
+    ? ""
+    : ` These have no markers, because they are binary or were deleted or renamed on one side: ${someOf(undecided, 200)}. \`git log --full-history -- FILE\` shows their versions. ` +
+      "Choose for each: write the version that should stay, delete the file, or `touch` it to keep it as it is.");

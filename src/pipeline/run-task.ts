@@ -1,27 +1,27 @@
 import { catchError, concat, defer, EMPTY, of } from "rxjs";
-import { log, type TaskEvent, waitingOutLimit } from "../task/events.js";
-import { messageOf } from "../task/failure.js";
+import { type TaskEvent, waitingOutLimit, warning } from "../task/events.js";
+import { explain } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
 import { applyCeiling } from "./apply-ceiling.js";
 import { conflictMarkers } from "./checks/conflict-markers.js";
 import { outputSchema } from "./checks/output-schema.js";
-import { protect, protectBeforeVerify } from "./checks/protect.js";
+import { protect, protectBeforeVerify, reportProtected } from "./checks/protect.js";
 import { verify } from "./checks/verify.js";
+import { workspaceIntact } from "./checks/workspace-intact.js";
 import { withDeadline } from "./deadline.js";
 import { runAgent } from "./run-agent.js";
 import { type Run, type Stage, stage } from "./run.js";
 import { untilAccepted } from "./until-accepted.js";
 
 // In order. A failure by any of them wins over a retry that an earlier one asked for.
-const CHECKS = [protectBeforeVerify, verify, protect, outputSchema, conflictMarkers];
+const CHECKS = [workspaceIntact, protectBeforeVerify, verify, protect, outputSchema, conflictMarkers];
 
 /** A task from getting its slot to giving it up. It never errors, and its last event is `ended` or `waiting`. */
 export const runTask = (run: Run): Stage =>
   concat(
     start(run),
     applyCeiling(run),
-    concat(prepare(run), untilAccepted(run, runAgent, CHECKS)).pipe(withDeadline(run)),
-    settle(run),
+    concat(prepare(run), untilAccepted(run, runAgent, CHECKS), settle(run)).pipe(withDeadline(run)),
     conclude(run),
   );
 
@@ -36,9 +36,14 @@ const resumeAtOf = ({ ending, limitedUntil }: TaskState): number | undefined =>
 
 /** Records what the task changed, however it ended. Unlike other stages it runs after a stop or a crash too. */
 const settle = (run: Run): Stage =>
-  defer(() => (resumeAtOf(run.task.state) === undefined ? run.workspace.settle(run) : EMPTY)).pipe(
-    catchError((error) => of(log(`could not record its changes: ${messageOf(error)}`))),
-  );
+  defer(() =>
+    resumeAtOf(run.task.state) === undefined
+      ? concat(
+          reportProtected(run),
+          defer(() => run.workspace.settle(run)),
+        )
+      : EMPTY,
+  ).pipe(catchError((error) => of(warning(`Its changes could not be recorded: ${explain(error)}`))));
 
 const conclude = ({ task }: Run): Stage =>
   defer((): TaskEvent[] => {

@@ -20,8 +20,8 @@ export interface Run {
   settings: SettingsSource;
   /** The environment of the client that it runs for. */
   clientEnv: Environment;
-  /** The same with the login shell's PATH, resolved once. */
-  env: Promise<Environment>;
+  /** Fires when it is stopped or runs out of time. */
+  signal: AbortSignal;
   /** Time as it passes while the machine is awake; tests pass their own. */
   tick$?: Observable<number>;
 }

@@ -1,18 +1,25 @@
+import { once } from "node:events";
+
 /** Runs work on the same key one at a time, in the order asked. */
 export class KeyedMutex {
   private readonly last = new Map<string, Promise<void>>();
 
-  /** Resolves to the function that unlocks it. */
-  async lock(key: string): Promise<() => void> {
+  /** Resolves to the function that unlocks it. The signal ends a wait for it. */
+  async lock(key: string, signal?: AbortSignal): Promise<() => void> {
     const earlier = this.last.get(key);
-    let unlock = (): void => undefined;
-    const done = new Promise<void>((resolve) => (unlock = resolve));
-    this.last.set(key, done);
-    await earlier;
-    return () => {
+    let release = (): void => undefined;
+    const done = new Promise<void>((resolve) => (release = resolve));
+    const unlock = (): void => {
       if (this.last.get(key) === done) this.last.delete(key);
-      unlock();
+      release();
     };
+    this.last.set(key, done);
+    if (!earlier) return unlock;
+    const aborted = signal && (signal.aborted ? Promise.resolve() : once(signal, "abort"));
+    if (await Promise.race([earlier.then(() => true), ...(aborted ? [aborted.then(() => false)] : [])]))
+      return unlock;
+    void earlier.then(unlock);
+    throw new Error("It was stopped while it waited for other work on the same files.");
   }
 
   async run<T>(key: string, work: () => Promise<T>): Promise<T> {
@@ -25,8 +32,8 @@ export class KeyedMutex {
   }
 
   /** Holds the lock from a generator's first step to its last. */
-  async *during<T, R>(key: string, work: AsyncGenerator<T, R>): AsyncGenerator<T, R> {
-    const unlock = await this.lock(key);
+  async *during<T, R>(key: string, work: AsyncGenerator<T, R>, signal?: AbortSignal): AsyncGenerator<T, R> {
+    const unlock = await this.lock(key, signal);
     try {
       return yield* work;
     } finally {

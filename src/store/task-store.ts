@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { concat, defer, finalize, type Observable, Subject } from "rxjs";
 import { Catalogue } from "../task/catalogue.js";
 import { type Ending, isProgress, type Stamped, type TaskEvent, type TaskSpec } from "../task/events.js";
-import { messageOf, Refusal } from "../task/failure.js";
+import { explain, messageOf, Refusal } from "../task/failure.js";
 import { LiveTask, type LogLine, REPLAY_LINES } from "../task/live-task.js";
 import type { TaskRecords } from "../task/records.js";
 import { initialState, reduce } from "../task/reduce.js";
@@ -130,10 +130,7 @@ export class TaskStore implements TaskRecords {
     try {
       this.journal.create(headers);
     } catch (error) {
-      throw new Refusal(
-        "storage",
-        `The task could not be stored, so it was not started (${messageOf(error)}). Free some disk space and try again.`,
-      );
+      throw new Refusal("storage", `The task could not be stored, so it was not started: ${explain(error)}`);
     }
     return headers.map(({ spec }) => {
       const task = this.openTask(initialState(spec, at), this.journal.writer(spec.id));
@@ -173,10 +170,7 @@ export class TaskStore implements TaskRecords {
     } catch (error) {
       throw error instanceof Refusal
         ? error
-        : new Refusal(
-            "storage",
-            `Task ${id} could not be stored (${messageOf(error)}). Free some disk space and try again.`,
-          );
+        : new Refusal("storage", `Task ${id} could not be stored: ${explain(error)}`);
     }
   }
 
@@ -248,7 +242,7 @@ function commitEnd({ task, writer }: OpenTask, ending: Ending): Stamped {
     return ended;
   } catch (error) {
     if (ending.status !== "completed") return ended;
-    const message = `The work finished, but could not be stored (${messageOf(error)}). Read its result now, and free some disk space.`;
+    const message = `The work finished, but could not be stored, so read its result now: ${explain(error)}`;
     return task.stamp({ type: "ended", status: "failed", error: { code: "storage", message } });
   }
 }

@@ -81,12 +81,16 @@ export interface Verification {
   output: string;
 }
 
-/** Unmerged work: the change between two git trees, named by the commit that keeps them. */
-export interface Step {
-  id: string;
-  conversation: string;
+/** The change between two git trees. */
+export interface Span {
   from: string;
   to: string;
+}
+
+/** Unmerged work, named by the commit that keeps it. */
+export interface Step extends Span {
+  id: string;
+  conversation: string;
   /** Earlier steps that this one replaces. */
   covers?: string[];
 }
@@ -95,6 +99,7 @@ export interface Worktree {
   /** The user's working tree, and the branch that it was on. */
   root: string;
   userBranch: string;
+  userCommit?: string;
   path: string;
   /** The task's directory, relative to `path` and `root`. */
   prefix: string;
@@ -103,13 +108,32 @@ export interface Worktree {
   tip?: string;
   /** The commit that the files were last known to match. Absent while there is no usable checkout. */
   visible?: string;
+  /** Where the HEAD of its own repository was left, unless that is `visible`. */
+  ownHead?: string;
+  /** The files as a tree before a check that has not been accounted for. */
+  beforeCheck?: string;
   steps: Step[];
-  /** Files whose conflict markers the subagent must remove. */
+  /** The steps that a step in `steps` covers. */
+  replaced?: Step[];
+  /** The files lack some of the steps, so the next task starts from the user's files again. */
+  isOutdated?: boolean;
+  /** Files whose conflicts the subagent must resolve. */
   conflicts?: string[];
+  /** Those that can hold no markers, each with its signature until someone chooses a side. */
+  undecided?: Record<string, string>;
+  /** Commits that the subagent left beside its files, such as a stash. */
+  aside?: string[];
   /** It holds changes that a commit cannot, such as those in a nested repository. */
   stranded?: boolean;
   /** A merge left files out, so the branch stays. */
   keepBranch?: boolean;
+}
+
+/** A merge into the user's files. Its commit holds them as they were after it, and its first parent as before. */
+export interface Merge extends Span {
+  commit: string;
+  /** The task that it was asked of. */
+  task: string;
 }
 
 /** The files as the task found them. */
@@ -129,7 +153,7 @@ export type TaskEvent =
   | { type: "lowered"; permission: Permission }
   | { type: "worktree"; worktree: Worktree }
   | { type: "baseline"; baseline: Baseline }
-  | { type: "guarded"; files: Fingerprints }
+  | { type: "guarded"; files: Fingerprints; userFiles?: Fingerprints }
   | { type: "violated"; files: Fingerprints }
   | { type: "spawned"; role: "agent" | "command"; pid: number; identity?: string }
   | { type: "exited" }
@@ -150,10 +174,11 @@ export type TaskEvent =
   | { type: "verified"; verification: Verification }
   | { type: "limited"; resumeAt: number }
   | ({ type: "ending" } & Ending)
-  | { type: "changed"; files: string[] }
+  | { type: "changed"; files: string[]; fault?: string }
   | ({ type: "ended" } & Ending)
   | { type: "reported" }
-  | { type: "merged"; steps: string[] };
+  | { type: "merged"; steps: string[]; merge?: Merge }
+  | { type: "unmerged"; commit: string; steps: Step[] };
 
 /** An event as it is folded and stored. `n` numbers log lines from 1. */
 export type Stamped = TaskEvent & { at: number; n?: number };

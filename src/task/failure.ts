@@ -22,6 +22,7 @@ export const ERROR_CODES = [
   "verify_failed",
   "protected_path",
   "no_output",
+  "worktree_lost",
   "disconnected",
 ] as const;
 
@@ -47,10 +48,38 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 /** The system's code for an error, such as `ENOENT`. */
 export const errnoOf = (error: unknown): string | undefined => (error as { code?: string } | undefined)?.code;
 
-export function toFailure(error: unknown, fallback: ErrorCode): Failure {
-  if (error instanceof Refusal) return { code: error.code, message: error.message };
-  const diskIsFull = errnoOf(error) === "ENOSPC" || errnoOf(error) === "EDQUOT";
-  return diskIsFull
-    ? { code: "storage", message: `The disk is full (${messageOf(error)}). Free some space and try again.` }
-    : { code: fallback, message: messageOf(error) };
-}
+// Node names the system's code, and git its description.
+const CAUSES: [sign: RegExp, advice: string, code?: ErrorCode][] = [
+  [
+    /ENOSPC|EDQUOT|No space left on device|Disk quota exceeded/,
+    "The disk is full. Free some space and try again.",
+    "storage",
+  ],
+  [/EROFS|Read-only file system/, "The disk is read-only. Make it writable and try again.", "storage"],
+  [
+    /E[MN]FILE|Too many open files/,
+    "Too many files are open. Raise the limit (ulimit -n) and restart the daemon, or lower max_concurrent.",
+  ],
+  [/EAGAIN|ENOMEM/, "The machine is out of memory or processes. Lower max_concurrent."],
+  [
+    /EACCES|EPERM|Permission denied|insufficient permission/,
+    "That file or folder is read-only or closed to you. Check its permissions.",
+  ],
+];
+
+const causeIn = (error: unknown): (typeof CAUSES)[number] | undefined =>
+  CAUSES.find(([sign]) => sign.test(messageOf(error)));
+
+/** What to do about a fault of the machine, if it is one. */
+export const adviceOn = (error: unknown): string | undefined => causeIn(error)?.[1];
+
+/** An error's message as whole sentences, with what to do about it where that is known. */
+export const explain = (error: unknown): string =>
+  error instanceof Refusal
+    ? error.message
+    : `${messageOf(error).replace(/\.?$/, ".")} ${adviceOn(error) ?? ""}`.trim();
+
+export const toFailure = (error: unknown, fallback: ErrorCode): Failure => ({
+  code: error instanceof Refusal ? error.code : (causeIn(error)?.[2] ?? fallback),
+  message: explain(error),
+});

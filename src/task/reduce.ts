@@ -1,11 +1,11 @@
-import type { Ending, Stamped, TaskSpec, Turn, Worktree } from "./events.js";
+import type { Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
 import type { TaskState } from "./state.js";
 
 // Lists that a subagent can grow at will are capped, so that a task's state stays small.
 const MAX_TOUCHED = 5000;
 const MAX_DENIALS = 50;
-const MAX_WARNINGS = 10;
+const MAX_WARNINGS = 20;
 
 export function initialState(spec: TaskSpec, at: number): TaskState {
   return {
@@ -29,6 +29,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
     denials: [],
     judgement: spec.goal === undefined ? undefined : { verdict: "pending" },
     mergedSteps: [],
+    merges: [],
     reported: false,
   };
 }
@@ -36,7 +37,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
 /** The one reducer: live tasks and tasks read from the journal go through it alike. */
 export function reduce(state: TaskState, event: Stamped): TaskState {
   if (state.endedAt === undefined) return { ...state, ...changeBy(state, event), updatedAt: event.at };
-  const outlivesTheEnd = event.type === "reported" || event.type === "merged" || event.type === "worktree";
+  const outlivesTheEnd = ["reported", "merged", "unmerged", "worktree"].includes(event.type);
   return outlivesTheEnd ? { ...state, ...changeBy(state, event) } : state;
 }
 
@@ -61,14 +62,13 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "worktree":
       return { worktree: withoutSteps(event.worktree, state.mergedSteps) };
     case "merged":
-      return {
-        mergedSteps: [...state.mergedSteps, ...event.steps],
-        worktree: state.worktree && withoutSteps(state.worktree, event.steps),
-      };
+      return withMerge(state, event.steps, event.merge);
+    case "unmerged":
+      return withoutMerge(state, event.commit, event.steps);
     case "baseline":
       return { baseline: event.baseline };
     case "guarded":
-      return { guarded: event.files };
+      return { guarded: event.files, guardedUserFiles: event.userFiles };
     case "violated":
       return { violated: event.files };
     case "spawned":
@@ -122,7 +122,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         ...(event.status === "interrupted" && leaveSlot(state, state.updatedAt)),
       };
     case "changed":
-      return { filesChanged: event.files };
+      return { filesChanged: event.files, diffFault: event.fault };
     case "ended":
       return {
         ...leaveSlot(state, event.at),
@@ -156,6 +156,32 @@ const withoutSteps = (worktree: Worktree, ids: string[]): Worktree => ({
   ...worktree,
   steps: worktree.steps.filter((step) => !ids.includes(step.id)),
 });
+
+function withMerge(
+  { mergedSteps, merges, worktree }: TaskState,
+  ids: string[],
+  merge: Merge | undefined,
+): Partial<TaskState> {
+  const steps = worktree?.steps.filter((step) => ids.includes(step.id)) ?? [];
+  return {
+    mergedSteps: [...mergedSteps, ...ids],
+    merges: merge ? [...merges, { ...merge, steps }] : merges,
+    worktree: worktree && withoutSteps(worktree, ids),
+  };
+}
+
+function withoutMerge(
+  { mergedSteps, merges, worktree }: TaskState,
+  commit: string,
+  steps: Step[],
+): Partial<TaskState> {
+  const ids = steps.flatMap(({ id, covers = [] }) => [id, ...covers]);
+  return {
+    mergedSteps: mergedSteps.filter((id) => !ids.includes(id)),
+    merges: merges.filter((merge) => merge.commit !== commit),
+    worktree: worktree && { ...worktree, steps: [...steps, ...withoutSteps(worktree, ids).steps] },
+  };
+}
 
 const leaveSlot = (state: TaskState, at: number): Partial<TaskState> => ({
   ranMs: state.ranMs + since(state.runningSince, at),

@@ -26,6 +26,8 @@ export interface TaskRow {
   hasWorktree?: true;
   /** Ids of its unmerged steps. Present, though perhaps empty, whenever it holds unmerged work. */
   unmerged?: string[];
+  /** The commits of its merges that can be undone. */
+  merges?: string[];
   reported?: true;
 }
 
@@ -56,6 +58,7 @@ export function rowOf(state: TaskState): TaskRow {
     spend: state.costUsd ? state.spend : undefined,
     hasWorktree: worktree && true,
     unmerged: holdsWork ? worktree.steps.map((step) => step.id) : undefined,
+    merges: state.merges.length > 0 ? state.merges.map(({ commit }) => commit) : undefined,
     reported: state.reported || undefined,
   };
 }

@@ -6,7 +6,9 @@ import type {
   Fingerprints,
   InputRequest,
   Judgement,
+  Merge,
   Message,
+  Step,
   TaskSpec,
   Verification,
   Waiting,
@@ -63,10 +65,16 @@ export interface TaskState {
   verification?: Verification;
   worktree?: Worktree;
   mergedSteps: string[];
+  /** The merges that can be undone, each with the steps that it took from this task. */
+  merges: (Merge & { steps: Step[] })[];
   baseline?: Baseline;
   guarded?: Fingerprints;
+  /** The same files in the user's own tree, for a task that works elsewhere. */
+  guardedUserFiles?: Fingerprints;
   violated?: Fingerprints;
   filesChanged?: string[];
+  /** Why its changes could not be recorded. */
+  diffFault?: string;
   reported: boolean;
 }
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ERROR_CODES } from "../task/failure.js";
 import { STATUSES } from "../task/status.js";
 
@@ -152,18 +152,33 @@ export const ANSWERS = {
     .describe("A task that had ended keeps its status."),
   get_task_diff: z.object({
     patch: text,
-    ...optional({ files: z.array(changedFile).describe("first page only"), note: text }),
+    ...optional({
+      files: z.array(changedFile).describe("first page only"),
+      also_merges: count.describe("under `own`: how many other files a merge would bring"),
+      conflicts: texts.describe("under `merge`: why it would write nothing"),
+      warnings: texts,
+      note: text,
+    }),
     ...paging,
   }),
   merge_task: z.object({
     merged: z.boolean(),
     ...optional({
+      already_merged: flag.describe(
+        "there was nothing left to bring; `merged` is false if the work has since left your files",
+      ),
+      dry_run: flag.describe("`merged` is then false"),
       files: texts,
       excluded: texts,
       conflicts: texts.describe("when not merged"),
       task_id: text.describe("the task that resolves them"),
+      warnings: texts,
       note: text,
     }),
+  }),
+  undo_merge: z.object({
+    undone: z.boolean(),
+    ...optional({ files: texts, conflicts: texts.describe("when not undone"), warnings: texts, note: text }),
   }),
 };
 

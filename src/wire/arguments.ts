@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../task/failure.js";
 import { clip } from "../task/text.js";
 

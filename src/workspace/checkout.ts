@@ -1,114 +1,134 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { cp, mkdir, readFile, rm, writeFile } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
-import { type Git, nulTerminated } from "../git/git.js";
+import { cp, mkdir, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { nulTerminated } from "../git/git.js";
+import { createOwnRepository, resetOwnRepository } from "../git/own-repository.js";
+import { statOf } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
-import { snapshot, type Snapshot } from "../git/snapshot.js";
-import { KeyedMutex } from "../process/keyed-mutex.js";
-import { decodeText } from "../task/text.js";
+import { makePrivateFolder, removeFolder, replaceWhole } from "../process/disk.js";
+import { includedInLinked, linkedEntryOf, removeLinkedEntry } from "./linked-worktree.js";
 
-// The files of one worktree: making, reading and removing them.
+// The files of one worktree. We read and write them with the user's repository and an index of our own, and
+// never with the repository in the folder, which is the subagent's to do with as it likes.
 
-const INCLUDE_FILE = ".worktreeinclude";
-const INCLUDED_LIST = "claude-orchestrator-included";
-
-// Git reads every worktree's entry when it adds one, and fails on an entry that is half written.
-const registry = new KeyedMutex();
-
-/** Found from the repository's side, since a subagent can delete or rewrite the worktree's own `.git` file. */
-function entryOf(repo: Repository, path: string): string | undefined {
-  const entries = join(repo.commonDir, "worktrees");
-  const names = existsSync(entries)
-    ? readdirSync(entries).filter((name) => name.startsWith(basename(path)))
-    : [];
-  return names
-    .map((name) => join(entries, name))
-    .find((entry) => {
-      const pointer = join(entry, "gitdir");
-      return (
-        !existsSync(pointer) || resolve(entry, readFileSync(pointer, "utf8").trim()) === join(path, ".git")
-      );
-    });
+/** A worktree's files as a working tree of the user's repository. */
+export interface Checkout extends Repository {
+  user: Repository;
+  /** Ours: the index and the notes below. It lies outside the subagent's folder. */
+  notesFolder: string;
 }
 
-/** The worktree at `path` as a repository of its own, if it is there. */
-export function openCheckout(repo: Repository, path: string): Repository | undefined {
-  if (!existsSync(path)) return undefined;
-  const gitDir = entryOf(repo, path);
-  if (!gitDir)
-    throw new Error(
-      `${path} is no longer a worktree of ${repo.root}. Copy what you need from it, then delete it.`,
-    );
-  return {
-    root: path,
-    gitDir,
-    commonDir: repo.commonDir,
-    git: repo.git.at(path).with({ GIT_DIR: gitDir, GIT_WORK_TREE: path }),
-  };
+export interface CheckoutNotes {
+  /** Ignored files and folders that were copied in, and are never work. */
+  included: string[];
+  /** The commits of the refs that its own repository was given. */
+  copied?: string[];
+  /** Tells the folder from one that was made in its place. */
+  identity?: string;
 }
 
-/** Its HEAD is detached, so that the subagent's commits move no branch and the user can check ours out. */
+export const notesFolderOf = (path: string): string => join(path, "..", "..", "checkouts", basename(path));
+
+export const globalConfigOf = (path: string): string => join(notesFolderOf(path), "gitconfig");
+
+export function checkoutAt(user: Repository, path: string): Checkout {
+  const notesFolder = notesFolderOf(path);
+  const index = join(notesFolder, "index");
+  const git = user.git.at(path).with({ GIT_DIR: user.gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index });
+  return { ...user, git, root: path, index, user, notesFolder };
+}
+
+function identityOf(path: string): string {
+  const stat = statOf(path);
+  return `${stat?.ino} ${stat?.birthtimeMs}`;
+}
+
+function notesAt(path: string): CheckoutNotes | undefined {
+  const file = join(notesFolderOf(path), "notes.json");
+  return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as CheckoutNotes) : undefined;
+}
+
+const writeNotes = ({ notesFolder }: Checkout, notes: CheckoutNotes): void =>
+  replaceWhole(join(notesFolder, "notes.json"), JSON.stringify(notes), { sync: false });
+
+/** Whether the folder is still the one that we made. A subagent that only deleted `.git` has not lost it. */
+export function isIntact(path: string): boolean {
+  if (!statOf(path)?.isDirectory()) return false;
+  if (existsSync(join(path, ".git"))) return true;
+  const { identity = identityOf(path) } = notesAt(path) ?? {};
+  return identity === identityOf(path) && readdirSync(path).length > 0;
+}
+
+/** The subagent's repository, unless it has deleted or replaced it. */
+export function ownGitDirOf({ user, root }: Checkout): string | undefined {
+  const gitDir = join(root, ".git");
+  return existsSync(join(gitDir, "objects", "info", "alternates")) ? gitDir : linkedEntryOf(user, root);
+}
+
+/** Its notes. A worktree of format 1, or one whose index is gone, gets its index here. */
+export async function openCheckout(checkout: Checkout, visible: string): Promise<CheckoutNotes> {
+  const { user, root, index } = checkout;
+  const notes = notesAt(root) ?? { included: includedInLinked(user, root) };
+  if (existsSync(index)) return notes;
+  writeNotes(checkout, notes);
+  await checkout.git.run(["read-tree", visible]);
+  return notes;
+}
+
 export async function addCheckout(
-  repo: Repository,
-  path: string,
+  checkout: Checkout,
   commit: string,
-  included: string[],
-): Promise<Repository> {
-  await removeCheckout(repo, path);
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await registry.run(repo.commonDir, () =>
-    repo.git.run(["worktree", "add", "--quiet", "--detach", "--no-checkout", path, commit]),
-  );
-  const checkout = openCheckout(repo, path);
-  if (!checkout) throw new Error(`git did not make ${path}`);
-  await resetCheckout(checkout, commit);
-  const copied = included.filter((file) => !existsSync(join(path, file)));
-  await writeFile(join(checkout.gitDir, INCLUDED_LIST), nulTerminated(copied));
-  for (const file of copied)
-    await cp(join(repo.root, file), join(path, file), { recursive: true, verbatimSymlinks: true });
-  return checkout;
+  localFiles: Promise<string[]>,
+): Promise<void> {
+  const { user, root, notesFolder } = checkout;
+  await removeCheckout(root, user);
+  for (const folder of [dirname(root), notesFolder]) makePrivateFolder(folder);
+  await mkdir(root);
+  const steps = [createOwnRepository(user, root, commit), localFiles, writeFiles(checkout, commit)] as const;
+  // All must have ended before a failure lets anyone remove the folder.
+  await Promise.allSettled(steps);
+  const [copied, wanted] = await Promise.all(steps);
+  const included = wanted.filter((file) => !statOf(join(root, file)));
+  for (const file of included)
+    await cp(join(user.root, file), join(root, file), { recursive: true, verbatimSymlinks: true });
+  writeNotes(checkout, { included, copied, identity: identityOf(root) });
+  await resetOwnRepository(root, commit, checkout.index);
 }
 
-export async function resetCheckout({ git }: Repository, commit: string): Promise<void> {
-  await detachAt(git, commit);
-  await git.run(["-c", "checkout.workers=0", "reset", "--quiet", "--hard"]);
+/** Brings the files to a commit. Those that are in no commit stay. */
+export async function writeFiles({ git }: Checkout, commit: string): Promise<void> {
+  await git.run(["-c", "checkout.workers=0", "read-tree", "-u", "--reset", commit]);
 }
 
-export async function detachAt(git: Git, commit: string): Promise<void> {
-  await git.run(["update-ref", "--no-deref", "HEAD", commit]);
-}
-
-export async function removeCheckout(repo: Repository, path: string): Promise<void> {
-  // The entry goes first: a folder without one is never mistaken for work that deleted every file.
-  await registry.run(repo.commonDir, async () => {
-    const entry = entryOf(repo, path);
-    if (entry) await rm(entry, { recursive: true, force: true });
+/** Notes that the files now match a commit. `hidden` are those that a sparse checkout keeps off the disk. */
+export async function markFilesAs(
+  { git, index }: Checkout,
+  commit: string,
+  hidden: string[] = [],
+): Promise<void> {
+  // Only we use this index, one at a time, so a lock is that of a git that was killed.
+  await rm(`${index}.lock`, { force: true });
+  await git.run(["read-tree", "--reset", commit]);
+  if (hidden.length === 0) return;
+  const known = new Set(await git.fields(["ls-files", "-z"]));
+  await git.run(["update-index", "--skip-worktree", "-z", "--stdin"], {
+    input: nulTerminated(hidden.filter((path) => known.has(path))),
   });
-  await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }
 
-async function includedIn({ gitDir }: Repository): Promise<string[]> {
-  return (await readFile(join(gitDir, INCLUDED_LIST), "utf8").catch(() => "")).split("\0").slice(0, -1);
+/** Shows the subagent a clean repository at the commit that the files match. Makes it anew if it is not its own. */
+export async function showAsClean(checkout: Checkout, commit: string): Promise<void> {
+  const { user, root } = checkout;
+  if (ownGitDirOf(checkout) !== join(root, ".git")) {
+    await removeLinkedEntry(user, root);
+    await removeFolder(join(root, ".git"));
+    const copied = await createOwnRepository(user, root, commit);
+    writeNotes(checkout, { included: [], ...notesAt(root), copied, identity: identityOf(root) });
+  }
+  await resetOwnRepository(root, commit, checkout.index);
 }
 
-export async function snapshotCheckout(checkout: Repository, scratch: string): Promise<Snapshot> {
-  return snapshot(checkout, scratch, { without: await includedIn(checkout) });
-}
-
-/** The user's files as a tree, and the ignored ones that `.worktreeinclude` names. */
-export async function snapshotForCheckout(
-  repo: Repository,
-  scratch: string,
-): Promise<{ tree: string; included: string[] }> {
-  let included: string[] = [];
-  const meanwhile = async (git: Git): Promise<void> => {
-    const patterns = await readFile(join(repo.root, INCLUDE_FILE)).catch(() => undefined);
-    if (!patterns) return;
-    const cleaned = join(scratch, INCLUDE_FILE);
-    await writeFile(cleaned, decodeText(patterns).replace(/[ \t]*\r\n?|[ \t]+$/gm, "\n"));
-    // With all else in the index, the "others" are just the ignored files.
-    included = await git.fields(["ls-files", "-z", "--others", "--ignored", `--exclude-from=${cleaned}`]);
-  };
-  const { tree } = await snapshot(repo, scratch, { meanwhile });
-  return { tree, included };
+export async function removeCheckout(path: string, user?: Repository): Promise<void> {
+  if (user) await removeLinkedEntry(user, path);
+  await Promise.all([removeFolder(path), removeFolder(notesFolderOf(path))]);
 }

@@ -2,8 +2,8 @@ import { EMPTY } from "rxjs";
 import { changesSince, takeBaseline, unseenByGit } from "../git/baseline.js";
 import { pathsOf } from "../git/diff.js";
 import { enclosingRoot } from "../git/repository.js";
-import { log } from "../task/events.js";
-import { messageOf, Refusal } from "../task/failure.js";
+import { log, warning } from "../task/events.js";
+import { explain, Refusal } from "../task/failure.js";
 import { isOver } from "../task/state.js";
 import { fingerprint } from "./fingerprint.js";
 import { storeDiff } from "./stored-diff.js";
@@ -17,34 +17,52 @@ export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
   isSlowToPrepare: false,
   admit: () => Promise.resolve(),
   prepare: () => EMPTY,
+  agentEnvironment: () => ({}),
+  requireIntact: () => undefined,
+  beforeCheck: () => EMPTY,
+  afterCheck: () => EMPTY,
   fingerprint,
   unresolvedConflicts: () => Promise.resolve([]),
 
-  async *noteBaseline({ task, env }) {
-    const { baseline, spec, permission } = task.state;
-    if (baseline || permission === "read_only" || !enclosingRoot(spec.directory)) return;
+  async *noteBaseline(job) {
+    const { id, state } = job.task;
+    if (state.baseline || state.permission === "read_only" || !enclosingRoot(state.spec.directory)) return;
     try {
-      const hurried = git(spec.directory, await env).until(AbortSignal.timeout(BASELINE_MS));
-      yield { type: "baseline", baseline: await takeBaseline(hurried, scratchOf(records, task.id)) };
+      const hurried = (await git(state.spec.directory, job)).until(AbortSignal.timeout(BASELINE_MS));
+      yield { type: "baseline", baseline: await takeBaseline(hurried, scratchOf(records, id)) };
     } catch (error) {
-      yield log(`changes by shell commands will not be tracked: ${messageOf(error)}`);
+      const text = `changes by shell commands will not be tracked: ${explain(error)}`;
+      yield* [log(text), warning(`Its ${text}`)];
     }
   },
 
-  async *settle({ task, env }) {
-    const { baseline, touched, spec, filesChanged } = task.state;
-    if (baseline && !filesChanged) {
-      const here = git(spec.directory, await env);
-      const files = await changesSince(baseline, here, scratchOf(records, task.id));
-      const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
-      storeDiff(records, task.id, files);
-      yield { type: "changed", files: [...pathsOf(files), ...unseen] };
-    } else if (!filesChanged && touched.length > 0) yield { type: "changed", files: touched };
-    await removeScratch(records, task.state);
+  async *settle(job) {
+    const { id, state } = job.task;
+    const { baseline, touched, spec, filesChanged } = state;
+    try {
+      if (baseline && !filesChanged) {
+        const here = await git(spec.directory, job);
+        const { files, unread } = await changesSince(baseline, here, scratchOf(records, id));
+        const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
+        storeDiff(records, id, files);
+        if (unread)
+          yield warning(
+            `Some files could not be read, and may be missing from files_changed: ${explain(unread)}`,
+          );
+        yield { type: "changed", files: [...pathsOf(files), ...unseen] };
+      } else if (!filesChanged && touched.length > 0) yield { type: "changed", files: touched };
+    } catch (error) {
+      const fault = `Its changes could not be recorded, so files_changed lists only what its editing tools wrote: ${explain(error)}`;
+      yield* [warning(fault), { type: "changed", files: touched, fault }];
+    }
+    await removeScratch(records, state);
   },
 
-  liveDiff: async ({ baseline, spec }, env) =>
-    baseline ? changesSince(baseline, git(spec.directory, env), scratchOf(records, spec.id)) : [],
+  liveDiff: async ({ baseline, spec }, clientEnv) =>
+    baseline
+      ? (await changesSince(baseline, await git(spec.directory, { clientEnv }), scratchOf(records, spec.id)))
+          .files
+      : [],
 
   diffNote(state) {
     const hasBegun = state.agentRan && (isOver(state) || state.session !== undefined);

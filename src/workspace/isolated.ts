@@ -1,82 +1,100 @@
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import { EMPTY } from "rxjs";
-import { diffTrees, pathsOf } from "../git/diff.js";
-import { openRepository, requireRepository, treeOf } from "../git/repository.js";
+import { diffTrees } from "../git/diff.js";
+import { shownPath } from "../git/raw-path.js";
+import { requireRepository } from "../git/repository.js";
+import { markedFiles } from "../git/trees.js";
 import { withLoginPath } from "../process/login-path.js";
-import { fail, log, type TaskEvent } from "../task/events.js";
-import { messageOf, Refusal } from "../task/failure.js";
-import { openCheckout, snapshotCheckout } from "./checkout.js";
+import { log } from "../task/events.js";
+import { Refusal } from "../task/failure.js";
+import type { TaskState } from "../task/state.js";
+import { globalConfigOf, isIntact } from "./checkout.js";
 import { fingerprint } from "./fingerprint.js";
 import { prepareWorktree } from "./prepare-worktree.js";
-import { storeDiff } from "./stored-diff.js";
-import { type Job, removeScratch, scratchOf, type Workspace } from "./workspace.js";
-import { withConflictMarkers } from "./worktree-save.js";
+import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
+import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
+import { removeScratch, scratchOf, type Workspace } from "./workspace.js";
 import type { Worktrees } from "./worktrees.js";
 
-/** A git worktree, shared by a conversation's tasks. */
-export const isolated = (worktrees: Worktrees): Workspace => ({
-  isSlowToPrepare: true,
-  admit: async (directory, env) => requireRepository(directory, await withLoginPath(env)),
-  noteBaseline: () => EMPTY,
-  fingerprint,
-  diffNote: () => undefined,
-  unresolvedConflicts: async ({ task: { state } }) =>
-    state.worktree ? withConflictMarkers(state.worktree) : [],
+/** A worktree, shared by a conversation's tasks. */
+export function isolated(worktrees: Worktrees): Workspace {
+  const { records } = worktrees;
+  /** The task's worktree, if it has got one. Throws if that is gone. */
+  const intactWorktree = ({ worktree }: TaskState): Visible | undefined => {
+    if (!isVisible(worktree)) return undefined;
+    if (!isIntact(worktree.path)) throw new Refusal("worktree_lost", lostMessage(worktree));
+    return worktree;
+  };
 
-  async *prepare(job) {
-    const { spec, baseline, worktree } = job.task.state;
-    const isBackFromWaiting = baseline && worktree?.visible && existsSync(worktree.path);
-    if (isBackFromWaiting) return;
-    yield log("preparing its worktree");
-    yield* worktrees.conversationLock.during(spec.conversation, prepareWorktree(worktrees, job));
-  },
+  return {
+    isSlowToPrepare: true,
+    admit: async (directory, env) => requireRepository(directory, await withLoginPath(env)),
+    noteBaseline: () => EMPTY,
+    fingerprint,
+    diffNote: () => undefined,
+    requireIntact: (state) => void intactWorktree(state),
+    afterCheck: (job) => settleCheck(worktrees, job),
 
-  async *settle(job) {
-    yield* worktrees.conversationLock.during(
-      job.task.state.spec.conversation,
-      settleWorktree(worktrees, job),
-    );
-    await removeScratch(worktrees.records, job.task.state);
-  },
+    // If the subagent deletes its repository, git must not go on to find one that holds our home.
+    agentEnvironment: ({ worktree }) =>
+      worktree
+        ? {
+            GIT_CONFIG_GLOBAL: globalConfigOf(worktree.path),
+            GIT_CEILING_DIRECTORIES: dirname(worktree.path),
+          }
+        : {},
 
-  async liveDiff({ spec, baseline, worktree }, env) {
-    if (!baseline?.tree || !worktree) return [];
-    const repo = await openRepository(worktrees.git(worktree.root, env));
-    const checkout = openCheckout(repo, worktree.path);
-    if (!checkout)
-      throw new Refusal(
-        "invalid_state",
-        `The worktree ${worktree.path} is gone. Ask again when the task has ended.`,
+    async *prepare(job) {
+      const { spec, baseline, worktree } = job.task.state;
+      const isBackFromWaiting =
+        baseline && worktree?.visible && existsSync(globalConfigOf(worktree.path)) && isIntact(worktree.path);
+      if (isBackFromWaiting) return;
+      yield log("preparing its worktree");
+      yield* worktrees.conversationLock.during(
+        spec.conversation,
+        prepareWorktree(worktrees, job),
+        job.signal,
       );
-    const { tree } = await snapshotCheckout(checkout, scratchOf(worktrees.records, spec.id));
-    return diffTrees(repo.git, baseline.tree, tree);
-  },
-});
+    },
 
-async function* settleWorktree(
-  worktrees: Worktrees,
-  { task, env: resolving }: Job,
-): AsyncGenerator<TaskEvent> {
-  const { id } = task;
-  const { baseline, spec, worktree } = task.state;
-  const env = await resolving;
-  if (!worktree) return await worktrees.removeUnusedLocked(spec.conversation, env, id);
-  try {
-    const saved = await worktrees.save({ id, worktree }, env);
-    if (saved !== worktree) yield { type: "worktree", worktree: saved };
-    if (saved.visible && baseline?.tree) {
-      const git = worktrees.git(worktree.root, env);
-      const files = await diffTrees(git, baseline.tree, await treeOf(git, saved.visible));
-      storeDiff(worktrees.records, id, files);
-      yield { type: "changed", files: pathsOf(files) };
-    }
-  } catch (error) {
-    const message = `Its work could not be recorded (${messageOf(error)}). The files are kept in ${worktree.path}; merge_task with force tries again.`;
-    yield { type: "worktree", worktree: { ...(task.state.worktree ?? worktree), stranded: true } };
-    yield* [log(message), fail("storage", message)];
-    return;
-  }
-  if (worktrees.isInUse(spec.conversation, id)) return;
-  for await (const next of worktrees.removal(spec.conversation, task.state.worktree ?? worktree, env))
-    yield { type: "worktree", worktree: next };
+    async *beforeCheck(job) {
+      const worktree = intactWorktree(job.task.state);
+      if (!worktree) return;
+      const { files } = await readFiles(
+        await worktrees.checkoutOf(worktree, job),
+        scratchOf(records, job.task.id),
+        worktree,
+      );
+      yield { type: "worktree", worktree: { ...worktree, beforeCheck: files } };
+    },
+
+    async *settle(job) {
+      const { spec, worktree } = job.task.state;
+      // A task that has work to save waits for the lock even when it is stopped.
+      yield* worktrees.conversationLock.during(
+        spec.conversation,
+        settleWorktree(worktrees, job),
+        worktree ? undefined : job.signal,
+      );
+      await removeScratch(records, job.task.state);
+    },
+
+    async unresolvedConflicts(job) {
+      const worktree = intactWorktree(job.task.state);
+      if (!worktree) return [];
+      const checkout = await worktrees.checkoutOf(worktree, job);
+      const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);
+      const marked = await markedFiles(checkout.git, worktree.steps[0]?.from ?? worktree.tip, files);
+      return [...new Set([...marked, ...stillUndecided(worktree)])].map(shownPath);
+    },
+
+    async liveDiff(state, clientEnv) {
+      const worktree = state.baseline && intactWorktree(state);
+      if (!worktree) return [];
+      const checkout = await worktrees.checkoutOf(worktree, { clientEnv });
+      const { from, to } = await readWork(checkout, scratchOf(records, state.spec.id), worktree);
+      return diffTrees(checkout.git, from, to);
+    },
+  };
 }

@@ -1,19 +1,26 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { replaceWhole } from "../process/disk.js";
-import { messageOf, Refusal } from "../task/failure.js";
+import type { Merge, Step, TaskEvent } from "../task/events.js";
+import { explain, messageOf, Refusal } from "../task/failure.js";
 import type { TaskRecords } from "../task/records.js";
 import { someOf } from "../task/text.js";
-import { finishSwap, performSwap, type Swap, undoSwap } from "./swap.js";
+import { finishSwap, performSwap, SavedMeanwhile, type Swap, undoSwap } from "./swap.js";
 
-interface Intent {
-  swap: Swap;
+/** What a swap means for the tasks. */
+export interface Bookkeeping {
+  /** The steps that are merged by it. */
   steps: string[];
+  merge?: Merge;
   /** The task whose branch must stay, because the merge left some of its files out. */
   keepBranchOf?: string;
+  /** For an undo: the merge's commit, and the steps that each task gets back. */
+  undoes?: { commit: string; steps: [task: string, steps: Step[]][] };
 }
 
-/** Each merge under way has a note on disk. After a crash, one named `.begun` is undone and one named `.done` is finished. */
+type Intent = Bookkeeping & { swap: Swap };
+
+/** Each swap under way has a note on disk. After a crash, one named `.begun` is undone and one named `.done` is finished. */
 export class MergeIntents {
   private readonly folder: string;
 
@@ -25,38 +32,56 @@ export class MergeIntents {
     this.folder = join(home, "merges");
   }
 
-  begin(root: string, stage: string): void {
-    this.write({ swap: { root, stage, leaving: [], arriving: [] }, steps: [] });
+  /** Runs work that fills a staging folder, which is removed even after a crash. */
+  async staging<T>(root: string, stage: string, work: () => Promise<T>): Promise<T> {
+    const intent = { swap: { root, stage, leaving: [], arriving: [] }, steps: [] };
+    this.write(intent);
+    return work().catch(async (error: unknown) => {
+      await this.undo(intent);
+      throw error;
+    });
   }
 
-  drop(stage: string): void {
-    rmSync(this.noteOf(stage, "begun"), { force: true });
-  }
-
-  /** Swaps the files in, or leaves them all as they were. Returns the conversations whose work is now merged. */
-  carryOut(intent: Intent): string[] {
+  /** Swaps the files in and records it, or throws and leaves them as they were. Returns what went wrong afterwards. */
+  async carryOut(intent: Intent, expected: Map<string, string>): Promise<string[]> {
     const { stage } = intent.swap;
+    const [begun, done] = [this.noteOf(stage, "begun"), this.noteOf(stage, "done")];
     try {
       this.write(intent);
-      performSwap(intent.swap);
-      renameSync(this.noteOf(stage, "begun"), this.noteOf(stage, "done"));
+      await performSwap(intent.swap, expected);
+      renameSync(begun, done);
+      // The first record decides: without it the swap is undone, and with it the rest is made up for later.
+      this.eventsOf(intent)
+        .slice(0, 1)
+        .forEach(([id, event]) => this.records.commit(id, event));
     } catch (error) {
-      this.undo(intent);
-      throw new Refusal(
-        "storage",
-        `The merge could not write its files, and was undone (${messageOf(error)}). Correct that and merge again.`,
-      );
+      if (existsSync(done)) renameSync(done, begun);
+      const blocked = await this.undo(intent);
+      if (blocked)
+        throw new Refusal(
+          "invalid_state",
+          `The merge was undone, but ${blocked} Look at them and try again.`,
+        );
+      if (error instanceof SavedMeanwhile) throw error;
+      throw new Refusal("storage", `The merge could not be written, and was undone: ${explain(error)}`);
     }
-    return this.finish(intent);
+    return this.finish(intent).then(
+      () => [],
+      (error: unknown) => [
+        `The files are written, but other tasks may be listed wrongly until the daemon restarts: ${explain(error)}`,
+      ],
+    );
   }
 
-  recover(): void {
+  async recover(): Promise<void> {
     for (const name of existsSync(this.folder) ? readdirSync(this.folder) : []) {
       const file = join(this.folder, name);
       try {
         if (name.endsWith(".draft")) rmSync(file);
         else
-          this[name.endsWith(".done") ? "finish" : "undo"](JSON.parse(readFileSync(file, "utf8")) as Intent);
+          await this[name.endsWith(".done") ? "finish" : "undo"](
+            JSON.parse(readFileSync(file, "utf8")) as Intent,
+          );
       } catch (error) {
         this.log(`could not recover the merge in ${file}: ${messageOf(error)}`);
       }
@@ -71,26 +96,45 @@ export class MergeIntents {
     replaceWhole(this.noteOf(intent.swap.stage, "begun"), JSON.stringify(intent));
   }
 
-  private undo({ swap }: Intent): void {
-    const blocked = undoSwap(swap);
-    if (blocked.length > 0)
-      this.log(
-        `undid a merge, but ${someOf(blocked)} changed since; the earlier versions are in ${join(swap.stage, "old")}`,
-      );
-    this.drop(swap.stage);
+  /** Returns what to say of the files that could not be put back. */
+  private async undo({ swap }: Intent): Promise<string | undefined> {
+    const blocked = await undoSwap(swap);
+    rmSync(this.noteOf(swap.stage, "begun"), { force: true });
+    if (blocked.length === 0) return undefined;
+    const note = `${someOf(blocked)} changed meanwhile and stay as saved; the earlier versions are in ${join(swap.stage, "old")}.`;
+    this.log(`undid a merge, but ${note}`);
+    return note;
   }
 
-  private finish({ swap, steps, keepBranchOf }: Intent): string[] {
+  /** The events that are still to be stored, that of the task which was asked for first. */
+  private eventsOf({ steps, merge, undoes }: Intent): [id: string, event: TaskEvent][] {
+    const { rows } = this.records;
+    if (undoes) {
+      const { commit } = undoes;
+      const isOwed = (id: string, back: Step[]): boolean =>
+        rows.get(id)?.merges?.includes(commit) ||
+        (rows.get(id) !== undefined && back.some((step) => !rows.get(id)?.unmerged?.includes(step.id)));
+      return undoes.steps
+        .filter(([id, back]) => isOwed(id, back))
+        .map(([id, back]) => [id, { type: "unmerged", commit, steps: back }]);
+    }
+    const merged = new Set(steps);
+    return rows
+      .all()
+      .filter(({ unmerged }) => unmerged?.some((step) => merged.has(step)))
+      .sort((a, b) => Number(b.id === merge?.task) - Number(a.id === merge?.task))
+      .map(({ id }) => [id, { type: "merged", steps, merge }]);
+  }
+
+  private async finish(intent: Intent): Promise<void> {
     const { records } = this;
+    const { swap, keepBranchOf } = intent;
     const worktree =
       keepBranchOf && records.rows.get(keepBranchOf) ? records.state(keepBranchOf).worktree : undefined;
     if (keepBranchOf && worktree)
       records.commit(keepBranchOf, { type: "worktree", worktree: { ...worktree, keepBranch: true } });
-    const merged = new Set(steps);
-    const owners = records.rows.all().filter(({ unmerged }) => unmerged?.some((step) => merged.has(step)));
-    for (const { id } of owners) records.commit(id, { type: "merged", steps });
-    finishSwap(swap);
+    for (const [id, event] of this.eventsOf(intent)) records.commit(id, event);
+    await finishSwap(swap);
     rmSync(this.noteOf(swap.stage, "done"), { force: true });
-    return [...new Set(owners.map(({ conversation }) => conversation))];
   }
 }

@@ -1,32 +1,33 @@
-import { openRepository, type Repository, treeOf } from "../git/repository.js";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { globalConfigFor } from "../git/own-repository.js";
+import { type Repository, updateRefs } from "../git/repository.js";
+import { replaceWhole } from "../process/disk.js";
 import { resultOf } from "../process/shell.js";
-import { log, type TaskEvent, type Worktree } from "../task/events.js";
+import { log, type TaskEvent, warning, type Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { isHalted } from "../task/state.js";
 import { clipStart } from "../task/text.js";
-import { openCheckout } from "./checkout.js";
+import { addCheckout, checkoutAt, globalConfigOf, isIntact, showAsClean } from "./checkout.js";
+import { restoreIgnoredWork } from "./ignored-work.js";
+import { localFiles } from "./local-files.js";
+import { isVisible } from "./read-work.js";
+import { branchRef, filesRef } from "./refs.js";
 import { type Job, scratchOf } from "./workspace.js";
-import {
-  absorbSetup,
-  makeCheckout,
-  moveCheckout,
-  pointBranch,
-  type Start,
-  startFromTip,
-  startFromUser,
-} from "./worktree-open.js";
+import { absorbSetup, moveCheckout, type Start, startFromUser, withSignatures } from "./worktree-open.js";
 import { hasOwnWork, type Worktrees } from "./worktrees.js";
 
 /** Gives a task its conversation's worktree, making it if need be. Each event is stored before the next change on disk. */
 export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
-  const { task } = job;
+  const { task, signal } = job;
   const { spec } = task.state;
-  const env = await job.env;
   const scratch = scratchOf(worktrees.records, task.id);
-  const latest = await worktrees.saveLatest(spec.conversation, env);
-  const repo = await openRepository(worktrees.git(latest?.worktree.root ?? spec.directory, env));
+  const latest = await worktrees.saveLatest(spec.conversation, job);
+  const repo = await worktrees.open(latest?.worktree.root ?? spec.directory, job);
   const earlier = latest?.worktree ?? worktrees.blank(spec, repo.root);
-  const existing = earlier.visible ? openCheckout(repo, earlier.path) : undefined;
+  const existing = isVisible(earlier) && isIntact(earlier.path) ? earlier : undefined;
+  const included = existing ? Promise.resolve([]) : localFiles(repo, scratch);
+  included.catch(() => undefined);
 
   async function* chooseStart(): AsyncGenerator<TaskEvent, Start | undefined> {
     // Read again: a merge that had the lock first may have brought in some of its steps.
@@ -34,29 +35,47 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
     const start = await startOf(job, repo, scratch, current, existing !== undefined);
     if (isHalted(task.state)) return undefined;
     // Recorded first, so that a crash leaves no branch or folder that no task knows of.
-    const isMoving = !existing || start.worktree.tip !== earlier.tip;
+    const isMoving = start.worktree.tip !== existing?.tip;
     yield {
       type: "worktree",
       worktree: { ...start.worktree, visible: isMoving ? undefined : earlier.visible },
     };
     return start;
   }
-  const start = yield* worktrees.treeLock.during(repo.root, chooseStart());
+  const start = yield* worktrees.treeLock.during(repo.root, chooseStart(), signal);
   if (!start) return;
   const { tip } = start.worktree;
-  if (tip !== earlier.tip) await pointBranch(repo, earlier, tip);
+  if (start.unread)
+    yield warning(
+      `Some of your files could not be read, and are missing or outdated in its worktree (${start.unread}).`,
+    );
+  if (tip !== earlier.tip) await updateRefs(repo.git, { [branchRef(earlier)]: tip });
 
-  const checkout = existing ?? (await makeCheckout(repo, start));
-  const work = (existing && earlier.tip) ?? start.clean;
-  let visible = (existing && earlier.visible) ?? start.clean;
+  const checkout = checkoutAt(repo, earlier.path);
+  const work = existing?.tip ?? start.clean;
+  let visible = existing?.visible ?? start.clean;
   if (!existing) {
+    await addCheckout(checkout, work, included);
+    await mkdir(join(earlier.path, earlier.prefix), { recursive: true });
     if (spec.options.setup && !isHalted(task.state)) yield* runSetup(job, spec.options.setup);
     if (isHalted(task.state)) return;
-    if (spec.options.setup) visible = await absorbSetup(checkout, scratch, work);
+    await restoreIgnoredWork(
+      worktrees.records,
+      worktrees.usersOf(spec.conversation).map(({ id }) => id),
+      earlier.path,
+    );
+    if (spec.options.setup || latest)
+      visible = await absorbSetup(checkout, scratch, { ...earlier, tip: work, visible, ownHead: undefined });
   }
   visible = await moveCheckout(checkout, scratch, work, visible, tip);
-  yield { type: "worktree", worktree: { ...start.worktree, visible } };
-  yield { type: "baseline", baseline: { root: checkout.root, tree: await treeOf(repo.git, visible) } };
+  if (visible !== tip || existing) await updateRefs(repo.git, { [filesRef(earlier)]: visible });
+  await showAsClean(checkout, visible);
+  replaceWhole(globalConfigOf(earlier.path), globalConfigFor(job.clientEnv), { sync: false });
+  yield {
+    type: "worktree",
+    worktree: withSignatures({ ...start.worktree, visible, ownHead: undefined, beforeCheck: undefined }),
+  };
+  yield { type: "baseline", baseline: { root: checkout.root } };
 }
 
 async function startOf(
@@ -68,19 +87,25 @@ async function startOf(
 ): Promise<Start> {
   const { spec } = task.state;
   const { conversation, resolve } = spec;
-  const inherited = history
+  const others = history
     .dependencies(spec)
-    .flatMap(({ state: { worktree } }) => (worktree?.root === repo.root ? worktree.steps : []));
+    .flatMap(({ state: { worktree } }) => (worktree?.root === repo.root ? worktree : []));
+  const inherited = others.flatMap(({ steps }) => steps);
   const { tip } = earlier;
-  if (tip && !resolve && inherited.length === 0) {
-    if (hasCheckout) return { worktree: { ...earlier, tip }, clean: tip, included: [] };
-    if (hasOwnWork(earlier, conversation)) return startFromTip(repo, scratch, { ...earlier, tip });
-  }
-  return startFromUser(repo, scratch, earlier, {
-    conversation,
-    steps: [...earlier.steps, ...inherited],
-    exclude: resolve?.exclude,
-  });
+  const goesOn = tip && !resolve && !earlier.isOutdated && inherited.length === 0;
+  if (goesOn && (hasCheckout || hasOwnWork(earlier, conversation)))
+    return { worktree: { ...earlier, tip }, clean: tip };
+  const replaced = [...(earlier.replaced ?? []), ...others.flatMap((other) => other.replaced ?? [])];
+  return startFromUser(
+    repo,
+    scratch,
+    { ...earlier, replaced: replaced.length > 0 ? replaced : undefined },
+    {
+      conversation,
+      steps: [...earlier.steps, ...inherited],
+      exclude: resolve?.exclude,
+    },
+  );
 }
 
 async function* runSetup({ shell }: Job, script: string): AsyncGenerator<TaskEvent> {

@@ -10,12 +10,18 @@ import type { TaskView } from "../task/live-task.js";
 import type { TaskRecords } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 
+/** Whom git runs for. */
+export interface GitUser {
+  clientEnv: Environment;
+  /** Fires at a stop or a timeout, after which git gets only a few seconds. */
+  signal?: AbortSignal;
+}
+
 /** What a workspace uses of a task's run. */
-export interface Job {
+export interface Job extends GitUser {
   task: TaskView;
   shell: Shell;
   history: History;
-  env: Promise<Environment>;
 }
 
 /** Where a task works: in the user's own tree, or in a worktree. */
@@ -25,6 +31,13 @@ export interface Workspace {
   prepare(job: Job): ObservableInput<TaskEvent>;
   /** Notes the files as the subagent finds them, unless `prepare` has. */
   noteBaseline(job: Job): ObservableInput<TaskEvent>;
+  /** Variables that the subagent needs in order to work here. */
+  agentEnvironment(state: TaskState): Environment;
+  /** Throws if the place where the task works is gone. */
+  requireIntact(state: TaskState): void;
+  /** Around a check's command, so that what it writes is not taken for the task's work. */
+  beforeCheck(job: Job): ObservableInput<TaskEvent>;
+  afterCheck(job: Job): ObservableInput<TaskEvent>;
   /** Records what the task changed. */
   settle(job: Job): ObservableInput<TaskEvent>;
   /** A task's own changes so far, until `settle` has stored them. */
@@ -39,7 +52,7 @@ export interface Workspace {
 
 export interface WorkspacePorts {
   records: TaskRecords;
-  git: (directory: string, env: Environment) => Git;
+  git: (directory: string, user: GitUser) => Promise<Git>;
 }
 
 /** A folder for files that are only needed while git works for a task. */

@@ -1,10 +1,12 @@
-import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { commitAt, commitTree, currentBranch, type Repository, treeOf } from "../git/repository.js";
-import { applySteps, distinctSteps, idsOf, mergeFavouring } from "../git/trees.js";
+import { signatureOf, statOf } from "../git/raw-path.js";
+import { commitTree, currentBranch, type Repository, treeOf } from "../git/repository.js";
+import { snapshot } from "../git/snapshot.js";
+import { applySteps, distinctSteps, idsOf, markedFiles, mergeFavouring } from "../git/trees.js";
 import type { Step, Worktree } from "../task/events.js";
-import { globMatcher } from "../task/globs.js";
-import { addCheckout, detachAt, resetCheckout, snapshotCheckout, snapshotForCheckout } from "./checkout.js";
+import { type Checkout, markFilesAs, writeFiles } from "./checkout.js";
+import { excluding, existingFilesOf } from "./plan-merge.js";
+import { readFiles, type Visible } from "./read-work.js";
 
 /** Where a task is to start. */
 export interface Start {
@@ -12,7 +14,8 @@ export interface Start {
   worktree: Worktree & { tip: string };
   /** What to check out for `setup`: the tip, unless that holds conflict markers. */
   clean: string;
-  included: string[];
+  /** What git said of the user's files that it could not read. */
+  unread?: string;
 }
 
 /** The user's files as they are now, with unmerged steps on top. */
@@ -23,22 +26,22 @@ export async function startFromUser(
   { conversation, steps: wanted, exclude }: { conversation: string; steps: Step[]; exclude?: string[] },
 ): Promise<Start> {
   const { git } = repo;
-  const [{ tree, included }, head, userBranch] = await Promise.all([
-    snapshotForCheckout(repo, scratch),
-    commitAt(git, "HEAD"),
+  const steps = distinctSteps(wanted);
+  const [{ tree, unread }, [head, headTree], userBranch] = await Promise.all([
+    existingFilesOf(git, steps).then((forced) => snapshot(repo, scratch, { forced })),
+    git.lines(["rev-parse", "--revs-only", "HEAD^{commit}", "HEAD^{tree}"]),
     currentBranch(git),
   ]);
   const user =
-    head && (await treeOf(git, head)) === tree
+    head && headTree === tree
       ? head
       : await commitTree(git, tree, [head], "Uncommitted changes at the task's start");
-  const steps = distinctSteps(wanted);
   const applied = await applySteps(
     git,
     scratch,
     tree,
     steps,
-    exclude?.length ? globMatcher(exclude) : undefined,
+    exclude?.length ? excluding(repo.root, exclude) : undefined,
   );
   const keepBranch = worktree.keepBranch || applied.excluded.length > 0 || undefined;
   // As parents they stay reachable, whatever becomes of their own branches.
@@ -50,56 +53,47 @@ export async function startFromUser(
 
   const isConflicted = applied.conflicts.length > 0;
   // Merged one by one these steps would conflict again, so one step that holds them all takes their place.
-  const replacement =
-    isConflicted || exclude
-      ? [{ id: tip, conversation, from: tree, to: applied.tree, covers: idsOf(steps) }]
-      : undefined;
+  const isReplaced = isConflicted || exclude !== undefined;
   const conflicts = [...new Set([...(worktree.conflicts ?? []), ...applied.conflicts])];
+  const marked = isConflicted ? await markedFiles(git, tree, applied.tree) : [];
+  const undecided = [
+    ...Object.keys(worktree.undecided ?? {}),
+    ...applied.files.filter((file) => !marked.includes(file)),
+  ];
   return {
     worktree: {
       ...worktree,
       userBranch,
+      userCommit: head,
       tip,
       keepBranch,
-      steps: replacement ?? steps,
+      isOutdated: undefined,
+      steps: isReplaced
+        ? [{ id: tip, conversation, from: tree, to: applied.tree, covers: idsOf(steps) }]
+        : steps,
+      replaced: isReplaced ? [...(worktree.replaced ?? []), ...steps] : worktree.replaced,
       conflicts: conflicts.length > 0 ? conflicts : undefined,
+      undecided: undecided.length > 0 ? Object.fromEntries(undecided.map((file) => [file, ""])) : undefined,
     },
     clean: isConflicted ? user : tip,
-    included,
+    unread,
   };
 }
 
-/** The conversation's own work, for a checkout that is gone. */
-export async function startFromTip(
-  repo: Repository,
-  scratch: string,
-  worktree: Worktree & { tip: string },
-): Promise<Start> {
-  return { worktree, clean: worktree.tip, included: (await snapshotForCheckout(repo, scratch)).included };
-}
-
-export async function makeCheckout(
-  repo: Repository,
-  { worktree, clean, included }: Start,
-): Promise<Repository> {
-  const checkout = await addCheckout(repo, worktree.path, clean, included);
-  await mkdir(join(worktree.path, worktree.prefix), { recursive: true });
-  return checkout;
-}
-
 /** Commits what `setup` changed, so that it is no part of the task's work. Returns what the files now match. */
-export async function absorbSetup(checkout: Repository, scratch: string, clean: string): Promise<string> {
-  const { git } = checkout;
-  const [{ tree }, before] = await Promise.all([snapshotCheckout(checkout, scratch), treeOf(git, clean)]);
-  const visible = tree === before ? clean : await commitTree(git, tree, [clean], "Changes made by setup");
-  await detachAt(git, visible);
-  await git.run(["reset", "--quiet"]);
+export async function absorbSetup(checkout: Checkout, scratch: string, worktree: Visible): Promise<string> {
+  const { files, seen, history } = await readFiles(checkout, scratch, worktree);
+  const visible =
+    files === seen
+      ? worktree.visible
+      : await commitTree(checkout.git, files, [worktree.visible], "Changes made by setup");
+  await markFilesAs(checkout, visible, history.hidden);
   return visible;
 }
 
 /** Brings a checkout of `work`, which with setup's changes matches `visible`, to another tip; setup's changes stay. */
 export async function moveCheckout(
-  checkout: Repository,
+  checkout: Checkout,
   scratch: string,
   work: string,
   visible: string,
@@ -110,10 +104,15 @@ export async function moveCheckout(
   const [base, ours, theirs] = await Promise.all([treeOf(git, work), treeOf(git, visible), treeOf(git, tip)]);
   const tree = await mergeFavouring(git, scratch, base, ours, theirs);
   const moved = tree === theirs ? tip : await commitTree(git, tree, [tip], "Changes made by setup");
-  await resetCheckout(checkout, moved);
+  await writeFiles(checkout, moved);
   return moved;
 }
 
-export async function pointBranch({ git }: Repository, { branch }: Worktree, tip: string): Promise<void> {
-  await git.run(["update-ref", `refs/heads/${branch}`, tip]);
+/** Notes the conflicts without markers as they lie on the disk. A path that holds no file needs no choice. */
+export function withSignatures(worktree: Worktree): Worktree {
+  const files = Object.keys(worktree.undecided ?? {}).filter(
+    (file) => statOf(join(worktree.path, file))?.isDirectory() === false,
+  );
+  const undecided = files.map((file): [string, string] => [file, signatureOf(join(worktree.path, file))]);
+  return { ...worktree, undecided: files.length > 0 ? Object.fromEntries(undecided) : undefined };
 }

@@ -1,17 +1,17 @@
 import { existsSync, readdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { commitAt, currentBranch, openRepository, type Repository } from "../git/repository.js";
+import { openRepository, type Repository, updateRefs } from "../git/repository.js";
 import { KeyedMutex } from "../process/keyed-mutex.js";
 import type { Environment } from "../process/marker.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { TaskRecords } from "../task/records.js";
 import type { TaskRow } from "../task/row.js";
-import { removeCheckout } from "./checkout.js";
-import { scratchOf, type WorkspacePorts } from "./workspace.js";
-import { pointBranch } from "./worktree-open.js";
-import { saveWork } from "./worktree-save.js";
+import { type Checkout, checkoutAt, isIntact, removeCheckout } from "./checkout.js";
+import { isVisible, readWork } from "./read-work.js";
+import { branchRef, deleteBranch, deleteKeepingRefs, filesRef } from "./refs.js";
+import { saveWork } from "./save-work.js";
+import { type GitUser, scratchOf, type WorkspacePorts } from "./workspace.js";
 
 /** A conversation has one worktree. The record of its newest task that had it holds the truth about it. */
 export interface WorktreeOwner {
@@ -28,19 +28,37 @@ export interface WorktreesPorts extends WorkspacePorts {
 export const hasOwnWork = ({ steps, stranded }: Worktree, conversation: string): boolean =>
   stranded === true || steps.some((step) => step.conversation === conversation);
 
+export const commitFor = ({
+  id,
+  conversation,
+  options,
+  summary,
+}: TaskSpec): { conversation: string; message: string } => ({
+  conversation,
+  message: `${options.name ?? summary}\n\nTask ${id}`,
+});
+
 /** Keeps the conversations' worktrees between tasks. Lock order: the conversation first, then the working tree. */
 export class Worktrees {
   readonly conversationLock = new KeyedMutex();
   /** For reading or changing a user's working tree, by its root. */
   readonly treeLock = new KeyedMutex();
   readonly records: TaskRecords;
-  readonly git: WorkspacePorts["git"];
+
   private readonly folder: string;
 
   constructor(private readonly ports: WorktreesPorts) {
     this.records = ports.records;
-    this.git = ports.git;
+
     this.folder = join(ports.home, "worktrees");
+  }
+
+  async open(directory: string, user: GitUser): Promise<Repository> {
+    return openRepository(await this.ports.git(directory, user));
+  }
+
+  async checkoutOf({ root, path }: Worktree, user: GitUser): Promise<Checkout> {
+    return checkoutAt(await this.open(root, user), path);
   }
 
   blank({ conversation, directory }: TaskSpec, root: string): Worktree {
@@ -74,57 +92,61 @@ export class Worktrees {
     );
   }
 
-  /** Commits what is new in the worktree. Returns the same object when nothing is. */
-  async save({ id, worktree }: WorktreeOwner, env: Environment): Promise<Worktree> {
-    if (!worktree.visible) return worktree;
-    const { conversation, options, summary } = this.records.state(id).spec;
-    const repo = await openRepository(this.git(worktree.root, env));
-    return saveWork(
-      repo,
-      scratchOf(this.records, id),
-      worktree,
-      conversation,
-      `${options.name ?? summary}\n\nTask ${id}`,
-    );
-  }
-
   /** Saves a person's edits since the last task ended. The caller holds the conversation's lock. */
-  async saveLatest(conversation: string, env: Environment): Promise<WorktreeOwner | undefined> {
+  async saveLatest(conversation: string, user: GitUser): Promise<WorktreeOwner | undefined> {
     const owner = this.ownerOf(conversation);
-    const saved = owner && (await this.save(owner, env));
-    if (owner && saved && saved !== owner.worktree) this.record(owner.id, saved);
+    if (!owner || !isVisible(owner.worktree) || !isIntact(owner.worktree.path)) return owner;
+    const { id, worktree } = owner;
+    const checkout = await this.checkoutOf(worktree, user);
+    const reading = await readWork(checkout, scratchOf(this.records, id), worktree);
+    const saved = await saveWork(checkout, worktree, reading, commitFor(this.records.state(id).spec));
+    if (saved.worktree !== worktree) this.record(id, saved.worktree);
+    await saved.finish();
     return this.ownerOf(conversation);
   }
 
   /** Removes a worktree that holds no unmerged work, and a branch that keeps none. Never throws. */
-  removeUnused(conversation: string, env: Environment): Promise<void> {
-    return this.conversationLock.run(conversation, () => this.removeUnusedLocked(conversation, env));
+  removeUnused(conversation: string, clientEnv: Environment): Promise<void> {
+    return this.conversationLock.run(conversation, () =>
+      this.removeUnusedLocked(conversation, { clientEnv }),
+    );
   }
 
   /** `ending` is a task that is about to end, and so does not count as using the worktree. */
-  async removeUnusedLocked(conversation: string, env: Environment, ending?: string): Promise<void> {
+  async removeUnusedLocked(conversation: string, user: GitUser, ending?: string): Promise<void> {
     if (this.isInUse(conversation, ending)) return;
     try {
-      const owner = await this.saveLatest(conversation, env);
+      const owner = await this.saveLatest(conversation, user);
       if (owner)
-        for await (const next of this.removal(conversation, owner.worktree, env)) this.record(owner.id, next);
+        for await (const next of this.removal(conversation, owner.worktree, user))
+          this.record(owner.id, next);
     } catch (error) {
       this.logKept(conversation, error);
     }
   }
 
   /** Removes what holds no work of a worktree that was just saved. Each state is yielded before it becomes true. */
-  async *removal(conversation: string, worktree: Worktree, env: Environment): AsyncGenerator<Worktree> {
+  async *removal(conversation: string, worktree: Worktree, user: GitUser): AsyncGenerator<Worktree> {
     const keepsCheckout = worktree.stranded || (worktree.visible && hasOwnWork(worktree, conversation));
     if (keepsCheckout || (!worktree.tip && !existsSync(worktree.path))) return;
     try {
-      const repo = await openRepository(this.git(worktree.root, env));
+      const repo = await this.open(worktree.root, user);
       // A half-removed checkout must never be read as work that deleted files.
       if (worktree.visible) yield { ...worktree, visible: undefined };
-      await removeCheckout(repo, worktree.path);
+      await Promise.all([
+        removeCheckout(worktree.path, repo),
+        updateRefs(repo.git, { [filesRef(worktree)]: undefined }),
+      ]);
       if (worktree.steps.length > 0 || worktree.keepBranch) return;
       await deleteBranch(repo, worktree);
-      yield { ...worktree, visible: undefined, tip: undefined, conflicts: undefined };
+      yield {
+        ...worktree,
+        visible: undefined,
+        tip: undefined,
+        conflicts: undefined,
+        undecided: undefined,
+        replaced: undefined,
+      };
     } catch (error) {
       this.logKept(conversation, error);
     }
@@ -139,29 +161,23 @@ export class Worktrees {
   }
 
   /** Drops a worktree, leaving the branch with the work of the task that remains, if any. */
-  async discard(worktree: Worktree, remainingId: string | undefined, env: Environment): Promise<void> {
+  async discard(worktree: Worktree, remainingId: string | undefined, user: GitUser): Promise<void> {
     const remaining = remainingId === undefined ? undefined : this.records.state(remainingId).worktree;
     if (remainingId && remaining)
       this.record(remainingId, { ...remaining, visible: undefined, stranded: undefined });
-    const repo = await openRepository(this.git(worktree.root, env)).catch(() => undefined);
-    if (!repo) return rm(worktree.path, { recursive: true, force: true });
-    await removeCheckout(repo, worktree.path);
-    if (remaining?.tip) await pointBranch(repo, worktree, remaining.tip);
+    const repo = await this.open(worktree.root, user).catch(() => undefined);
+    await removeCheckout(worktree.path, repo);
+    if (!repo) return;
+    if (remaining?.tip) await updateRefs(repo.git, { [branchRef(worktree)]: remaining.tip });
     else await deleteBranch(repo, worktree);
+    if (!remaining) await deleteKeepingRefs(repo, worktree);
   }
 
-  private record(id: string, worktree: Worktree): void {
+  record(id: string, worktree: Worktree): void {
     this.records.commit(id, { type: "worktree", worktree });
   }
 
   private logKept(conversation: string, error: unknown): void {
     this.ports.log(`kept the worktree of ${conversation}: ${messageOf(error)}`);
   }
-}
-
-/** Leaves a branch that someone has moved or checked out: it is theirs now. */
-async function deleteBranch({ git }: Repository, { branch, tip }: Worktree): Promise<void> {
-  const ref = `refs/heads/${branch}`;
-  const [commit, current] = await Promise.all([commitAt(git, ref), currentBranch(git)]);
-  if (commit && commit === tip && current !== branch) await git.run(["update-ref", "-d", ref, commit]);
 }

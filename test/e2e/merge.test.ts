@@ -25,8 +25,9 @@ describe("merge_task", () => {
     expect(await merge(task_id)).to.eql({ merged: true, files: ["a.txt"] });
     expect(world.read("a.txt")).to.equal("one\n2\n3\n4\n5\n6\nseven\n");
     expect(world.sh("cksum .git/index; git rev-parse HEAD")).to.equal(index);
+    expect(await merge(task_id)).to.deep.include({ merged: true, already_merged: true, files: [] });
     world.write("a.txt", LINES);
-    expect(await merge(task_id)).to.eql({ merged: true, files: [] });
+    expect(await merge(task_id)).to.deep.include({ merged: false, already_merged: true, files: [] });
     expect(world.read("a.txt")).to.equal(LINES);
     expect((await agent.call("list_tasks")).tasks[0]).not.to.have.property("unmerged");
   });
@@ -122,7 +123,7 @@ describe("merge_task", () => {
     await agent.wait(task_id);
     expect((await agent.refusal("merge_task", { task_id })).message).to.include("is stopped");
     await agent.followUp(task_id, "finish");
-    world.sh("git switch -qc elsewhere");
+    world.sh("git switch -qc elsewhere; git commit -qm other --allow-empty");
     expect((await agent.refusal("merge_task", { task_id })).message).to.include("now on elsewhere");
     expect((await merge(task_id, { force: true })).files).to.eql(["new"]);
   });

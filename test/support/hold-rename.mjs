@@ -1,10 +1,11 @@
-// Preloaded into a daemon, freezes it just before it renames a file to HOLD_RENAME_TO, and says "held".
+// Preloaded into a daemon, freezes it just before it renames or links a file to HOLD_RENAME_TO, and says "held".
 // No file system can be made to pause there, and a kill from outside would race with the renames.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
 for (const [owner, name] of [
   [fs, "renameSync"],
+  [fs, "linkSync"],
   [fs, "rename"],
   [fs.promises, "rename"],
 ]) {

@@ -7,6 +7,9 @@ import { fakeSettings, fakeStore, turn } from "./fake-store.js";
 const WORKSPACE = {
   prepare: () => [],
   noteBaseline: () => [],
+  requireIntact: () => {},
+  beforeCheck: () => [],
+  afterCheck: () => [],
   settle: () => [{ type: "changed", files: [] }],
   fingerprint: async () => ({}),
   unresolvedConflicts: async () => [],
@@ -73,7 +76,7 @@ export function fakeRun({
     history: historyIn(store),
     settings: fakeSettings(settings),
     clientEnv: {},
-    env: Promise.resolve({}),
+
     ...rest,
 
     calls,

@@ -1,42 +1,63 @@
 import { escapeControls } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
+import { GUARDS } from "../../task/options.js";
 import { plural } from "../../task/text.js";
+import type { Answers } from "../../wire/answers.js";
 import { type CliCommand, collect, EXIT, type JsonFlag } from "../command.js";
 import { out, printJson, safe } from "../terminal.js";
 
 interface Flags extends JsonFlag {
   exclude?: string[];
   onConflict?: string;
+  accept?: string[];
+  dryRun?: boolean;
   force?: boolean;
+}
+
+export function printFiles(
+  heading: string,
+  { files = [], conflicts = [], warnings = [], note }: Partial<Answers["merge_task"]>,
+): void {
+  if (conflicts.length > 0) out.line(`Conflicts in ${plural(conflicts.length, "file")}:`, "red");
+  else out.line(heading, "green");
+  for (const path of [...files, ...conflicts]) out.line(`  ${escapeControls(path)}`);
+  for (const text of warnings) out.line(safe(text), "yellow");
+  if (note) out.line(safe(note));
 }
 
 export function merge(program: CliCommand): void {
   program
     .subcommand("merge <task>", "bring a worktree task's changes into your files, uncommitted", [
       "merge t3f2",
+      "merge t3f2 --dry-run",
       "merge t3f2 --exclude package-lock.json --on-conflict resolve",
     ])
     .option("--exclude <glob>", "leave these files out; may be repeated", collect)
     .option("--on-conflict <refuse|resolve>", "resolve hands a conflict to the subagent")
+    .option("-n, --dry-run", "only say what it would do")
+    .option("--accept <guard>", `waive one of ${GUARDS.join(", ")}; may be repeated`, collect)
     .option("-f, --force", "even if it did not complete, or the branch has changed")
     .jsonOption()
-    .sessionAction(async (session, id: string, { exclude, onConflict, force, json }: Flags) => {
+    .sessionAction(async (session, id: string, { json, onConflict, dryRun, ...flags }: Flags) => {
       const answer = await session.call("merge_task", {
         task_id: id,
-        exclude,
         on_conflict: onConflict,
-        force,
+        dry_run: dryRun,
+        ...flags,
       });
-      const { merged, files = [], conflicts = [], task_id: resolver, note } = withSpilled(answer);
+      const whole = withSpilled(answer);
+      const { merged, already_merged, files = [], conflicts, task_id: resolver } = whole;
       if (json) printJson(answer);
       else {
-        if (merged) out.line(`Merged ${plural(files.length, "file")}.`, "green");
-        else out.line(`Conflicts in ${plural(conflicts.length, "file")}:`, "red");
-        for (const path of [...files, ...conflicts]) out.line(`  ${escapeControls(path)}`);
-        if (note) out.line(safe(note));
+        printFiles(
+          already_merged
+            ? "Nothing left to merge."
+            : `${dryRun ? "Would merge" : "Merged"} ${plural(files.length, "file")}.`,
+          whole,
+        );
         if (resolver)
           out.line(`  claude-orchestrator wait ${resolver} && claude-orchestrator merge ${resolver}`);
       }
-      return merged ? EXIT.ok : EXIT.failed;
+      return merged || (dryRun && !conflicts) ? EXIT.ok : EXIT.failed;
     });
 }

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../../task/failure.js";
 import { CHANGES_ONCE, defineTool, longText, RUNS_A_SUBAGENT } from "../tool.js";
 import { briefView } from "../views.js";

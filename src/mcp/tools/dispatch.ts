@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { TaskRequest } from "../../operations/dispatch.js";
 import { taskOptions } from "../../task/options.js";
 import type { TaskState } from "../../task/state.js";

@@ -1,5 +1,5 @@
 import type { Tool } from "../tool.js";
-import { getTaskDiff, mergeTask } from "./changes.js";
+import { getTaskDiff, mergeTask, undoMerge } from "./changes.js";
 import { answerTask, steerTask, stopTask } from "./control.js";
 import { dispatchGoal, dispatchParallel, dispatchTask, sendInstruction } from "./dispatch.js";
 import { getTaskResult, getTaskStatus, listTasks } from "./inspect.js";
@@ -19,4 +19,5 @@ export const TOOLS: Tool[] = [
   stopTask,
   getTaskDiff,
   mergeTask,
+  undoMerge,
 ];

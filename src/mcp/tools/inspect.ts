@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { addUsd } from "../../task/spend.js";
 import { STATUSES } from "../../task/status.js";
 import { leading, MAX_ANSWER, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";

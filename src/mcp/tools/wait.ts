@@ -1,5 +1,5 @@
 import { firstValueFrom, fromEvent, ignoreElements, merge, takeUntil, tap } from "rxjs";
-import { z } from "zod";
+import * as z from "zod";
 import { resultList } from "../results.js";
 import { defineTool, READS } from "../tool.js";
 

@@ -11,10 +11,10 @@ export const conflictMarkers: Check = {
     return defer(async (): Promise<TaskEvent> => {
       const left = await run.workspace.unresolvedConflicts(run);
       return left.length === 0
-        ? { type: "worktree", worktree: { ...worktree, conflicts: undefined } }
+        ? { type: "worktree", worktree: { ...worktree, conflicts: undefined, undecided: undefined } }
         : fail(
             "verify_failed",
-            `Conflict markers remain in ${someOf(left, 20)}; send_instruction can have them resolved.`,
+            `Conflict markers remain in ${someOf(left, 20)}, or no side was chosen there; send_instruction can have them resolved.`,
           );
     });
   },

@@ -1,8 +1,8 @@
-import { concat, EMPTY } from "rxjs";
+import { concat, defer, EMPTY, mergeAll } from "rxjs";
 import { deferAsync } from "../../task/defer-async.js";
 import { fail, type Fingerprints, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
 import { violations } from "../../task/fingerprints.js";
-import { globMatcher } from "../../task/globs.js";
+import { globMatcher, unmatchedGlobs } from "../../task/globs.js";
 import { directoryOf } from "../../task/state.js";
 import { someOf } from "../../task/text.js";
 import { type Run, stage, type Stage } from "../run.js";
@@ -27,6 +27,32 @@ export const protect: Check = {
 /** A doctored test could put itself right as it runs. */
 export const protectBeforeVerify: Check = { after: (run) => (scriptOf(run) ? noteViolations(run) : EMPTY) };
 
+/** At the end of any task: what changed that no check has reported, in its own files or in the user's. */
+export const reportProtected = (run: Run): Stage =>
+  defer(async (): Promise<TaskEvent[]> => {
+    const { guarded, guardedUserFiles, violated, spec, ending } = run.task.state;
+    if (!guarded) return [];
+    const events: TaskEvent[] = [];
+    if (ending && !["protected_path", "worktree_lost"].includes(ending.error?.code ?? "")) {
+      const files = { ...violated, ...violations(guarded, await fingerprints(run, spec)) };
+      events.push({ type: "violated", files });
+      if (Object.keys(files).length > 0)
+        events.push(
+          warning(`Protected files were changed, added or removed: ${someOf(Object.keys(files), 20)}.`),
+        );
+    }
+    const theirs = guardedUserFiles
+      ? Object.keys(violations(guardedUserFiles, await fingerprints(run, spec, spec.directory)))
+      : [];
+    if (theirs.length > 0)
+      events.push(
+        warning(
+          `Protected files changed in ${spec.directory} while it worked in its worktree: ${someOf(theirs, 20)}. If that was not you or a merge, look at them.`,
+        ),
+      );
+    return events;
+  }).pipe(mergeAll());
+
 const noteViolations = (run: Run): Stage =>
   stage(run, "protected_path", () => {
     const { guarded, violated, spec } = run.task.state;
@@ -36,8 +62,11 @@ const noteViolations = (run: Run): Stage =>
     ]);
   });
 
-const fingerprints = ({ workspace, task }: Run, { options }: TaskSpec): Promise<Fingerprints> =>
-  workspace.fingerprint(directoryOf(task.state), options.protect ?? []);
+const fingerprints = (
+  { workspace, task }: Run,
+  { options }: TaskSpec,
+  directory = directoryOf(task.state),
+): Promise<Fingerprints> => workspace.fingerprint(directory, options.protect ?? []);
 
 async function guard(run: Run): Promise<TaskEvent[]> {
   const { guarded, spec } = run.task.state;
@@ -45,11 +74,14 @@ async function guard(run: Run): Promise<TaskEvent[]> {
   const found = await fingerprints(run, spec);
   const matches = globMatcher(spec.options.protect);
   const unrestored = Object.entries(await leftChanged(run)).filter(([path]) => matches(path));
+  const isElsewhere = directoryOf(run.task.state) !== spec.directory;
+  const userFiles = isElsewhere ? await fingerprints(run, spec, spec.directory) : undefined;
+  const idle = unmatchedGlobs(spec.options.protect, Object.keys(found));
   return [
-    { type: "guarded", files: { ...found, ...Object.fromEntries(unrestored) } },
-    ...(Object.keys(found).length > 0
-      ? []
-      : [warning(`protect matches no existing file in ${spec.directory}.`)]),
+    { type: "guarded", files: { ...found, ...Object.fromEntries(unrestored) }, userFiles },
+    ...(idle.length > 0
+      ? [warning(`protect matches no existing file in ${spec.directory} with ${someOf(idle)}.`)]
+      : []),
   ];
 }
 

@@ -2,7 +2,7 @@ import { concat, concatMap, EMPTY } from "rxjs";
 import type { ShellResult } from "../../process/shell.js";
 import { log, type TaskEvent } from "../../task/events.js";
 import { isHalted, type TaskState } from "../../task/state.js";
-import type { Run } from "../run.js";
+import { type Run, stage } from "../run.js";
 import type { Check, Rejection } from "../until-accepted.js";
 
 export const scriptOf = ({ task }: Pick<Run, "task">): string | undefined => {
@@ -16,14 +16,15 @@ export const verify: Check = {
     const script = scriptOf(run);
     if (!script) return EMPTY;
     return concat(
-      [log(`verify: ${script}`)],
-      run
-        .shell(script)
-        .pipe(
+      run.workspace.beforeCheck(run),
+      stage(run, "verify_failed", () =>
+        concat([log(`verify: ${script}`)], run.shell(script)).pipe(
           concatMap((event) =>
             event.type === "shell_result" ? verdict(run.task.state, script, event) : [event],
           ),
         ),
+      ),
+      stage(run, "verify_failed", () => run.workspace.afterCheck(run)),
     );
   },
 };

@@ -1,0 +1,88 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Git } from "./git.js";
+import { commitAt } from "./repository.js";
+
+/** What a subagent has done in its own repository. Only hints come from here: its work is read from its files. */
+export interface OwnHistory {
+  /** Its HEAD, if it is no longer where it was left. */
+  head?: string;
+  /** The commit or tree on which its files now rest, if it left the one that it started from. */
+  movedTo?: string;
+  /** Its commits that HEAD does not reach, and where they are. */
+  aside: { name: string; commit: string }[];
+  /** Ignored files that it added by force. */
+  forced: string[];
+  /** Files that a sparse checkout keeps off the disk. They are not deleted. */
+  hidden: string[];
+}
+
+export const NO_HISTORY: OwnHistory = { aside: [], forced: [], hidden: [] };
+
+/** `copied` holds the commits of the refs that it was given. A repository that shares the user's refs has none. */
+export async function readOwnHistory(
+  own: Git,
+  gitDir: string,
+  start: string,
+  copied: string[] | undefined,
+): Promise<OwnHistory> {
+  const [head, refs, moves, stashes, forced, entries] = await Promise.all([
+    commitAt(own, "HEAD"),
+    copied
+      ? own.lines(["for-each-ref", "--format=%(objectname) %(refname:short)", "refs/heads", "refs/tags"])
+      : [],
+    reflog(gitDir, "HEAD"),
+    reflog(gitDir, "refs/stash"),
+    own.fields(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
+    own.fields(["ls-files", "-z", "-t"]),
+  ]);
+  const known = [start, ...(copied ?? [])];
+  /** The commits that it made itself, newest first, each followed by its parents. */
+  const madeUpTo = (commit: string, except: string[], flags: string[]): Promise<string[]> =>
+    own.lines(["rev-list", "--ignore-missing", "--parents", ...flags, "--stdin"], {
+      input: [commit, ...except.map((other) => `^${other}`), ""].join("\n"),
+    });
+
+  const left = moves.filter(
+    ({ from, to, action }) => from !== to && /^(checkout|reset|rebase|pull)/.test(action),
+  );
+  const candidates = [
+    ...stashes.map(({ to }) => ({ name: "a stash", commit: to })),
+    ...refs.map((line) => ({ name: line.slice(start.length + 1), commit: line.slice(0, start.length) })),
+    ...left
+      .filter(({ action }) => action.startsWith("checkout"))
+      .map(({ from }) => ({ name: "a detached HEAD", commit: from })),
+  ];
+  const aside: OwnHistory["aside"] = [];
+  const seen = new Set([...known, head]);
+  for (const { name, commit } of candidates) {
+    if (seen.has(commit) || !seen.add(commit)) continue;
+    if ((await madeUpTo(commit, head ? [...known, head] : known, ["-1"])).length > 0)
+      aside.push({ name, commit });
+  }
+
+  const movedTo = async (): Promise<string | undefined> => {
+    const descends =
+      head && (await own.run(["merge-base", "--is-ancestor", start, head], { accept: [1] })).code === 0;
+    if (descends) return undefined;
+    const oldest = head && (await madeUpTo(head, known, ["--first-parent"])).at(-1);
+    const base = oldest ? oldest.split(" ")[1] : head;
+    // An amended commit leaves the start too, but changes no file.
+    if (base) return moves.length > 0 && left.length === 0 ? undefined : base;
+    return own.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });
+  };
+  return {
+    head: head === start ? undefined : head,
+    movedTo: head === start ? undefined : await movedTo(),
+    aside,
+    forced,
+    hidden: entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2)),
+  };
+}
+
+async function reflog(gitDir: string, ref: string): Promise<{ from: string; to: string; action: string }[]> {
+  const text = await readFile(join(gitDir, "logs", ref), "utf8").catch(() => "");
+  return [...text.matchAll(/^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\t?(.*)$/gm)].map(
+    ([, from = "", to = "", action = ""]) => ({ from, to, action }),
+  );
+}

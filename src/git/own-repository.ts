@@ -1,0 +1,100 @@
+import { existsSync } from "node:fs";
+import { cp, readFile, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { Environment } from "../process/marker.js";
+import type { Git } from "./git.js";
+import type { Repository } from "./repository.js";
+import { copyIndex } from "./snapshot.js";
+
+// The repository in which a subagent runs git. It borrows the user's objects and settings, and has refs, a stash,
+// hooks and a config of its own, so that nothing done in it reaches the user's.
+
+const COPIED = ["hooks", "info/exclude", "info/attributes", "shallow", "git-crypt"];
+
+const includes = (files: string[]): string =>
+  files
+    .map((file) => `[include]\n\tpath = "${file.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`)
+    .join("");
+
+/** Makes it in `path`, and returns the commits of the refs that it copied. It has no HEAD or index yet. */
+export async function createOwnRepository(repo: Repository, path: string, commit: string): Promise<string[]> {
+  const gitDir = join(path, ".git");
+  const format = `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`;
+  const own = repo.git.at(path).with({ GIT_DEFAULT_REF_FORMAT: "files" });
+  const [refs, settings] = await Promise.all([
+    repo.git.lines([
+      "for-each-ref",
+      "--format=%(objectname) %(refname)",
+      "refs/heads",
+      "refs/tags",
+      "refs/remotes",
+    ]),
+    settingsOf(repo.git),
+    own.run(["init", "--quiet", "--template=", format]),
+  ]);
+  const copy = (from: string, name: string): Promise<void> | undefined =>
+    existsSync(join(from, name))
+      ? cp(join(from, name), join(gitDir, name), { recursive: true, dereference: true })
+      : undefined;
+  const config = join(gitDir, "config");
+  const local = [join(repo.commonDir, "config"), join(repo.gitDir, "config.worktree")];
+  await Promise.all([
+    writeFile(join(gitDir, "objects", "info", "alternates"), `${join(repo.commonDir, "objects")}\n`),
+    writeFile(join(gitDir, "packed-refs"), refs.map((line) => `${line}\n`).join("")),
+    writeFile(config, includes(local) + (await readFile(config, "utf8"))),
+    // A hook that is a broken link would not run for the user either.
+    ...COPIED.map(async (name) => copy(repo.commonDir, name)?.catch(() => undefined)),
+    copy(repo.gitDir, "info/sparse-checkout"),
+  ]);
+  // A file that is included for the user's folder only, as a work identity often is.
+  if (settings.isConditional) {
+    const found = (await settingsOf(own)).files;
+    await writeFile(
+      config,
+      includes(settings.files.filter((file) => !found.includes(file))) + (await readFile(config, "utf8")),
+    );
+  }
+  return [...new Set(refs.map((line) => line.slice(0, commit.length)))];
+}
+
+async function settingsOf(git: Git): Promise<{ files: string[]; isConditional: boolean }> {
+  const fields = await git.fields(["config", "--list", "--name-only", "--show-origin", "-z"]);
+  const files = fields
+    .filter((field) => field.startsWith("file:"))
+    .map((field) => resolve(git.cwd, field.slice(5)));
+  return {
+    files: [...new Set(files)],
+    isConditional: fields.some((field) => field.startsWith("includeif.")),
+  };
+}
+
+/** A global config that reads as the user's, so that `git config --global` writes to it and not to theirs. */
+export function globalConfigFor(env: Environment): string {
+  const home = env["HOME"] ?? env["USERPROFILE"] ?? "";
+  const usual = [
+    join(env["XDG_CONFIG_HOME"] || join(home, ".config"), "git", "config"),
+    join(home, ".gitconfig"),
+  ];
+  return includes(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : usual);
+}
+
+/** Leaves it clean at a commit, given an index of that commit. Detached, so that its commits move no branch. */
+export async function resetOwnRepository(path: string, commit: string, index: string): Promise<void> {
+  const gitDir = join(path, ".git");
+  const stale = [
+    "index",
+    "index.lock",
+    "HEAD",
+    "HEAD.lock",
+    "logs/HEAD",
+    "MERGE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "rebase-merge",
+    "rebase-apply",
+  ];
+  await Promise.all(stale.map((name) => rm(join(gitDir, name), { recursive: true, force: true })));
+  await Promise.all([
+    writeFile(join(gitDir, "HEAD"), `${commit}\n`),
+    copyIndex(index, join(gitDir, "index")),
+  ]);
+}

@@ -1,0 +1,42 @@
+import { isUtf8 } from "node:buffer";
+import { lstatSync, type Stats } from "node:fs";
+
+// A file's name is bytes, and need not be UTF-8. In a string, each such byte is a lone surrogate from U+DC80 up.
+
+const ESCAPED = /([\udc80-\udcff])/u;
+
+export const pathFromBytes = (bytes: Buffer): string =>
+  isUtf8(bytes)
+    ? bytes.toString()
+    : bytes
+        .toString("latin1")
+        .replace(/[\x80-\xff]/g, (char) => String.fromCharCode(0xdc00 + char.charCodeAt(0)));
+
+/** For git and the file system, which take either. */
+export const rawPath = (path: string): string | Buffer =>
+  ESCAPED.test(path)
+    ? Buffer.concat(
+        path
+          .split(ESCAPED)
+          .map((part, index) => (index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))),
+      )
+    : path;
+
+/** What is at a path, if anything that can be seen. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(rawPath(path), { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Differs once a file has been written to; survives a move. */
+export function signatureOf(path: string): string {
+  const stat = statOf(path);
+  if (!stat) return "absent";
+  return stat.isDirectory() ? "folder" : `${stat.size} ${Math.round(stat.mtimeMs)} ${stat.mode}`;
+}
+
+/** For a reader. A lone surrogate would break a client's JSON. */
+export const shownPath = (path: string): string => (ESCAPED.test(path) ? rawPath(path).toString() : path);

@@ -1,0 +1,109 @@
+import { shownPath } from "../git/raw-path.js";
+import { commitTree, type Repository, treeOf, updateRefs } from "../git/repository.js";
+import type { Merge, Step } from "../task/events.js";
+import { explain, Refusal } from "../task/failure.js";
+import { labelOf } from "../task/row.js";
+import { applyWork } from "../workspace/apply-work.js";
+import { deletedFormsOf } from "../workspace/merge-record.js";
+import { branchRef } from "../workspace/refs.js";
+import { scratchOf } from "../workspace/workspace.js";
+import type { Worktrees } from "../workspace/worktrees.js";
+import { type Merging, refuseBusy, refuseInPlace, refuseToWrite } from "./merge.js";
+import type { Needs } from "./ports.js";
+import { taskIdOf } from "./task-id.js";
+
+export interface UndoResult {
+  isUndone: boolean;
+  /** Those that were changed, or those in conflict. */
+  files: string[];
+  warnings: string[];
+}
+
+/** Takes the conversation's last merge out of the user's files, and makes its work unmerged again. */
+export async function undoMerge(needs: Merging, taskId: string): Promise<UndoResult> {
+  const { store, worktrees, merges, caller } = needs;
+  refuseToWrite(needs, "undo_merge");
+  const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  const { spec, worktree } = store.state(id);
+  refuseInPlace(spec);
+
+  const { repo, restored, result } = await worktrees.conversationLock.run(conversation, async () => {
+    refuseBusy(needs, conversation);
+    const root = (worktree ?? worktrees.ownerOf(conversation)?.worktree)?.root ?? spec.directory;
+    return worktrees.treeLock.run(root, async () => {
+      const merge = lastMergeOf(needs, id, conversation);
+      const repo = await worktrees.open(root, { clientEnv: caller.env });
+      const restored = stepsToRestore(needs, merge);
+      const plan = await applyWork(merges, {
+        repo,
+        scratch: scratchOf(store, id),
+        work: { steps: [{ from: merge.to, to: merge.from }] },
+        forms: await deletedFormsOf(repo, merge),
+        prepare: () => Promise.resolve({ steps: [], undoes: { commit: merge.commit, steps: restored } }),
+      });
+      const asked = store.row(merge.task);
+      const wider =
+        asked.conversation === conversation || plan.obstacle
+          ? []
+          : [`It was merged as part of ${labelOf(asked)}, so all of that merge is undone.`];
+      const files = plan.obstacle ? plan.conflicts : plan.changes.map(({ path }) => shownPath(path));
+      return {
+        repo,
+        restored,
+        result: { isUndone: !plan.obstacle, files, warnings: [...wider, ...plan.warnings] },
+      };
+    });
+  });
+  if (!result.isUndone) return result;
+  for (const other of new Set(restored.flatMap(([task]) => store.rows.get(task)?.conversation ?? [])))
+    await worktrees.conversationLock
+      .run(other, () => restoreBranch(worktrees, repo, other))
+      .catch((error: unknown) =>
+        result.warnings.push(`The branch of ${other} could not be made again: ${explain(error)}`),
+      );
+  return result;
+}
+
+/** The task's own last merge, or else its conversation's. */
+function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string): Merge {
+  const rows = store.rows.conversation(conversation);
+  const holder = store.row(id).merges ? id : rows.findLast(({ merges }) => merges)?.id;
+  const merge = holder === undefined ? undefined : store.state(holder).merges.at(-1);
+  if (merge && store.rows.get(merge.task)) return merge;
+  const why = merge
+    ? `was merged as part of ${merge.task}, whose record was removed`
+    : rows.some((row) => store.state(row.id).mergedSteps.length > 0)
+      ? "was merged by an earlier release, which kept nothing to undo it with. get_task_diff still shows its changes"
+      : "is not merged, so there is nothing to undo";
+  throw new Refusal("invalid_state", `Task ${id} ${why}.`);
+}
+
+/** What the merge took from each task. A follow-up since then holds the conversation's work now, and gets it too. */
+function stepsToRestore(
+  { store, worktrees }: Needs<"store" | "worktrees">,
+  { commit, task }: Merge,
+): [string, Step[]][] {
+  const restored = new Map<string, Step[]>([[task, []]]);
+  for (const { id, conversation } of store.rows.all().filter(({ merges }) => merges?.includes(commit))) {
+    const steps = store.state(id).merges.find((merge) => merge.commit === commit)?.steps ?? [];
+    restored.set(id, steps).set(worktrees.usersOf(conversation).at(-1)?.id ?? id, steps);
+  }
+  return [...restored];
+}
+
+/** The merge deleted the branch, or a follow-up has started it anew. */
+async function restoreBranch(worktrees: Worktrees, { git }: Repository, conversation: string): Promise<void> {
+  const owner = worktrees.ownerOf(conversation);
+  const last = owner?.worktree.steps.at(-1)?.id;
+  if (!owner || !last || worktrees.isInUse(conversation)) return;
+  const { worktree } = owner;
+  const parents = [worktree.tip, ...worktree.steps.map(({ id }) => id)];
+  const tip = await commitTree(
+    git,
+    await treeOf(git, worktree.tip ?? last),
+    parents,
+    "Work whose merge was undone",
+  );
+  await updateRefs(git, { [branchRef(worktree)]: tip });
+  worktrees.record(owner.id, { ...worktree, tip, isOutdated: true });
+}

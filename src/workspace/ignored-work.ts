@@ -1,0 +1,56 @@
+import { existsSync, readdirSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { statOf } from "../git/raw-path.js";
+import type { TaskRecords } from "../task/records.js";
+import { directoryOf, type TaskState } from "../task/state.js";
+import { someOf } from "../task/text.js";
+import type { Checkout } from "./checkout.js";
+
+// Files that git ignores are not merged, and go with the worktree. Those that the editing tools wrote are kept beside the task's record.
+
+const keptFolder = (records: TaskRecords, id: string): string => records.fileOf(id, "ignored");
+
+/** The files that the editing tools wrote, from the worktree's root. */
+export const editedFiles = (state: TaskState, root: string): string[] =>
+  state.touched
+    .map((path) => relative(root, resolve(directoryOf(state), path)).replaceAll(sep, "/"))
+    .filter((path) => !path.startsWith("../") && !isAbsolute(path) && !path.startsWith(".git/"));
+
+/** Copies those that the tree of its work does not hold, and returns a warning that names them. */
+export async function keepIgnoredWork(
+  records: TaskRecords,
+  state: TaskState,
+  { git, root }: Checkout,
+  tree: string,
+): Promise<string[]> {
+  const present = editedFiles(state, root).filter((path) => statOf(join(root, path))?.isFile());
+  if (present.length === 0) return [];
+  const inTree = new Set(await git.fields(["ls-tree", "-r", "-z", "--name-only", tree]));
+  const ignored = present.filter((path) => !inTree.has(path));
+  const folder = keptFolder(records, state.spec.id);
+  for (const path of ignored) await cp(join(root, path), join(folder, path));
+  return ignored.length === 0 ? [] : [keptNote(ignored, folder)];
+}
+
+const keptNote = (paths: string[], folder: string): string =>
+  `It wrote ${someOf(paths)}, which git ignores and a merge does not bring. A copy is in ${folder} until the task's record is removed.`;
+
+const keptFiles = (folder: string): string[] =>
+  existsSync(folder)
+    ? readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((path) =>
+        statOf(join(folder, path))?.isFile(),
+      )
+    : [];
+
+export const ignoredWorkNotes = (records: TaskRecords, ids: string[]): string[] =>
+  ids
+    .map((id) => keptFolder(records, id))
+    .flatMap((folder) => (keptFiles(folder).length > 0 ? keptNote(keptFiles(folder), folder) : []));
+
+/** Gives a new checkout those that the conversation's earlier tasks wrote, newest first, unless it has its own. */
+export async function restoreIgnoredWork(records: TaskRecords, ids: string[], root: string): Promise<void> {
+  for (const folder of ids.map((id) => keptFolder(records, id)).reverse())
+    for (const path of keptFiles(folder))
+      await cp(join(folder, path), join(root, path), { force: false }).catch(() => undefined);
+}

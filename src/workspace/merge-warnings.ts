@@ -1,0 +1,83 @@
+import { shownPath } from "../git/raw-path.js";
+import { commitAt, type Repository } from "../git/repository.js";
+import { ABSENT, changedPaths, idsOf } from "../git/trees.js";
+import { labelOf } from "../task/row.js";
+import { someOf } from "../task/text.js";
+import { ignoredWorkNotes } from "./ignored-work.js";
+import { revertedFiles } from "./merge-record.js";
+import { excluding, type MergePlan } from "./plan-merge.js";
+import { scratchOf } from "./workspace.js";
+import type { WorktreeOwner, Worktrees } from "./worktrees.js";
+
+/** What a merge would bring or leave that its task's own diff does not show. */
+export async function mergeWarnings(
+  worktrees: Worktrees,
+  repo: Repository,
+  owner: WorktreeOwner,
+  plan: MergePlan,
+  exclude: string[],
+): Promise<string[]> {
+  const { records } = worktrees;
+  const { spec, violated = {}, merges } = records.state(owner.id);
+  const [undone, reverted] = await Promise.all([
+    uncommittedUndone(repo, plan),
+    revertedFiles(repo, scratchOf(records, owner.id), merges),
+  ]);
+  const idle = exclude.filter(
+    (glob) => !glob.startsWith("!") && !plan.excluded.some(excluding(repo.root, [glob])),
+  );
+  const naming = (paths: string[], text: (names: string) => string): string[] =>
+    paths.length > 0 ? [text(someOf(paths))] : [];
+  return [
+    ...outdatedWork(worktrees, owner),
+    ...naming(Object.keys(violated), (names) => `The task changed protected files: ${names}.`),
+    ...naming(
+      undone,
+      (names) => `The work takes back your uncommitted changes to ${names}. undo_merge restores them.`,
+    ),
+    ...naming(reverted, (names) => `It builds on work that was merged, and is no longer in ${names}.`),
+    ...naming(idle, (names) => `exclude matches no changed file with ${names}.`),
+    ...ignoredWorkNotes(
+      records,
+      worktrees.usersOf(spec.conversation).map(({ id }) => id),
+    ),
+  ];
+}
+
+/** The files that go back to what the last commit has, or that it lacks and that are deleted. */
+async function uncommittedUndone({ git }: Repository, { to, changes }: MergePlan): Promise<string[]> {
+  const existing = changes.filter(({ oldMode }) => oldMode !== ABSENT);
+  const head = existing.length > 0 && (await commitAt(git, "HEAD"));
+  if (!head) return [];
+  const differing = new Set(await changedPaths(git, head, to));
+  // One that is only renamed keeps its content.
+  const arriving = new Set(changes.map(({ newObject }) => newObject));
+  return existing
+    .filter(({ path, oldObject }) => !differing.has(path) && !arriving.has(oldObject))
+    .map(({ path }) => shownPath(path));
+}
+
+/** Work of other conversations that this one started from, and that has been discarded or corrected since. */
+function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): string[] {
+  const { spec, mergedSteps } = worktrees.records.state(id);
+  const brought = new Set(idsOf(worktree.steps));
+  const inherited = [...worktree.steps, ...(worktree.replaced ?? [])].filter(
+    (step) =>
+      step.conversation !== spec.conversation && brought.has(step.id) && !mergedSteps.includes(step.id),
+  );
+  return [...new Set(inherited.map(({ conversation }) => conversation))].flatMap((conversation) => {
+    const other = worktrees.ownerOf(conversation);
+    const label = labelOf(worktrees.records.rows.get(conversation) ?? { id: conversation });
+    const kept = other
+      ? [...idsOf(other.worktree.steps), ...worktrees.records.state(other.id).mergedSteps]
+      : [];
+    if (!other || inherited.some((step) => step.conversation === conversation && !kept.includes(step.id)))
+      return `It brings work of ${label} that was discarded, since this task started from it. Pass its files in exclude to leave it out.`;
+    const isCorrected = other.worktree.steps.some(
+      (step) => step.conversation === conversation && !brought.has(step.id),
+    );
+    return isCorrected
+      ? `It brings the work of ${label} as it was when this task started. That has changed since; merge ${other.id} too.`
+      : [];
+  });
+}

@@ -1,0 +1,117 @@
+import { join, relative, sep } from "node:path";
+import type { Git } from "../git/git.js";
+import { shownPath, statOf } from "../git/raw-path.js";
+import type { Repository } from "../git/repository.js";
+import { type Snapshot, snapshot } from "../git/snapshot.js";
+import {
+  ABSENT,
+  applySteps,
+  GITLINK,
+  markedFiles,
+  spansOf,
+  type TreeChange,
+  treeChanges,
+} from "../git/trees.js";
+import { realPath } from "../process/disk.js";
+import { inSlices } from "../process/in-slices.js";
+import type { Span } from "../task/events.js";
+import { explain, Refusal } from "../task/failure.js";
+import { globMatcher, splitGlob } from "../task/globs.js";
+import { someOf } from "../task/text.js";
+import { obstacles } from "./swap.js";
+
+/** What applying some work to the user's files would do. The diff, a dry run and the merge all come from this. */
+export interface MergePlan extends Span {
+  changes: TreeChange[];
+  excluded: string[];
+  /** What stands in the way. Nothing is written while there is any. */
+  conflicts: string[];
+  obstacle?: "conflict" | "unresolved" | "ignored";
+}
+
+export interface MergeWork {
+  steps: Span[];
+  exclude?: string[];
+  /** Set if the steps may hold conflicts that nobody has resolved: those without markers. */
+  undecided?: string[];
+}
+
+/** The files that the steps change or delete. The user may have come to ignore them since. */
+export async function existingFilesOf(git: Git, steps: Span[]): Promise<string[]> {
+  const changes = await Promise.all(spansOf(steps).map(({ from, to }) => treeChanges(git, from, to)));
+  return changes
+    .flat()
+    .filter(({ oldMode }) => oldMode !== ABSENT)
+    .map(({ path }) => path);
+}
+
+/** Git knows a file only by its real path, so a glob that goes through a linked folder also stands for that. */
+export function excluding(root: string, globs: string[]): (path: string) => boolean {
+  const real = globs.flatMap((glob) => {
+    const mark = glob.startsWith("!") ? "!" : "";
+    const { base, rest } = splitGlob(glob.slice(mark.length));
+    const target = relative(root, realPath(join(root, base))).replaceAll(sep, "/");
+    return base && target && target !== base ? `${mark}/${target.replace(/[*?[({\\]/g, "\\$&")}/${rest}` : [];
+  });
+  return globMatcher([...globs, ...real]);
+}
+
+/** The user's files as a tree, with the changed files that git could not read and so has wrong. */
+export async function readUserFiles(
+  repo: Repository,
+  scratch: string,
+  forced: string[],
+): Promise<Snapshot & { missed: string[] }> {
+  let missed: string[] = [];
+  const meanwhile = async (git: Git, unread: string | undefined): Promise<void> => {
+    if (unread) missed = await git.fields(["diff-files", "-z", "--name-only"]);
+  };
+  return { ...(await snapshot(repo, scratch, { forced, meanwhile })), missed };
+}
+
+export async function planMerge(
+  repo: Repository,
+  scratch: string,
+  { steps, exclude = [], undecided }: MergeWork,
+): Promise<MergePlan> {
+  const { git, root } = repo;
+  const user = await readUserFiles(repo, scratch, await existingFilesOf(git, steps));
+  const isExcluded = exclude.length > 0 ? excluding(root, exclude) : undefined;
+  const { tree, conflicts, excluded } = await applySteps(git, scratch, user.tree, steps, isExcluded);
+  const changes = await treeChanges(git, user.tree, tree);
+  const plan = { from: user.tree, to: tree, changes, excluded };
+  const stoppedBy = (obstacle: MergePlan["obstacle"], paths: string[]): MergePlan => ({
+    ...plan,
+    obstacle,
+    conflicts: [...new Set(paths)].map(shownPath),
+  });
+
+  const open = undecided
+    ? [...(await markedFiles(git, user.tree, tree)), ...undecided.filter((path) => !isExcluded?.(path))]
+    : [];
+  if (conflicts.length > 0) return stoppedBy("conflict", [...conflicts, ...open]);
+  if (open.length > 0) return stoppedBy("unresolved", open);
+
+  const pathsWhere = async (test: (change: TreeChange) => boolean): Promise<string[]> =>
+    (await inSlices(changes, (change) => (test(change) ? change.path : []))).flat();
+  const refuseAny = (paths: string[], message: (names: string) => string): void => {
+    if (paths.length > 0) throw new Refusal("invalid_state", message(someOf(paths.map(shownPath))));
+  };
+  refuseAny(
+    await pathsWhere(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK),
+    (names) =>
+      `The task changed submodules or nested repositories, which merge_task cannot carry: ${names}. Pass them in exclude, and take them from the worktree by hand.`,
+  );
+  refuseAny(
+    await pathsWhere(({ path }) => user.missed.includes(path)),
+    (names) => `Nothing was changed, since git could not read your ${names}: ${explain(user.unread)}`,
+  );
+  refuseAny(
+    await pathsWhere(({ path, newMode }) => newMode === ABSENT && !statOf(join(root, path))),
+    (names) =>
+      `Nothing was changed: the work deletes ${names}, which your sparse checkout leaves out. Widen it with "git sparse-checkout add", or pass them in exclude.`,
+  );
+  const added = await pathsWhere(({ oldMode }) => oldMode === ABSENT);
+  const blocked = await obstacles(root, added, await pathsWhere(({ oldMode }) => oldMode !== ABSENT));
+  return blocked.length > 0 ? stoppedBy("ignored", blocked) : { ...plan, conflicts: [] };
+}

@@ -1,0 +1,113 @@
+import { dirname, join } from "node:path";
+import type { Git } from "../git/git.js";
+import { NO_HISTORY, type OwnHistory, readOwnHistory } from "../git/own-history.js";
+import { signatureOf, statOf } from "../git/raw-path.js";
+import { treeOf } from "../git/repository.js";
+import { snapshot } from "../git/snapshot.js";
+import { changedPaths, mergeFavouring, takeFrom } from "../git/trees.js";
+import type { Span, Worktree } from "../task/events.js";
+import { type Checkout, isIntact, openCheckout, ownGitDirOf } from "./checkout.js";
+
+/** A checkout's files, against the commit that they were last known to match. `from` and `to` are the new work. */
+export interface Reading extends Span {
+  /** The files as a tree. */
+  files: string;
+  /** The trees of `visible` and of the tip. */
+  seen: string;
+  work: string;
+  unread?: string;
+  history: OwnHistory;
+  /** The files that it left as another commit has them, which is no change of its own. */
+  leftBehind: string[];
+}
+
+/** A worktree that has a usable checkout. */
+export type Visible = Worktree & { tip: string; visible: string };
+
+export const isVisible = (worktree: Worktree | undefined): worktree is Visible =>
+  worktree?.tip !== undefined && worktree.visible !== undefined;
+
+async function historyOf(
+  checkout: Checkout,
+  start: string,
+  copied: string[] | undefined,
+): Promise<OwnHistory> {
+  const gitDir = ownGitDirOf(checkout);
+  if (!gitDir) return NO_HISTORY;
+  // Its config may name a remote for missing objects, and a program to reach it with.
+  const own = checkout.user.git
+    .at(checkout.root)
+    .with({ GIT_DIR: gitDir, GIT_WORK_TREE: checkout.root, GIT_ALLOW_PROTOCOL: "" });
+  const isUsable = (await own.run(["rev-parse", "--git-dir"], { accept: [128] })).code === 0;
+  // An index that it damaged must not cost its work.
+  return isUsable ? readOwnHistory(own, gitDir, start, copied).catch(() => NO_HISTORY) : NO_HISTORY;
+}
+
+/** The files as a tree, without those that were copied in, and with those that a sparse checkout hides. */
+export async function readFiles(
+  checkout: Checkout,
+  scratch: string,
+  { visible, ownHead = visible }: Visible,
+): Promise<Pick<Reading, "files" | "seen" | "unread" | "history">> {
+  const { git, root } = checkout;
+  const { included, copied } = await openCheckout(checkout, visible);
+  const [history, seen] = await Promise.all([historyOf(checkout, ownHead, copied), treeOf(git, visible)]);
+  const { tree, unread } = await snapshot(checkout, scratch, { forced: history.forced });
+  const hidden = new Set(history.hidden);
+  const copies = new Set(included);
+  const isCopy = (path: string): boolean => path !== "." && (copies.has(path) || isCopy(dirname(path)));
+  const isNoWork = (path: string): boolean => isCopy(path) || (hidden.has(path) && !statOf(join(root, path)));
+  const files = copies.size + hidden.size === 0 ? tree : await takeFrom(git, scratch, tree, seen, isNoWork);
+  return { files, seen, unread, history };
+}
+
+/** Changes nothing, so it can read a checkout in which a subagent is at work. */
+export async function readWork(checkout: Checkout, scratch: string, worktree: Visible): Promise<Reading> {
+  const { git } = checkout;
+  const [found, work] = await Promise.all([
+    readFiles(checkout, scratch, worktree),
+    treeOf(git, worktree.tip),
+  ]);
+  const { files, seen, history } = found;
+  const base = history.movedTo;
+  const moved = base
+    ? await restingOn(git, base, worktree.ownHead ?? worktree.visible, files)
+    : new Set<string>();
+  const onBase = (tree: string): Promise<string> | string =>
+    base && moved.size > 0 ? takeFrom(git, scratch, tree, base, (path) => moved.has(path)) : tree;
+  const [before, from] = await Promise.all([onBase(seen), onBase(work)]);
+  // What `setup` changed is taken back out; where the task changed the same lines, its file stands.
+  const to = await mergeFavouring(git, scratch, before, from, files);
+  return { ...found, work, from, to, leftBehind: [...moved] };
+}
+
+/**
+ * After a move to `base`, the files whose content comes from there and not from the start. Some moves rewrite the
+ * files and some do not, so each is taken to come from the side that it is closer to. In doubt that is `base`,
+ * which at worst makes a conflict of it.
+ */
+async function restingOn(git: Git, base: string, start: string, files: string): Promise<Set<string>> {
+  const [differing, fromBase, fromStart] = await Promise.all([
+    changedPaths(git, base, start),
+    distances(git, base, files),
+    distances(git, start, files),
+  ]);
+  return new Set(differing.filter((path) => (fromBase.get(path) ?? 0) <= (fromStart.get(path) ?? 0)));
+}
+
+/** For each file that differs, one more than the number of lines that do. */
+async function distances(git: Git, from: string, to: string): Promise<Map<string, number>> {
+  const entries = await git.fields(["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to]);
+  return new Map(
+    entries.map((entry) => {
+      const [, added, removed, path = ""] = /^(\S+)\t(\S+)\t(.*)$/s.exec(entry) ?? [];
+      return [path, added === "-" ? Infinity : 1 + Number(added) + Number(removed)];
+    }),
+  );
+}
+
+/** The conflicts without markers on which nobody has chosen a side, by writing, touching or removing the file. */
+export const stillUndecided = ({ path, undecided = {}, visible }: Worktree): string[] =>
+  Object.keys(undecided).filter(
+    (file) => !visible || !isIntact(path) || signatureOf(join(path, file)) === undecided[file],
+  );

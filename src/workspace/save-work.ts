@@ -1,0 +1,144 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { shownPath } from "../git/raw-path.js";
+import { commitAt, commitTree, updateRefs } from "../git/repository.js";
+import { GITLINK } from "../git/trees.js";
+import type { Worktree } from "../task/events.js";
+import { someOf } from "../task/text.js";
+import { type Checkout, markFilesAs, ownGitDirOf, showAsClean } from "./checkout.js";
+import { type Reading, stillUndecided, type Visible } from "./read-work.js";
+import { branchRef, filesRef, keepingRef } from "./refs.js";
+
+export interface Saved {
+  /** The same object when there was nothing new. */
+  worktree: Worktree;
+  /** What the subagent's caller should know. */
+  warnings: string[];
+  /** Brings the checkout's index and repository up to date. To be called once `worktree` is recorded. */
+  finish: () => Promise<void>;
+}
+
+/** Commits the new work in a checkout to the conversation's branch, as one more step. */
+export async function saveWork(
+  checkout: Checkout,
+  worktree: Visible,
+  reading: Reading,
+  { conversation, message }: { conversation: string; message: string },
+): Promise<Saved> {
+  const { git } = checkout;
+  const { files, seen, work, from, to, history, leftBehind, unread } = reading;
+  const aside = history.aside.filter(({ commit }) => !worktree.aside?.includes(commit));
+  const warnings = warningsOf(reading, worktree);
+  const hasCommits = await fetchOwnCommits(checkout, [history.head, ...aside.map(({ commit }) => commit)]);
+  const refs: Record<string, string> = {};
+  let saved: Worktree = worktree;
+
+  if (files !== seen || history.head) {
+    const base =
+      from === work ? undefined : await commitTree(git, from, [], "The files that the task moved to");
+    const parents = [
+      worktree.tip,
+      hasCommits ? history.head : undefined,
+      base,
+      await commitAt(git, branchRef(worktree)),
+    ];
+    const tip = await commitTree(git, to, parents, message);
+    const visible =
+      to === files ? tip : await commitTree(git, files, [tip], "Changes made by setup and verify");
+    const steps = from === to ? worktree.steps : [...worktree.steps, { id: tip, conversation, from, to }];
+    Object.assign(refs, { [branchRef(worktree)]: tip, [filesRef(worktree)]: visible });
+    saved = {
+      ...saved,
+      tip,
+      visible,
+      steps,
+      isOutdated: worktree.isOutdated || leftBehind.length > 0 || undefined,
+    };
+  }
+  for (const { name, commit } of aside) {
+    if (hasCommits) refs[keepingRef(worktree, "aside", commit)] = commit;
+    const where = hasCommits
+      ? `"git show ${commit.slice(0, 12)}" shows it until the task's record is removed`
+      : `It is only in ${worktree.path}`;
+    warnings.push(`It left work on ${name}, which is not in its files and so is not merged. ${where}.`);
+    saved = { ...saved, aside: [...(saved.aside ?? []), commit] };
+  }
+  const isLinked = ownGitDirOf(checkout) !== join(checkout.root, ".git");
+  if (isLinked) refs[filesRef(worktree)] ??= worktree.visible;
+  await updateRefs(git, refs);
+
+  const nested = await nestedWork(checkout, files);
+  if (nested.length > 0)
+    warnings.push(
+      `Its work in ${someOf(nested)} is in a submodule or a nested repository, and cannot be merged. It stays in ${worktree.path}.`,
+    );
+  const stranded =
+    unread !== undefined || nested.length > 0 || (aside.length > 0 && !hasCommits) || undefined;
+  const undecided = stillUndecided(worktree);
+  if (undecided.length < Object.keys(worktree.undecided ?? {}).length)
+    saved = {
+      ...saved,
+      undecided: Object.fromEntries(undecided.map((file) => [file, worktree.undecided?.[file] ?? ""])),
+    };
+  if (stranded !== saved.stranded) saved = { ...saved, stranded };
+
+  const { visible = worktree.visible } = saved;
+  const isBehind = visible !== (worktree.ownHead ?? worktree.visible) || isLinked;
+  return {
+    // Until `finish` has run, the subagent's HEAD is where it was.
+    worktree: isBehind ? { ...saved, ownHead: undefined } : saved,
+    warnings,
+    async finish() {
+      if (!isBehind) return;
+      await markFilesAs(checkout, visible, history.hidden);
+      await showAsClean(checkout, visible);
+    },
+  };
+}
+
+function warningsOf({ unread, leftBehind, history }: Reading, { path }: Worktree): string[] {
+  const moved = `It moved to another commit (${history.movedTo?.slice(0, 12)}), so it worked, and was checked, without the starting state of ${someOf(leftBehind.map(shownPath))}. That difference is not part of its work.`;
+  return [
+    ...(unread
+      ? [`Some of its files could not be read, and are not in its diff (${unread}). They stay in ${path}.`]
+      : []),
+    ...(leftBehind.length > 0 ? [moved] : []),
+  ];
+}
+
+/** Copies the subagent's commits into the user's repository. Says whether they are there. */
+async function fetchOwnCommits(checkout: Checkout, commits: (string | undefined)[]): Promise<boolean> {
+  const wanted = commits.filter((commit) => commit !== undefined);
+  if (wanted.length === 0 || ownGitDirOf(checkout) !== join(checkout.root, ".git")) return true;
+  const flags = [
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-auto-gc",
+    "--no-recurse-submodules",
+    "--no-prune",
+  ];
+  const settings = ["-c", "protocol.version=2", "-c", "protocol.file.allow=always"];
+  const { code } = await checkout.user.git.run(
+    [...settings, "fetch", ...flags, join(checkout.root, ".git"), ...wanted],
+    { accept: [1, 128] },
+  );
+  return code === 0;
+}
+
+/** A commit holds only a pointer to a nested repository, never the work in it. */
+async function nestedWork({ git, root, user }: Checkout, tree: string): Promise<string[]> {
+  const entries = await git.fields(["ls-tree", "-r", "-d", "-z", tree]);
+  const found: string[] = [];
+  for (const entry of entries.filter((line) => line.startsWith(GITLINK))) {
+    const [, commit = "", path = ""] = /^\S+ \S+ (\S+)\t(.*)$/s.exec(entry) ?? [];
+    const folder = join(root, path);
+    const nested = user.git.at(folder);
+    const holdsWork = existsSync(join(folder, ".git"))
+      ? (await nested.line(["status", "--porcelain"])) ||
+        (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"]))
+      : existsSync(folder) && readdirSync(folder).length > 0;
+    if (holdsWork) found.push(path);
+  }
+  return found;
+}

@@ -1,0 +1,94 @@
+import { readdirSync } from "node:fs";
+import { rename } from "node:fs/promises";
+import { dirname } from "node:path";
+import { diffTrees, pathsOf } from "../git/diff.js";
+import { statOf } from "../git/raw-path.js";
+import { makePrivateFolder } from "../process/disk.js";
+import { fail, log, type TaskEvent, warning, type Worktree } from "../task/events.js";
+import { explain } from "../task/failure.js";
+import { someOf } from "../task/text.js";
+import { withoutByProducts } from "./by-products.js";
+import { isIntact } from "./checkout.js";
+import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
+import { isVisible, readWork } from "./read-work.js";
+import { saveWork } from "./save-work.js";
+import { storeDiff } from "./stored-diff.js";
+import { type Job, scratchOf } from "./workspace.js";
+import { commitFor, type Worktrees } from "./worktrees.js";
+
+export const lostMessage = ({ path }: Worktree): string =>
+  `Its worktree, ${path}, was deleted while it worked, and what it had changed there is lost. send_instruction makes it again, with the work of the conversation's earlier tasks.`;
+
+/** Saves what a task changed in its worktree, and removes the worktree if that was nothing. */
+export async function* settleWorktree(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+  const { task } = job;
+  const { spec, worktree } = task.state;
+  if (!worktree) return await worktrees.removeUnusedLocked(spec.conversation, job, task.id);
+  try {
+    if (isVisible(worktree))
+      yield* isIntact(worktree.path) ? save(worktrees, job) : onLost(worktrees, job, worktree);
+  } catch (error) {
+    const message = `Its work could not be recorded: ${explain(error)} The files are kept in ${worktree.path}; merge_task with force tries again.`;
+    yield { type: "worktree", worktree: { ...(task.state.worktree ?? worktree), stranded: true } };
+    if (!task.state.filesChanged) yield { type: "changed", files: task.state.touched, fault: message };
+    yield* [log(message), task.state.ending ? warning(message) : fail("storage", message)];
+    return;
+  }
+  if (worktrees.isInUse(spec.conversation, task.id)) return;
+  for await (const next of worktrees.removal(spec.conversation, task.state.worktree ?? worktree, job))
+    yield { type: "worktree", worktree: next };
+}
+
+/** Accounts for what a check wrote, if that is still to do. */
+export async function* settleCheck(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+  const { id, state } = job.task;
+  if (!isVisible(state.worktree) || !state.worktree.beforeCheck || !isIntact(state.worktree.path)) return;
+  const checkout = await worktrees.checkoutOf(state.worktree, job);
+  const edited = editedFiles(state, checkout.root);
+  const { worktree, rewritten } = await withoutByProducts(
+    checkout,
+    scratchOf(worktrees.records, id),
+    state.worktree,
+    edited,
+  );
+  yield { type: "worktree", worktree };
+  if (rewritten.length > 0)
+    yield warning(
+      `verify changed ${someOf(rewritten)}, which the task had not. That is left out of its work.`,
+    );
+}
+
+async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+  const { records } = worktrees;
+  const { task } = job;
+  yield* settleCheck(worktrees, job);
+  const { worktree, filesChanged } = task.state;
+  if (!isVisible(worktree)) return;
+  const checkout = await worktrees.checkoutOf(worktree, job);
+  const reading = await readWork(checkout, scratchOf(records, task.id), worktree);
+  // After a crash in this stage they are recorded already.
+  if (!filesChanged) {
+    const files = await diffTrees(checkout.git, reading.from, reading.to);
+    storeDiff(records, task.id, files);
+    yield* (await keepIgnoredWork(records, task.state, checkout, reading.to)).map(warning);
+    yield { type: "changed", files: pathsOf(files) };
+  }
+  const saved = await saveWork(checkout, worktree, reading, commitFor(task.state.spec));
+  yield* saved.warnings.map(warning);
+  if (saved.worktree !== worktree) yield { type: "worktree", worktree: saved.worktree };
+  await saved.finish();
+}
+
+/** A subagent that goes on writing makes the folder anew, with only those files. They are set aside. */
+async function* onLost({ records }: Worktrees, { task }: Job, worktree: Worktree): AsyncGenerator<TaskEvent> {
+  const message = lostMessage(worktree);
+  if (task.state.ending?.error?.code !== "worktree_lost")
+    yield task.state.ending ? warning(message) : fail("worktree_lost", message);
+  yield { type: "worktree", worktree: { ...worktree, visible: undefined } };
+  yield { type: "changed", files: [], fault: message };
+  if (!statOf(worktree.path)?.isDirectory() || readdirSync(worktree.path).length === 0) return;
+  const rescued = records.fileOf(task.id, "rescued");
+  makePrivateFolder(dirname(rescued));
+  await rename(worktree.path, rescued);
+  yield warning(`The files that it wrote afterwards are in ${rescued}.`);
+}
