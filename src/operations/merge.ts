@@ -198,14 +198,11 @@ export async function nothingLeft(
   const files = await revertedFiles(repo, scratchOf(store, id), merges);
   const wasMerged = states.some(({ mergedSteps }) => mergedSteps.length > 0);
   const outcome = files.length > 0 ? "missing" : wasMerged ? "already_merged" : "merged";
-  const gone = files.length > 0 ? `, but it is no longer in ${someOf(files)}` : "";
   const way =
-    merges.length > 0
-      ? "To get it back, call undo_merge and then merge_task."
-      : "get_task_diff still has its patch.";
-  const note = wasMerged
-    ? `Its work was merged before${gone}. ${gone ? way : `If you have removed it since: ${way}`}`
-    : undefined;
+    merges.length > 0 ? "undo_merge and then merge_task bring it back" : "get_task_diff still has its patch";
+  const state =
+    files.length > 0 ? `, but is no longer in ${someOf(files)};` : ". If you have removed it since,";
+  const note = wasMerged ? `Its work was merged before${state} ${way}.` : undefined;
   return {
     outcome,
     files: [],
