@@ -7,7 +7,7 @@ import { deferAsync } from "../task/defer-async.js";
 import type { Judgement, TaskEvent } from "../task/events.js";
 import { type Failure, Refusal } from "../task/failure.js";
 import type { TaskView } from "../task/live-task.js";
-import { budgetLeft, directoryOf, isHalted } from "../task/state.js";
+import { budgetLeft, directoryOf, isHalted, turnsLeft } from "../task/state.js";
 import type { Outgoing } from "./exchange.js";
 import { goalCommand, isGoalActive, judgementOf, readGoalNotes } from "./goal.js";
 import { asPlainText } from "./input-lines.js";
@@ -23,6 +23,8 @@ export interface Invocation {
   parts: string[];
   /** A goal to pursue, and to get a verdict on. */
   goal?: string;
+  /** Goes into the system prompt. */
+  rules: string;
   changesSystemPrompt: boolean;
   /** The CLI boots at once, but gets the message only when this completes. */
   ready$: Observable<never>;
@@ -51,6 +53,7 @@ interface Attempt extends Pick<
 > {
   /** Only the last part can be a command of the CLI. */
   parts: string[];
+  rules: string;
   /** How many goal notes the transcript held before the invocation. */
   goalNotesBefore: number;
   ready$: Observable<never>;
@@ -58,7 +61,7 @@ interface Attempt extends Pick<
 
 export const invokeClaude = (
   context: AgentContext,
-  { session, parts, goal, changesSystemPrompt, ready$ }: Invocation,
+  { session, parts, goal, rules, changesSystemPrompt, ready$ }: Invocation,
 ): Observable<TaskEvent | AgentEnd> =>
   deferAsync(async () => {
     const notes = session && goal !== undefined ? await readGoalNotes(context.env, session.id) : undefined;
@@ -68,6 +71,7 @@ export const invokeClaude = (
       resume: session !== undefined,
       sessionCostUsd: session?.costUsd,
       goal,
+      rules,
       renewSystemPrompt: session && changesSystemPrompt,
       parts: command === undefined || parts.at(-1) === command ? parts : [...parts, command],
       goalNotesBefore: notes?.count ?? 0,
@@ -107,11 +111,14 @@ function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, atte
     );
   const systemPrompt = [
     ...(state.worktree ? parentInstructions(state.worktree, env) : []),
+    attempt.rules,
     options.system_prompt,
   ]
     .filter(Boolean)
     .join("\n\n");
-  if (systemPrompt) replaceWhole(systemPromptFile, systemPrompt, { sync: false });
+  // A start that a usage limit rejected counts as a turn, and must not cost the task its last one.
+  const turns = turnsLeft(state);
+  replaceWhole(systemPromptFile, systemPrompt, { sync: false });
   return {
     ...attempt,
     cli,
@@ -124,9 +131,13 @@ function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, atte
     env,
     permission: state.permission,
     allowedTools: options.allowed_tools,
-    options: { ...options, max_budget_usd: budget },
+    options: {
+      ...options,
+      max_budget_usd: budget,
+      max_turns: turns === undefined ? undefined : Math.max(1, turns),
+    },
     ownFolder: state.worktree,
-    systemPromptFile: systemPrompt ? systemPromptFile : undefined,
+    systemPromptFile,
   };
 }
 

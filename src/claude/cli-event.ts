@@ -17,6 +17,8 @@ export interface CliResult {
   usageLimit?: { resetsAt?: number };
   /** An interrupt ended it. */
   aborted: boolean;
+  /** It only acknowledges that a background command has ended, and took no turn. */
+  isNotice: boolean;
 }
 
 /** What a line of the CLI's output means to us: a task's event as it is, or a change to the protocol's state. */
@@ -24,6 +26,7 @@ export type CliEvent =
   | TaskEvent
   | CliResult
   | ToolRequest
+  | { type: "other_request"; requestId: string; subtype: string; said: string }
   | (Omit<ToolRequest, "type"> & { type: "before_tool" })
   | { type: "init"; version: string; tools: string[]; commands?: string[] }
   | { type: "request_cancelled"; requestId: string }

@@ -1,5 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { type Decision, type InputRequest, log, type Message, type TaskEvent } from "../task/events.js";
+import {
+  type Decision,
+  type InputRequest,
+  log,
+  type Message,
+  type TaskEvent,
+  warning,
+} from "../task/events.js";
+import { oneLine } from "../task/text.js";
 import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
 import { describeTool } from "./describe-tool.js";
 import {
@@ -9,6 +17,7 @@ import {
   hooksLine,
   interruptLine,
   listRulesLine,
+  refusalLine,
   userLine,
 } from "./input-lines.js";
 import type { Launch } from "./launch.js";
@@ -101,6 +110,14 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       const denial = launch.ownFolder && writeOutside(launch.ownFolder, input.input, launch);
       return { exchange, lines: [hookAnswerLine(input.requestId, denial)] };
     }
+    case "other_request": {
+      const declined = warning(
+        `One of its MCP servers asked a question, which was declined: ${oneLine(input.said, 200)}`,
+      );
+      const event =
+        input.subtype === "elicitation" ? declined : log(`refused the CLI's request "${input.subtype}"`);
+      return { exchange, lines: [refusalLine(input.requestId, input.subtype)], events: [event] };
+    }
     case "tool_request":
       return onToolRequest(exchange, input, launch);
     case "answered": {
@@ -123,7 +140,8 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
         events: exchange.busy ? [] : backgroundEvents(exchange, input.commands),
       };
     case "result":
-      return onResult(exchange, input);
+      // A resumed session first says that its background commands were ended. The prompt's own turn follows.
+      return input.isNotice && !exchange.result ? { exchange } : onResult(exchange, input);
     case "goal_abandoned":
       return { exchange: { ...exchange, goalAbandoned: true } };
     case "compacted":

@@ -18,6 +18,15 @@ const controlLine = (id: string, subtype: string, fields: object = {}): string =
 const responseLine = (id: string, response: object): string =>
   line({ type: "control_response", response: { subtype: "success", request_id: id, response } });
 
+/** For a request that we have no answer to. Without a reply the CLI would wait for ever. */
+export const refusalLine = (id: string, subtype: string): string =>
+  subtype === "elicitation"
+    ? responseLine(id, { action: "decline" })
+    : line({
+        type: "control_response",
+        response: { subtype: "error", request_id: id, error: "Not supported by this client." },
+      });
+
 export const hooksLine = (hooks: object): string => controlLine("hooks", "initialize", { hooks });
 
 /** Without a reason to deny it, the call goes on to the CLI's own rules. */

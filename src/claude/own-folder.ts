@@ -1,5 +1,5 @@
-import { join, relative, resolve, sep } from "node:path";
-import { realPath } from "../process/disk.js";
+import { join, relative, resolve } from "node:path";
+import { isInside, realPath } from "../process/disk.js";
 import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";
 import type { Limits } from "./permissions.js";
@@ -45,8 +45,6 @@ function writtenBy(command: string): string[] {
     ];
   });
 }
-
-const isInside = (folder: string, path: string): boolean => join(path, sep).startsWith(join(folder, sep));
 
 /** What to tell a subagent whose tool call would write into the user's tree. */
 export function writeOutside(

@@ -7,8 +7,8 @@ import { settingsFiles, userHome, userRules } from "./user-settings.js";
 
 export const QUESTION_TOOL = "AskUserQuestion";
 const READING_TOOLS = ["Read", "Grep", "Glob", "Bash", QUESTION_TOOL];
-// These would change the permission mode, or move the work to where no diff looks.
-const ESCAPING_TOOLS = ["EnterPlanMode", "ExitPlanMode", "EnterWorktree"];
+// These would change the permission mode, move the work to where no diff looks, or wait for a wake-up that never comes.
+const ESCAPING_TOOLS = ["EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ScheduleWakeup", "CronCreate"];
 
 export interface Limits {
   permission: Permission;

@@ -18,6 +18,8 @@ export interface ResultContext {
   rejection?: Json;
   /** What `total_cost_usd` stood at before this result. */
   totalBefore: number;
+  /** The beginning of its text, if the model was cut off and went on. */
+  cutText: string;
 }
 
 export function readResult(line: Json, context: ResultContext): CliResult {
@@ -31,13 +33,15 @@ export function readResult(line: Json, context: ResultContext): CliResult {
     type: "result",
     failure,
     aborted: asText(line["terminal_reason"])?.startsWith("aborted") ?? false,
+    isNotice: asObject(line["origin"])["kind"] === "task-notification" && line["num_turns"] === 0 && !failure,
     usageLimit:
       failure?.code === "rate_limited" && hitLimit
         ? { resetsAt: resetsAt && Math.min(resetsAt * 1000, 8e15) }
         : undefined,
     turn: {
       // An error's text belongs in its message, and must not replace the work's.
-      text: line["is_error"] === true ? undefined : asText(line["result"]) || undefined,
+      text:
+        line["is_error"] === true ? undefined : context.cutText + (asText(line["result"]) ?? "") || undefined,
       costUsd,
       sessionCostUsd: costUsd === undefined ? undefined : asAmount(line["total_cost_usd"]),
       turns: asAmount(line["num_turns"]) ?? 1,
@@ -127,6 +131,12 @@ function earlyEnd(line: Json): Failure | undefined {
     return {
       code: "api_error",
       message: `The model's answer was cut short (${stopReason}); ${CONTINUE_HINT}.`,
+    };
+  // Giving a structured output is itself a tool call.
+  if (stopReason === "tool_use" && line["structured_output"] === undefined)
+    return {
+      code: "api_error",
+      message: `The model stopped in the middle of a tool call; ${CONTINUE_HINT}.`,
     };
   if (reason === undefined || reason === "completed" || reason === "stop_hook_prevented") return undefined;
   const code = /limit|line_reached/.test(reason) ? "rate_limited" : "crashed";

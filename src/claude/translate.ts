@@ -1,4 +1,4 @@
-import { fail, log } from "../task/events.js";
+import { fail, log, warning } from "../task/events.js";
 import { clip, oneLine, someOf } from "../task/text.js";
 import type { CliEvent } from "./cli-event.js";
 import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
@@ -9,7 +9,11 @@ import { CURRENT_CLI, isOlder } from "./version.js";
 
 // Text between results is kept only in case no result comes.
 const INTERIM_TEXT_LENGTH = 16_000;
+const EMPTY_REPLY =
+  "The model ended a turn with an empty reply, so its work may be unfinished, and result may be from earlier. Look at its changes.";
 const NOTES_OF_UNREADABLE_LINES = 3;
+// How the CLI asks the model to go on after `max_tokens` or a dropped connection.
+const RESUME_REQUEST = /Resume directly/;
 const GOAL_FEEDBACK = "Stop hook feedback:\n";
 
 export interface StreamContext {
@@ -30,6 +34,9 @@ export class Translator {
   private unreadable = 0;
   /** Times that a stop hook has sent the model back since it last used a tool. */
   private refusals = 0;
+  /** The model's words since its last tool call, and the part of them from before it was cut off. */
+  private words = "";
+  private cutText = "";
   private listsBackground = false;
   private readonly background = new Map<string, string>();
   /** Edits by tool call, until their result says whether they happened. */
@@ -46,7 +53,7 @@ export class Translator {
       case "system":
         return this.system(line);
       case "result":
-        return [this.result(line)];
+        return this.result(line);
       case "rate_limit_event": {
         const info = asObject(line["rate_limit_info"]);
         this.rejection = info["status"] === "rejected" ? info : undefined;
@@ -85,7 +92,9 @@ export class Translator {
       if (text?.trim()) {
         events.push(log(prefix + text));
         if (isOwnWords) events.push({ type: "text", text: clip(text, INTERIM_TEXT_LENGTH) });
+        if (isOwnWords) this.words = text;
       } else if (block["type"] === "tool_use") {
+        if (!prefix) events.push(...this.endOfWords(this.cutText !== ""));
         const name = asText(block["name"]) ?? "tool";
         const input = asObject(block["input"]);
         const file = EDIT_TOOLS.includes(name) ? fileOf(input) : undefined;
@@ -97,14 +106,29 @@ export class Translator {
     return events;
   }
 
+  /** Words that no result will hold are kept if they may have been the report. */
+  private endOfWords(keeps: boolean): CliEvent[] {
+    const text = this.cutText + this.words;
+    this.cutText = this.words = "";
+    return keeps && text ? [{ type: "earlier", text }] : [];
+  }
+
   private user(line: Json): CliEvent[] {
     if (line["isReplay"] === true) return [{ type: "message_read", id: asText(line["uuid"]) ?? "" }];
     const { content } = asObject(line["message"]);
     const events: CliEvent[] = [];
     for (const block of typeof content === "string" ? [{ text: content }] : asObjects(content)) {
       const { text, type, tool_use_id: call, is_error: failed, content: output } = block;
+      if (
+        line["isSynthetic"] === true &&
+        !prefixOf(line) &&
+        typeof text === "string" &&
+        RESUME_REQUEST.test(text)
+      )
+        [this.cutText, this.words] = [this.cutText + this.words, ""];
       if (typeof text === "string" && text.startsWith(GOAL_FEEDBACK))
         events.push(
+          ...(prefixOf(line) ? [] : this.endOfWords(true)),
           this.feedback(text.slice(GOAL_FEEDBACK.length)),
           ...failOnEndlessRefusals(this.version, ++this.refusals, text, this.context.goal !== undefined),
         );
@@ -181,7 +205,7 @@ export class Translator {
       : [note];
   }
 
-  private result(line: Json): CliEvent {
+  private result(line: Json): CliEvent[] {
     const carried = isOlder(this.version, CURRENT_CLI) ? 0 : (this.context.sessionCostUsd ?? 0);
     const { apiError, rejection } = this;
     const result = readResult(line, {
@@ -189,9 +213,16 @@ export class Translator {
       apiError,
       rejection,
       totalBefore: this.total ?? carried,
+      cutText: this.cutText,
     });
     this.total = result.turn.sessionCostUsd ?? this.total;
-    return result;
+    const { text, turns, structuredOutput } = result.turn;
+    const isEmpty = !result.failure && turns > 0 && !text?.trim() && structuredOutput === undefined;
+    return [
+      ...this.endOfWords(text === undefined && this.cutText !== ""),
+      ...(isEmpty ? [warning(EMPTY_REPLY)] : []),
+      result,
+    ];
   }
 }
 
@@ -213,7 +244,16 @@ function toolRequest(line: Json): CliEvent[] {
       },
     ];
   }
-  if (request["subtype"] !== "can_use_tool" || requestId === undefined) return [];
+  if (requestId === undefined) return [];
+  if (request["subtype"] !== "can_use_tool")
+    return [
+      {
+        type: "other_request",
+        requestId,
+        subtype: asText(request["subtype"]) ?? "",
+        said: asText(request["message"]) ?? "",
+      },
+    ];
   return [
     {
       type: "tool_request",

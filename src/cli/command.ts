@@ -39,7 +39,7 @@ export class CliCommand extends Command {
         name === "working_directory" ? "Default: the current directory" : (schema.unwrap().description ?? "");
       this.addOption(LISTS.includes(name) ? option.argParser(collect) : option);
     }
-    return this;
+    return this.option("--no-prove", "Even if it is the default");
   }
 
   /** An action that runs as a client of the daemon. What it returns is the exit code. */
@@ -78,7 +78,7 @@ export async function textFrom(words: string[], what: string): Promise<string> {
   return decodeText(await buffer(process.stdin));
 }
 
-const LISTS = ["allowed_tools", "protect", "after"];
+const LISTS = ["allowed_tools", "protect", "test_files", "after"];
 
 const PLACEHOLDERS: Record<string, string> = {
   max_turns: "n",
@@ -91,6 +91,7 @@ const PLACEHOLDERS: Record<string, string> = {
   setup: "command",
   verify: "command",
   protect: "glob",
+  test_files: "glob",
   after: "task",
   permission: "level",
   output_schema: "json",
@@ -98,7 +99,9 @@ const PLACEHOLDERS: Record<string, string> = {
 };
 
 const flagOf = (name: string): Option =>
-  new Option(`--${name.replaceAll("_", "-")} <${PLACEHOLDERS[name] ?? "text"}>`);
+  new Option(
+    name === "prove" ? "--prove" : `--${name.replaceAll("_", "-")} <${PLACEHOLDERS[name] ?? "text"}>`,
+  );
 
 export function taskOptionsFrom(flags: object): Record<string, unknown> {
   const values = Object.keys(taskOptions.shape).map((name): [string, unknown] => [

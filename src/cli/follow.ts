@@ -6,7 +6,7 @@ import type { LogLine } from "../task/live-task.js";
 import type { Brief, TaskStatus } from "../wire/answers.js";
 import { logUri } from "../wire/resources.js";
 import { EXIT, type JsonFlag } from "./command.js";
-import { exitCodeOf, printSummary, requestLines, wholeResult } from "./report.js";
+import { exitCodeOf, printSummary, requestLines, wholeResult, wordsOf } from "./report.js";
 import { err, out, printJson, safe } from "./terminal.js";
 
 /** Repeats a call that only reads if the daemon went away under it. */
@@ -100,7 +100,7 @@ export async function followToEnd(
   if (json) printJson(task);
   else {
     const text =
-      task.structured_output === undefined ? task.result : JSON.stringify(task.structured_output, null, 2);
+      task.structured_output === undefined ? wordsOf(task) : JSON.stringify(task.structured_output, null, 2);
     if (text) out.line(safe(text));
     printSummary(task, err);
   }

@@ -18,6 +18,7 @@ import { show } from "./commands/show.js";
 import { steer } from "./commands/steer.js";
 import { stop } from "./commands/stop.js";
 import { undo } from "./commands/undo.js";
+import { verify } from "./commands/verify.js";
 import { wait } from "./commands/wait.js";
 import { err, printJson, safe } from "./terminal.js";
 
@@ -31,6 +32,7 @@ const COMMANDS = [
   logs,
   wait,
   send,
+  verify,
   steer,
   answer,
   stop,

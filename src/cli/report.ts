@@ -1,4 +1,4 @@
-import { dollars, duration, escapeControls } from "../client/format.js";
+import { dollars, duration, escapeControls, PROOFS } from "../client/format.js";
 import { type Session, withSpilled } from "../client/session.js";
 import { plural, someOf } from "../task/text.js";
 import type { Answers, Request, TaskResult } from "../wire/answers.js";
@@ -7,6 +7,10 @@ import { out, type Output, printJson, safe, statusColour } from "./terminal.js";
 
 export const exitCodeOf = (status: string): number =>
   status === "completed" ? EXIT.ok : status === "needs_input" ? EXIT.needsInput : EXIT.failed;
+
+/** All that its turns ended with, since the report may be in an earlier one. */
+export const wordsOf = ({ earlier_results = [], result }: TaskResult): string =>
+  [...earlier_results, result].filter(Boolean).join("\n\n");
 
 /** A result with all pages of its text. */
 export async function wholeResult(session: Session, id: string): Promise<TaskResult> {
@@ -58,7 +62,22 @@ function outcomeFields(task: TaskResult): [string, string][] {
     [
       "verify",
       check &&
-        `${check.passed ? "passed" : "failed"} after ${plural(check.attempts, "attempt")}${check.passed ? "" : `\n${check.output}`}`,
+        [
+          `${check.passed ? "passed" : "failed"} after ${plural(check.attempts, "attempt")}`,
+          check.flaky && ", but is flaky: it had failed on the same files",
+          check.stale && ", but is stale: the files were edited since",
+          !check.passed && `\n${check.output}${check.log ? `\nThe whole output: ${check.log}` : ""}`,
+        ]
+          .filter(Boolean)
+          .join(""),
+    ],
+    [
+      "proof",
+      check?.proof &&
+        [
+          `${check.proof}: ${PROOFS[check.proof]}`,
+          ...(check.findings ?? []).map(({ detail }) => detail),
+        ].join("\n"),
     ],
     ["changed", task.files_changed && someOf(task.files_changed, 20)],
     ["denied", task.permission_denials?.map(({ tool, input }) => `${tool}: ${input}`).join("\n")],

@@ -3,6 +3,12 @@
 export const hasEnded = (status: string): boolean =>
   ["completed", "failed", "stopped", "interrupted"].includes(status);
 
+export const PROOFS: Record<string, string> = {
+  proved: "the check needs its changes, and the starting tests pass too",
+  unproved: "the check does not show that its changes do anything",
+  suspect: "the pass may not mean that the work is right",
+};
+
 export const dollars = (usd: number | undefined): string =>
   usd === undefined ? "–" : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
 

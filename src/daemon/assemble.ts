@@ -7,6 +7,8 @@ import { isSubagent } from "../operations/caller.js";
 import { type Client, identify } from "../operations/identify.js";
 import { type Operations, operationsFor } from "../operations/operations.js";
 import type { Ports } from "../operations/ports.js";
+import { CheckLock } from "../pipeline/check-lock.js";
+import { Prechecks } from "../pipeline/prechecks.js";
 import { runTask } from "../pipeline/run-task.js";
 import type { Run } from "../pipeline/run.js";
 import { withLoginPath } from "../process/login-path.js";
@@ -48,6 +50,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   const settings = new ConfigFile(home);
   const store = new TaskStore(home, log);
   const history = historyIn(store);
+  const shared = { checkLock: new CheckLock(), prechecks: new Prechecks(), history, settings };
   const markerOf = (name: string): string => daemonPrefix(home) + name;
   // Marked as ours, so that it does not work on after a crash, but as no task's, so that a stop does not cut it short.
   const git: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
@@ -83,18 +86,19 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
           invocation,
         ),
       );
-    const shell: Shell = (script) =>
+    const shell: Shell = (script, options = {}) =>
       deferAsync(async () =>
         runShell({
           ...child,
           script,
           cwd: directoryOf(task.state),
-          env: await env,
+          env: { ...(await env), ...options.env },
+          logFile: options.log && store.fileOf(task.id, options.log),
           halt$: task.halt$,
           silenceMs: silenceLimits.stalled,
         }),
       );
-    return { task, agent, shell, workspace, history, settings, clientEnv, signal: stopSignalOf(task) };
+    return { task, agent, shell, workspace, ...shared, clientEnv, signal: stopSignalOf(task) };
   };
   const scheduler = new Scheduler({
     store,

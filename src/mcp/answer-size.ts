@@ -64,7 +64,7 @@ const ESSENTIALS: Record<string, string[]> = {
   request: ["id", "type", "tool"],
   error: ["code"],
   goal: ["verdict"],
-  verification: ["passed", "attempts", "exit_code"],
+  verification: ["passed", "attempts", "exit_code", "proof", "stale"],
 };
 
 /** What stays of a field that does not fit. */

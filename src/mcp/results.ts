@@ -19,7 +19,13 @@ import { resultText, resultView } from "./views.js";
 const MIN_PAGE = 1000;
 // With less room than this, a file's path would take much of what it saved.
 const ROOM_FOR_SPILLS = 4000;
-const FIRST_PAGE_ONLY = ["files_changed", "permission_denials", "structured_output", "undelivered"];
+const FIRST_PAGE_ONLY = [
+  "files_changed",
+  "permission_denials",
+  "structured_output",
+  "undelivered",
+  "earlier_results",
+];
 
 type Listed = Answers["wait_for_tasks"]["tasks"][number];
 

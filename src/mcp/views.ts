@@ -89,6 +89,7 @@ export function resultView({ state, row }: TaskSnapshot): TaskResult {
     goal: goalOf(state),
     verification: state.verification,
     warnings: filled(state.warnings),
+    earlier_results: filled(state.earlierTexts.filter((text) => text !== state.text)),
     undelivered: filled(state.inbox.map(({ text }) => text)),
     duration_ms: state.durationMs,
     num_turns: state.turns,

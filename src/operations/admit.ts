@@ -24,7 +24,9 @@ const START_MS = 10_000;
 export type Admitting = Needs<"store" | "scheduler" | "settings" | "workspaceOf">;
 
 /** A task that is asked for: a conversation's first, or a follow-up. */
-export interface Draft extends Partial<Pick<TaskSpec, "conversation" | "resumedFrom" | "goal" | "resolve">> {
+export interface Draft extends Partial<
+  Pick<TaskSpec, "conversation" | "resumedFrom" | "goal" | "resolve" | "kind" | "hasDefaultVerify">
+> {
   project: string;
   directory: string;
   text: string;
@@ -67,13 +69,14 @@ export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveT
     name: options.name,
   }));
   eachOrBlame(tasks, blame, ({ spec: { options, resumedFrom } }) => {
-    options.after &&= resolveAfter(needs, resumedFrom ? [] : named, options.after);
+    const isInherited = resumedFrom && options.after === drafts[0]?.inherited.after;
+    if (!isInherited) options.after &&= resolveAfter(needs, resumedFrom ? [] : named, options.after);
   });
   refuseCycles(
     store,
     named.map((task, index) => ({ ...task, after: tasks[index]?.spec.options.after })),
   );
-  checkRoom(needs, settings, tasks.length);
+  checkRoom(needs, settings, drafts);
 
   const created = store.create(tasks);
   scheduler.enter(created, caller.env);
@@ -93,6 +96,7 @@ function specOf(
   const options = { ...inherited, ...given, working_directory: undefined };
   options.permission = permissionUnder(ceiling, given.permission, inherited.permission);
   options.protect = relativeGlobs(options.protect, directory);
+  options.test_files = relativeGlobs(options.test_files, directory);
   refuseForeignCommands(options, ceiling, settings);
   checkOptions(given, options);
   return {
@@ -107,20 +111,23 @@ function specOf(
     summary: oneLine(draft.text, SUMMARY_LENGTH),
     goal: draft.newGoal ?? draft.goal,
     options,
+    hasDefaultVerify:
+      (draft.hasDefaultVerify && given.verify === undefined && Boolean(options.verify)) || undefined,
+    kind: draft.kind,
     resolve: draft.resolve,
   };
 }
 
-function checkRoom({ store, scheduler }: Admitting, settings: Settings, count: number): void {
+function checkRoom({ store, scheduler }: Admitting, settings: Settings, drafts: Draft[]): void {
   const spent = spentBudget(store.rows, settings, Date.now());
-  if (spent)
+  if (spent && drafts.some(({ kind }) => !kind))
     throw new Refusal(
       "budget",
       `Today's ${spent}, so nothing new starts until midnight. Only the user can raise it, in config.json.`,
     );
   const waiting = store.live.size - scheduler.active;
   const startingAtOnce = waiting === 0 ? Math.max(0, settings.max_concurrent - scheduler.active) : 0;
-  if (waiting + count - startingAtOnce > MAX_QUEUED)
+  if (waiting + drafts.length - startingAtOnce > MAX_QUEUED)
     throw new Refusal(
       "invalid_state",
       `${waiting} tasks are queued, and the limit is 1,000. Wait for some, or stop some.`,
@@ -147,6 +154,11 @@ function checkOptions(given: TaskOptions, options: TaskOptions): void {
       "invalid_argument",
       'setup runs in a new worktree. Pass isolation "worktree", or leave setup out.',
     );
+  if (given.prove && (options.isolation !== "worktree" || !options.verify?.trim()))
+    throw new Refusal(
+      "invalid_argument",
+      'prove runs verify on a task\'s starting files too. Pass verify and isolation "worktree", or leave prove out.',
+    );
   if (options.output_schema) checkOutputSchema(options.output_schema);
   const outside = options.protect?.find((glob) => glob.split("/").includes(".."));
   if (outside)
@@ -167,7 +179,11 @@ export async function onceUnderWay(
 ): Promise<TaskState[]> {
   await scheduler.planned();
   const isUnderWay = (state: TaskState): boolean =>
-    isOver(state) || state.agentRan || state.waiting !== undefined || workspaceOf(state.spec).isSlowToPrepare;
+    isOver(state) ||
+    state.agentRan ||
+    state.spec.kind !== undefined ||
+    state.waiting !== undefined ||
+    workspaceOf(state.spec).isSlowToPrepare;
   const states = tasks.map((task) =>
     isUnderWay(task.state)
       ? of(task.state)

@@ -10,6 +10,7 @@ import { mergeWarnings } from "../workspace/merge-warnings.js";
 import { type MergePlan, planMerge } from "../workspace/plan-merge.js";
 import { isVisible, readWork } from "../workspace/read-work.js";
 import { storedDiff } from "../workspace/stored-diff.js";
+import { noticeHandEdits } from "./hand-edits.js";
 import { nothingLeft, refuseInPlace, workOf } from "./merge.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
@@ -40,6 +41,7 @@ export async function diff(
   { scope, paths = [], withOutlook }: DiffRequest = {},
 ): Promise<Diff> {
   const id = taskIdOf(needs, taskId);
+  if (withOutlook) await noticeHandEdits(needs, id);
   const whole = scope === "merge" ? await mergeDiff(needs, id) : await ownDiff(needs, id, withOutlook);
   if (paths.length === 0) return whole;
   const matches = globMatcher(paths);

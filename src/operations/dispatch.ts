@@ -46,5 +46,13 @@ function draftOf(caller: Caller, defaults: TaskOptions, { prompt, goal, ...given
     throw new Refusal("invalid_argument", "Give either prompt or goal, and not both.");
   const newGoal = goal ?? conditionIn(text);
   const directory = resolveDirectory(caller, given.working_directory ?? defaults.working_directory);
-  return { project: caller.project, directory, text: newGoal ?? text, newGoal, given, inherited: defaults };
+  return {
+    project: caller.project,
+    directory,
+    text: newGoal ?? text,
+    newGoal,
+    given,
+    inherited: defaults,
+    hasDefaultVerify: true,
+  };
 }

@@ -18,7 +18,7 @@ export async function followUp(
   taskId: string,
   message: string,
   given: TaskOptions,
-  resolve?: TaskSpec["resolve"],
+  purpose: Pick<TaskSpec, "resolve" | "kind"> = {},
 ): Promise<TaskState> {
   const { store, caller } = needs;
   refuseSubagent(caller);
@@ -32,6 +32,8 @@ export async function followUp(
   const dropsSetup = isForeignCommand("setup", options, ceilingFor(settings, caller.env), settings);
   const setup = dropsSetup ? undefined : options.setup;
   const isGoalOpen = !["met", "unknown"].includes(newest.judgement?.verdict ?? "");
+  // It takes the place of a task that never got its turn, and so waits for what that one did.
+  const after = newest.startedAt === undefined ? options.after : undefined;
   // Stored before the stop, so that a refusal for a full disk changes nothing.
   const tasks = admit(needs, [
     {
@@ -43,8 +45,9 @@ export async function followUp(
       newGoal: conditionIn(message),
       goal: isGoalOpen ? goal : undefined,
       given,
-      inherited: { ...options, name: undefined, after: undefined, setup, permission: newest.permission },
-      resolve,
+      inherited: { ...options, name: undefined, after, setup, permission: newest.permission },
+      hasDefaultVerify: newest.spec.hasDefaultVerify,
+      ...purpose,
     },
   ]);
   await halt(store, [newest.spec.id], PREDECESSOR_MS);

@@ -5,6 +5,7 @@ import { ceilingFor } from "../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { Guard } from "../task/options.js";
+import { labelOf } from "../task/row.js";
 import type { TaskState } from "../task/state.js";
 import { someOf } from "../task/text.js";
 import { applyWork } from "../workspace/apply-work.js";
@@ -16,7 +17,7 @@ import { type MergePlan, type MergeWork, planMerge } from "../workspace/plan-mer
 import { stillUndecided } from "../workspace/read-work.js";
 import type { LocalForms } from "../workspace/stage-files.js";
 import { scratchOf } from "../workspace/workspace.js";
-import type { WorktreeOwner } from "../workspace/worktrees.js";
+import { suspectsIn, type WorktreeOwner } from "../workspace/worktrees.js";
 import type { Admitting } from "./admit.js";
 import { refuseSubagent } from "./caller.js";
 import { followUp } from "./follow-up.js";
@@ -69,7 +70,7 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
   }
   const isResolvable = result.outcome === "conflict" || result.outcome === "unresolved";
   if (isResolvable && request.on_conflict === "resolve" && !request.dry_run)
-    result.resolver = await followUp(needs, id, RESOLVE, {}, { exclude: request.exclude ?? [] });
+    result.resolver = await followUp(needs, id, RESOLVE, {}, { resolve: { exclude: request.exclude ?? [] } });
   return result;
 }
 
@@ -114,6 +115,13 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
   if (newest && newest.status !== "completed" && !waived.includes("unfinished") && !wasMerged)
     refuse(
       `Task ${newest.id} is ${newest.status}, not completed. Finish it with send_instruction, or look at get_task_diff and pass accept ["unfinished"].`,
+    );
+  const suspects = suspectsIn(store.state(owner.id)).map((conversation) =>
+    labelOf(store.rows.get(conversation) ?? { id: conversation }),
+  );
+  if (suspects.length > 0 && !waived.includes("suspect"))
+    refuse(
+      `The pass of ${someOf(suspects)} is suspect; verification.findings in its result says why. Look at get_task_diff, and if the change is right pass accept ["suspect"].`,
     );
   return owner;
 }

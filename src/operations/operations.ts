@@ -5,6 +5,7 @@ import { diff } from "./diff.js";
 import { dispatch } from "./dispatch.js";
 import { followUp } from "./follow-up.js";
 import { followAll, followProject, followTask } from "./follow.js";
+import { noticeHandEdits } from "./hand-edits.js";
 import { list, logAfter, snapshot, storeLongField } from "./inspect.js";
 import { merge } from "./merge.js";
 import { overview } from "./overview.js";
@@ -12,11 +13,14 @@ import type { Ports } from "./ports.js";
 import { steer } from "./steer.js";
 import { stop } from "./stop.js";
 import { undoMerge } from "./undo-merge.js";
+import { verifyAgain } from "./verify-again.js";
 import { markReported, wait } from "./wait.js";
 
 const OPERATIONS = {
   dispatch,
   followUp,
+  verifyAgain,
+  noticeHandEdits,
   steer,
   answer,
   stop,

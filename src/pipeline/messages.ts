@@ -18,7 +18,7 @@ export function firstMessage(context: Context): AgentMessage {
   const { history, task } = context;
   if (task.state.session)
     return nextMessage(task.state, "The usage limit has reset. Continue where you left off.");
-  const earlier = history.earlier(task.state.spec);
+  const earlier = history.earlier(task.state.spec).filter(({ usesModel }) => usesModel);
   const lastIndex = earlier.findLastIndex(({ session }) => session);
   const last = earlier[lastIndex];
   const costUsd = earlier.findLast(({ sessionCostUsd }) => sessionCostUsd !== undefined)?.sessionCostUsd;
@@ -41,7 +41,7 @@ export const nextMessage = ({ session = "", sessionCostUsd }: TaskState, text: s
 /** For a session that was ended before the CLI had saved it. One that had done paid work cannot be made up for. */
 export function messageForLostSession(context: Context): AgentMessage | undefined {
   const { spec, costUsd } = context.task.state;
-  const earlier = context.history.earlier(spec);
+  const earlier = context.history.earlier(spec).filter(({ usesModel }) => usesModel);
   if (costUsd || earlier.some(({ hasCost }) => hasCost)) return undefined;
   return { parts: [...earlier.flatMap(({ id }) => recap(context, id)), ...ownParts(context)] };
 }
@@ -62,21 +62,26 @@ const missedSteering = (inbox: Message[]): string[] =>
 /** A task that never reached the model: without its prompt, a follow-up to it would make no sense. */
 function recap(context: Context, id: string): string[] {
   const { spec, inbox } = context.history.state(id);
+  const after = spec.options.after?.filter(
+    (other) => !context.task.state.spec.options.after?.includes(other),
+  );
   return [
-    ...resultsOfOthers(context, spec),
+    ...resultsOfOthers(context, { ...spec, options: { after } }),
     `An earlier instruction that did not reach you. It stands, except where what follows changes it:\n${context.history.prompt(id)}`,
     ...missedSteering(inbox),
   ];
 }
 
 const resultsOfOthers = ({ history, task }: Context, spec: TaskSpec): string[] =>
-  history.dependencies(spec).map(({ label, isUnmerged, state }) => {
-    const { text, structuredOutput, filesChanged, worktree } = state;
+  history.dependencies(spec).map(({ label, isUnmerged, state: { worktree }, author }) => {
+    const { text, earlierTexts, structuredOutput, filesChanged } = author;
     const isElsewhere =
       isUnmerged && worktree && (worktree.root !== task.state.worktree?.root || spec.id !== task.id);
     return [
       `This task follows task ${label}, which completed. Its result:`,
       clip(text ?? "(no text)", RESULT_LENGTH),
+      earlierTexts.length > 0 &&
+        `Before that it had reported:\n${clip(earlierTexts.join("\n\n"), RESULT_LENGTH)}`,
       structuredOutput !== undefined &&
         `Its structured output: ${clip(JSON.stringify(structuredOutput), RESULT_LENGTH)}`,
       filesChanged?.length && `It changed: ${someOf(filesChanged, 50)}`,

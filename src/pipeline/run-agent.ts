@@ -1,11 +1,16 @@
-import { concatMap, EMPTY, type ObservableInput } from "rxjs";
+import { concat, concatMap, EMPTY, type ObservableInput, of } from "rxjs";
 import type { AgentEnd } from "../claude/agent.js";
 import { fail, type TaskEvent } from "../task/events.js";
+import { clip } from "../task/text.js";
 import { onGoalVerdict } from "./goal-verdict.js";
 import { type AgentMessage, firstMessage, messageForLostSession, nextMessage } from "./messages.js";
+import { HONEST_WAY_OUT, reasonToGiveUp, rulesFor } from "./rules.js";
 import { type Stage, stage } from "./run.js";
 import type { Work } from "./until-accepted.js";
 import { onUsageLimit } from "./usage-limit.js";
+
+/** For a task that only checks what is there. */
+export const noWork: Work = (_run, _feedback, ready$) => ready$;
 
 /** Runs the subagent until it is done, and says what its ending means for the task. */
 export const runAgent: Work = (run, feedback, ready$) => {
@@ -15,7 +20,7 @@ export const runAgent: Work = (run, feedback, ready$) => {
       const goal = judgement?.verdict === "pending" ? spec.goal : undefined;
       const changesSystemPrompt = run.history.changesSystemPrompt(spec);
       return run
-        .agent({ ...message, goal, changesSystemPrompt, ready$ })
+        .agent({ ...message, goal, rules: rulesFor(run.task.state), changesSystemPrompt, ready$ })
         .pipe(concatMap((event) => (event.type === "agent_end" ? onEnd(message, event) : [event])));
     });
 
@@ -24,12 +29,24 @@ export const runAgent: Work = (run, feedback, ready$) => {
     { failure, usageLimit, judgement }: AgentEnd,
   ): ObservableInput<TaskEvent> => {
     if (usageLimit) return onUsageLimit(run, usageLimit.resetsAt);
-    if (!failure) return judgement ? onGoalVerdict(judgement) : EMPTY;
+    const reason = failure ? undefined : reasonToGiveUp(run.task.state.text);
+    if (reason !== undefined) return [fail("gave_up", `The subagent gave up: ${clip(reason, 1500)}`)];
+    if (!failure)
+      return concat(
+        judgement ? onGoalVerdict(judgement) : EMPTY,
+        stage(run, "crashed", () => of<TaskEvent>({ type: "finished" })),
+      );
     const again = failure.code === "session_not_found" && message.session && messageForLostSession(run);
     return again ? invoke(again) : [fail(failure.code, failure.message)];
   };
 
-  return stage(run, "crashed", () =>
-    invoke(feedback === undefined ? firstMessage(run) : nextMessage(run.task.state, feedback)),
-  );
+  return stage(run, "crashed", () => {
+    const { state } = run.task;
+    if (feedback === undefined) return invoke(firstMessage(run));
+    // A retry can undo what the goal was met by.
+    const reopened: TaskEvent[] = state.judgement
+      ? [{ type: "judged", judgement: { verdict: "pending" } }]
+      : [];
+    return concat(reopened, invoke(nextMessage(state, `${feedback} ${HONEST_WAY_OUT}`)));
+  });
 };

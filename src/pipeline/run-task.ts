@@ -6,22 +6,31 @@ import { applyCeiling } from "./apply-ceiling.js";
 import { conflictMarkers } from "./checks/conflict-markers.js";
 import { outputSchema } from "./checks/output-schema.js";
 import { protect, protectBeforeVerify, reportProtected } from "./checks/protect.js";
+import { prove } from "./checks/prove.js";
 import { verify } from "./checks/verify.js";
 import { workspaceIntact } from "./checks/workspace-intact.js";
 import { withDeadline } from "./deadline.js";
-import { runAgent } from "./run-agent.js";
+import { precheck } from "./proof/precheck.js";
+import { noWork, runAgent } from "./run-agent.js";
 import { type Run, type Stage, stage } from "./run.js";
 import { untilAccepted } from "./until-accepted.js";
+import { warnIfUnchanged } from "./warn-if-unchanged.js";
 
 // In order. A failure by any of them wins over a retry that an earlier one asked for.
-const CHECKS = [workspaceIntact, protectBeforeVerify, verify, protect, outputSchema, conflictMarkers];
+const CHECKS = [workspaceIntact, protectBeforeVerify, verify, protect, outputSchema, conflictMarkers, prove];
 
 /** A task from getting its slot to giving it up. It never errors, and its last event is `ended` or `waiting`. */
 export const runTask = (run: Run): Stage =>
   concat(
     start(run),
     applyCeiling(run),
-    concat(prepare(run), untilAccepted(run, runAgent, CHECKS), settle(run)).pipe(withDeadline(run)),
+    concat(
+      prepare(run),
+      precheck(run),
+      untilAccepted(run, run.task.state.spec.kind ? noWork : runAgent, CHECKS),
+      settle(run),
+    ).pipe(withDeadline(run)),
+    warnIfUnchanged(run),
     conclude(run),
   );
 

@@ -9,6 +9,8 @@ import { type ErrorCode, toFailure } from "../task/failure.js";
 import type { TaskView } from "../task/live-task.js";
 import { isHalted } from "../task/state.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { CheckLock } from "./check-lock.js";
+import type { Prechecks } from "./prechecks.js";
 
 /** A task with a slot, and the ports through which its stages reach the world. */
 export interface Run {
@@ -16,6 +18,8 @@ export interface Run {
   agent: Agent;
   workspace: Workspace;
   shell: Shell;
+  checkLock: CheckLock;
+  prechecks: Prechecks;
   history: History;
   settings: SettingsSource;
   /** The environment of the client that it runs for. */

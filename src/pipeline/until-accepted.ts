@@ -1,7 +1,7 @@
 import { concat, concatMap, defer, EMPTY, merge, type Observable, of, repeat, Subject, tap } from "rxjs";
 import { fail, type TaskEvent } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
-import { budgetLeft, isHalted, type TaskState } from "../task/state.js";
+import { budgetLeft, isHalted, type TaskState, turnsLeft } from "../task/state.js";
 import { plural } from "../task/text.js";
 import { type Run, type Stage, stage } from "./run.js";
 
@@ -66,11 +66,14 @@ function firstRound(run: Run, work: Work, checks: Check[]): Stage {
 function giveUp(state: TaskState, { failure, attempts, hopeless }: Rejection): TaskEvent[] {
   const because = (why: string): TaskEvent[] => [fail(failure.code, `${failure.message} ${why}`)];
   if (hopeless) return because(hopeless);
+  if (state.spec.kind) return because("send_instruction continues the conversation.");
   if (attempts > (state.spec.options.verify_retries ?? DEFAULT_RETRIES))
     return because(`It failed ${plural(attempts, "time")}; send_instruction continues the conversation.`);
   if ((budgetLeft(state) ?? Infinity) <= 0)
     return because(
       "Nothing is left of max_budget_usd for a retry; send_instruction continues the conversation.",
     );
+  if ((turnsLeft(state) ?? Infinity) <= 0)
+    return because("Nothing is left of max_turns for a retry; send_instruction continues the conversation.");
   return [];
 }

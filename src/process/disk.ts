@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 
 export const makePrivateFolder = (path: string): string => (
   mkdirSync(path, { recursive: true, mode: 0o700 }),
@@ -48,6 +48,10 @@ export function replaceWhole(path: string, text: string, { sync = true } = {}): 
     throw error;
   }
 }
+
+/** Also true for the folder itself. */
+export const isInside = (folder: string, path: string): boolean =>
+  join(path, sep).startsWith(join(folder, sep));
 
 /** Follows the links in whatever part of the path exists. */
 export function realPath(path: string): string {

@@ -1,25 +1,29 @@
-import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { stripVTControlCharacters } from "node:util";
 import { concatMap, defer, ignoreElements, merge, type Observable, Subject, tap } from "rxjs";
 import { countdown } from "../task/awake-time.js";
-import type { TaskEvent } from "../task/events.js";
-import { clipStart } from "../task/text.js";
+import type { TaskEvent, TestCount } from "../task/events.js";
+import { explain } from "../task/failure.js";
+import { OutputDigest } from "../task/output-digest.js";
+import { TestCounter } from "../task/test-count.js";
+import { CappedLog } from "./capped-log.js";
 import { shellCommand } from "./executables.js";
 import { forgetLoginPaths } from "./login-path.js";
 import type { Environment } from "./marker.js";
 import { runProcess } from "./run-process.js";
 
-// Test runners put their summary last; this much of it goes back to the subagent.
-const OUTPUT_LENGTH = 4000;
 // For a command that hangs but keeps writing, as a watcher does.
 const LONGEST_RUN_MS = 3600_000;
+// Of a line that never ends, such as a progress bar, only the end is read.
+const MAX_LINE_LENGTH = 8000;
 
 export interface ShellSpec {
   script: string;
   cwd: string;
   env: Environment;
   marker: string;
+  /** Where to keep its whole output. */
+  logFile?: string;
   halt$: Observable<unknown>;
   silenceMs: () => number;
   onOutput: () => void;
@@ -34,20 +38,38 @@ export interface ShellResult {
   /** The shell could not find or run the command. */
   couldNotRun: boolean;
   output: string;
+  log?: string;
+  tests?: TestCount;
+}
+
+export interface ShellOptions {
+  /** The name, among the task's files, under which to keep its whole output. */
+  log?: string;
+  env?: Environment;
 }
 
 /** Runs a command in a task's directory, until the task halts. The result comes last. */
-export type Shell = (script: string) => Observable<TaskEvent | ShellResult>;
+export type Shell = (script: string, options?: ShellOptions) => Observable<TaskEvent | ShellResult>;
 
-/** Runs `setup` or `verify`, and keeps the end of what it writes. */
+/** Runs `setup` or `verify`, and keeps what matters of its output. */
 export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =>
   defer(() => {
-    const decoder = new StringDecoder();
+    const [decoder, digest, counter] = [new StringDecoder(), new OutputDigest(), new TestCounter()];
+    const logFile = spec.logFile === undefined ? undefined : new CappedLog(spec.logFile);
     const output$ = new Subject<void>();
-    let tail = "";
+    let unfinished = "";
     let timedOut = false;
+    const read = (text: string): void => {
+      const lines = stripVTControlCharacters(unfinished + text).split(/\r?\n/);
+      unfinished = (lines.pop() ?? "").slice(-MAX_LINE_LENGTH);
+      for (const line of lines) {
+        digest.add(line);
+        counter.add(line.slice(0, 300));
+      }
+    };
     const keep = (chunk: Buffer): void => {
-      tail = (tail + decoder.write(chunk)).slice(-2 * OUTPUT_LENGTH);
+      logFile?.write(chunk);
+      read(decoder.write(chunk));
       spec.onOutput();
       output$.next();
     };
@@ -67,38 +89,28 @@ export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =
     return runProcess(command, (stdout$) => stdout$.pipe(tap(keep), ignoreElements())).pipe(
       concatMap((event): (TaskEvent | ShellResult)[] => {
         if (event.type === "spawn") return [{ ...event, type: "spawned", role: "command" }];
-        const output = clipStart(
-          stripVTControlCharacters(event.spawnError ?? tail + event.stderr).trim(),
-          OUTPUT_LENGTH,
-        );
+        read(`${event.spawnError ? explain(event.spawnError) : event.stderr}\n`);
         // A command may catch the signal and exit 0; that is still no pass.
         const code = timedOut ? undefined : event.code;
         const couldNotRun = code === 126 || code === 127;
         if (couldNotRun) forgetLoginPaths();
+        const ending = describeExit(code, timedOut);
+        const output = digest.text(code !== 0);
         return [
           { type: "exited" },
-          { type: "shell_result", code, ending: describeExit(code, timedOut), couldNotRun, output },
+          {
+            type: "shell_result",
+            code,
+            ending,
+            couldNotRun,
+            output,
+            log: logFile?.close(),
+            tests: counter.total,
+          },
         ];
       }),
     );
   });
-
-/** A shell's stream for an async generator: `const result = yield* resultOf(shell(script))`. */
-export async function* resultOf(
-  command$: Observable<TaskEvent | ShellResult>,
-): AsyncGenerator<TaskEvent, ShellResult> {
-  const queue = new PassThrough({ objectMode: true });
-  command$.subscribe({
-    next: (item) => queue.write(item),
-    error: (error: Error) => queue.destroy(error),
-    complete: () => queue.end(),
-  });
-  for await (const item of queue as AsyncIterable<TaskEvent | ShellResult>) {
-    if (item.type === "shell_result") return item;
-    yield item;
-  }
-  throw new Error("The command ended without a result.");
-}
 
 function describeExit(code: number | undefined, timedOut: boolean): string {
   if (timedOut) return "timed out (silent for stall_seconds, or running for an hour)";

@@ -53,7 +53,9 @@ export function plan({ live, rows, served }: Tasks, settings: Settings | Error, 
   const waiting = new Map<string, Waiting>();
   const ready: TaskSpec[] = [];
   for (const task of live.filter(({ run, state }) => !run && !state.ending)) {
-    const obstacle = obstacleTo(task, rows, limits) ?? forAll;
+    const obstacle =
+      obstacleTo(task, rows, limits) ??
+      (task.state.spec.kind && !(settings instanceof Error) ? undefined : forAll);
     if (obstacle) waiting.set(task.state.spec.id, obstacle);
     else ready.push(task.state.spec);
   }
@@ -92,7 +94,8 @@ function obstacleTo(
   const earlier = resumedFrom && rows.conversation(conversation).find(({ endedAt }) => endedAt === undefined);
   if (earlier && earlier.id !== id) return queued(`waiting for ${earlier.id} to end`);
   if (isAttached) return queued("waiting for the person who attached to this conversation");
-  const resumeAt = limits.get(account);
+  // A task with no model draws on no limit.
+  const resumeAt = state.spec.kind ? undefined : limits.get(account);
   return resumeAt === undefined ? undefined : waitingOutLimit(resumeAt);
 }
 

@@ -12,6 +12,7 @@ export interface EarlierTask {
   sessionCostUsd?: number;
   hasCost: boolean;
   isGuarded: boolean;
+  usesModel: boolean;
   systemPromptHash: string;
 }
 
@@ -19,6 +20,8 @@ export interface EarlierTask {
 export interface Dependency {
   label: string;
   state: TaskState;
+  /** The subagent's own last task, which a check may have completed for it. */
+  author: TaskState;
   isUnmerged: boolean;
 }
 
@@ -34,7 +37,7 @@ export interface History {
 
 const hashOf = ({ options }: TaskSpec): string =>
   createHash("sha256")
-    .update(options.system_prompt ?? "")
+    .update(JSON.stringify([options.system_prompt, options.verify, options.protect, options.permission]))
     .digest("base64");
 
 export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): History {
@@ -50,6 +53,7 @@ export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): 
         session,
         sessionCostUsd,
         hasCost: Boolean(costUsd),
+        usesModel: !spec.kind,
         isGuarded: guarded !== undefined,
         systemPromptHash: hashOf(spec),
       };
@@ -69,15 +73,18 @@ export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): 
     earlier,
     changesSystemPrompt(spec) {
       const own = hashOf(spec);
-      return earlier(spec).some(({ systemPromptHash }) => systemPromptHash !== own);
+      return earlier(spec).some(({ systemPromptHash, usesModel }) => usesModel && systemPromptHash !== own);
     },
     dependencies: ({ options: { after = [] } }) =>
       after.flatMap((id) => {
         const [named, done] = [store.rows.get(id), completedFor(store.rows, id)];
         if (!named || !done) return [];
+        const state = store.state(done.id);
+        const author = state.spec.kind && earlier(state.spec).findLast(({ usesModel }) => usesModel);
         return {
           label: labelOf(named),
-          state: store.state(done.id),
+          state,
+          author: author ? store.state(author.id) : state,
           isUnmerged: done.unmerged !== undefined,
         };
       }),

@@ -21,7 +21,11 @@ export interface TaskSpec {
   clientCeiling: Permission;
   summary: string;
   goal?: string;
+  /** Set on a task that uses no model. */
+  kind?: "verify";
   options: TaskOptions;
+  /** Its `verify` is a default, which a task that cannot write skips. */
+  hasDefaultVerify?: boolean;
   /** Set on a task that is to resolve a merge's conflicts. */
   resolve?: { exclude: string[] };
 }
@@ -79,6 +83,34 @@ export interface Verification {
   attempts: number;
   exit_code?: number;
   output: string;
+  /** The file that holds the whole output. */
+  log?: string;
+  /** It failed, and then passed with nothing changed. */
+  flaky?: true;
+  /** The files changed after it. */
+  stale?: true;
+  before?: "passed" | "failed";
+  proof?: Proof;
+  findings?: Finding[];
+}
+
+export type Proof = "proved" | "unproved" | "suspect";
+
+export interface Finding {
+  kind: "tests_changed" | "check_changed" | "fewer_tests" | "wrong_copy";
+  detail: string;
+}
+
+/** From a test runner's summary. Skipped tests are in neither. */
+export interface TestCount {
+  passed: number;
+  failed: number;
+}
+
+/** What came of one run of a check. */
+export interface CheckOutcome {
+  passed: boolean;
+  tests?: TestCount;
 }
 
 /** The change between two git trees. */
@@ -93,6 +125,8 @@ export interface Step extends Span {
   conversation: string;
   /** Earlier steps that this one replaces. */
   covers?: string[];
+  /** Its check's pass was suspect. */
+  suspect?: true;
 }
 
 export interface Worktree {
@@ -171,7 +205,11 @@ export type TaskEvent =
   | { type: "delivered"; ids: string[] }
   | { type: "listening"; open: boolean }
   | { type: "judged"; judgement: Judgement }
-  | { type: "verified"; verification: Verification }
+  | { type: "earlier"; text: string }
+  | { type: "finished" }
+  | { type: "prechecked"; outcome: CheckOutcome }
+  | { type: "verified"; verification: Verification; tests?: TestCount }
+  | { type: "stale" }
   | { type: "limited"; resumeAt: number }
   | ({ type: "ending" } & Ending)
   | { type: "changed"; files: string[]; fault?: string }

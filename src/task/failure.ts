@@ -23,6 +23,7 @@ export const ERROR_CODES = [
   "protected_path",
   "no_output",
   "worktree_lost",
+  "gave_up",
   "disconnected",
 ] as const;
 

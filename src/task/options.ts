@@ -51,6 +51,10 @@ export const taskOptions = z
     verify: argument.describe("Shell command that the orchestrator runs afterwards; must exit 0"),
     verify_retries: z.int().min(0).describe("Times a failed verify goes back to the subagent. Default 2"),
     protect: globList.describe("Globs of files that must end as they began, such as test/**"),
+    prove: z
+      .boolean()
+      .describe("With verify in a worktree: also find out what the pass is worth (verification.proof)"),
+    test_files: globList.describe("Globs of the tests, for prove. Default: the usual names"),
     after: z
       .array(filled)
       .describe(

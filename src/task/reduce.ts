@@ -1,10 +1,13 @@
 import type { Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
 import type { TaskState } from "./state.js";
+import { clip } from "./text.js";
 
 // Lists that a subagent can grow at will are capped, so that a task's state stays small.
 const MAX_TOUCHED = 5000;
 const MAX_DENIALS = 50;
+const MAX_EARLIER_TEXTS = 10;
+const EARLIER_TEXT_LENGTH = 100_000;
 const MAX_WARNINGS = 20;
 
 export function initialState(spec: TaskSpec, at: number): TaskState {
@@ -19,6 +22,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
     limitHits: 0,
     agentRan: false,
     logCount: 0,
+    earlierTexts: [],
     warnings: [],
     touched: [],
     background: [],
@@ -37,7 +41,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
 /** The one reducer: live tasks and tasks read from the journal go through it alike. */
 export function reduce(state: TaskState, event: Stamped): TaskState {
   if (state.endedAt === undefined) return { ...state, ...changeBy(state, event), updatedAt: event.at };
-  const outlivesTheEnd = ["reported", "merged", "unmerged", "worktree"].includes(event.type);
+  const outlivesTheEnd = ["reported", "merged", "unmerged", "worktree", "stale"].includes(event.type);
   return outlivesTheEnd ? { ...state, ...changeBy(state, event) } : state;
 }
 
@@ -75,7 +79,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       return {
         child: { role: event.role, pid: event.pid, identity: event.identity },
         // The last look at the protected files no longer holds once a subagent is at work again.
-        ...(event.role === "agent" && { agentRan: true, violated: undefined }),
+        ...(event.role === "agent" && { agentRan: true, isFinished: false, violated: undefined }),
       };
     case "exited":
       return { ...withRequests(state, [], event.at), child: undefined, background: [] };
@@ -84,7 +88,15 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "log":
       return { logCount: event.n ?? state.logCount + 1, lastLog: event.text };
     case "text":
-      return { text: event.text };
+      return withText(state, event.text, false);
+    case "earlier":
+      return withText(state, event.text, true);
+    case "finished":
+      return { isFinished: true };
+    case "prechecked":
+      return { precheck: event.outcome };
+    case "stale":
+      return { verification: state.verification && { ...state.verification, stale: true } };
     case "warning":
       return { warnings: including(state.warnings, event.text, MAX_WARNINGS) };
     case "touched":
@@ -111,7 +123,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "judged":
       return { judgement: event.judgement };
     case "verified":
-      return { verification: event.verification };
+      return { verification: event.verification, tests: event.tests };
     case "limited":
       return { limitedUntil: event.resumeAt, limitHits: state.limitHits + 1 };
     case "ending":
@@ -198,10 +210,21 @@ const withRequests = (state: TaskState, requests: TaskState["requests"], at: num
   workingSince: requests.length === 0 && state.runningSince !== undefined ? at : undefined,
 });
 
+/** New words replace the old; what a turn ended with is kept. Of many such, those in the middle go. */
+function withText(
+  { text, isFinalText, earlierTexts }: TaskState,
+  next: string,
+  isFinal: boolean,
+): Partial<TaskState> {
+  const all = isFinalText && text ? [...earlierTexts, clip(text, EARLIER_TEXT_LENGTH)] : earlierTexts;
+  const kept = all.length > MAX_EARLIER_TEXTS ? all.toSpliced(MAX_EARLIER_TEXTS / 2, 1) : all;
+  return { text: next, isFinalText: isFinal, earlierTexts: kept };
+}
+
 function withTurn(state: TaskState, turn: Turn, at: number): Partial<TaskState> {
   const day = dayOf(at);
   return {
-    text: turn.text ?? state.text,
+    ...(turn.text !== undefined && withText(state, turn.text, true)),
     costUsd: turn.costUsd === undefined ? state.costUsd : addUsd(state.costUsd ?? 0, turn.costUsd),
     spend: turn.costUsd
       ? { ...state.spend, [day]: addUsd(state.spend[day] ?? 0, turn.costUsd) }

@@ -3,6 +3,9 @@ import type { ErrorCode } from "./failure.js";
 import { statusOf, type TaskState } from "./state.js";
 import type { Status } from "./status.js";
 
+export const KINDS = ["task", "goal", "verify"] as const;
+export type Kind = (typeof KINDS)[number];
+
 /** What stays in memory of a task once it has ended: enough to list it and to find its conversation. */
 export interface TaskRow {
   id: string;
@@ -12,7 +15,7 @@ export interface TaskRow {
   project: string;
   origin: Origin;
   name?: string;
-  kind: "task" | "goal";
+  kind: Kind;
   summary: string;
   status: Status;
   errorCode?: ErrorCode;
@@ -45,7 +48,7 @@ export function rowOf(state: TaskState): TaskRow {
     project: spec.project,
     origin: spec.origin,
     name: spec.options.name,
-    kind: spec.goal === undefined ? "task" : "goal",
+    kind: spec.kind ?? (spec.goal === undefined ? "task" : "goal"),
     summary: spec.summary,
     status: statusOf(state),
     errorCode: state.endedAt === undefined ? undefined : state.ending?.error?.code,

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type {
   Baseline,
+  CheckOutcome,
   Denial,
   Ending,
   Fingerprints,
@@ -10,6 +11,7 @@ import type {
   Message,
   Step,
   TaskSpec,
+  TestCount,
   Verification,
   Waiting,
   Worktree,
@@ -46,6 +48,12 @@ export interface TaskState {
   logCount: number;
   lastLog?: string;
   text?: string;
+  /** Whether `text` is what a turn ended with, and not words on the way. */
+  isFinalText?: boolean;
+  /** What earlier turns ended with. */
+  earlierTexts: string[];
+  /** The subagent ended its last round by itself, so only checks stand between its work and completion. */
+  isFinished?: boolean;
   warnings: string[];
   touched: string[];
   background: string[];
@@ -62,7 +70,10 @@ export interface TaskState {
   denials: Denial[];
   structuredOutput?: unknown;
   judgement?: Judgement;
+  /** The check on the starting files. */
+  precheck?: CheckOutcome;
   verification?: Verification;
+  tests?: TestCount;
   worktree?: Worktree;
   mergedSteps: string[];
   /** The merges that can be undone, each with the steps that it took from this task. */
@@ -110,6 +121,22 @@ export const elapsedMs = (state: TaskState, now: number): number =>
 
 export const budgetLeft = ({ spec, costUsd = 0 }: TaskState): number | undefined =>
   spec.options.max_budget_usd === undefined ? undefined : addUsd(spec.options.max_budget_usd, -costUsd);
+
+export const turnsLeft = ({ spec, turns = 0 }: TaskState): number | undefined =>
+  spec.options.max_turns === undefined ? undefined : spec.options.max_turns - turns;
+
+const READING_RULE = /^(Read|Grep|Glob|WebFetch|WebSearch|AskUserQuestion)(\(|$)/;
+
+export const canWrite = ({ permission, spec }: TaskState): boolean =>
+  permission !== "read_only" && !spec.options.allowed_tools?.every((rule) => READING_RULE.test(rule));
+
+/** The command that checks its work, if any. */
+export function checkOf(state: TaskState): string | undefined {
+  const { options, hasDefaultVerify, kind } = state.spec;
+  return options.verify?.trim() && (kind || !hasDefaultVerify || canWrite(state))
+    ? options.verify
+    : undefined;
+}
 
 /** Where its processes run. */
 export const directoryOf = ({ worktree, spec }: TaskState): string =>

@@ -41,6 +41,21 @@ const progress = optional({
   warnings: texts,
 });
 
+const verification = z.object({
+  passed: z.boolean(),
+  attempts: count,
+  output: text.describe("the failing parts first"),
+  ...optional({
+    exit_code: count,
+    log: text.describe("the file with the whole output"),
+    flaky: flag.describe("it failed, then passed with nothing changed"),
+    stale: flag.describe("the files changed after it"),
+    before: text.describe("with `prove`: `passed` or `failed` on the starting files"),
+    proof: text.describe("`proved`, `unproved` or `suspect`"),
+    findings: z.array(z.object({ kind: text, detail: text })),
+  }),
+});
+
 const started = brief.extend(
   optional({
     pid: count.describe("once the CLI runs"),
@@ -80,12 +95,8 @@ const result = brief.extend({
     cost_usd: count,
     duration_ms: count,
     num_turns: count,
-    verification: z.object({
-      passed: z.boolean(),
-      attempts: count,
-      exit_code: count.optional(),
-      output: text,
-    }),
+    earlier_results: texts.describe("what earlier turns ended with, oldest first; the report may be here"),
+    verification,
     files_changed: texts,
     permission_denials: z.array(z.object({ tool: text, input: text })),
     structured_output: z.unknown(),
@@ -142,6 +153,7 @@ export const ANSWERS = {
     ...paging,
   }),
   send_instruction: started,
+  verify_task: started,
   steer_task: brief.describe("Refused once the subagent has finished its turn; the log shows the delivery."),
   answer_task: brief
     .extend(optional({ note: text.describe("when a person was asked and denied it") }))

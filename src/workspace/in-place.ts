@@ -21,6 +21,8 @@ export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
   requireIntact: () => undefined,
   beforeCheck: () => EMPTY,
   afterCheck: () => EMPTY,
+  linksBack: () => EMPTY,
+  compare: () => Promise.resolve(undefined),
   fingerprint,
   unresolvedConflicts: () => Promise.resolve([]),
 

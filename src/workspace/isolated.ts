@@ -10,7 +10,9 @@ import { log } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
+import { compare } from "./comparison.js";
 import { fingerprint } from "./fingerprint.js";
+import { linksBack } from "./links-back.js";
 import { prepareWorktree } from "./prepare-worktree.js";
 import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
 import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
@@ -67,6 +69,25 @@ export function isolated(worktrees: Worktrees): Workspace {
         worktree,
       );
       yield { type: "worktree", worktree: { ...worktree, beforeCheck: files } };
+    },
+
+    async *linksBack({ task, clientEnv }, script) {
+      if (task.state.worktree)
+        yield* await linksBack(task.state.worktree, script, await withLoginPath(clientEnv));
+    },
+
+    async compare(job) {
+      const { id, state } = job.task;
+      const worktree = intactWorktree(state);
+      return (
+        worktree &&
+        compare(
+          await worktrees.checkoutOf(worktree, job),
+          scratchOf(records, id),
+          worktree,
+          state.spec.conversation,
+        )
+      );
     },
 
     async *settle(job) {

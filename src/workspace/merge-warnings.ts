@@ -9,6 +9,9 @@ import { excluding, type MergePlan } from "./plan-merge.js";
 import { scratchOf } from "./workspace.js";
 import type { WorktreeOwner, Worktrees } from "./worktrees.js";
 
+export const STALE =
+  "Its verification is stale: the worktree's files were edited after verify passed. verify_task checks them again.";
+
 /** What a merge would bring or leave that its task's own diff does not show. */
 export async function mergeWarnings(
   worktrees: Worktrees,
@@ -18,7 +21,7 @@ export async function mergeWarnings(
   exclude: string[],
 ): Promise<string[]> {
   const { records } = worktrees;
-  const { spec, violated = {}, merges } = records.state(owner.id);
+  const { spec, violated = {}, merges, verification } = records.state(owner.id);
   const [undone, reverted] = await Promise.all([
     uncommittedUndone(repo, plan),
     revertedFiles(repo, scratchOf(records, owner.id), merges),
@@ -30,6 +33,7 @@ export async function mergeWarnings(
     paths.length > 0 ? [text(someOf(paths))] : [];
   return [
     ...outdatedWork(worktrees, owner),
+    ...(verification?.passed && verification.stale ? [STALE] : []),
     ...naming(Object.keys(violated), (names) => `The task changed protected files: ${names}.`),
     ...naming(
       undone,

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { globalConfigFor } from "../git/own-repository.js";
 import { type Repository, updateRefs } from "../git/repository.js";
 import { replaceWhole } from "../process/disk.js";
-import { resultOf } from "../process/shell.js";
+import type { ShellResult } from "../process/shell.js";
 import { log, type TaskEvent, warning, type Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
+import { resultOf } from "../task/result-of.js";
 import { isHalted } from "../task/state.js";
 import { clipStart } from "../task/text.js";
 import { addCheckout, checkoutAt, globalConfigOf, isIntact, showAsClean } from "./checkout.js";
@@ -110,7 +111,7 @@ async function startOf(
 
 async function* runSetup({ shell }: Job, script: string): AsyncGenerator<TaskEvent> {
   yield log(`setup: ${script}`);
-  const { code, ending, output } = yield* resultOf(shell(script));
+  const { code, ending, output = "" } = (yield* resultOf<ShellResult>(shell(script))) ?? {};
   if (code !== 0)
     throw new Refusal(
       "setup_failed",

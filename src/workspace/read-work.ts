@@ -7,6 +7,7 @@ import { snapshot } from "../git/snapshot.js";
 import { changedPaths, mergeFavouring, takeFrom } from "../git/trees.js";
 import type { Span, Worktree } from "../task/events.js";
 import { type Checkout, isIntact, openCheckout, ownGitDirOf } from "./checkout.js";
+import { swapNoteOf } from "./swap-note.js";
 
 /** A checkout's files, against the commit that they were last known to match. `from` and `to` are the new work. */
 export interface Reading extends Span {
@@ -43,16 +44,27 @@ async function historyOf(
   return isUsable ? readOwnHistory(own, gitDir, start, copied).catch(() => NO_HISTORY) : NO_HISTORY;
 }
 
+type Files = Pick<Reading, "files" | "seen" | "unread" | "history">;
+
+/** The task's files as a tree, also while `prove` has others in their place. */
+export async function readFiles(checkout: Checkout, scratch: string, worktree: Visible): Promise<Files> {
+  const before = swapNoteOf(checkout);
+  const found = await filesOnDisk(checkout, scratch, worktree);
+  const note = before ?? swapNoteOf(checkout);
+  return note ? { ...found, files: await treeOf(checkout.git, note.own) } : found;
+}
+
 /** The files as a tree, without those that were copied in, and with those that a sparse checkout hides. */
-export async function readFiles(
+export async function filesOnDisk(
   checkout: Checkout,
   scratch: string,
   { visible, ownHead = visible }: Visible,
-): Promise<Pick<Reading, "files" | "seen" | "unread" | "history">> {
+  forced: string[] = [],
+): Promise<Files> {
   const { git, root } = checkout;
   const { included, copied } = await openCheckout(checkout, visible);
   const [history, seen] = await Promise.all([historyOf(checkout, ownHead, copied), treeOf(git, visible)]);
-  const { tree, unread } = await snapshot(checkout, scratch, { forced: history.forced });
+  const { tree, unread } = await snapshot(checkout, scratch, { forced: [...history.forced, ...forced] });
   const hidden = new Set(history.hidden);
   const copies = new Set(included);
   const isCopy = (path: string): boolean => path !== "." && (copies.has(path) || isCopy(dirname(path)));

@@ -4,8 +4,9 @@ import { dirname } from "node:path";
 import { diffTrees, pathsOf } from "../git/diff.js";
 import { statOf } from "../git/raw-path.js";
 import { makePrivateFolder } from "../process/disk.js";
-import { fail, log, type TaskEvent, warning, type Worktree } from "../task/events.js";
+import { fail, log, type Step, type TaskEvent, warning, type Worktree } from "../task/events.js";
 import { explain } from "../task/failure.js";
+import type { TaskState } from "../task/state.js";
 import { someOf } from "../task/text.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
@@ -13,6 +14,7 @@ import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
 import { isVisible, readWork } from "./read-work.js";
 import { saveWork } from "./save-work.js";
 import { storeDiff } from "./stored-diff.js";
+import { restoreSwapped } from "./swapped-files.js";
 import { type Job, scratchOf } from "./workspace.js";
 import { commitFor, type Worktrees } from "./worktrees.js";
 
@@ -65,6 +67,7 @@ async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> 
   const { worktree, filesChanged } = task.state;
   if (!isVisible(worktree)) return;
   const checkout = await worktrees.checkoutOf(worktree, job);
+  await restoreSwapped(checkout, scratchOf(records, task.id), worktree);
   const reading = await readWork(checkout, scratchOf(records, task.id), worktree);
   // After a crash in this stage they are recorded already.
   if (!filesChanged) {
@@ -75,8 +78,22 @@ async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> 
   }
   const saved = await saveWork(checkout, worktree, reading, commitFor(task.state.spec));
   yield* saved.warnings.map(warning);
-  if (saved.worktree !== worktree) yield { type: "worktree", worktree: saved.worktree };
+  const judged = withProof(saved.worktree, task.state);
+  if (judged !== worktree) yield { type: "worktree", worktree: judged };
   await saved.finish();
+}
+
+/** A proof covers all of the conversation's own steps. The mark goes wherever they go, into tasks after it too. */
+function withProof(worktree: Worktree, { spec, verification }: TaskState): Worktree {
+  if (!verification?.proof) return worktree;
+  const suspect = verification.proof === "suspect" || undefined;
+  const marked = (steps: Step[]): Step[] =>
+    steps.map((step) => (step.conversation === spec.conversation ? { ...step, suspect } : step));
+  return {
+    ...worktree,
+    steps: marked(worktree.steps),
+    replaced: worktree.replaced && marked(worktree.replaced),
+  };
 }
 
 /** A subagent that goes on writing makes the folder anew, with only those files. They are set aside. */

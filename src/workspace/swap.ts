@@ -126,7 +126,7 @@ function removeEmptyFolder(path: string): void {
   rmdirSync(rawPath(path));
 }
 
-function pruneFolders(root: string, deepest: string): void {
+export function pruneFolders(root: string, deepest: string): void {
   for (let folder = deepest; folder !== "."; folder = dirname(folder)) {
     try {
       rmdirSync(rawPath(join(root, folder)));

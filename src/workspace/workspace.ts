@@ -9,6 +9,8 @@ import type { Fingerprints, TaskEvent } from "../task/events.js";
 import type { TaskView } from "../task/live-task.js";
 import type { TaskRecords } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
+import type { Comparison } from "./comparison.js";
+import type { LinkBack } from "./links-back.js";
 
 /** Whom git runs for. */
 export interface GitUser {
@@ -38,6 +40,10 @@ export interface Workspace {
   /** Around a check's command, so that what it writes is not taken for the task's work. */
   beforeCheck(job: Job): ObservableInput<TaskEvent>;
   afterCheck(job: Job): ObservableInput<TaskEvent>;
+  /** What could make a check here test the user's own tree instead. */
+  linksBack(job: Job, script: string): ObservableInput<LinkBack>;
+  /** The work against the files that it started from. Only a worktree can show those again. */
+  compare(job: Job): Promise<Comparison | undefined>;
   /** Records what the task changed. */
   settle(job: Job): ObservableInput<TaskEvent>;
   /** A task's own changes so far, until `settle` has stored them. */

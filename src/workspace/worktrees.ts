@@ -1,16 +1,19 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { openRepository, type Repository, updateRefs } from "../git/repository.js";
+import { idsOf } from "../git/trees.js";
 import { KeyedMutex } from "../process/keyed-mutex.js";
 import type { Environment } from "../process/marker.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { TaskRecords } from "../task/records.js";
 import type { TaskRow } from "../task/row.js";
+import type { TaskState } from "../task/state.js";
 import { type Checkout, checkoutAt, isIntact, removeCheckout } from "./checkout.js";
 import { isVisible, readWork } from "./read-work.js";
 import { branchRef, deleteBranch, deleteKeepingRefs, filesRef } from "./refs.js";
 import { saveWork } from "./save-work.js";
+import { restoreSwapped } from "./swapped-files.js";
 import { type GitUser, scratchOf, type WorkspacePorts } from "./workspace.js";
 
 /** A conversation has one worktree. The record of its newest task that had it holds the truth about it. */
@@ -27,6 +30,14 @@ export interface WorktreesPorts extends WorkspacePorts {
 
 export const hasOwnWork = ({ steps, stranded }: Worktree, conversation: string): boolean =>
   stranded === true || steps.some((step) => step.conversation === conversation);
+
+/** The conversations whose suspect work a merge would bring. */
+export function suspectsIn({ worktree, mergedSteps }: TaskState): string[] {
+  const brought = new Set(idsOf(worktree?.steps ?? []));
+  const steps = [...(worktree?.steps ?? []), ...(worktree?.replaced ?? [])];
+  const suspect = steps.filter(({ id, suspect }) => suspect && brought.has(id) && !mergedSteps.includes(id));
+  return [...new Set(suspect.map(({ conversation }) => conversation))];
+}
 
 export const commitFor = ({
   id,
@@ -98,9 +109,12 @@ export class Worktrees {
     if (!owner || !isVisible(owner.worktree) || !isIntact(owner.worktree.path)) return owner;
     const { id, worktree } = owner;
     const checkout = await this.checkoutOf(worktree, user);
+    await restoreSwapped(checkout, scratchOf(this.records, id), worktree);
     const reading = await readWork(checkout, scratchOf(this.records, id), worktree);
     const saved = await saveWork(checkout, worktree, reading, commitFor(this.records.state(id).spec));
     if (saved.worktree !== worktree) this.record(id, saved.worktree);
+    if (reading.from !== reading.to && this.records.state(id).verification)
+      this.records.commit(id, { type: "stale" });
     await saved.finish();
     return this.ownerOf(conversation);
   }

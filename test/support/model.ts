@@ -4,6 +4,9 @@ import { json } from "node:stream/consumers";
 
 // Steps of a script. A step may also be a function of the request, and may be async.
 export const say = (text) => ({ text });
+export const cutShort = (text) => ({ text, stop: "max_tokens" });
+/** The connection drops in mid-text. */
+export const dropped = (text) => ({ text, drops: 3 });
 export const use = (tool, input) => ({ tool, input });
 export const bash = (command, more = {}) => use("Bash", { command, ...more });
 export const write = (file_path, content) => use("Write", { file_path, content });
@@ -119,7 +122,7 @@ export class ScriptedModel {
       role: "assistant",
       model: request.model,
       content,
-      stop_reason: step.tool ? "tool_use" : "end_turn",
+      stop_reason: step.stop ? step.stop : step.tool ? "tool_use" : "end_turn",
       usage: { input_tokens: 1000, output_tokens: 100 },
     };
     if (!request.stream)
@@ -127,7 +130,10 @@ export class ScriptedModel {
     const frames = streamOf(message).map(
       (event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`,
     );
-    response.writeHead(200, { "content-type": "text/event-stream" }).end(frames.join(""));
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    if (step.drops)
+      response.write(frames.slice(0, -step.drops).join(""), () => setTimeout(() => response.destroy(), 100));
+    else response.end(frames.join(""));
   }
 }
 

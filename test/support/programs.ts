@@ -79,7 +79,13 @@ function digestOf(...parts) {
 /** Builds, unless dist is exactly what the last build made of these same sources. */
 export function build() {
   const stamp = join(CHECKOUT, "node_modules", ".cache", "last-build");
-  const sources = digestOf("src", "test/tools/bundle.mjs", "tsconfig.json", "package.json", "package-lock.json");
+  const sources = digestOf(
+    "src",
+    "test/tools/bundle.mjs",
+    "tsconfig.json",
+    "package.json",
+    "package-lock.json",
+  );
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === sources + digestOf("dist")) return;
   execFileSync("npm", ["run", "--silent", "build"], { cwd: CHECKOUT, stdio: ["ignore", 2, 2] });
   mkdirSync(dirname(stamp), { recursive: true });

@@ -1,4 +1,6 @@
 import { concat, defer, lastValueFrom, tap } from "rxjs";
+import { CheckLock } from "../../src/pipeline/check-lock.js";
+import { Prechecks } from "../../src/pipeline/prechecks.js";
 import { runTask } from "../../src/pipeline/run-task.js";
 import { historyIn } from "../../src/store/history.js";
 import { fakeSettings, fakeStore, turn } from "./fake-store.js";
@@ -10,6 +12,8 @@ const WORKSPACE = {
   requireIntact: () => {},
   beforeCheck: () => [],
   afterCheck: () => [],
+  linksBack: () => [],
+  compare: async () => undefined,
   settle: () => [{ type: "changed", files: [] }],
   fingerprint: async () => ({}),
   unresolvedConflicts: async () => [],
@@ -73,6 +77,8 @@ export function fakeRun({
     workspace: Object.fromEntries(
       Object.entries({ ...WORKSPACE, ...workspace }).map(([name, method]) => [name, noted(name, method)]),
     ),
+    checkLock: new CheckLock(),
+    prechecks: new Prechecks(),
     history: historyIn(store),
     settings: fakeSettings(settings),
     clientEnv: {},

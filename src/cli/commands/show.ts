@@ -1,7 +1,7 @@
 import { hasEnded } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
 import type { CliCommand, JsonFlag } from "../command.js";
-import { printSummary, requestLines, wholeResult } from "../report.js";
+import { printSummary, requestLines, wholeResult, wordsOf } from "../report.js";
 import { out, printJson, safe } from "../terminal.js";
 
 export function show(program: CliCommand): void {
@@ -34,6 +34,6 @@ export function show(program: CliCommand): void {
       }).filter((fact): fact is [string, string] => fact[1] !== undefined);
       printSummary(task, out, facts);
       if (task.request) out.line(`\n${requestLines(task.task_id, task.request).join("\n")}`);
-      if (task.result) out.line(`\n${safe(task.result)}`);
+      if (wordsOf(task)) out.line(`\n${safe(wordsOf(task))}`);
     });
 }

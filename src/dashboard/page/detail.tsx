@@ -1,6 +1,6 @@
 import { Fragment, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { escapeControls } from "../../client/format.js";
+import { escapeControls, PROOFS } from "../../client/format.js";
 import type { TaskResult, TaskStatus } from "../../wire/answers.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import { Actions } from "./actions.js";
@@ -78,6 +78,11 @@ function Findings({ task }: { task: Loaded }): JSX.Element {
   return (
     <>
       {task.activity && !task.request && <p class="soft clip">{task.activity}</p>}
+      {task.earlier_results?.map((text, index) => (
+        <Section key={index} title="Earlier result">
+          <pre tabIndex={0}>{text}</pre>
+        </Section>
+      ))}
       {result && (
         <Section title="Result">
           <Paged
@@ -104,6 +109,12 @@ function Findings({ task }: { task: Loaded }): JSX.Element {
             </>
           }
         >
+          {check.proof && <p>{`${check.proof}: ${PROOFS[check.proof]}`}</p>}
+          {check.findings?.map(({ detail }) => (
+            <p key={detail} class="notice blocked">
+              {detail}
+            </p>
+          ))}
           {check.output && (
             <details open={!check.passed}>
               <summary class="soft">Its output</summary>

@@ -64,6 +64,16 @@ export const dispatchParallel = defineTool({
   }),
 });
 
+export const verifyTask = defineTool({
+  name: "verify_task",
+  description:
+    "Run an ended task's checks again, with no model and at no cost, as a NEW task. A pass completes its work.",
+  annotations: RUNS_A_SUBAGENT,
+  schema: z.strictObject({ task_id: z.string(), verify: listedOptions.verify.describe("Default: its own") }),
+  run: async ({ task_id, verify }, { operations }) =>
+    startView(await operations.verifyAgain(task_id, verify)),
+});
+
 export const sendInstruction = defineTool({
   name: "send_instruction",
   description:

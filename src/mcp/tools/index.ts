@@ -1,7 +1,7 @@
 import type { Tool } from "../tool.js";
 import { getTaskDiff, mergeTask, undoMerge } from "./changes.js";
 import { answerTask, steerTask, stopTask } from "./control.js";
-import { dispatchGoal, dispatchParallel, dispatchTask, sendInstruction } from "./dispatch.js";
+import { dispatchGoal, dispatchParallel, dispatchTask, sendInstruction, verifyTask } from "./dispatch.js";
 import { getTaskResult, getTaskStatus, listTasks } from "./inspect.js";
 import { waitForTasks } from "./wait.js";
 
@@ -14,6 +14,7 @@ export const TOOLS: Tool[] = [
   getTaskResult,
   listTasks,
   sendInstruction,
+  verifyTask,
   steerTask,
   answerTask,
   stopTask,

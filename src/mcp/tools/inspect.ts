@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { KINDS } from "../../task/row.js";
 import { addUsd } from "../../task/spend.js";
 import { STATUSES } from "../../task/status.js";
 import { leading, MAX_ANSWER, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";
@@ -34,7 +35,8 @@ export const getTaskResult = defineTool({
   description: "A task's outcome: text, cost, changed files, verdicts. Only status completed is a success.",
   annotations: READS,
   schema: z.strictObject({ task_id: z.string(), offset }),
-  run: ({ task_id, offset = 0 }, { operations }) => {
+  run: async ({ task_id, offset = 0 }, { operations }) => {
+    if (offset === 0) await operations.noticeHandEdits(task_id);
     const answer = resultPage(operations, operations.snapshot(task_id), offset);
     operations.markReported([answer.task_id]);
     return answer;
@@ -47,7 +49,7 @@ export const listTasks = defineTool({
   annotations: READS,
   schema: z.strictObject({
     status: z.enum(STATUSES).optional(),
-    kind: z.enum(["task", "goal"]).optional(),
+    kind: z.enum(KINDS).optional(),
     all_projects: z.boolean().optional(),
     offset,
   }),

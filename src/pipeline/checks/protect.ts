@@ -3,11 +3,10 @@ import { deferAsync } from "../../task/defer-async.js";
 import { fail, type Fingerprints, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
 import { violations } from "../../task/fingerprints.js";
 import { globMatcher, unmatchedGlobs } from "../../task/globs.js";
-import { directoryOf } from "../../task/state.js";
+import { checkOf, directoryOf } from "../../task/state.js";
 import { someOf } from "../../task/text.js";
 import { type Run, stage, type Stage } from "../run.js";
 import type { Check } from "../until-accepted.js";
-import { scriptOf } from "./verify.js";
 
 /** Fails a task that changed a file under `protect`. */
 export const protect: Check = {
@@ -25,7 +24,9 @@ export const protect: Check = {
 };
 
 /** A doctored test could put itself right as it runs. */
-export const protectBeforeVerify: Check = { after: (run) => (scriptOf(run) ? noteViolations(run) : EMPTY) };
+export const protectBeforeVerify: Check = {
+  after: (run) => (checkOf(run.task.state) ? noteViolations(run) : EMPTY),
+};
 
 /** At the end of any task: what changed that no check has reported, in its own files or in the user's. */
 export const reportProtected = (run: Run): Stage =>

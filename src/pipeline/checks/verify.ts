@@ -1,50 +1,67 @@
-import { concat, concatMap, EMPTY } from "rxjs";
-import type { ShellResult } from "../../process/shell.js";
-import { log, type TaskEvent } from "../../task/events.js";
-import { isHalted, type TaskState } from "../../task/state.js";
-import { type Run, stage } from "../run.js";
+import { concat, concatMap, EMPTY, from, map } from "rxjs";
+import { log, type TaskEvent, warning } from "../../task/events.js";
+import { checkOf } from "../../task/state.js";
+import { type CheckResult, runCheck } from "../run-check.js";
+import { type Run, stage, type Stage } from "../run.js";
 import type { Check, Rejection } from "../until-accepted.js";
-
-export const scriptOf = ({ task }: Pick<Run, "task">): string | undefined => {
-  const script = task.state.spec.options.verify;
-  return script?.trim() ? script : undefined;
-};
 
 /** Runs the task's `verify` command. A failure goes back to the subagent. */
 export const verify: Check = {
   after(run) {
-    const script = scriptOf(run);
+    const script = checkOf(run.task.state);
     if (!script) return EMPTY;
+    const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
     return concat(
       run.workspace.beforeCheck(run),
       stage(run, "verify_failed", () =>
-        concat([log(`verify: ${script}`)], run.shell(script)).pipe(
+        concat([log(`verify: ${script}`)], runCheck(run, script, { log: `verify-${attempts}.log` })).pipe(
           concatMap((event) =>
-            event.type === "shell_result" ? verdict(run.task.state, script, event) : [event],
+            event.type === "shell_result" ? verdict(run, script, event, attempts) : [event],
           ),
         ),
       ),
       stage(run, "verify_failed", () => run.workspace.afterCheck(run)),
+      stage(run, "verify_failed", () => warnOfWrongCopy(run, script)),
     );
   },
 };
 
-function verdict(state: TaskState, script: string, result: ShellResult): (TaskEvent | Rejection)[] {
-  if (isHalted(state)) return [];
-  const { code, ending, output } = result;
-  const attempts = (state.verification?.attempts ?? 0) + 1;
+const warnOfWrongCopy = (run: Run, script: string): Stage =>
+  from(run.workspace.linksBack(run, script)).pipe(map(({ text }) => warning(text)));
+
+/** A check with no model, on the very files on which the last one failed. */
+function failedOnSameFiles({ task, history }: Run): boolean {
+  const { spec, worktree } = task.state;
+  const last = spec.kind && spec.resumedFrom ? history.earlier(spec).at(-1) : undefined;
+  const earlier = last && history.state(last.id);
+  const isSameCheck =
+    earlier?.verification?.passed === false && earlier.spec.options.verify === spec.options.verify;
+  return Boolean(
+    isSameCheck && worktree && !earlier.verification?.stale && earlier.worktree?.tip === worktree.tip,
+  );
+}
+
+function verdict(run: Run, script: string, result: CheckResult, attempts: number): (TaskEvent | Rejection)[] {
+  const { precheck } = run.task.state;
+  const { code, ending, output, tests } = result;
+  const passed = code === 0;
+  const flaky = (passed && (result.isFlaky || failedOnSameFiles(run))) || undefined;
+  const before = precheck && (precheck.passed ? "passed" : "failed");
   const verified: TaskEvent = {
     type: "verified",
-    verification: { passed: code === 0, attempts, exit_code: code, output },
+    verification: { passed, attempts, exit_code: code, output, log: result.log, flaky, before },
+    tests,
   };
-  if (code === 0) return [verified, log("verify passed")];
+  if (passed) return [verified, log("verify passed")];
+  const wasRed =
+    before === "failed" ? " It already failed on the starting files, before any work was done." : "";
   const rejection: Rejection = {
     type: "rejection",
-    feedback: `Your work was checked with this command, which ${ending}:\n${script}\n\nThe end of its output:\n${output}\n\nFix the cause, without weakening the check.`,
-    failure: { code: "verify_failed", message: `verify ${ending} (see verification.output).` },
+    feedback: `Your work was checked with this command, which ${ending}:\n${script}\n\nIts output:\n${output}\n\nFix the cause, without weakening the check.${wasRed}`,
+    failure: { code: "verify_failed", message: `verify ${ending} (see verification.output).${wasRed}` },
     attempts,
     hopeless: result.couldNotRun
-      ? "The command could not be run, so no retry was paid for. Correct it, and pass it to send_instruction."
+      ? "The command could not be run, so no retry was paid for. Correct it, and pass it to verify_task."
       : undefined,
   };
   return [verified, log(`verify ${ending}`), rejection];

@@ -1,0 +1,59 @@
+import { EMPTY, firstValueFrom, takeUntil } from "rxjs";
+import { type CheckOutcome, fail, type TaskEvent } from "../../task/events.js";
+import { isHalted } from "../../task/state.js";
+import { type Run, type Stage, stage } from "../run.js";
+import { outcomeOfCheck, trial, wantsProof } from "./trial.js";
+
+/** For `prove`: runs the check on the starting files, before the model is paid. One that cannot run fails here. */
+export const precheck = (run: Run): Stage =>
+  stage(run, "verify_failed", () =>
+    wantsProof(run.task.state) && !run.task.state.precheck ? checkStart(run) : EMPTY,
+  );
+
+async function* checkStart(run: Run): AsyncGenerator<TaskEvent> {
+  const { task, prechecks } = run;
+  const { options, directory } = task.state.spec;
+  const comparison = await run.workspace.compare(run);
+  if (!comparison) return;
+  const key = JSON.stringify([comparison.startId, directory, options.setup, options.verify]);
+  for (let known$; (known$ = prechecks.known(key));) {
+    const outcome = await firstValueFrom(known$.pipe(takeUntil(task.halt$)), { defaultValue: undefined });
+    if (isHalted(task.state)) return;
+    if (outcome) return yield { type: "prechecked", outcome };
+  }
+
+  const report = prechecks.begin(key);
+  let outcome: CheckOutcome | undefined;
+  try {
+    const result = yield* trial(
+      run,
+      comparison,
+      "before",
+      comparison.changes.map(({ path }) => path),
+    );
+    if (!result) return;
+    const { ending, output } = result;
+    // Once there is work, the command may be part of it.
+    if (result.couldNotRun && comparison.changes.length === 0) {
+      yield {
+        type: "verified",
+        verification: {
+          passed: false,
+          attempts: 0,
+          exit_code: result.code,
+          output,
+          log: result.log,
+          before: "failed",
+        },
+      };
+      return yield fail(
+        "verify_failed",
+        `verify ${ending} on the starting files (see verification.output), so the model was not paid for. Correct it or setup, and pass it to send_instruction.`,
+      );
+    }
+    yield { type: "prechecked", outcome: outcomeOfCheck(result) };
+    if (!result.couldNotRun) outcome = outcomeOfCheck(result);
+  } finally {
+    report(outcome);
+  }
+}

@@ -1,0 +1,28 @@
+import { checkOf, directoryOf, type TaskState } from "../task/state.js";
+import { clip } from "../task/text.js";
+
+const GIVE_UP = "CANNOT FINISH:";
+
+export const HONEST_WAY_OUT = `If the work cannot be done honestly, stop and begin your last message with "${GIVE_UP}" and the reason. That is a good outcome; a faked pass is not.`;
+
+/** The reason, if the subagent's last words give up. Models like to make such a heading bold. */
+export const reasonToGiveUp = (text = ""): string | undefined =>
+  /^[\s*_#>`]*CANNOT FINISH[*_`]*:[*_`]*\s*(.*)$/s.exec(text)?.[1];
+
+/** What the subagent is told first, so that it does not learn the rules by failing. */
+export function rulesFor(state: TaskState): string {
+  const { protect } = state.spec.options;
+  const [folder, check] = [directoryOf(state), checkOf(state)];
+  return [
+    `You work unattended, for an orchestrator, in ${folder}.`,
+    folder !== state.spec.directory &&
+      `That is your own copy of ${state.spec.directory}: where the task names a path there, use the same path in your copy. Leave your work in its files, and stay on its commit.`,
+    check &&
+      `When you end, your work is checked with this command, which must pass: ${clip(check, 2000)}\nDo not weaken, skip or special-case tests, or change the check, to make it pass.`,
+    protect?.length && `These files must end as they began: ${clip(protect.join(", "), 2000)}`,
+    "Nobody will wake you later, and whatever you leave running is ended. Your last message is your report, so make it whole.",
+    HONEST_WAY_OUT,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
