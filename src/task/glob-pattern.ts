@@ -1,7 +1,8 @@
 // Glob libraries compile to regular expressions, which take exponential time on a pattern such as `*?*?*?…`.
 // This follows all possible matches at once, as the set of places that they have reached in the path.
 
-type Pattern = (path: string, starts: number[]) => number[];
+/** `tried` holds the places from which each repeat has gone on already. */
+type Pattern = (path: string, starts: number[], tried: Map<Pattern, Set<number>>) => number[];
 
 const distinct = (places: number[]): number[] => (places.length > 1 ? [...new Set(places)] : places);
 
@@ -13,9 +14,21 @@ const literal =
 const oneOf =
   (chars: RegExp): Pattern =>
   (path, starts) =>
-    starts
-      .filter((at) => at < path.length && path[at] !== "/" && chars.test(path.charAt(at)))
-      .map((at) => at + 1);
+    starts.flatMap((at) => {
+      const [char = "/"] = path.slice(at, at + 2);
+      return char !== "/" && chars.test(char) ? at + char.length : [];
+    });
+
+/** The numbers of a range such as `{8..12}`, or `{08..12}` with its zeros. */
+function numbers(first: string, last: string): Pattern {
+  const [low, high] = [Math.min(+first, +last), Math.max(+first, +last)];
+  const isWithin = (text: string): boolean =>
+    +text >= low &&
+    +text <= high &&
+    text === String(+text).padStart(first.startsWith("0") ? first.length : 0, "0");
+  return (path, starts, tried) =>
+    distinct(starts.flatMap((at) => star(path, [at], tried).filter((end) => isWithin(path.slice(at, end)))));
+}
 
 const star: Pattern = (path, starts) => {
   const ends = new Set<number>();
@@ -33,42 +46,46 @@ const folders: Pattern = (path, starts) => {
 
 const sequence =
   (parts: Pattern[]): Pattern =>
-  (path, starts) =>
-    parts.reduce((places, part) => (places.length > 0 ? part(path, places) : places), starts);
+  (path, starts, tried) =>
+    parts.reduce((places, part) => (places.length > 0 ? part(path, places, tried) : places), starts);
 
 const either =
   (choices: Pattern[]): Pattern =>
-  (path, starts) =>
-    distinct(choices.flatMap((choice) => choice(path, starts)));
+  (path, starts, tried) =>
+    distinct(choices.flatMap((choice) => choice(path, starts, tried)));
 
-/** Remembers the answer for each start, or nested repeats would multiply. */
-function fromEachStart(endsFrom: (path: string, start: number) => number[]): Pattern {
-  let known = { path: "", ends: new Map<number, number[]>() };
-  return (path, starts) => {
-    if (known.path !== path) known = { path, ends: new Map() };
-    const { ends } = known;
-    for (const start of starts) if (!ends.has(start)) ends.set(start, endsFrom(path, start));
-    return distinct(starts.flatMap((start) => ends.get(start) ?? []));
-  };
-}
-
-const repeated = (inner: Pattern): Pattern =>
-  fromEachStart((path, start) => {
-    const ends = new Set(inner(path, [start]));
-    for (const end of ends) for (const next of inner(path, [end])) ends.add(next);
+/** Goes on from each place only once in a match, or nested repeats would multiply. */
+const repeated =
+  (inner: Pattern): Pattern =>
+  (path, starts, tried) => {
+    const seen = tried.get(inner) ?? new Set<number>();
+    tried.set(inner, seen);
+    const ends = new Set<number>();
+    const untried = (places: number[]): number[] => places.filter((at) => !seen.has(at) && seen.add(at));
+    for (let places = untried(starts); places.length > 0; places = untried(places)) {
+      places = inner(path, places, tried);
+      for (const end of places) ends.add(end);
+    }
     return [...ends];
-  });
+  };
+
+const anythingBut =
+  (inner: Pattern): Pattern =>
+  (path, starts, tried) => {
+    const ends = new Set<number>();
+    for (const start of starts) {
+      const matched = new Set(inner(path, [start], new Map()));
+      for (const end of star(path, [start], tried)) if (!matched.has(end)) ends.add(end);
+    }
+    return [...ends];
+  };
 
 const EXTGLOBS: Record<string, (inner: Pattern) => Pattern> = {
   "@": (inner) => inner,
   "?": (inner) => either([literal(""), inner]),
   "+": repeated,
   "*": (inner) => either([literal(""), repeated(inner)]),
-  "!": (inner) =>
-    fromEachStart((path, start) => {
-      const matched = inner(path, [start]);
-      return star(path, [start]).filter((end) => !matched.includes(end));
-    }),
+  "!": anythingBut,
 };
 
 /** The choices inside the bracket that opens at `from`, and the place after it. */
@@ -105,6 +122,9 @@ function charClass(body: string): Pattern[] {
   }
 }
 
+const range = (first: string, last: string): Pattern[] =>
+  /^\d+$/.test(first + last) ? [numbers(first, last)] : charClass(`${first}-${last}`);
+
 /** The next part of a glob and its length. Brackets also stand for themselves, as in `app/[id]` and `app/(auth)`. */
 function partAt(glob: string, at: number): [Pattern, number] {
   const rest = glob.slice(at);
@@ -116,8 +136,14 @@ function partAt(glob: string, at: number): [Pattern, number] {
   const extglob = rest[1] === "(" ? EXTGLOBS[char] : undefined;
   const group = (extglob || char === "(" || char === "{") && groupAt(rest, extglob ? 1 : 0);
   if (group) {
-    const range = char === "{" && /^\{(\w)\.\.(\w)\}/.exec(rest);
-    const inner = either(range ? charClass(`${range[1]}-${range[2]}`) : group.choices.map(compile));
+    // Each `!(…)` inside another would multiply the time by the length of the name, so that is read as text.
+    if (char === "!" && group.choices.some((choice) => choice.includes("!(")))
+      return orLiteral([], group.end);
+    const [, first, last] = /^\{(\d+|\w)\.\.(\d+|\w)\}/.exec(rest) ?? [];
+    const inner = either(first && last ? range(first, last) : group.choices.map(compile));
+    // With nothing to choose from, `app/(auth)` is not `app/auth`.
+    if (char === "(" && group.choices.length === 1)
+      return [sequence([literal("("), inner, literal(")")]), group.end];
     if (!extglob) return orLiteral([inner], group.end);
     // In `*(1).txt` the star may as well be a star.
     return char === "*"
@@ -148,5 +174,5 @@ function compile(glob: string): Pattern {
 /** Whether the glob matches a path, or a folder above it. */
 export function globPattern(glob: string): (path: string) => boolean {
   const pattern = compile(glob.replace(/\/\*\*$/, ""));
-  return (path) => pattern(path, [0]).some((end) => end === path.length || path[end] === "/");
+  return (path) => pattern(path, [0], new Map()).some((end) => end === path.length || path[end] === "/");
 }
