@@ -3,6 +3,7 @@ import { isInside, realPath } from "../process/disk.js";
 import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";
 import type { Limits } from "./permissions.js";
+import { writtenBy } from "./shell-writes.js";
 import { configDirectory, userHome } from "./user-settings.js";
 
 // A prompt often names the project's own path, and an isolated subagent that wrote there would bypass the merge.
@@ -18,34 +19,6 @@ export const WRITE_HOOK = {
   PreToolUse: [{ matcher: [...EDIT_TOOLS, "Bash"].join("|"), hookCallbackIds: ["own-folder"] }],
 };
 
-// Shell commands cannot be told apart for certain. These are the usual ways to change a folder, or to go and work in it.
-const WRITERS = /^(cd|pushd|rm|rmdir|mv|touch|mkdir|tee|chmod|truncate|patch|unlink)$/;
-const WRITES_LAST = /^(cp|ln|rsync|install)$/;
-const GIT_READERS = /^(status|log|diff|show|ls-files|grep|blame|rev-parse)$/;
-
-/** The words of a command that name what it writes to. */
-function writtenBy(command: string): string[] {
-  const tokens = command.match(/(?:"[^"]*"|'[^']*'|\\.|[^\s;&|<>()"'\\])+|>+|[;&|\n()]/gs) ?? [];
-  const commands: string[][] = [[]];
-  for (const token of tokens)
-    if (/^[;&|\n()]$/.test(token)) commands.push([]);
-    else commands.at(-1)?.push(token.replace(/"([^"]*)"|'([^']*)'|\\(.)/gs, "$1$2$3"));
-  return commands.flatMap((words) => {
-    const [program = "", ...args] = words;
-    const editsInPlace =
-      /^(sed|perl)$/.test(program) && args.some((arg) => /^(-[a-zA-Z]*i|--in-place)/.test(arg));
-    const isGitWrite = program === "git" && !args.some((arg) => GIT_READERS.test(arg));
-    return [
-      ...words.filter((_, index) => words[index - 1]?.startsWith(">")),
-      ...(WRITERS.test(program) || editsInPlace || isGitWrite
-        ? args
-        : WRITES_LAST.test(program)
-          ? args.slice(-1)
-          : []),
-    ];
-  });
-}
-
 /** What to tell a subagent whose tool call would write into the user's tree. */
 export function writeOutside(
   { path, root }: OwnFolder,
@@ -55,14 +28,14 @@ export function writeOutside(
   const file = fileOf(input);
   const targets =
     file === undefined
-      ? writtenBy(asText(input["command"]) ?? "").filter((word) => /^(\/|~|\$HOME|\.\.)/.test(word))
+      ? writtenBy(asText(input["command"]) ?? "").filter((word) => /^(\/|~|\$\{?HOME|\.\.)/.test(word))
       : [file];
   const target = targets
     .map((word) =>
       realPath(
         resolve(
           directory,
-          word.replace(/^(~|\$HOME)(?=\/|$)/, () => userHome(env)),
+          word.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => userHome(env)),
         ),
       ),
     )

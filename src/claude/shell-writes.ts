@@ -1,0 +1,59 @@
+import { basename } from "node:path";
+
+// Shell commands cannot be told apart for certain. These are the usual ways to change a folder, or to go and work in it.
+const WRITERS = /^(cd|pushd|rm|rmdir|mv|touch|mkdir|tee|chmod|truncate|patch|unlink)$/;
+const WRITES_LAST = /^(cp|ln|rsync|install)$/;
+const GIT_READERS = /^(status|log|diff|show|ls-files|grep|blame|rev-parse)$/;
+const BEFORE_PROGRAM = /^(\w+=.*|[!{]|if|then|elif|else|do|while|until|time|env|command|exec|sudo)$/s;
+
+// A comment, a redirection, a word, or the end of a command.
+const TOKEN = /#[^\n]*|[\d&]?(?:>[>|&]?|<+&?)|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|<>()"'\\])+|[;&|\n()]/gs;
+const HERE_DOCUMENT = /(?<!<)<<-?[ \t]*["'\\]?(\w+)/;
+
+/** The text that a command is fed is no command. */
+function withoutHereDocuments(script: string): string {
+  const lines = script.split("\n");
+  for (let at = 0; at < lines.length; at++) {
+    const mark = HERE_DOCUMENT.exec(lines[at] ?? "")?.[1];
+    const end = mark ? lines.findIndex((line, index) => index > at && line.trim() === mark) : -1;
+    if (end > at) lines.splice(at + 1, end - at);
+  }
+  return lines.join("\n");
+}
+
+function writtenArguments(words: string[]): string[] {
+  const [file = "", ...args] = words.slice(words.findIndex((word) => !BEFORE_PROGRAM.test(word)));
+  const program = basename(file);
+  const values = args.map((arg) => arg.replace(/^--[\w-]+=/, ""));
+  if (program === "git") {
+    const action = args.find(
+      (arg, at) => !arg.startsWith("-") && !/^(-[cC]|--git-dir|--work-tree)$/.test(args[at - 1] ?? ""),
+    );
+    return GIT_READERS.test(action ?? "") ? [] : values;
+  }
+  if (WRITES_LAST.test(program)) {
+    const option = program === "rsync" ? -1 : args.findIndex((arg) => /^(-t$|--target-directory)/.test(arg));
+    return option < 0
+      ? args.slice(-1)
+      : values.slice(args[option]?.includes("=") ? option : option + 1).slice(0, 1);
+  }
+  const editsInPlace =
+    /^(sed|perl)$/.test(program) && args.some((arg) => /^(-[a-zA-Z]*i|--in-place)/.test(arg));
+  return WRITERS.test(program) || editsInPlace ? args : [];
+}
+
+/** The words of a shell script that name what it writes to. */
+export function writtenBy(script: string): string[] {
+  const commands: string[][] = [[]];
+  const outputs: string[] = [];
+  let redirection = "";
+  for (const token of withoutHereDocuments(script).match(TOKEN) ?? []) {
+    const word = token.replace(/"([^"]*)"|'([^']*)'|\\(.)/gs, "$1$2$3");
+    const isRedirection = /^[\d&]?[<>]/.test(token);
+    if (/^([;&|\n()]$|#)/.test(token)) commands.push([]);
+    else if (redirection.includes(">")) outputs.push(word);
+    else if (!redirection && !isRedirection) commands.at(-1)?.push(word);
+    redirection = isRedirection ? token : "";
+  }
+  return [...outputs, ...commands.flatMap(writtenArguments)];
+}
