@@ -64,10 +64,10 @@ export async function undoMerge(needs: Merging, taskId: string): Promise<UndoRes
   return result;
 }
 
-/** The task's own last merge, or else its conversation's. */
+/** A merge is of a conversation, whichever of its tasks was named, and so is its undo. */
 function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string): Merge {
   const rows = store.rows.conversation(conversation);
-  const holder = store.row(id).merges ? id : rows.findLast(({ merges }) => merges)?.id;
+  const holder = rows.findLast(({ merges }) => merges)?.id;
   const merge = holder === undefined ? undefined : store.state(holder).merges.at(-1);
   if (merge && store.rows.get(merge.task)) return merge;
   const why = merge
