@@ -4,6 +4,8 @@ import { shownPath } from "./raw-path.js";
 // More than any reader pages through; the list of files stays whole.
 const MAX_PATCH_BYTES = 16 * 1024 * 1024;
 const LEFT_OUT = "[left out: the patch is longer than 16 MB]\n";
+// To compare lines git takes nearly three times a file's size in memory. A larger file shows as a binary one.
+const MAX_TEXT = ["-c", "core.bigFileThreshold=64m"];
 
 export interface FileDiff {
   path: string;
@@ -30,8 +32,8 @@ export async function diffTrees(
   if (from === to) return [];
   const diff = ["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
   const [fields, patch] = await Promise.all([
-    git.fields([...diff, "-z", "--raw", "--numstat", from, to]),
-    git.run([...diff, "--patch", ...flags, from, to], { maxBytes: MAX_PATCH_BYTES }),
+    git.fields([...MAX_TEXT, ...diff, "-z", "--raw", "--numstat", from, to]),
+    git.run([...MAX_TEXT, ...diff, "--patch", ...flags, from, to], { maxBytes: MAX_PATCH_BYTES }),
   ]);
   const sections = patch.stdout.toString().split(/(?<=\n)(?=diff --git )/);
   if (patch.isCut) sections.pop();

@@ -1,7 +1,16 @@
 import { expect } from "chai";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { agent, withWorld, world } from "../support/each.js";
 import { merge, project, work } from "../support/isolated.js";
+import { procText } from "../support/world.js";
+
+function peakMegabytes(pid) {
+  try {
+    return /VmHWM:\s*(\d+)/.exec(procText(pid, "status"))[1] / 1024;
+  } catch {
+    return 0;
+  }
+}
 
 describe("a big merge", function () {
   this.timeout(600_000);
@@ -24,14 +33,17 @@ describe("a big merge", function () {
     expect(answeredMidway).to.be.above(0);
   });
 
-  it("does not read a 200 MB file into the daemon for one line", async function () {
+  it("holds a 200 MB file in memory at most once for one line, in git too", async function () {
     if (process.platform !== "linux") this.skip();
-    const peakMegabytes = () =>
-      /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${world.lockHolder()}/status`, "utf8"))[1] / 1024;
     world.sh(`yes ${"x".repeat(99)} | head -c 200000000 > big.txt; git add -A; git commit -qm big`);
-    const before = peakMegabytes();
-    expect((await merge(await work("echo more >> big.txt"))).files).to.eql(["big.txt"]);
+    let peak = 0;
+    const watch = setInterval(() => (peak = Math.max(peak, ...world.processes().map(peakMegabytes))), 50);
+    try {
+      expect((await merge(await work("echo more >> big.txt"))).files).to.eql(["big.txt"]);
+    } finally {
+      clearInterval(watch);
+    }
     expect(statSync(world.path("big.txt")).size).to.equal(200_000_005);
-    expect(peakMegabytes() - before).to.be.below(100);
+    expect(peak).to.be.within(1, 250);
   });
 });
