@@ -6,7 +6,7 @@ const MISSING = "It ended without the output that output_schema asks for; send_i
 
 export const outputSchema: Check = {
   after: ({ task: { state } }) =>
-    state.agentRan && state.spec.options.output_schema && state.structuredOutput === undefined
+    !state.spec.kind && state.spec.options.output_schema && state.structuredOutput === undefined
       ? of(fail("no_output", MISSING))
       : EMPTY,
 };
