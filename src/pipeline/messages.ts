@@ -26,8 +26,7 @@ export function firstMessage(context: Context): AgentMessage {
     session: last?.session === undefined ? undefined : { id: last.session, costUsd },
     parts: [
       ...missedSteering(last ? history.state(last.id).inbox : []),
-      ...earlier.slice(lastIndex + 1).flatMap(({ id }) => recap(context, id)),
-      ...ownParts(context),
+      ...ownParts(context, earlier.slice(lastIndex + 1)),
     ],
   };
 }
@@ -43,14 +42,16 @@ export function messageForLostSession(context: Context): AgentMessage | undefine
   const { spec, costUsd } = context.task.state;
   const earlier = context.history.earlier(spec).filter(({ usesModel }) => usesModel);
   if (costUsd || earlier.some(({ hasCost }) => hasCost)) return undefined;
-  return { parts: [...earlier.flatMap(({ id }) => recap(context, id)), ...ownParts(context)] };
+  return { parts: ownParts(context, earlier) };
 }
 
-function ownParts(context: Context): string[] {
+/** The results that it waited for come first, since the prompts that were not heard may speak of them. */
+function ownParts(context: Context, unheard: { id: string }[]): string[] {
   const { id, state } = context.task;
   const { conflicts, undecided = {} } = state.worktree ?? {};
   return [
     ...resultsOfOthers(context, state.spec),
+    ...unheard.flatMap((earlier) => recap(context, earlier.id)),
     ...(conflicts ? [conflictNote(conflicts, Object.keys(undecided))] : []),
     context.history.prompt(id),
   ];
