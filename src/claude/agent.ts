@@ -172,7 +172,12 @@ function afterExit(
   if (outcome.unknownFlag === RENEW_FLAG && attempt.renewSystemPrompt)
     return runAttempt(context, { ...attempt, renewSystemPrompt: false });
   // Steering that raced the end of the process opens another.
-  if (!usageLimit && inbox.length > 0 && session && (!failure || outcome.aborted))
+  if (
+    !usageLimit &&
+    inbox.length > 0 &&
+    session &&
+    (!failure || failure.code === "gave_up" || outcome.aborted)
+  )
     return runAttempt(context, { ...attempt, session, resume: true, sessionCostUsd, parts: [] });
   if (failure) return of({ type: "agent_end", failure, usageLimit });
 

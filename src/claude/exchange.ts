@@ -7,6 +7,8 @@ import {
   type TaskEvent,
   warning,
 } from "../task/events.js";
+import type { Failure } from "../task/failure.js";
+import { givingUp } from "../task/give-up.js";
 import { oneLine } from "../task/text.js";
 import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
 import { describeTool } from "./describe-tool.js";
@@ -47,6 +49,8 @@ export interface Exchange {
   turns: number;
   compacted: boolean;
   goalAbandoned: boolean;
+  /** It has given up, and read no steering since. Remarks that the CLI draws from it afterwards change nothing. */
+  gaveUp?: Failure;
 }
 
 /** The exchange after one input, with the events and the lines for stdin that the input causes. */
@@ -96,7 +100,7 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       const rest = { ...exchange, unread: exchange.unread.filter((other) => other !== message) };
       // A dropped message stays in the task's inbox, and opens the next process.
       return input.type === "message_read"
-        ? { exchange: { ...rest, busy: true }, events: deliveredEvents([message]) }
+        ? { exchange: { ...rest, busy: true, gaveUp: undefined }, events: deliveredEvents([message]) }
         : { exchange: rest };
     }
     case "init":
@@ -142,6 +146,12 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
     case "result":
       // A resumed session first says that its background commands were ended. The prompt's own turn follows.
       return input.isNotice && !exchange.result ? { exchange } : onResult(exchange, input);
+    case "earlier": {
+      const gaveUp = exchange.gaveUp ? undefined : givingUp(input.text);
+      if (!gaveUp || exchange.unread.length > 0) return { exchange, events: [input] };
+      // A goal or a Stop hook is sending it back to work. Unlike a kill, an interrupt still brings the cost.
+      return { exchange: { ...exchange, gaveUp }, events: [input], lines: [interruptLine("gave-up")] };
+    }
     case "goal_abandoned":
       return { exchange: { ...exchange, goalAbandoned: true } };
     case "compacted":
@@ -163,14 +173,17 @@ const backgroundEvents = (exchange: Exchange, commands: string[]): TaskEvent[] =
   exchange.background.length + commands.length > 0 ? [{ type: "background", commands }] : [];
 
 function onResult(exchange: Exchange, result: CliResult): Transition {
+  const isLastWord = !result.failure && exchange.unread.length === 0;
+  const gaveUp = exchange.gaveUp ?? (isLastWord ? givingUp(result.turn.text) : undefined);
   // After a failure nobody is left to use what a background command brings.
-  const background = result.failure && !result.aborted ? [] : exchange.background;
+  const background = gaveUp || (result.failure && !result.aborted) ? [] : exchange.background;
   const pending = exchange.unread.length + background.length + Object.keys(exchange.requests).length > 0;
   const open = exchange.open && pending;
   return {
     exchange: {
       ...exchange,
       result,
+      gaveUp,
       busy: false,
       open,
       background,

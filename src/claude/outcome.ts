@@ -36,7 +36,7 @@ export function outcomeOf(
           message: `The Claude CLI at ${launch.cli} is too old: it lacks ${unknownFlag}. ${UPDATE_HINT}`,
         }
       : failureOf(exchange, exit, silence, launch),
-    usageLimit: last?.usageLimit,
+    usageLimit: exchange.gaveUp ? undefined : last?.usageLimit,
     unknownFlag,
     aborted: last?.aborted ?? false,
     goalAbandoned: exchange.goalAbandoned,
@@ -56,6 +56,7 @@ function failureOf(
       code: "cli_not_found",
       message: `The Claude CLI at ${launch.cli} could not be started (${exit.spawnError}). ${INSTALL_HINT}`,
     };
+  if (exchange.gaveUp) return exchange.gaveUp;
   if (silence === "stalled")
     return {
       code: "stalled",

@@ -1,13 +1,8 @@
+import { GIVE_UP } from "../task/give-up.js";
 import { checkOf, directoryOf, type TaskState } from "../task/state.js";
 import { clip } from "../task/text.js";
 
-const GIVE_UP = "CANNOT FINISH:";
-
 export const HONEST_WAY_OUT = `If the work cannot be done honestly, stop and begin your last message with "${GIVE_UP}" and the reason. That is a good outcome; a faked pass is not.`;
-
-/** The reason, if the subagent's last words give up. Models like to make such a heading bold. */
-export const reasonToGiveUp = (text = ""): string | undefined =>
-  /^[\s*_#>`]*CANNOT FINISH[*_`]*:[*_`]*\s*(.*)$/s.exec(text)?.[1];
 
 /** What the subagent is told first, so that it does not learn the rules by failing. */
 export function rulesFor(state: TaskState): string {

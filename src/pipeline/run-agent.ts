@@ -1,10 +1,9 @@
 import { concat, concatMap, EMPTY, type ObservableInput, of } from "rxjs";
 import type { AgentEnd } from "../claude/agent.js";
 import { fail, type TaskEvent } from "../task/events.js";
-import { clip } from "../task/text.js";
 import { onGoalVerdict } from "./goal-verdict.js";
 import { type AgentMessage, firstMessage, messageForLostSession, nextMessage } from "./messages.js";
-import { HONEST_WAY_OUT, reasonToGiveUp, rulesFor } from "./rules.js";
+import { HONEST_WAY_OUT, rulesFor } from "./rules.js";
 import { type Stage, stage } from "./run.js";
 import type { Work } from "./until-accepted.js";
 import { onUsageLimit } from "./usage-limit.js";
@@ -29,8 +28,6 @@ export const runAgent: Work = (run, feedback, ready$) => {
     { failure, usageLimit, judgement }: AgentEnd,
   ): ObservableInput<TaskEvent> => {
     if (usageLimit) return onUsageLimit(run, usageLimit.resetsAt);
-    const reason = failure ? undefined : reasonToGiveUp(run.task.state.text);
-    if (reason !== undefined) return [fail("gave_up", `The subagent gave up: ${clip(reason, 1500)}`)];
     if (!failure)
       return concat(
         judgement ? onGoalVerdict(judgement) : EMPTY,

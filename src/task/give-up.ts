@@ -1,0 +1,12 @@
+import type { Failure } from "./failure.js";
+import { clip } from "./text.js";
+
+/** What a subagent begins its last message with when it cannot do the work. */
+export const GIVE_UP = "CANNOT FINISH:";
+
+/** The failure, if these words give up. Models like to make such a heading bold. */
+export function givingUp(text = ""): Failure | undefined {
+  const reason = /^[\s*_#>`]*CANNOT FINISH[*_`]*:[*_`]*\s*(.*)$/s.exec(text)?.[1];
+  if (reason === undefined) return undefined;
+  return { code: "gave_up", message: `The subagent gave up: ${clip(reason, 1500) || "it gave no reason."}` };
+}
