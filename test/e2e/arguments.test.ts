@@ -10,9 +10,9 @@ const placeOf = async (client, options = {}) =>
 describe("the tools' arguments", () => {
   withWorld({ standIn: true });
 
-  it("lists thirteen annotated tools in at most 14 KB, with short instructions", async () => {
+  it("lists fifteen annotated tools in at most 14 KB, with short instructions", async () => {
     const { tools } = await agent.client.listTools();
-    expect(tools).to.have.length(13);
+    expect(tools).to.have.length(15);
     for (const { annotations } of tools) expect(annotations.readOnlyHint).to.be.a("boolean");
     expect(Buffer.byteLength(JSON.stringify({ tools }))).to.be.at.most(14_000);
     expect(agent.client.getInstructions().length).to.be.within(100, 600);

@@ -16,10 +16,12 @@ describe("verify", () => {
       status: "completed",
       result: "Now they do.",
       num_turns: 3,
-      verification: { passed: true, attempts: 2, exit_code: 0, output: "EXPECTED 4" },
     });
+    const { log, ...verification } = result.verification;
+    expect(verification).to.eql({ passed: true, attempts: 2, exit_code: 0, output: "EXPECTED 4" });
+    expect(world.read(log)).to.equal("EXPECTED 4\n");
     expect(result.cost_usd).to.be.closeTo(3 * one.cost_usd, 1e-9);
-    expect(heard(model.lastRequest)).to.match(/end of its output:\nEXPECTED 4/);
+    expect(heard(model.lastRequest)).to.match(/Its output:\nEXPECTED 4/);
   });
 
   it("fails a subagent that falsely claims success, after its retries", async () => {

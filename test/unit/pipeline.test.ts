@@ -23,8 +23,11 @@ const broken = (message) => () => throwError(() => new Error(message));
 describe("a task's life", () => {
   it("prepares, works, verifies, settles and completes", async () => {
     const run = await ran({ options: VERIFY });
-    expect(run.calls).to.eql(["prepare", "noteBaseline", "agent", "shell", "settle"]);
-    expect(typesOf(run)).to.eql(["started", "session", "turn", "verified", "changed", "ended"]);
+    expect(run.calls).to.eql([
+      ...["prepare", "noteBaseline", "agent", "requireIntact"],
+      ...["beforeCheck", "shell", "afterCheck", "linksBack", "settle"],
+    ]);
+    expect(typesOf(run)).to.eql(["started", "session", "turn", "finished", "verified", "changed", "ended"]);
     expect(outcomeOf(run)).to.equal("completed");
   });
 
@@ -40,10 +43,10 @@ describe("a task's life", () => {
       expect(typesOf(run).slice(-2)).to.eql(["changed", "ended"]);
     });
 
-  it("completes though its changes could not be recorded, and logs why", async () => {
+  it("completes though its changes could not be recorded, and warns why", async () => {
     const run = await ran({ workspace: { settle: broken("git is gone") } });
     expect(outcomeOf(run)).to.equal("completed");
-    expect(run.task.state.lastLog).to.include("git is gone");
+    expect(run.task.state.warnings.join()).to.include("git is gone");
   });
 
   it("checks nothing after the agent has failed", async () => {
@@ -128,10 +131,10 @@ describe("a failed verify", () => {
     expect([outcomeOf(run), count(run, "agent")]).to.eql(["failed verify_failed", 1]);
   });
 
-  it("is retried without a goal that was already met", async () => {
+  it("is retried with a goal that was already met, to judge it again", async () => {
     const agent = [answers({}, { judgement: { verdict: "met" } }), answers()];
     const run = await ran({ options: VERIFY, spec: { goal: "green" }, agent, shell: [exits(1), exits(0)] });
-    expect(run.invocations.map(({ goal }) => goal)).to.eql(["green", undefined]);
+    expect(run.invocations.map(({ goal }) => goal)).to.eql(["green", "green"]);
   });
 
   it("cannot come from a blank command", async () => {
@@ -282,8 +285,8 @@ describe("a deadline", () => {
     expect([outcomeOf(run), run.calls]).to.eql(["failed timeout", ["prepare", "settle"]]);
   });
 
-  it("does not count the time for settling", async () =>
-    expect(outcomeOf(await slowAt("settle"))).to.equal("completed"));
+  it("counts the time for settling, where a git filter can hang", async () =>
+    expect(outcomeOf(await slowAt("settle"))).to.equal("failed timeout"));
 });
 
 describe("a usage limit", () => {

@@ -62,6 +62,11 @@ const FIELDS = {
   ended: { status, error },
   reported: {},
   merged: { steps: ids },
+  unmerged: { commit: id, steps: fc.array(fc.record({ id }), { maxLength: 2 }) },
+  earlier: { text },
+  finished: {},
+  prechecked: { outcome: fc.record({ passed: fc.boolean() }) },
+  stale: {},
 };
 
 /** The members of the `TaskEvent` union, as the compiler sees them. */
@@ -120,17 +125,23 @@ describe("the reducer, over any history", function () {
   );
 
   it(
-    "changes nothing after the end but the worktree, what was merged and whether it was reported",
+    "changes nothing after the end but the worktree, what was merged, and whether it is stale or was reported",
     holds((events) => {
       const ended = fold([...beforeTheEnd(events), END]);
-      const outliving = ["worktree", "mergedSteps", "reported"];
-      expect(without(events.reduce(reduce, ended), outliving)).to.eql(without(ended, outliving));
+      const outliving = ["worktree", "mergedSteps", "merges", "reported", "verification"];
+      const later = events.reduce(reduce, ended);
+      expect(without(later, outliving)).to.eql(without(ended, outliving));
+      const isStale = ended.verification && events.some(({ type }) => type === "stale");
+      expect(later.verification).to.eql(
+        isStale ? { ...ended.verification, stale: true } : ended.verification,
+      );
     }),
   );
 
   it(
     "keeps the last worktree less every merged step, and a report, before the end and after it",
-    holds((events) => {
+    holds((all) => {
+      const events = all.filter(({ type }) => type !== "unmerged");
       const merged = events.flatMap(({ steps = [] }) => steps);
       const last = events.findLast(({ type }) => type === "worktree")?.worktree;
       const { worktree, mergedSteps, reported } = fold(events);
@@ -139,6 +150,16 @@ describe("the reducer, over any history", function () {
       );
       expect(mergedSteps).to.eql(merged);
       expect(reported).to.equal(events.some(({ type }) => type === "reported"));
+    }),
+  );
+
+  it(
+    "has a step again, and not as merged, once its merge is undone",
+    holds((events) => {
+      const undo = { type: "unmerged", commit: "c", steps: [{ id: "a" }], at: 1 };
+      const { worktree, mergedSteps } = fold([...events, undo]);
+      expect(mergedSteps).not.to.include("a");
+      if (worktree) expect(worktree.steps.filter(({ id }) => id === "a")).to.have.length(1);
     }),
   );
 

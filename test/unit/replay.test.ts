@@ -38,7 +38,13 @@ describe("a recording of the real CLI, replayed through a whole task,", function
   async function replay(name, settings = {}) {
     const env = { PATH: process.env.PATH, HOME: directory, RECORDING: join(RECORDINGS, `${name}.ndjson`) };
     const silenceLimits = { stalled: () => 60_000, background: () => 60_000 };
-    const context = { env, silenceLimits, marker: randomUUID(), onOutput() {} };
+    const context = {
+      env,
+      silenceLimits,
+      marker: randomUUID(),
+      onOutput() {},
+      systemPromptFile: join(directory, "system-prompt"),
+    };
     const run = fakeRun({
       spec: { cli, directory, project: directory, goal: name === "goal" ? "green" : undefined },
       settings,
