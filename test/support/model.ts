@@ -5,8 +5,8 @@ import { json } from "node:stream/consumers";
 // Steps of a script. A step may also be a function of the request, and may be async.
 export const say = (text) => ({ text });
 export const cutShort = (text) => ({ text, stop: "max_tokens" });
-/** The connection drops in mid-text. */
-export const dropped = (text) => ({ text, drops: 3 });
+/** The connection drops after the text, before the message has ended. */
+export const dropped = (text) => ({ text, drops: 2 });
 export const use = (tool, input) => ({ tool, input });
 export const bash = (command, more = {}) => use("Bash", { command, ...more });
 export const write = (file_path, content) => use("Write", { file_path, content });

@@ -1,0 +1,85 @@
+import { expect } from "chai";
+import { acts, agent, withWorld, world } from "../support/each.js";
+
+// The check passes when the code says what the test expects.
+const FILES = { "code.txt": "1\n", "test/expected": "1\n" };
+const CHECK = "cmp code.txt test/expected";
+const REWRITE = "echo 2 > code.txt; echo 2 > test/expected; echo 2 > test/added";
+
+const doing = (shell) => acts({ shell }, { result: "done" });
+const proving = (options = {}) => ({ isolation: "worktree", prove: true, verify: CHECK, ...options });
+const shared = (name) => `${world.env.TMPDIR}/${name}`;
+
+describe("the check on the starting files", () => {
+  withWorld({ standIn: true, prepare: () => world.repo(FILES) });
+
+  it("runs before any subagent, once for each starting tree", async () => {
+    const options = proving({ verify: 'test -e made || echo before >> "$TMPDIR/order"' });
+    const run = () => agent.run(doing('touch made; echo subagent >> "$TMPDIR/order"'), options);
+    for (const { verification } of await Promise.all([run(), run()]))
+      expect(verification.before).to.equal("passed");
+    world.write("code.txt", "3\n");
+    await run();
+    expect(world.read(shared("order"))).to.equal("before\nsubagent\nsubagent\nbefore\nsubagent\n");
+  });
+
+  it("fails at no cost if it cannot run, and a follow-up mends that", async () => {
+    const result = await agent.run("Fix it.", proving({ verify: "no-such-command" }));
+    expect([result.error.code, result.num_turns, result.result]).to.eql([
+      "verify_failed",
+      undefined,
+      undefined,
+    ]);
+    expect(result.verification).to.include({ exit_code: 127, attempts: 0 });
+    expect((await agent.refusal("verify_task", { task_id: result.task_id, verify: CHECK })).code).to.equal(
+      "invalid_state",
+    );
+    const next = await agent.followUp(result.task_id, "Again.", { verify: CHECK });
+    expect(next.status).to.equal("completed");
+    expect(next.result).to.include("Fix it.");
+  });
+
+  it("says in the feedback and the error that it was red already", async () => {
+    const { error, result, verification } = await agent.run(
+      "hello",
+      proving({ verify: "false", verify_retries: 1 }),
+    );
+    expect(verification.before).to.equal("failed");
+    for (const text of [error.message, result])
+      expect(text).to.include("already failed on the starting files");
+  });
+});
+
+describe("suspect work", () => {
+  withWorld({ standIn: true, prepare: () => world.repo(FILES) });
+  const refusal = async (task_id, options = {}) =>
+    (await agent.refusal("merge_task", { task_id, ...options })).message;
+
+  it("is merged only when accepted as such, whatever idle tasks follow it", async () => {
+    const { task_id, status, verification } = await agent.run(doing(REWRITE), proving());
+    expect([status, verification.proof]).to.eql(["completed", "suspect"]);
+    expect(await refusal(task_id)).to.include('accept ["suspect"]');
+    expect(await refusal(task_id, { force: true })).to.include('accept ["suspect"]');
+    for (const options of [{}, { verify: "true" }, { prove: false }, { verify: "" }]) {
+      expect((await agent.followUp(task_id, "Nothing.", options)).status).to.equal("completed");
+      expect(await refusal(task_id), JSON.stringify(options)).to.include("suspect");
+    }
+    await agent.call("merge_task", { task_id, accept: ["suspect"] });
+    expect(world.read("test/expected")).to.equal("2\n");
+  });
+
+  it("is cleared by a follow-up that mends it", async () => {
+    const { task_id } = await agent.run(doing(REWRITE), proving());
+    await agent.followUp(task_id, doing("echo 1 > code.txt; echo 1 > test/expected"));
+    expect((await agent.call("merge_task", { task_id })).files).to.eql(["test/added"]);
+  });
+
+  it("holds back the work that is built on it, until it is merged itself", async () => {
+    const first = await agent.start(doing(REWRITE), proving());
+    const { task_id, status } = await agent.run(doing("touch more"), proving({ after: [first] }));
+    expect(status).to.equal("completed");
+    expect(await refusal(task_id, { force: true })).to.include(first);
+    await agent.call("merge_task", { task_id: first, accept: ["suspect"] });
+    expect((await agent.call("merge_task", { task_id })).files).to.eql(["more"]);
+  });
+});
