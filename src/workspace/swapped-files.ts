@@ -1,11 +1,13 @@
-import { lutimesSync, rmSync, unlinkSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, lutimesSync, rmSync, unlinkSync } from "node:fs";
+import { copyFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { nulTerminated } from "../git/git.js";
 import { rawPath, statOf } from "../git/raw-path.js";
 import { commitTree, updateRefs } from "../git/repository.js";
 import { withScratchIndex } from "../git/snapshot.js";
 import { ABSENT, changedPaths, GITLINK, treeChanges } from "../git/trees.js";
-import { replaceWhole } from "../process/disk.js";
+import { makePrivateFolder, replaceWhole } from "../process/disk.js";
 import { inSlices } from "../process/in-slices.js";
 import type { Worktree } from "../task/events.js";
 import type { Checkout } from "./checkout.js";
@@ -18,6 +20,22 @@ import { pruneFolders } from "./swap.js";
 
 const swappedRef = (worktree: Worktree): string => keepingRef(worktree, "aside", "swapped");
 
+// Git alone would not bring a file back as it was: it converts line ends, and knows only two modes.
+const copiesFolder = ({ notesFolder }: Checkout): string => join(notesFolder, "swapped");
+const copyOf = (checkout: Checkout, path: string): string =>
+  join(copiesFolder(checkout), createHash("sha256").update(rawPath(path)).digest("hex"));
+const removeCopies = (checkout: Checkout): Promise<void> =>
+  rm(copiesFolder(checkout), { recursive: true, force: true });
+
+async function keepCopies(checkout: Checkout, paths: string[]): Promise<void> {
+  await removeCopies(checkout);
+  makePrivateFolder(copiesFolder(checkout));
+  for (const path of paths) {
+    const file = join(checkout.root, path);
+    if (statOf(file)?.isFile()) await copyFile(rawPath(file), copyOf(checkout, path));
+  }
+}
+
 export async function swapFiles(
   checkout: Checkout,
   scratch: string,
@@ -29,6 +47,7 @@ export async function swapFiles(
   const mixCommit = await commitTree(git, mix, [], "The files of a trial");
   const own = await commitTree(git, files, [mixCommit], "The task's files during a trial");
   await updateRefs(git, { [swappedRef(worktree)]: own });
+  await keepCopies(checkout, await changedPaths(git, files, mix));
   replaceWhole(swapNoteFile(checkout), JSON.stringify({ own, mix }));
   await writeChanges(checkout, scratch, files, mix);
 }
@@ -38,7 +57,7 @@ export async function restoreSwapped(checkout: Checkout, scratch: string, worktr
   const note = swapNoteOf(checkout);
   if (!note) return;
   // First these, since they may include the rules of what git ignores.
-  await writeChanges(checkout, scratch, note.mix, note.own);
+  await writeChanges(checkout, scratch, note.mix, note.own, (path) => copyOf(checkout, path));
   const forced = await changedPaths(checkout.git, worktree.visible, note.own);
   await writeChanges(
     checkout,
@@ -47,6 +66,7 @@ export async function restoreSwapped(checkout: Checkout, scratch: string, worktr
     note.own,
   );
   rmSync(swapNoteFile(checkout));
+  await removeCopies(checkout);
   await updateRefs(checkout.git, { [swappedRef(worktree)]: undefined });
 }
 
@@ -55,6 +75,7 @@ async function writeChanges(
   scratch: string,
   from: string,
   to: string,
+  exactCopyOf?: (path: string) => string,
 ): Promise<void> {
   const changes = (await treeChanges(git, from, to)).filter(
     ({ oldMode, newMode }) => oldMode !== GITLINK && newMode !== GITLINK,
@@ -73,6 +94,10 @@ async function writeChanges(
       input: nulTerminated(arriving),
     });
   });
+  for (const path of arriving) {
+    const copy = exactCopyOf?.(path);
+    if (copy && existsSync(copy)) await copyFile(copy, rawPath(join(root, path)));
+  }
   // Python trusts its cache while a file's size and second are the same, so each version gets a second of its own.
   await inSlices(arriving, (path) => {
     const seconds = Math.max(Date.now(), (earlier.get(path)?.mtimeMs ?? 0) + 1000) / 1000;
