@@ -88,6 +88,7 @@ const PLACEHOLDERS: Record<string, string> = {
   working_directory: "dir",
   allowed_tools: "tools",
   isolation: "none|worktree",
+  base: "revision",
   setup: "command",
   verify: "command",
   protect: "glob",

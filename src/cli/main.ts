@@ -19,6 +19,8 @@ import { steer } from "./commands/steer.js";
 import { stop } from "./commands/stop.js";
 import { undo } from "./commands/undo.js";
 import { verify } from "./commands/verify.js";
+import { land } from "./commands/land.js";
+import { report } from "./commands/report.js";
 import { wait } from "./commands/wait.js";
 import { err, printJson, safe } from "./terminal.js";
 
@@ -39,6 +41,8 @@ const COMMANDS = [
   diff,
   merge,
   undo,
+  land,
+  report,
   attach,
   dashboard,
   daemon,
@@ -51,7 +55,7 @@ export async function main(): Promise<void> {
 
   const program = new CliCommand("claude-orchestrator")
     .description(
-      "Claude CLI subagents for Cursor's agent, and for you. With no command it is an MCP server on stdio.\nWherever a task is named, the beginning of its id will do.",
+      "Claude CLI subagents for Cursor's agent, and for you. With no command it is an MCP server on stdio.\nWherever a task is named, its name or the beginning of its id will do.",
     )
     .version(ownRelease().version)
     .showHelpAfterError("(--help shows the usage)")

@@ -42,6 +42,7 @@ export function printBrief(task: Answers["stop_task"], { json }: JsonFlag): void
 export function printSummary(task: TaskResult, output: Output, fields: [string, string][] = []): void {
   const headline = [
     task.task_id,
+    task.name && safe(task.name),
     output.paint(statusColour(task.status), task.status),
     task.duration_ms !== undefined && duration(task.duration_ms),
     task.cost_usd !== undefined && dollars(task.cost_usd),
@@ -57,6 +58,20 @@ function outcomeFields(task: TaskResult): [string, string][] {
   const found: [string, string | false | undefined][] = [
     ["error", error && `${error.code}: ${error.message}`],
     ["note", task.note],
+    [
+      "landed",
+      task.landed
+        ?.map(({ task_id, name, commit }) =>
+          [commit?.slice(0, 10), name ?? task_id].filter(Boolean).join(" "),
+        )
+        .join("\n"),
+    ],
+    [
+      "held",
+      task.held
+        ?.map(({ task_id, name, reason, detail }) => `${name ?? task_id}: ${reason}. ${detail}`)
+        .join("\n"),
+    ],
     ["resumes at", task.resume_at],
     ["goal", goal && [goal.verdict, goal.reason].filter(Boolean).join(": ")],
     [
@@ -83,7 +98,11 @@ function outcomeFields(task: TaskResult): [string, string][] {
     ["denied", task.permission_denials?.map(({ tool, input }) => `${tool}: ${input}`).join("\n")],
     ["undelivered", task.undelivered?.join("\n")],
     ["warning", task.warnings?.join("\n")],
-    ["unmerged", task.unmerged && `claude-orchestrator merge ${task.task_id}`],
+    [
+      "unmerged",
+      task.unmerged &&
+        `claude-orchestrator ${task.status === "completed" ? "merge" : "diff"} ${task.task_id}`,
+    ],
   ];
   return found.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
 }

@@ -5,12 +5,14 @@ import { type Agent, invokeClaude } from "../claude/agent.js";
 import { Git, withoutRepository } from "../git/git.js";
 import { isSubagent } from "../operations/caller.js";
 import { type Client, identify } from "../operations/identify.js";
+import { continueOnBase } from "../operations/land.js";
 import { type Operations, operationsFor } from "../operations/operations.js";
 import type { Ports } from "../operations/ports.js";
 import { CheckLock } from "../pipeline/check-lock.js";
 import { Prechecks } from "../pipeline/prechecks.js";
+import { runLanding } from "../pipeline/run-landing.js";
 import { runTask } from "../pipeline/run-task.js";
-import type { Run } from "../pipeline/run.js";
+import type { Run, Stage } from "../pipeline/run.js";
 import { withLoginPath } from "../process/login-path.js";
 import { daemonPrefix, type Environment, MARKER_VARIABLE } from "../process/marker.js";
 import { runShell, type Shell } from "../process/shell.js";
@@ -18,11 +20,13 @@ import { Scheduler } from "../scheduler/scheduler.js";
 import { ConfigFile } from "../settings/config-file.js";
 import { historyIn } from "../store/history.js";
 import { TaskStore } from "../store/task-store.js";
+import { CEILING_VARIABLE } from "../task/ceiling.js";
 import { deferAsync } from "../task/defer-async.js";
 import type { LiveTask } from "../task/live-task.js";
 import { directoryOf } from "../task/state.js";
 import { inPlace } from "../workspace/in-place.js";
 import { isolated } from "../workspace/isolated.js";
+import { landingSite } from "../workspace/landing/site.js";
 import { MergeIntents } from "../workspace/merge-intent.js";
 import type { WorkspacePorts } from "../workspace/workspace.js";
 import { Worktrees } from "../workspace/worktrees.js";
@@ -91,7 +95,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
         runShell({
           ...child,
           script,
-          cwd: directoryOf(task.state),
+          cwd: options.cwd ?? directoryOf(task.state),
           env: { ...(await env), ...options.env },
           logFile: options.log && store.fileOf(task.id, options.log),
           halt$: task.halt$,
@@ -100,15 +104,34 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       );
     return { task, agent, shell, workspace, ...shared, clientEnv, signal: stopSignalOf(task) };
   };
-  const scheduler = new Scheduler({
-    store,
-    settings,
-    accountOf,
-    run: (task, env = process.env) => runTask(runOf(task, env)),
-  });
-  scheduler.start();
-
-  return {
+  const lifeOf = (task: LiveTask, env: Environment = process.env): Stage => {
+    const run = runOf(task, env);
+    const { landing: plan, project, origin, clientCeiling } = task.state.spec;
+    if (!plan) return runTask(run);
+    // Its follow-ups are asked for as by the client that asked for the landing.
+    const asAsker = {
+      ...env,
+      [CEILING_VARIABLE]: clientCeiling,
+      CLAUDE_ORCHESTRATOR_CLAUDE: task.state.spec.cli,
+    };
+    const caller = {
+      origin,
+      project,
+      env: asAsker,
+      cwd: project,
+      pid: process.pid,
+      isAnchored: true,
+      isSubagent: () => false,
+    };
+    return runLanding({
+      ...run,
+      plan,
+      site: landingSite(ports, run, plan),
+      continueTask: (...args) => continueOnBase({ ...ports, caller }, task.halt$, ...args),
+    });
+  };
+  const scheduler = new Scheduler({ store, settings, accountOf, run: lifeOf });
+  const ports = {
     store,
     scheduler,
     settings,
@@ -117,6 +140,8 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     workspaceOf,
     log,
   };
+  scheduler.start();
+  return ports;
 }
 
 /** The operations for a client that has connected. Its project's recovered tasks go on in its environment. */

@@ -20,7 +20,10 @@ export async function recover({ store, scheduler, merges, worktrees }: Ports, ho
   await merges.recover();
   for (const { id, state } of tasks) {
     const event = afterCrash(state);
-    if (event) store.emit(id, event);
+    // A landing costs nothing, and knows how far it got.
+    if (event === INTERRUPTED && state.spec.landing)
+      store.emit(id, { type: "waiting", status: "queued", activity: "waiting to start again" });
+    else if (event) store.emit(id, event);
   }
   scheduler.open();
   await Promise.race([scheduler.settled(), sleep(SETTLE_MS, undefined, { ref: false })]);

@@ -1,3 +1,4 @@
+import type { LineCount } from "../task/events.js";
 import type { Git } from "./git.js";
 import { shownPath } from "./raw-path.js";
 
@@ -22,6 +23,11 @@ const CHANGES: Record<string, FileDiff["change"]> = { A: "added", D: "deleted", 
 
 export const pathsOf = (files: FileDiff[]): string[] =>
   files.flatMap(({ path, from }) => (from ? [from, path] : path));
+
+export const linesOf = (files: FileDiff[]): LineCount => ({
+  added: files.reduce((sum, { added = 0 }) => sum + added, 0),
+  removed: files.reduce((sum, { removed = 0 }) => sum + removed, 0),
+});
 
 export async function diffTrees(
   git: Git,

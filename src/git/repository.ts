@@ -82,6 +82,10 @@ export async function updateRefs(git: Git, refs: Record<string, string | undefin
   if (lines.length > 0) await git.run(["update-ref", "--stdin"], { input: lines.join("") });
 }
 
+/** Whether the commit is in the history of `tip`. */
+export const contains = async (git: Git, tip: string, commit: string): Promise<boolean> =>
+  (await git.run(["merge-base", "--is-ancestor", commit, tip], { accept: [1, 128] })).code === 0;
+
 export const treeOf = (git: Git, commit: string): Promise<string> =>
   git.line(["rev-parse", `${commit}^{tree}`]);
 

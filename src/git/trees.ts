@@ -129,8 +129,6 @@ export function distinctSteps(steps: Step[]): Step[] {
   return steps.filter(({ id }) => !seen.has(id) && seen.add(id));
 }
 
-export const idsOf = (steps: Step[]): string[] => steps.flatMap(({ id, covers = [] }) => [id, ...covers]);
-
 // Steps that follow on from each other are merged as one, so that a change that was later undone cannot conflict.
 export function spansOf(steps: Span[]): Span[] {
   const spans: Span[] = [];

@@ -8,7 +8,7 @@ import {
   SubscribeRequestSchema,
   UnsubscribeRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js";
-import { auditTime, defer, map, type Observable, type Subscription, tap } from "rxjs";
+import { auditTime, defer, EMPTY, map, type Observable, type Subscription, tap } from "rxjs";
 import type { Update } from "../operations/follow.js";
 import type { Operations } from "../operations/operations.js";
 import type { Origin } from "../task/events.js";
@@ -57,7 +57,7 @@ function resourceAt(operations: Operations, uri: string): Resource {
   const [given = "", part, ...rest] = uri.startsWith(`${TASKS_URI}/`)
     ? uri.slice(TASKS_URI.length + 1).split("/")
     : [];
-  if (!given || rest.length > 0 || (part !== undefined && part !== "log"))
+  if (!given || rest.length > 0 || (part !== undefined && part !== "log" && part !== "prompt"))
     throw new McpError(
       RESOURCE_NOT_FOUND,
       `No such resource. Use ${taskUri("{task_id}")} or ${logUri("{task_id}")}.`,
@@ -69,6 +69,8 @@ function resourceAt(operations: Operations, uri: string): Resource {
     throw new McpError(RESOURCE_NOT_FOUND, messageOf(error));
   }
   if (!part) return json(() => withinLimit(operations, statusView(operations.snapshot(given))), update$);
+  if (part === "prompt")
+    return { mimeType: "text/plain", read: () => operations.promptOf(given), update$: EMPTY };
   const read = (): string => {
     const { spec, logCount } = operations.snapshot(given).state;
     const lines = operations.logAfter(spec.id, Math.max(0, logCount - LOG_LINES));

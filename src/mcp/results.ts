@@ -1,6 +1,7 @@
 import type { TaskSnapshot } from "../operations/inspect.js";
 import type { Operations } from "../operations/operations.js";
 import { toFailure } from "../task/failure.js";
+import { clip, oneLine, plural } from "../task/text.js";
 import type { Answers, TaskResult, Truncated } from "../wire/answers.js";
 import {
   type Fields,
@@ -51,11 +52,26 @@ interface Entry {
   text?: string;
 }
 
-function entryOf(operations: Operations, id: string): Entry {
+/** Of a check that passed, the count of its tests or its last line is enough. */
+function briefly({ state }: TaskSnapshot, fields: TaskResult): TaskResult {
+  const { verification } = fields;
+  if (!verification?.passed) return fields;
+  const output = state.tests
+    ? `${plural(state.tests.passed, "test")} passed`
+    : oneLine(verification.output.slice(verification.output.lastIndexOf("\n") + 1), 200);
+  return { ...fields, verification: { ...verification, output } };
+}
+
+function entryOf(operations: Operations, id: string, skipsReported: boolean): Entry {
   try {
     const task = operations.snapshot(id);
+    const { name, status, reported } = task.row;
+    if (skipsReported && reported) return { fields: { task_id: id, status, name, reported } };
     // One character more than can ever fit, so that paging still sees that there is more.
-    return { fields: resultView(task), text: resultText(task.state)?.slice(0, MAX_ANSWER + 1) };
+    return {
+      fields: briefly(task, resultView(task)),
+      text: resultText(task.state)?.slice(0, MAX_ANSWER + 1),
+    };
   } catch (error) {
     const status = operations.list(true).rows.find((row) => row.id === id)?.status ?? "stopped";
     return { fields: { task_id: id, status, error: toFailure(error, "storage") } };
@@ -64,13 +80,26 @@ function entryOf(operations: Operations, id: string): Entry {
 
 const fullEntry = ({ fields, text }: Entry): Listed => withText(fields, text, 0, Infinity);
 
-const minimalEntry = ({ fields: { task_id, status } }: Entry): Listed => ({ task_id, status });
+const minimalEntry = ({ fields: { task_id, status, name } }: Entry): Listed => ({ task_id, status, name });
+
+const isTrouble = ({ fields: { status } }: Entry): boolean =>
+  !["completed", "running", "queued"].includes(status);
 
 /** What fits of an entry. `more` says that get_task_result has fields that are missing here. */
 function shortened(operations: Operations, entry: Entry, room: number): Listed {
   const { fields, text } = entry;
   const full = fullEntry(entry);
   if (sizeOf(full) <= room) return full;
+  // The failing parts of a check's output come first, so its beginning is worth more than a file's path.
+  const { verification } = fields;
+  if (verification && verification.output.length > room / 2 + 1) {
+    const output = clip(verification.output, Math.max(1, Math.floor(room / 2)));
+    return shortened(
+      operations,
+      { fields: { ...fields, verification: { ...verification, output }, more: true }, text },
+      room,
+    );
+  }
   if (room >= ROOM_FOR_SPILLS)
     return withText(withinLimit(operations, fields, roomForFields(text, room)), text, 0, room);
 
@@ -83,7 +112,7 @@ function shortened(operations: Operations, entry: Entry, room: number): Listed {
   add("more", true, room);
   let isComplete = true;
   for (const [name, value] of Object.entries(fields)) {
-    const isUrgent = name === "error" || name === "request";
+    const isUrgent = ["error", "request", "verification", "held"].includes(name);
     if (
       name in kept ||
       value === undefined ||
@@ -94,13 +123,17 @@ function shortened(operations: Operations, entry: Entry, room: number): Listed {
     add(name, stubOf(name, value), room);
   }
   if (text === undefined || room - sizeOf(kept) <= PAGING_ROOM) return kept;
-  return withText({ ...kept, more: isComplete ? undefined : true }, text, 0, room);
+  return withText({ ...kept, more: isComplete ? fields.more : true }, text, 0, room);
 }
 
-/** Every id and status, then an even share of the room for each; what a short one leaves goes to the rest. */
-export function resultList(operations: Operations, ids: string[]): { tasks: Listed[] } & Truncated {
+/** Every id and status, then the failures, then the rest. Each gets an even share, and what a short one leaves goes to the others. */
+export function resultList(
+  operations: Operations,
+  ids: string[],
+  skipsReported: boolean,
+): { tasks: Listed[] } & Truncated {
   const room = MAX_ANSWER - 100;
-  const entries = ids.map((id) => entryOf(operations, id));
+  const entries = ids.map((id) => entryOf(operations, id, skipsReported));
   let spare = room - sizeOf(entries.map(minimalEntry));
   if (spare < 0) {
     const path = operations.storeLongField("tasks", entries.map(minimalEntry));
@@ -110,11 +143,20 @@ export function resultList(operations: Operations, ids: string[]): { tasks: List
   const bySize = entries
     .map((entry) => ({ entry, size: sizeOf(fullEntry(entry)) }))
     .sort((a, b) => a.size - b.size);
-  for (const [index, { entry }] of bySize.entries()) {
-    const base = sizeOf(minimalEntry(entry));
-    const answer = shortened(operations, entry, base + Math.floor(spare / (bySize.length - index)));
-    spare -= sizeOf(answer) - base;
-    fitted.set(entry, answer);
-  }
+  const others = bySize.filter(({ entry }) => !isTrouble(entry));
+  const reserve = Math.min(
+    spare / 4,
+    others.reduce((sum, { size }) => sum + size, 0),
+  );
+  for (const [group, kept] of [
+    [bySize.filter(({ entry }) => isTrouble(entry)), reserve],
+    [others, 0],
+  ] as const)
+    for (const [index, { entry }] of group.entries()) {
+      const base = sizeOf(minimalEntry(entry));
+      const answer = shortened(operations, entry, base + Math.floor((spare - kept) / (group.length - index)));
+      spare -= sizeOf(answer) - base;
+      fitted.set(entry, answer);
+    }
   return { tasks: entries.map((entry) => fitted.get(entry) ?? minimalEntry(entry)) };
 }

@@ -20,8 +20,8 @@ import { TOOLS } from "./tools/index.js";
 
 const INSTRUCTIONS =
   "Hands coding work to Claude CLI subagents that run in the background at the user's cost. A subagent sees nothing of this chat: " +
-  'give it the whole context. Dispatch independent work together, with isolation "worktree" and a verify command when it edits files; ' +
-  "then wait_for_tasks (do not poll) and merge_task. Only status completed is a success. Tasks outlive this session.";
+  "give it the whole context. Hand over a plan with dispatch_parallel: a verify command for each task, and land to get one checked result. " +
+  "Then wait_for_tasks (do not poll); after any absence, get_report. Only status completed is a success. Tasks outlive this session.";
 
 const ROOTS_MS = 3000;
 const TOOL_LIST = {

@@ -26,19 +26,26 @@ interface Declaration<Name extends ToolName, S extends z.ZodType> extends Omit<
   "inputSchema" | "call"
 > {
   schema: S;
+  /** Arguments whose fields the tool list leaves out, since another tool's entry has them. */
+  abridged?: string[];
   run: (args: z.output<S>, call: Call) => NoInfer<Answers[Name] | Promise<Answers[Name]>>;
 }
 
 export function defineTool<Name extends ToolName, S extends z.ZodType>({
   schema,
   run,
+  abridged = [],
   ...declared
 }: Declaration<Name, S>): Tool<Name> {
-  const inputSchema = jsonSchemaOf(schema);
+  const whole = jsonSchemaOf(schema);
+  const inputSchema = structuredClone(whole);
+  for (const name of abridged)
+    if (inputSchema.properties)
+      inputSchema.properties[name] = { type: "object", description: whole.properties?.[name]?.description };
   return {
     ...declared,
     inputSchema,
-    call: (input, call) => run(validate(input, schema, inputSchema, "argument"), call),
+    call: (input, call) => run(validate(input, schema, whole, "argument"), call),
   };
 }
 

@@ -1,7 +1,8 @@
 import type { TaskSnapshot } from "../operations/inspect.js";
 import type { Failure } from "../task/failure.js";
-import type { TaskRow } from "../task/row.js";
+import { isUnmerged, type TaskRow } from "../task/row.js";
 import { activityOf, directoryOf, elapsedMs, isOver, statusOf, type TaskState } from "../task/state.js";
+import { plural } from "../task/text.js";
 import type { Brief, ListedTask, Request, Started, TaskResult, TaskStatus } from "../wire/answers.js";
 
 // How a task looks to a client. A field without a value is undefined, and so left out of the JSON.
@@ -68,23 +69,50 @@ export function statusView({ state, row, continuedBy, ...task }: TaskSnapshot): 
 export const resultText = (state: TaskState): string | undefined =>
   isOver(state) || statusOf(state) === "stopped" || state.background.length > 0 ? state.text : undefined;
 
+export function pushCommand({ spec: { landing }, landed }: TaskState): string | undefined {
+  const branch = landed?.length && !landing?.isDryRun ? landing?.branch : undefined;
+  return (
+    branch &&
+    `git push -u origin ${/^[\w./-]+$/.test(branch) ? branch : `'${branch.replaceAll("'", "'\\''")}'`}`
+  );
+}
+
+export function landingSummary({ spec: { landing }, landed = [] }: TaskState): string {
+  const where = landing?.branch === undefined ? "in your files" : `on ${landing.branch}`;
+  return `${landing?.isDryRun ? "Would land" : "Landed"} ${plural(landed.length, "task")} ${where}`;
+}
+
+function landingNote(state: TaskState): string {
+  if (!state.landed?.length || state.spec.landing?.isDryRun) return `${landingSummary(state)}.`;
+  const push = pushCommand(state);
+  return `${landingSummary(state)}. ${push ? `Nothing is pushed; to do so: ${push}` : "They are uncommitted, and undo_merge takes them all back."}`;
+}
+
 /** A result without its text, most important fields first. */
 export function resultView({ state, row }: TaskSnapshot): TaskResult {
   if (!isOver(state))
     return {
       ...briefView(state),
+      name: row.name,
       request: requestOf(state),
       activity: activityOf(state),
       resume_at: timeOf(state.waiting?.resumeAt),
     };
   return {
     ...briefView(state),
+    name: row.name,
     error: errorOf(state),
-    note:
-      state.ending?.status === "interrupted"
+    ...(state.spec.landing && {
+      branch: state.spec.landing.branch,
+      landed: state.landed ?? [],
+      held: state.held ?? [],
+    }),
+    note: state.spec.landing
+      ? landingNote(state)
+      : state.ending?.status === "interrupted"
         ? "The daemon or the machine went down under it; send_instruction continues it."
         : undefined,
-    unmerged: row.unmerged && true,
+    unmerged: isUnmerged(row),
     cost_usd: state.costUsd,
     goal: goalOf(state),
     verification: state.verification,
@@ -110,5 +138,5 @@ export const rowView = (row: TaskRow): ListedTask => ({
   cost_usd: row.costUsd,
   error_code: row.errorCode,
   resumed_from: row.resumedFrom,
-  unmerged: row.unmerged && true,
+  unmerged: isUnmerged(row),
 });

@@ -21,11 +21,14 @@ const SUMMARY_LENGTH = 80;
 // A first task waits for the login shell's PATH.
 const START_MS = 10_000;
 
-export type Admitting = Needs<"store" | "scheduler" | "settings" | "workspaceOf">;
+export type Admitting = Needs<"store" | "scheduler" | "settings" | "workspaceOf" | "worktrees" | "log">;
 
 /** A task that is asked for: a conversation's first, or a follow-up. */
 export interface Draft extends Partial<
-  Pick<TaskSpec, "conversation" | "resumedFrom" | "goal" | "resolve" | "kind" | "hasDefaultVerify">
+  Pick<
+    TaskSpec,
+    "conversation" | "resumedFrom" | "goal" | "resolve" | "kind" | "hasDefaultVerify" | "landing" | "base"
+  >
 > {
   project: string;
   directory: string;
@@ -77,6 +80,9 @@ export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveT
     named.map((task, index) => ({ ...task, after: tasks[index]?.spec.options.after })),
   );
   checkRoom(needs, settings, drafts);
+  for (const { spec } of tasks)
+    if (spec.landing?.tasks.length === 0)
+      spec.landing.tasks = named.map(({ id }) => id).filter((id) => id !== spec.id);
 
   const created = store.create(tasks);
   scheduler.enter(created, caller.env);
@@ -114,6 +120,8 @@ function specOf(
     hasDefaultVerify:
       (draft.hasDefaultVerify && given.verify === undefined && Boolean(options.verify)) || undefined,
     kind: draft.kind,
+    landing: draft.landing,
+    base: draft.base,
     resolve: draft.resolve,
   };
 }
@@ -153,6 +161,11 @@ function checkOptions(given: TaskOptions, options: TaskOptions): void {
     throw new Refusal(
       "invalid_argument",
       'setup runs in a new worktree. Pass isolation "worktree", or leave setup out.',
+    );
+  if (given.base && options.isolation !== "worktree")
+    throw new Refusal(
+      "invalid_argument",
+      'base is what a worktree starts from. Pass isolation "worktree", or leave base out.',
     );
   if (given.prove && (options.isolation !== "worktree" || !options.verify?.trim()))
     throw new Refusal(

@@ -25,7 +25,7 @@ export function resolveAfter(needs: Needs<"store">, batch: Planned[], references
     if (id) return id;
     throw new Refusal(
       "invalid_argument",
-      `after names "${reference}", which is neither a name in this batch nor a task's id. For a task of an earlier call, pass its task_id.`,
+      `after names "${reference}", which is neither a name in this batch or this project nor a task's id.`,
     );
   };
   return [...new Set(references.map(resolve))];
@@ -64,6 +64,7 @@ export const reliantOn = (store: TaskStore, row: TaskRow): string[] =>
   [...store.live.values()]
     .filter(({ id, state: { spec, ending } }) => {
       const conversations = [
+        ...(spec.landing?.tasks ?? []),
         spec.conversation,
         ...(spec.options.after ?? []).map((other) => store.rows.get(other)?.conversation),
       ];

@@ -1,58 +1,97 @@
 import { conditionIn } from "../claude/goal.js";
-import { Refusal } from "../task/failure.js";
+import type { Base } from "../task/events.js";
+import { messageOf, Refusal } from "../task/failure.js";
 import type { TaskOptions } from "../task/options.js";
 import type { TaskState } from "../task/state.js";
+import { pinBases, resolveBase } from "../workspace/base.js";
 import { admit, type Admitting, type Blame, type Draft, eachOrBlame, onceUnderWay } from "./admit.js";
 import { type Caller, refuseSubagent, resolveDirectory } from "./caller.js";
+import { landingDraft, type LandRequest } from "./land.js";
 
 export type TaskRequest = TaskOptions & { prompt?: string; goal?: string };
 
-/** Begins a conversation for each request. In a batch, a refusal names the item. */
+export interface Batch {
+  /** Options for every item. */
+  defaults?: TaskOptions;
+  land?: LandRequest;
+}
+
+/** Begins a conversation for each request, and a landing after them if asked. In a batch, a refusal names the item. */
 export async function dispatch(
   needs: Admitting,
   requests: TaskRequest[],
-  isBatch = false,
+  batch?: Batch,
 ): Promise<TaskState[]> {
-  const { caller } = needs;
+  const { caller, worktrees } = needs;
+  const user = { clientEnv: caller.env };
   refuseSubagent(caller);
-  const { defaults } = needs.settings.strict();
   const blame: Blame = (index, error) => {
-    if (!isBatch || !(error instanceof Refusal)) throw error;
+    if (!batch || !(error instanceof Refusal)) throw error;
     const name = requests[index]?.name;
-    throw new Refusal(
-      error.code,
-      `tasks[${index}]${name ? ` (${name})` : ""}: ${error.message} No task was started.`,
-    );
+    const item = index < requests.length ? `tasks[${index}]${name ? ` (${name})` : ""}` : "land";
+    throw new Refusal(error.code, `${item}: ${error.message} No task was started.`);
   };
-  const drafts = eachOrBlame(requests, blame, (request) => draftOf(caller, defaults, request));
+  // A plan is safe to work beside only if each task has its own copy of the files as they are now.
+  const { defaults } = needs.settings.strict();
+  const forLanding: TaskOptions = batch?.land
+    ? { isolation: "worktree", base: defaults.base ?? "dispatch" }
+    : {};
+  const inherited = { ...defaults, ...forLanding, ...batch?.defaults };
+  const drafts = eachOrBlame(requests, blame, (request) =>
+    draftOf(caller, inherited, request, batch?.defaults),
+  );
 
-  const checked = new Set<string>();
-  for (const [index, { directory, given, inherited }] of drafts.entries()) {
-    const options = { ...inherited, ...given };
-    const place = `${options.isolation} ${directory}`;
-    if (checked.has(place)) continue;
-    checked.add(place);
-    await needs
-      .workspaceOf({ options })
-      .admit(directory, caller.env)
-      .catch((error: unknown) => blame(index, error));
+  const places = new Map<string, Promise<Base | undefined>>();
+  const isolated: string[] = [];
+  for (const [index, draft] of drafts.entries()) {
+    const { directory } = draft;
+    const options = { ...inherited, ...draft.given };
+    const base = options.isolation === "worktree" ? options.base : undefined;
+    const prepare = async (): Promise<Base | undefined> => {
+      await needs.workspaceOf({ options }).admit(directory, caller.env);
+      return base === undefined ? undefined : resolveBase(worktrees, directory, base, user);
+    };
+    const key = JSON.stringify([options.isolation, directory, base]);
+    places.set(key, places.get(key) ?? prepare());
+    draft.base = await places.get(key)?.catch((error: unknown) => blame(index, error));
+    if (options.isolation === "worktree") isolated.push(directory);
   }
-  return onceUnderWay(needs, admit(needs, drafts, blame));
+  if (batch?.land)
+    drafts.push(
+      await landingDraft(needs, isolated, [], batch.land).catch((error: unknown) =>
+        blame(requests.length, error),
+      ),
+    );
+
+  const tasks = admit(needs, drafts, blame);
+  await pinBases(
+    worktrees,
+    tasks.map(({ state }) => state.spec),
+    user,
+  ).catch((error: unknown) => needs.log(`could not pin a base: ${messageOf(error)}`));
+  return onceUnderWay(needs, tasks);
 }
 
-function draftOf(caller: Caller, defaults: TaskOptions, { prompt, goal, ...given }: TaskRequest): Draft {
+function draftOf(
+  caller: Caller,
+  inherited: TaskOptions,
+  { prompt, goal, ...own }: TaskRequest,
+  { permission }: TaskOptions = {},
+): Draft {
   const text = prompt ?? goal;
   if (text === undefined || (prompt !== undefined && goal !== undefined))
     throw new Refusal("invalid_argument", "Give either prompt or goal, and not both.");
   const newGoal = goal ?? conditionIn(text);
-  const directory = resolveDirectory(caller, given.working_directory ?? defaults.working_directory);
+  // The batch's permission was asked for, so it is refused above the ceiling and not lowered to it.
+  const given = { ...(permission && { permission }), ...own };
+  const directory = resolveDirectory(caller, given.working_directory ?? inherited.working_directory);
   return {
     project: caller.project,
     directory,
     text: newGoal ?? text,
     newGoal,
     given,
-    inherited: defaults,
+    inherited,
     hasDefaultVerify: true,
   };
 }

@@ -18,7 +18,7 @@ export async function followUp(
   taskId: string,
   message: string,
   given: TaskOptions,
-  purpose: Pick<TaskSpec, "resolve" | "kind"> = {},
+  purpose: Pick<TaskSpec, "resolve" | "kind" | "base"> = {},
 ): Promise<TaskState> {
   const { store, caller } = needs;
   refuseSubagent(caller);
@@ -26,6 +26,16 @@ export async function followUp(
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
   const newest = store.state(store.rows.conversation(conversation).at(-1)?.id ?? id);
   const { project, directory, options, goal } = newest.spec;
+  if (newest.spec.landing)
+    throw new Refusal(
+      "invalid_state",
+      `${id} is a landing, and has no conversation. Continue one of its tasks, or call land_tasks again.`,
+    );
+  if (given.base !== undefined && given.base !== options.base)
+    throw new Refusal(
+      "invalid_argument",
+      "A follow-up keeps its conversation's base. Leave it out, or dispatch a new task.",
+    );
   refuseMove(caller, newest, given);
 
   // `setup` is carried along only for the day that the worktree has to be made again.
@@ -45,8 +55,16 @@ export async function followUp(
       newGoal: conditionIn(message),
       goal: isGoalOpen ? goal : undefined,
       given,
-      inherited: { ...options, name: undefined, after, setup, permission: newest.permission },
+      inherited: {
+        ...options,
+        name: store.rows.conversation(conversation).findLast(({ name }) => name)?.name,
+        after,
+        setup,
+        permission: newest.permission,
+      },
       hasDefaultVerify: newest.spec.hasDefaultVerify,
+      // Once work has been merged, what it joined is the place to go on from.
+      base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,
       ...purpose,
     },
   ]);

@@ -25,6 +25,9 @@ export function snapshot(needs: Needs<"store">, taskId: string): TaskSnapshot {
   };
 }
 
+export const promptOf = (needs: Needs<"store">, taskId: string): string =>
+  needs.store.prompt(needs.store.row(taskIdOf(needs, taskId)).id);
+
 export const logAfter = ({ store }: Needs<"store">, id: string, cursor?: number): LogLine[] =>
   readLog(store, id, cursor);
 

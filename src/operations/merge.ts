@@ -1,14 +1,15 @@
 import { shownPath } from "../git/raw-path.js";
-import { commitAt, currentBranch, type Repository } from "../git/repository.js";
-import { idsOf } from "../git/trees.js";
+import type { Repository } from "../git/repository.js";
 import { ceilingFor } from "../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { Guard } from "../task/options.js";
 import { labelOf } from "../task/row.js";
-import type { TaskState } from "../task/state.js";
+import { suspectsIn, type TaskState } from "../task/state.js";
+import { idsOf } from "../task/steps.js";
 import { someOf } from "../task/text.js";
 import { applyWork } from "../workspace/apply-work.js";
+import { landedElsewhere, refuseOtherBranch } from "../workspace/branch-guard.js";
 import { ignoredWorkNotes } from "../workspace/ignored-work.js";
 import type { Bookkeeping } from "../workspace/merge-intent.js";
 import { recordMerge, revertedFiles } from "../workspace/merge-record.js";
@@ -17,7 +18,7 @@ import { type MergePlan, type MergeWork, planMerge } from "../workspace/plan-mer
 import { stillUndecided } from "../workspace/read-work.js";
 import type { LocalForms } from "../workspace/stage-files.js";
 import { scratchOf } from "../workspace/workspace.js";
-import { suspectsIn, type WorktreeOwner } from "../workspace/worktrees.js";
+import type { WorktreeOwner } from "../workspace/worktrees.js";
 import type { Admitting } from "./admit.js";
 import { refuseSubagent } from "./caller.js";
 import { followUp } from "./follow-up.js";
@@ -106,6 +107,10 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
   const { store, worktrees, caller } = needs;
   const { spec } = store.state(id);
   refuseInPlace(spec);
+  if (spec.landing)
+    refuse(
+      `${id} is a landing, which has no work of its own. Merge its branch with git, or one of its tasks.`,
+    );
   refuseBusy(needs, spec.conversation);
   const owner =
     (await worktrees.saveLatest(spec.conversation, { clientEnv: caller.env })) ??
@@ -124,23 +129,6 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
       `The pass of ${someOf(suspects)} is suspect; verification.findings in its result says why. Look at get_task_diff, and if the change is right pass accept ["suspect"].`,
     );
   return owner;
-}
-
-/** Another branch at the same commit is the same place. */
-async function refuseOtherBranch(
-  { git, root }: Repository,
-  { userBranch, userCommit }: Worktree,
-): Promise<void> {
-  const branch = await currentBranch(git);
-  if (branch === userBranch) return;
-  const [head, theirs] = await Promise.all([
-    commitAt(git, "HEAD"),
-    commitAt(git, `refs/heads/${userBranch}`),
-  ]);
-  if (head !== (theirs ?? userCommit) && (head !== userCommit || !head))
-    refuse(
-      `The task began on ${userBranch}, but ${root} is now on ${branch}. Switch back, or pass accept ["other_branch"] to merge here.`,
-    );
 }
 
 export const workOf = (worktree: Worktree, exclude?: string[]): MergeWork => ({
@@ -203,6 +191,15 @@ export async function nothingLeft(
   const merges = [
     ...new Map(states.flatMap((state) => state.merges).map((merge) => [merge.commit, merge])).values(),
   ];
+  const branch = await landedElsewhere(repo, store.state(id));
+  if (branch)
+    return {
+      outcome: "missing",
+      files: [],
+      excluded: [],
+      warnings: [],
+      note: `Its work landed on the branch ${branch}, and not in your files. Merge that branch with git.`,
+    };
   const files = await revertedFiles(repo, scratchOf(store, id), merges);
   const wasMerged = states.some(({ mergedSteps }) => mergedSteps.length > 0);
   const outcome = files.length > 0 ? "missing" : wasMerged ? "already_merged" : "merged";

@@ -6,10 +6,12 @@ import { dispatch } from "./dispatch.js";
 import { followUp } from "./follow-up.js";
 import { followAll, followProject, followTask } from "./follow.js";
 import { noticeHandEdits } from "./hand-edits.js";
-import { list, logAfter, snapshot, storeLongField } from "./inspect.js";
+import { list, logAfter, promptOf, snapshot, storeLongField } from "./inspect.js";
+import { land } from "./land.js";
 import { merge } from "./merge.js";
 import { overview } from "./overview.js";
 import type { Ports } from "./ports.js";
+import { report } from "./report.js";
 import { steer } from "./steer.js";
 import { stop } from "./stop.js";
 import { undoMerge } from "./undo-merge.js";
@@ -33,6 +35,9 @@ const OPERATIONS = {
   diff,
   merge,
   undoMerge,
+  land,
+  report,
+  promptOf,
   attach,
   followTask,
   followProject,

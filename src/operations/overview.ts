@@ -1,3 +1,4 @@
+import { isUnmerged } from "../task/row.js";
 import { activityOf } from "../task/state.js";
 import type { Overview } from "../wire/resources.js";
 import type { Needs } from "./ports.js";
@@ -16,7 +17,7 @@ export function overview({ store, settings }: Needs<"store" | "settings">): Over
     return {
       ...row,
       spend: undefined,
-      unmerged: row.unmerged && true,
+      unmerged: isUnmerged(row),
       continued: continued.has(row.id) || undefined,
       activity: state && activityOf(state),
       updatedAt: state?.updatedAt,

@@ -2,7 +2,8 @@ import { setImmediate } from "node:timers/promises";
 import type { Environment } from "../process/marker.js";
 import type { TaskStore } from "../store/task-store.js";
 import { messageOf } from "../task/failure.js";
-import type { TaskRow } from "../task/row.js";
+import { isUnmerged, type TaskRow } from "../task/row.js";
+import { deleteKeepingRefs, refOwner } from "../workspace/refs.js";
 import { reliantOn } from "./after.js";
 import type { Ports } from "./ports.js";
 
@@ -30,12 +31,22 @@ export function removeRecord(
     if (isOwner && !force) await worktrees.saveLatest(conversation, { clientEnv: env });
     const row = store.rows.get(id);
     if (!row) return true;
-    if (row.unmerged && !force) return false;
+    if (isUnmerged(row) && !force) return false;
 
     const worktree = isOwner ? worktrees.ownerOf(conversation)?.worktree : undefined;
     const earlier = worktree && users.at(-2)?.id;
     if (worktree && (worktree.tip || worktree.stranded || !earlier))
       await worktrees.discard(worktree, earlier, { clientEnv: env });
+    // A base is pinned, and a landing's merge kept, without a worktree.
+    const spec =
+      !worktree && store.rows.conversation(conversation).length === 1 && store.journal.has(id)
+        ? store.state(id).spec
+        : undefined;
+    if (spec && (spec.base ?? spec.landing))
+      await worktrees.open(spec.directory, { clientEnv: env }).then(
+        (repo) => deleteKeepingRefs(repo, refOwner(conversation)),
+        () => undefined,
+      );
     store.remove(row);
     if (earlier) await worktrees.removeUnusedLocked(conversation, { clientEnv: env });
     return true;
@@ -49,8 +60,8 @@ export async function applyRetention(
 ): Promise<void> {
   const { store } = ports;
   const cutoff = Date.now() - days * DAY_MS;
-  const isExpired = ({ endedAt = Infinity, unmerged, id }: TaskRow): boolean =>
-    endedAt < cutoff && !unmerged && !store.unreadable.has(id);
+  const isExpired = (row: TaskRow): boolean =>
+    (row.endedAt ?? Infinity) < cutoff && !isUnmerged(row) && !store.unreadable.has(row.id);
   for (const row of store.rows.all().filter(isExpired)) {
     if (!store.rows.conversation(row.conversation).every(isExpired) || reliantOn(store, row).length > 0)
       continue;

@@ -1,6 +1,7 @@
 import { filter, firstValueFrom, of, startWith, timeout } from "rxjs";
 import type { TaskStore } from "../store/task-store.js";
 import { Refusal } from "../task/failure.js";
+import { isUnmerged } from "../task/row.js";
 import type { Status } from "../task/status.js";
 import { someOf } from "../task/text.js";
 import { reliantOn } from "./after.js";
@@ -64,7 +65,7 @@ async function refuseLossyCleanup(needs: Stopping, ids: string[]): Promise<void>
   for (const id of ids) {
     const row = store.row(id);
     const isAtWork = row.hasWorktree && store.live.has(id) && (await diff(needs, id)).files.length > 0;
-    if (row.unmerged || isAtWork)
+    if (isUnmerged(row) || isAtWork)
       throw new Refusal(
         "invalid_state",
         `Task ${id} has unmerged work, so nothing was stopped or removed. Use merge_task, stop it without cleanup, or add force to discard the work.`,

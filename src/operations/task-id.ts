@@ -2,10 +2,16 @@ import { Refusal } from "../task/failure.js";
 import { someOf } from "../task/text.js";
 import type { Needs } from "./ports.js";
 
-/** The id that a client means. A person may type only its beginning. */
+/** The id that a client means. A name stands for the project's newest conversation of that name, and a person may type only an id's beginning. */
 export function taskIdOf({ store, caller }: Needs<"store">, given: string): string {
   const id = given.trim().toLowerCase();
-  if (caller.origin !== "person" || id === "" || store.rows.get(id)) return id;
+  if (id === "" || store.rows.get(id)) return id;
+  const named = store.rows
+    .all()
+    .filter((row) => row.project === caller.project && row.name?.trim() === given.trim());
+  const conversation = [...new Set(named.map((row) => row.conversation))].at(-1);
+  if (conversation) return store.rows.conversation(conversation).at(-1)?.id ?? id;
+  if (caller.origin !== "person") return id;
   const matches = store.rows
     .all()
     .map((row) => row.id)

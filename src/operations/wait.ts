@@ -75,7 +75,7 @@ export function waitFor(change$: Observable<Change>, { rows, until, timeoutMs }:
     const now = rows();
     return (
       now.every(isAtRest) ||
-      (until === "any" && now.some(isAtRest)) ||
+      (until === "any" && now.some((row) => !row || row.endedAt !== undefined)) ||
       now.some((row) => row?.status === "needs_input")
     );
   };

@@ -1,15 +1,29 @@
 import { ceilingFor, refuseForeignCommands } from "../task/ceiling.js";
 import { log, type TaskEvent } from "../task/events.js";
-import { stricter } from "../task/options.js";
+import { Refusal } from "../task/failure.js";
+import { type Permission, stricter, type TaskOptions } from "../task/options.js";
 import { type Run, type Stage, stage } from "./run.js";
 
+type Ceiled = Pick<Run, "task" | "settings" | "clientEnv">;
+
+/** Refuses shell commands that may not run under the task's ceiling, and returns that. */
+export function refuseAboveCeiling(run: Ceiled, options: TaskOptions): Permission {
+  const settings = run.settings.strict();
+  const ceiling = stricter(ceilingFor(settings, run.clientEnv), run.task.state.spec.clientCeiling);
+  refuseForeignCommands(options, ceiling, settings);
+  return ceiling;
+}
+
 /** The ceiling may have come down since the dispatch, or the task may now run for another client. */
-export const applyCeiling = (run: Pick<Run, "task" | "settings" | "clientEnv">): Stage =>
+export const applyCeiling = (run: Ceiled): Stage =>
   stage(run, "not_permitted", (): TaskEvent[] => {
     const { state } = run.task;
-    const settings = run.settings.strict();
-    const ceiling = stricter(ceilingFor(settings, run.clientEnv), state.spec.clientCeiling);
-    refuseForeignCommands(state.spec.options, ceiling, settings);
+    const ceiling = refuseAboveCeiling(run, state.spec.options);
+    if (state.spec.landing && ceiling === "read_only")
+      throw new Refusal(
+        "not_permitted",
+        'A landing writes, and max_permission is "read_only". Only the user can raise it.',
+      );
     const permission = stricter(state.permission, ceiling);
     return permission === state.permission
       ? []

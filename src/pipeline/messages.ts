@@ -76,6 +76,9 @@ function recap(context: Context, id: string): string[] {
 const resultsOfOthers = ({ history, task }: Context, spec: TaskSpec): string[] =>
   history.dependencies(spec).map(({ label, isUnmerged, state: { worktree }, author }) => {
     const { text, earlierTexts, structuredOutput, filesChanged } = author;
+    const steps =
+      worktree?.steps.filter(({ conversation }) => conversation === author.spec.conversation) ?? [];
+    const range = steps[0] && `${steps[0].parent ?? `${steps[0].id}^`} ${steps.at(-1)?.id}`;
     const isElsewhere =
       isUnmerged && worktree && (worktree.root !== task.state.worktree?.root || spec.id !== task.id);
     return [
@@ -86,6 +89,7 @@ const resultsOfOthers = ({ history, task }: Context, spec: TaskSpec): string[] =
       structuredOutput !== undefined &&
         `Its structured output: ${clip(JSON.stringify(structuredOutput), RESULT_LENGTH)}`,
       filesChanged?.length && `It changed: ${someOf(filesChanged, 50)}`,
+      range && `Its work lies between these commits: git diff ${range}`,
       isElsewhere && `Those changes are not in your directory, but on the git branch ${worktree.branch}.`,
     ]
       .filter(Boolean)

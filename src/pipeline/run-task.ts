@@ -34,7 +34,7 @@ export const runTask = (run: Run): Stage =>
     conclude(run),
   );
 
-const start = ({ task }: Run): Stage =>
+export const start = ({ task }: Pick<Run, "task">): Stage =>
   defer((): TaskEvent[] => (task.state.ending ? [] : [{ type: "started" }]));
 
 const prepare = (run: Run): Stage => stage(run, "setup_failed", () => run.workspace.prepare(run));
@@ -54,7 +54,7 @@ const settle = (run: Run): Stage =>
       : EMPTY,
   ).pipe(catchError((error) => of(warning(`Its changes could not be recorded: ${explain(error)}`))));
 
-const conclude = ({ task }: Run): Stage =>
+export const conclude = ({ task }: Pick<Run, "task">): Stage =>
   defer((): TaskEvent[] => {
     const resumeAt = resumeAtOf(task.state);
     if (resumeAt !== undefined) return [{ type: "waiting", ...waitingOutLimit(resumeAt) }];

@@ -46,6 +46,8 @@ export interface ShellOptions {
   /** The name, among the task's files, under which to keep its whole output. */
   log?: string;
   env?: Environment;
+  /** In place of the task's directory. */
+  cwd?: string;
 }
 
 /** Runs a command in a task's directory, until the task halts. The result comes last. */

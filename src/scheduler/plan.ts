@@ -1,6 +1,6 @@
 import type { Settings } from "../settings/settings.js";
 import type { Catalogue } from "../task/catalogue.js";
-import { waitForOthers } from "../task/dependencies.js";
+import { waitForOthers, waitForPlan } from "../task/dependencies.js";
 import { type TaskSpec, type Waiting, waitingOutLimit } from "../task/events.js";
 import { dayOf } from "../task/spend.js";
 import type { TaskState } from "../task/state.js";
@@ -27,6 +27,8 @@ export interface Tasks {
 export interface Plan {
   /** The tasks that get a slot now, in order. */
   start: string[];
+  /** The landings that start now. They take no slot, since they may wait for a task that needs one. */
+  land: string[];
   /** What each of the others waits for. */
   waiting: Map<string, Waiting>;
   served: string[];
@@ -52,17 +54,35 @@ export function plan({ live, rows, served }: Tasks, settings: Settings | Error, 
   const forAll = obstacleToAll(rows, settings, now);
   const waiting = new Map<string, Waiting>();
   const ready: TaskSpec[] = [];
+  const land: string[] = [];
+  // One at a time in each project, or each would move the other's target.
+  const landings = new Map(
+    live.flatMap(({ run, state: { spec } }) => (run && spec.landing ? [[spec.project, spec.id]] : [])),
+  );
   for (const task of live.filter(({ run, state }) => !run && !state.ending)) {
+    const { id, landing, project } = task.state.spec;
     const obstacle =
       obstacleTo(task, rows, limits) ??
       (task.state.spec.kind && !(settings instanceof Error) ? undefined : forAll);
-    if (obstacle) waiting.set(task.state.spec.id, obstacle);
-    else ready.push(task.state.spec);
+    if (obstacle) waiting.set(id, obstacle);
+    else if (!landing) ready.push(task.state.spec);
+    else if (landings.has(project))
+      waiting.set(id, queued(`waiting for the landing ${landings.get(project)}`));
+    else {
+      landings.set(project, id);
+      land.push(id);
+    }
   }
   const slots = settings instanceof Error ? 0 : settings.max_concurrent;
   const chosen = roundRobin(ready, served, slots - live.filter(({ run }) => run?.hasSlot).length);
   for (const { id } of chosen.left) waiting.set(id, queued("waiting for a free slot (max_concurrent)"));
-  return { start: chosen.start, served: chosen.served, waiting, validUntil: Math.min(...limits.values()) };
+  return {
+    start: chosen.start,
+    land,
+    served: chosen.served,
+    waiting,
+    validUntil: Math.min(...limits.values()),
+  };
 }
 
 function obstacleToAll(rows: Catalogue, settings: Settings | Error, now: number): Waiting | undefined {
@@ -88,7 +108,9 @@ function obstacleTo(
   limits: Map<string, number>,
 ): Waiting | undefined {
   const { id, conversation, options, resumedFrom } = state.spec;
-  const others = state.startedAt === undefined && options.after && waitForOthers(rows, options.after);
+  const others = state.spec.landing
+    ? waitForPlan(rows, state.spec.landing.tasks)
+    : state.startedAt === undefined && options.after && waitForOthers(rows, options.after);
   if (others) return others;
   if (!account) return queued("waiting for a client of its project to connect", state.waiting?.resumeAt);
   const earlier = resumedFrom && rows.conversation(conversation).find(({ endedAt }) => endedAt === undefined);

@@ -151,6 +151,7 @@ export class Scheduler {
     const next = plan({ live, rows: store.rows, served }, this.settingsOrFault(), now);
     this.last = { served: next.served, validUntil: next.validUntil, spent: spentOn(store.rows, now) };
     for (const task of next.start.flatMap((id) => tasks.get(id) ?? [])) this.begin(task, true);
+    for (const task of next.land.flatMap((id) => tasks.get(id) ?? [])) this.begin(task, false);
     for (const [id, reason] of next.waiting) {
       const { activity, resumeAt } = tasks.get(id)?.state.waiting ?? {};
       if (activity !== reason.activity || resumeAt !== reason.resumeAt)

@@ -1,7 +1,7 @@
 import { Refusal } from "./failure.js";
 import { type Permission, PERMISSIONS, stricter, type TaskOptions } from "./options.js";
 
-const VARIABLE = "CLAUDE_ORCHESTRATOR_MAX_PERMISSION";
+export const CEILING_VARIABLE = "CLAUDE_ORCHESTRATOR_MAX_PERMISSION";
 
 type Environment = Record<string, string | undefined>;
 
@@ -12,12 +12,12 @@ interface Settings {
 }
 
 export function clientCeiling(env: Environment): Permission {
-  const value = env[VARIABLE]?.trim().toLowerCase() || "full";
+  const value = env[CEILING_VARIABLE]?.trim().toLowerCase() || "full";
   const level = PERMISSIONS.find((permission) => permission === value);
   if (level) return level;
   throw new Refusal(
     "invalid_argument",
-    `${VARIABLE} is "${value}". Set it to one of ${PERMISSIONS.join(", ")}, or unset it.`,
+    `${CEILING_VARIABLE} is "${value}". Set it to one of ${PERMISSIONS.join(", ")}, or unset it.`,
   );
 }
 

@@ -13,6 +13,20 @@ function withFollowUps(rows: Catalogue, id: string): TaskRow[] {
 export const completedFor = (rows: Catalogue, id: string): TaskRow | undefined =>
   withFollowUps(rows, id).findLast(({ status }) => status === "completed");
 
+/** A landing starts once none of its conversations can go on. */
+export function waitForPlan(rows: Catalogue, conversations: string[]): Waiting | undefined {
+  const open = conversations
+    .flatMap((conversation) => rows.conversation(conversation).at(-1) ?? [])
+    // A blocked task whose way is clear again is about to be queued.
+    .filter(
+      ({ endedAt, status, after = [] }) =>
+        endedAt === undefined && (status !== "blocked" || waitForOthers(rows, after)?.status !== "blocked"),
+    );
+  return open.length > 0
+    ? { status: "queued", activity: `waiting for ${someOf(open.map(labelOf), 5)}` }
+    : undefined;
+}
+
 /** Why a task with this `after` cannot start yet, if it cannot. */
 export function waitForOthers(rows: Catalogue, after: string[]): Waiting | undefined {
   const open = after

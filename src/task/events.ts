@@ -1,4 +1,5 @@
 import type { ErrorCode, Failure } from "./failure.js";
+import type { BranchTip, HeldTask, LandedTask, LandingPlan, PendingLanding } from "./landing.js";
 import type { Permission, TaskOptions } from "./options.js";
 import { oneLine } from "./text.js";
 
@@ -22,12 +23,24 @@ export interface TaskSpec {
   summary: string;
   goal?: string;
   /** Set on a task that uses no model. */
-  kind?: "verify";
+  kind?: "verify" | "landing";
+  landing?: LandingPlan;
+  /** What its worktree starts from, in place of the user's files as they are by then. */
+  base?: Base;
   options: TaskOptions;
   /** Its `verify` is a default, which a task that cannot write skips. */
   hasDefaultVerify?: boolean;
   /** Set on a task that is to resolve a merge's conflicts. */
   resolve?: { exclude: string[] };
+}
+
+export interface Base {
+  commit: string;
+  /** The user's commit under it, and the branch that they were on. */
+  userCommit?: string;
+  userBranch: string;
+  /** Unmerged steps that it holds already. */
+  holds?: string[];
 }
 
 export interface Ending {
@@ -125,6 +138,8 @@ export interface Step extends Span {
   conversation: string;
   /** Earlier steps that this one replaces. */
   covers?: string[];
+  /** A commit of `from`. */
+  parent?: string;
   /** Its check's pass was suspect. */
   suspect?: true;
 }
@@ -134,6 +149,8 @@ export interface Worktree {
   root: string;
   userBranch: string;
   userCommit?: string;
+  /** That commit with the user's uncommitted changes. */
+  userFiles?: string;
   path: string;
   /** The task's directory, relative to `path` and `root`. */
   prefix: string;
@@ -177,6 +194,11 @@ export interface Baseline {
   tree?: string;
 }
 
+export interface LineCount {
+  added: number;
+  removed: number;
+}
+
 /** Path to fingerprint; `null` for a file that must not exist. */
 export type Fingerprints = Record<string, string | null>;
 
@@ -212,10 +234,13 @@ export type TaskEvent =
   | { type: "stale" }
   | { type: "limited"; resumeAt: number }
   | ({ type: "ending" } & Ending)
-  | { type: "changed"; files: string[]; fault?: string }
+  | { type: "changed"; files: string[]; lines?: LineCount; fault?: string }
   | ({ type: "ended" } & Ending)
   | { type: "reported" }
-  | { type: "merged"; steps: string[]; merge?: Merge }
+  | { type: "merged"; steps: string[]; merge?: Merge; onto?: BranchTip }
+  | { type: "landing"; pending?: PendingLanding }
+  | { type: "landed"; tasks: LandedTask[] }
+  | { type: "held"; tasks: HeldTask[] }
   | { type: "unmerged"; commit: string; steps: Step[] };
 
 /** An event as it is folded and stored. `n` numbers log lines from 1. */

@@ -24,6 +24,7 @@ export const ERROR_CODES = [
   "no_output",
   "worktree_lost",
   "gave_up",
+  "not_landed",
   "disconnected",
 ] as const;
 

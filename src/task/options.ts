@@ -47,6 +47,9 @@ export const taskOptions = z
       .describe(
         "worktree: works in its own copy of the repo, uncommitted files included; bring it back with merge_task",
       ),
+    base: filled.describe(
+      'What a worktree starts from: a git revision, or "dispatch" for the files as they are now. Default: as they are when it starts',
+    ),
     setup: argument.describe("Shell command run first in a new worktree, such as npm ci"),
     verify: argument.describe("Shell command that the orchestrator runs afterwards; must exit 0"),
     verify_retries: z.int().min(0).describe("Times a failed verify goes back to the subagent. Default 2"),

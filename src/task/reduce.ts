@@ -1,6 +1,7 @@
 import type { Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
 import type { TaskState } from "./state.js";
+import { idsOf } from "./steps.js";
 import { clip } from "./text.js";
 
 // Lists that a subagent can grow at will are capped, so that a task's state stays small.
@@ -66,7 +67,17 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "worktree":
       return { worktree: withoutSteps(event.worktree, state.mergedSteps) };
     case "merged":
-      return withMerge(state, event.steps, event.merge);
+      return { ...withMerge(state, event.steps, event.merge), landedOn: event.onto ?? state.landedOn };
+    case "landing":
+      return { pendingLanding: event.pending };
+    case "landed": {
+      const earlier = state.landed?.filter(
+        ({ task_id }) => !event.tasks.some((task) => task.task_id === task_id),
+      );
+      return { landed: [...(earlier ?? []), ...event.tasks], pendingLanding: undefined };
+    }
+    case "held":
+      return { held: event.tasks };
     case "unmerged":
       return withoutMerge(state, event.commit, event.steps);
     case "baseline":
@@ -134,7 +145,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         ...(event.status === "interrupted" && leaveSlot(state, state.updatedAt)),
       };
     case "changed":
-      return { filesChanged: event.files, diffFault: event.fault };
+      return { filesChanged: event.files, linesChanged: event.lines, diffFault: event.fault };
     case "ended":
       return {
         ...leaveSlot(state, event.at),
@@ -187,7 +198,7 @@ function withoutMerge(
   commit: string,
   steps: Step[],
 ): Partial<TaskState> {
-  const ids = steps.flatMap(({ id, covers = [] }) => [id, ...covers]);
+  const ids = idsOf(steps);
   return {
     mergedSteps: mergedSteps.filter((id) => !ids.includes(id)),
     merges: merges.filter((merge) => merge.commit !== commit),

@@ -1,9 +1,9 @@
-import type { Origin } from "./events.js";
+import type { Origin, Worktree } from "./events.js";
 import type { ErrorCode } from "./failure.js";
-import { statusOf, type TaskState } from "./state.js";
+import { statusOf, suspectsIn, type TaskState } from "./state.js";
 import type { Status } from "./status.js";
 
-export const KINDS = ["task", "goal", "verify"] as const;
+export const KINDS = ["task", "goal", "verify", "landing"] as const;
 export type Kind = (typeof KINDS)[number];
 
 /** What stays in memory of a task once it has ended: enough to list it and to find its conversation. */
@@ -29,6 +29,12 @@ export interface TaskRow {
   hasWorktree?: true;
   /** Ids of its unmerged steps. Present, though perhaps empty, whenever it holds unmerged work. */
   unmerged?: string[];
+  /** All of those steps are other conversations': it changed nothing itself. */
+  onlyInherits?: true;
+  wasMerged?: true;
+  hasChanges?: true;
+  /** It completed, but is suspect, stale or warned of. */
+  needsLook?: true;
   /** The commits of its merges that can be undone. */
   merges?: string[];
   reported?: true;
@@ -36,6 +42,13 @@ export interface TaskRow {
 
 export const labelOf = ({ id, name }: Pick<TaskRow, "id" | "name">): string =>
   name ? `${name} (${id})` : id;
+
+export const hasOwnWork = ({ steps, stranded }: Worktree, conversation: string): boolean =>
+  stranded === true || steps.some((step) => step.conversation === conversation);
+
+/** Whether it has work of its own that is not merged. */
+export const isUnmerged = ({ unmerged, onlyInherits }: TaskRow): true | undefined =>
+  (unmerged && !onlyInherits) || undefined;
 
 export function rowOf(state: TaskState): TaskRow {
   const { spec, worktree } = state;
@@ -61,6 +74,11 @@ export function rowOf(state: TaskState): TaskRow {
     spend: state.costUsd ? state.spend : undefined,
     hasWorktree: worktree && true,
     unmerged: holdsWork ? worktree.steps.map((step) => step.id) : undefined,
+    onlyInherits: (holdsWork && !hasOwnWork(worktree, spec.conversation)) || undefined,
+    hasChanges: Boolean(state.filesChanged?.length) || undefined,
+    wasMerged: state.mergedSteps.length > 0 || undefined,
+    needsLook:
+      state.warnings.length > 0 || state.verification?.stale || suspectsIn(state).length > 0 || undefined,
     merges: state.merges.length > 0 ? state.merges.map(({ commit }) => commit) : undefined,
     reported: state.reported || undefined,
   };

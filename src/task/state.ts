@@ -7,6 +7,7 @@ import type {
   Fingerprints,
   InputRequest,
   Judgement,
+  LineCount,
   Merge,
   Message,
   Step,
@@ -16,9 +17,11 @@ import type {
   Waiting,
   Worktree,
 } from "./events.js";
+import type { BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
 import type { Permission } from "./options.js";
 import { addUsd } from "./spend.js";
 import type { Status } from "./status.js";
+import { idsOf } from "./steps.js";
 import { oneLine, someOf } from "./text.js";
 
 /** Everything known about a task: the fold of its events. */
@@ -78,7 +81,14 @@ export interface TaskState {
   mergedSteps: string[];
   /** The merges that can be undone, each with the steps that it took from this task. */
   merges: (Merge & { steps: Step[] })[];
+  /** The branch that its work, or work that it started from, last landed on. */
+  landedOn?: BranchTip;
+  /** Of a landing. */
+  pendingLanding?: PendingLanding;
+  landed?: LandedTask[];
+  held?: HeldTask[];
   baseline?: Baseline;
+  linesChanged?: LineCount;
   guarded?: Fingerprints;
   /** The same files in the user's own tree, for a task that works elsewhere. */
   guardedUserFiles?: Fingerprints;
@@ -136,6 +146,14 @@ export function checkOf(state: TaskState): string | undefined {
   return options.verify?.trim() && (kind || !hasDefaultVerify || canWrite(state))
     ? options.verify
     : undefined;
+}
+
+/** The conversations whose suspect work a merge would bring. */
+export function suspectsIn({ worktree, mergedSteps }: TaskState): string[] {
+  const brought = new Set(idsOf(worktree?.steps ?? []));
+  const steps = [...(worktree?.steps ?? []), ...(worktree?.replaced ?? [])];
+  const suspect = steps.filter(({ id, suspect }) => suspect && brought.has(id) && !mergedSteps.includes(id));
+  return [...new Set(suspect.map(({ conversation }) => conversation))];
 }
 
 /** Where its processes run. */

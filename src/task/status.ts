@@ -9,3 +9,16 @@ export const STATUSES = [
   "interrupted",
 ] as const;
 export type Status = (typeof STATUSES)[number];
+
+/** A conversation's state in a report, in the order of how much it needs someone. */
+export const REPORT_STATES = [
+  "needs_input",
+  "failed",
+  "look",
+  "ready",
+  "working",
+  "waiting",
+  "landed",
+  "done",
+] as const;
+export type ReportState = (typeof REPORT_STATES)[number];

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ERROR_CODES } from "../task/failure.js";
-import { STATUSES } from "../task/status.js";
+import { REPORT_STATES, STATUSES } from "../task/status.js";
 
 // Each tool's answer, once: the server's type, its clients' type and the reference page all come from here.
 
@@ -95,6 +95,10 @@ const result = brief.extend({
     cost_usd: count,
     duration_ms: count,
     num_turns: count,
+    name: text,
+    branch: text.describe("of a landing, as are the next two"),
+    landed: z.array(z.object({ task_id: text, ...optional({ name: text, commit: text }) })),
+    held: z.array(z.object({ task_id: text, name: text.optional(), reason: text, detail: text })),
     earlier_results: texts.describe("what earlier turns ended with, oldest first; the report may be here"),
     verification,
     files_changed: texts,
@@ -134,15 +138,25 @@ const changedFile = z.object({
 export const ANSWERS = {
   dispatch_task: started,
   dispatch_goal: started,
-  dispatch_parallel: z.object({ tasks: z.array(started).describe("in order") }),
+  dispatch_parallel: z.object({
+    tasks: z.array(started).describe("in order"),
+    landing: z.object({ task_id: text }).optional().describe("with `land`"),
+  }),
   wait_for_tasks: z
     .object({
       timed_out: z.boolean(),
       tasks: z.array(
-        result.extend(optional({ more: flag.describe("fields were left out; `get_task_result` has them") })),
+        result.extend(
+          optional({
+            reported: flag.describe("in a wait that timed out: an earlier answer had its result"),
+            more: flag.describe("fields were left out; `get_task_result` has them"),
+          }),
+        ),
       ),
     })
-    .describe("A blocked task counts as ended. Sends progress notifications; cancelling it stops no task."),
+    .describe(
+      "A blocked task counts as ended, for `any` only once no other runs. Failures get the room first, and a passing check's output is one line. Sends progress notifications; cancelling it stops no task.",
+    ),
   get_task_status: status,
   get_task_result: result.describe("Later pages leave out the lists and `structured_output`."),
   list_tasks: z.object({
@@ -154,6 +168,33 @@ export const ANSWERS = {
   }),
   send_instruction: started,
   verify_task: started,
+  land_tasks: started,
+  get_report: z.object({
+    tasks: z.array(
+      z.object({
+        task_id: text.describe("the conversation's newest"),
+        state: z.enum(REPORT_STATES),
+        ...optional({
+          name: text,
+          kind: text.describe("for a landing"),
+          why: text,
+          next: text.describe("the call to make"),
+          after: texts,
+          proof: text,
+          branch: text,
+          files: count,
+          added: count,
+          removed: count,
+          cost_usd: count,
+          unpriced: flag,
+          project: text.describe("with `all_projects`"),
+        }),
+      }),
+    ),
+    cost_usd: count,
+    ...optional({ omitted: count.describe("older conversations; `since` reaches them") }),
+    ...paging,
+  }),
   steer_task: brief.describe("Refused once the subagent has finished its turn; the log shows the delivery."),
   answer_task: brief
     .extend(optional({ note: text.describe("when a person was asked and denied it") }))

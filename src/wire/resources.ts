@@ -12,11 +12,13 @@ export type Attachment =
 export const LINES_KEY = "orchestrator/lines";
 
 export const taskUri = (id: string): string => `${TASKS_URI}/${id}`;
+export const promptUri = (id: string): string => `${taskUri(id)}/prompt`;
 export const logUri = (id: string): string => `${taskUri(id)}/log`;
 
 export interface OverviewTask {
   id: string;
   seq: number;
+  conversation: string;
   project: string;
   name?: string;
   summary: string;

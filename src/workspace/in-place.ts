@@ -1,6 +1,6 @@
 import { EMPTY } from "rxjs";
 import { changesSince, takeBaseline, unseenByGit } from "../git/baseline.js";
-import { pathsOf } from "../git/diff.js";
+import { linesOf, pathsOf } from "../git/diff.js";
 import { enclosingRoot } from "../git/repository.js";
 import { log, warning } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
@@ -51,7 +51,7 @@ export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
           yield warning(
             `Some files could not be read, and may be missing from files_changed: ${explain(unread)}`,
           );
-        yield { type: "changed", files: [...pathsOf(files), ...unseen] };
+        yield { type: "changed", files: [...pathsOf(files), ...unseen], lines: linesOf(files) };
       } else if (!filesChanged && touched.length > 0) yield { type: "changed", files: touched };
     } catch (error) {
       const fault = `Its changes could not be recorded, so files_changed lists only what its editing tools wrote: ${explain(error)}`;

@@ -28,7 +28,7 @@ const namesIn = async (folder: string): Promise<string[]> =>
 
 /** What points from a worktree, or from the check's environment, back into the user's folder. */
 export async function linksBack(
-  { path, root }: Worktree,
+  { path, root }: Pick<Worktree, "path" | "root">,
   script: string,
   env: Environment,
 ): Promise<LinkBack[]> {

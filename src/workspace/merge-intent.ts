@@ -1,9 +1,12 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { replaceWhole } from "../process/disk.js";
+import type { Catalogue } from "../task/catalogue.js";
 import type { Merge, Step, TaskEvent } from "../task/events.js";
 import { explain, messageOf, Refusal } from "../task/failure.js";
+import type { LandedTask } from "../task/landing.js";
 import type { TaskRecords } from "../task/records.js";
+import type { TaskRow } from "../task/row.js";
 import { someOf } from "../task/text.js";
 import { finishSwap, performSwap, SavedMeanwhile, type Swap, undoSwap } from "./swap.js";
 
@@ -14,11 +17,19 @@ export interface Bookkeeping {
   merge?: Merge;
   /** The task whose branch must stay, because the merge left some of its files out. */
   keepBranchOf?: string;
+  /** For a landing: what it has landed by this. */
+  landed?: LandedTask[];
   /** For an undo: the merge's commit, and the steps that each task gets back. */
   undoes?: { commit: string; steps: [task: string, steps: Step[]][] };
 }
 
 type Intent = Bookkeeping & { swap: Swap };
+
+/** The tasks that hold any of the steps as unmerged. */
+export function holdersOf(rows: Catalogue, steps: string[]): TaskRow[] {
+  const ids = new Set(steps);
+  return rows.all().filter(({ unmerged }) => unmerged?.some((step) => ids.has(step)));
+}
 
 /** Each swap under way has a note on disk. After a crash, one named `.begun` is undone and one named `.done` is finished. */
 export class MergeIntents {
@@ -107,7 +118,7 @@ export class MergeIntents {
   }
 
   /** The events that are still to be stored, that of the task which was asked for first. */
-  private eventsOf({ steps, merge, undoes }: Intent): [id: string, event: TaskEvent][] {
+  private eventsOf({ steps, merge, undoes, landed }: Intent): [id: string, event: TaskEvent][] {
     const { rows } = this.records;
     if (undoes) {
       const { commit } = undoes;
@@ -118,12 +129,17 @@ export class MergeIntents {
         .filter(([id, back]) => isOwed(id, back))
         .map(([id, back]) => [id, { type: "unmerged", commit, steps: back }]);
     }
-    const merged = new Set(steps);
-    return rows
-      .all()
-      .filter(({ unmerged }) => unmerged?.some((step) => merged.has(step)))
+    const isOwed = merge && landed && !rows.get(merge.task)?.merges?.includes(merge.commit);
+    const ofLanding: [string, TaskEvent][] = isOwed
+      ? [
+          [merge.task, { type: "landed", tasks: landed }],
+          [merge.task, { type: "merged", steps, merge }],
+        ]
+      : [];
+    const ofTasks = holdersOf(rows, steps)
       .sort((a, b) => Number(b.id === merge?.task) - Number(a.id === merge?.task))
-      .map(({ id }) => [id, { type: "merged", steps, merge }]);
+      .map(({ id }): [string, TaskEvent] => [id, { type: "merged", steps, merge }]);
+    return [...ofLanding, ...ofTasks];
   }
 
   private async finish(intent: Intent): Promise<void> {

@@ -2,18 +2,17 @@ import { shownPath } from "../git/raw-path.js";
 import { commitAt, commitTree, type Repository, updateRefs } from "../git/repository.js";
 import { snapshot } from "../git/snapshot.js";
 import { ABSENT, applySteps, changedPaths } from "../git/trees.js";
-import type { Merge } from "../task/events.js";
+import type { Merge, Worktree } from "../task/events.js";
 import type { MergePlan } from "./plan-merge.js";
 import { keepingRef } from "./refs.js";
 import type { LocalForm, LocalForms } from "./stage-files.js";
-import type { WorktreeOwner } from "./worktrees.js";
 
 // A merge is kept in the user's repository as two commits, so that it can be undone whatever `git gc` removes.
 
 /** The message lists the local forms of the files that it deleted, which an undo could not otherwise restore. */
 export async function recordMerge(
   { git }: Repository,
-  { id, worktree }: WorktreeOwner,
+  { id, worktree }: { id: string; worktree: Pick<Worktree, "branch" | "tip" | "steps"> },
   plan: MergePlan,
   forms: LocalForms,
 ): Promise<Merge> {

@@ -1,8 +1,10 @@
 import { shownPath } from "../git/raw-path.js";
 import { commitAt, type Repository } from "../git/repository.js";
-import { ABSENT, changedPaths, idsOf } from "../git/trees.js";
+import { ABSENT, changedPaths } from "../git/trees.js";
 import { labelOf } from "../task/row.js";
+import { idsOf } from "../task/steps.js";
 import { someOf } from "../task/text.js";
+import { landedElsewhere } from "./branch-guard.js";
 import { ignoredWorkNotes } from "./ignored-work.js";
 import { revertedFiles } from "./merge-record.js";
 import { excluding, type MergePlan } from "./plan-merge.js";
@@ -26,6 +28,7 @@ export async function mergeWarnings(
     uncommittedUndone(repo, plan),
     revertedFiles(repo, scratchOf(records, owner.id), merges),
   ]);
+  const branch = await landedElsewhere(repo, records.state(owner.id));
   const idle = exclude.filter(
     (glob) => !glob.startsWith("!") && !plan.excluded.some(excluding(repo.root, [glob])),
   );
@@ -33,6 +36,7 @@ export async function mergeWarnings(
     paths.length > 0 ? [text(someOf(paths))] : [];
   return [
     ...outdatedWork(worktrees, owner),
+    ...(branch ? [`It builds on work that landed on the branch ${branch}, which yours does not have.`] : []),
     ...(verification?.passed && verification.stale ? [STALE] : []),
     ...naming(Object.keys(violated), (names) => `The task changed protected files: ${names}.`),
     ...naming(

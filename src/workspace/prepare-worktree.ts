@@ -7,8 +7,10 @@ import type { ShellResult } from "../process/shell.js";
 import { log, type TaskEvent, warning, type Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { resultOf } from "../task/result-of.js";
+import { hasOwnWork } from "../task/row.js";
 import { isHalted } from "../task/state.js";
 import { clipStart } from "../task/text.js";
+import { baseWithLanded } from "./base.js";
 import { addCheckout, checkoutAt, globalConfigOf, isIntact, showAsClean } from "./checkout.js";
 import { restoreIgnoredWork } from "./ignored-work.js";
 import { localFiles } from "./local-files.js";
@@ -16,7 +18,7 @@ import { isVisible } from "./read-work.js";
 import { branchRef, filesRef } from "./refs.js";
 import { type Job, scratchOf } from "./workspace.js";
 import { absorbSetup, moveCheckout, type Start, startFromUser, withSignatures } from "./worktree-open.js";
-import { hasOwnWork, type Worktrees } from "./worktrees.js";
+import type { Worktrees } from "./worktrees.js";
 
 /** Gives a task its conversation's worktree, making it if need be. Each event is stored before the next change on disk. */
 export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
@@ -97,6 +99,16 @@ async function startOf(
   if (goesOn && (hasCheckout || hasOwnWork(earlier, conversation)))
     return { worktree: { ...earlier, tip }, clean: tip };
   const replaced = [...(earlier.replaced ?? []), ...others.flatMap((other) => other.replaced ?? [])];
+  const last = history.earlier(spec).at(-1);
+  const builtOn = [
+    ...history.dependencies(spec).map(({ state }) => state),
+    ...(last ? [history.state(last.id)] : []),
+  ];
+  const landed = builtOn
+    .filter(({ worktree }) => worktree?.root === repo.root)
+    .flatMap(({ landedOn }) => landedOn ?? []);
+  // A conflict is resolved against exactly what the work is to join.
+  const base = resolve ? spec.base : await baseWithLanded(repo, spec.base, landed);
   return startFromUser(
     repo,
     scratch,
@@ -105,6 +117,7 @@ async function startOf(
       conversation,
       steps: [...earlier.steps, ...inherited],
       exclude: resolve?.exclude,
+      base,
     },
   );
 }

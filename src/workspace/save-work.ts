@@ -45,7 +45,10 @@ export async function saveWork(
     const tip = await commitTree(git, to, parents, message);
     const visible =
       to === files ? tip : await commitTree(git, files, [tip], "Changes made by setup and verify");
-    const steps = from === to ? worktree.steps : [...worktree.steps, { id: tip, conversation, from, to }];
+    const steps =
+      from === to
+        ? worktree.steps
+        : [...worktree.steps, { id: tip, conversation, from, to, parent: base ?? worktree.tip }];
     Object.assign(refs, { [branchRef(worktree)]: tip, [filesRef(worktree)]: visible });
     saved = {
       ...saved,

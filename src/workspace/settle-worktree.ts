@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { dirname } from "node:path";
-import { diffTrees, pathsOf } from "../git/diff.js";
+import { diffTrees, linesOf, pathsOf } from "../git/diff.js";
 import { statOf } from "../git/raw-path.js";
 import { makePrivateFolder } from "../process/disk.js";
 import { fail, log, type Step, type TaskEvent, warning, type Worktree } from "../task/events.js";
@@ -74,7 +74,7 @@ async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> 
     const files = await diffTrees(checkout.git, reading.from, reading.to);
     storeDiff(records, task.id, files);
     yield* (await keepIgnoredWork(records, task.state, checkout, reading.to)).map(warning);
-    yield { type: "changed", files: pathsOf(files) };
+    yield { type: "changed", files: pathsOf(files), lines: linesOf(files) };
   }
   const saved = await saveWork(checkout, worktree, reading, commitFor(task.state.spec));
   yield* saved.warnings.map(warning);

@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { signatureOf, statOf } from "../git/raw-path.js";
-import { commitTree, currentBranch, type Repository, treeOf } from "../git/repository.js";
-import { snapshot } from "../git/snapshot.js";
-import { applySteps, distinctSteps, idsOf, markedFiles, mergeFavouring } from "../git/trees.js";
-import type { Step, Worktree } from "../task/events.js";
+import { commitTree, type Repository, treeOf } from "../git/repository.js";
+import type { Snapshot } from "../git/snapshot.js";
+import { applySteps, distinctSteps, markedFiles, mergeFavouring } from "../git/trees.js";
+import type { Base, Step, Worktree } from "../task/events.js";
+import { idsOf } from "../task/steps.js";
+import { userFilesAsBase } from "./base.js";
 import { type Checkout, markFilesAs, writeFiles } from "./checkout.js";
 import { excluding, existingFilesOf } from "./plan-merge.js";
 import { readFiles, type Visible } from "./read-work.js";
@@ -18,24 +20,24 @@ export interface Start {
   unread?: string;
 }
 
-/** The user's files as they are now, with unmerged steps on top. */
+/** The base, or else the user's files as they are now, with unmerged steps on top. */
 export async function startFromUser(
   repo: Repository,
   scratch: string,
   worktree: Worktree,
-  { conversation, steps: wanted, exclude }: { conversation: string; steps: Step[]; exclude?: string[] },
+  {
+    conversation,
+    steps: wanted,
+    exclude,
+    base,
+  }: { conversation: string; steps: Step[]; exclude?: string[]; base?: Base },
 ): Promise<Start> {
   const { git } = repo;
-  const steps = distinctSteps(wanted);
-  const [{ tree, unread }, [head, headTree], userBranch] = await Promise.all([
-    existingFilesOf(git, steps).then((forced) => snapshot(repo, scratch, { forced })),
-    git.lines(["rev-parse", "--revs-only", "HEAD^{commit}", "HEAD^{tree}"]),
-    currentBranch(git),
-  ]);
-  const user =
-    head && headTree === tree
-      ? head
-      : await commitTree(git, tree, [head], "Uncommitted changes at the task's start");
+  const steps = distinctSteps(wanted).filter(({ id }) => !base?.holds?.includes(id));
+  const from: Base & Snapshot = base
+    ? { ...base, tree: await treeOf(git, base.commit) }
+    : await userFilesAsBase(repo, scratch, await existingFilesOf(git, steps));
+  const { tree, unread, commit: user, userCommit, userBranch } = from;
   const applied = await applySteps(
     git,
     scratch,
@@ -64,12 +66,13 @@ export async function startFromUser(
     worktree: {
       ...worktree,
       userBranch,
-      userCommit: head,
+      userCommit,
+      userFiles: user,
       tip,
       keepBranch,
       isOutdated: undefined,
       steps: isReplaced
-        ? [{ id: tip, conversation, from: tree, to: applied.tree, covers: idsOf(steps) }]
+        ? [{ id: tip, conversation, from: tree, to: applied.tree, parent: user, covers: idsOf(steps) }]
         : steps,
       replaced: isReplaced ? [...(worktree.replaced ?? []), ...steps] : worktree.replaced,
       conflicts: conflicts.length > 0 ? conflicts : undefined,

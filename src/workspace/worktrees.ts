@@ -1,17 +1,15 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { openRepository, type Repository, updateRefs } from "../git/repository.js";
-import { idsOf } from "../git/trees.js";
 import { KeyedMutex } from "../process/keyed-mutex.js";
 import type { Environment } from "../process/marker.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { TaskRecords } from "../task/records.js";
-import type { TaskRow } from "../task/row.js";
-import type { TaskState } from "../task/state.js";
+import { hasOwnWork, type TaskRow } from "../task/row.js";
 import { type Checkout, checkoutAt, isIntact, removeCheckout } from "./checkout.js";
 import { isVisible, readWork } from "./read-work.js";
-import { branchRef, deleteBranch, deleteKeepingRefs, filesRef } from "./refs.js";
+import { branchRef, deleteBranch, deleteKeepingRefs, filesRef, refOwner } from "./refs.js";
 import { saveWork } from "./save-work.js";
 import { restoreSwapped } from "./swapped-files.js";
 import { type GitUser, scratchOf, type WorkspacePorts } from "./workspace.js";
@@ -26,17 +24,6 @@ export interface WorktreesPorts extends WorkspacePorts {
   home: string;
   isAttached: (conversation: string) => boolean;
   log: (line: string) => void;
-}
-
-export const hasOwnWork = ({ steps, stranded }: Worktree, conversation: string): boolean =>
-  stranded === true || steps.some((step) => step.conversation === conversation);
-
-/** The conversations whose suspect work a merge would bring. */
-export function suspectsIn({ worktree, mergedSteps }: TaskState): string[] {
-  const brought = new Set(idsOf(worktree?.steps ?? []));
-  const steps = [...(worktree?.steps ?? []), ...(worktree?.replaced ?? [])];
-  const suspect = steps.filter(({ id, suspect }) => suspect && brought.has(id) && !mergedSteps.includes(id));
-  return [...new Set(suspect.map(({ conversation }) => conversation))];
 }
 
 export const commitFor = ({
@@ -56,10 +43,12 @@ export class Worktrees {
   readonly treeLock = new KeyedMutex();
   readonly records: TaskRecords;
 
+  readonly home: string;
   private readonly folder: string;
 
   constructor(private readonly ports: WorktreesPorts) {
     this.records = ports.records;
+    this.home = ports.home;
 
     this.folder = join(ports.home, "worktrees");
   }
@@ -72,13 +61,17 @@ export class Worktrees {
     return checkoutAt(await this.open(root, user), path);
   }
 
+  pathOf(conversation: string): string {
+    return join(this.folder, conversation);
+  }
+
   blank({ conversation, directory }: TaskSpec, root: string): Worktree {
     return {
       root,
       userBranch: "",
-      path: join(this.folder, conversation),
+      path: this.pathOf(conversation),
       prefix: relative(root, directory),
-      branch: `claude-orchestrator/${conversation}`,
+      ...refOwner(conversation),
       steps: [],
     };
   }

@@ -1,5 +1,6 @@
 import { hasEnded } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
+import { promptUri } from "../../wire/resources.js";
 import type { CliCommand, JsonFlag } from "../command.js";
 import { printSummary, requestLines, wholeResult, wordsOf } from "../report.js";
 import { out, printJson, safe } from "../terminal.js";
@@ -14,16 +15,16 @@ export function show(program: CliCommand): void {
     .jsonOption()
     .sessionAction(async (session, id: string, { json, offset }: JsonFlag & { offset?: string }) => {
       const status = await session.call("get_task_status", { task_id: id });
+      const prompt = await session.read(promptUri(status.task_id));
       if (json) {
         const result = hasEnded(status.status)
           ? await session.call("get_task_result", { task_id: id, offset })
           : undefined;
-        return printJson({ ...status, ...result });
+        return printJson({ ...status, ...result, prompt });
       }
       const task = { ...withSpilled(status), ...(await wholeResult(session, id)) };
       const facts = Object.entries({
-        name: task.name,
-        summary: task.summary,
+        prompt,
         directory: task.working_directory,
         branch: task.branch,
         permission: task.permission,

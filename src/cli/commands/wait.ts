@@ -1,8 +1,8 @@
-import type { Answers } from "../../wire/answers.js";
 import { withSpilled } from "../../client/session.js";
+import type { Answers } from "../../wire/answers.js";
 import { type CliCommand, EXIT, type JsonFlag, numberLike } from "../command.js";
 import { retryOnDisconnect } from "../follow.js";
-import { exitCodeOf, printSummary, requestLines } from "../report.js";
+import { exitCodeOf, printSummary, requestLines, wholeResult } from "../report.js";
 import { err, out, printJson } from "../terminal.js";
 
 interface Flags extends JsonFlag {
@@ -38,7 +38,9 @@ export function wait(program: CliCommand): void {
       if (json) printJson(answer);
       else if (tasks.length === 0) err.line("Nothing to wait for.");
       else
-        for (const task of tasks) {
+        for (const listed of tasks) {
+          // A person has room for what the answer left out.
+          const task = listed.more || listed.reported ? await wholeResult(session, listed.task_id) : listed;
           printSummary(task, out);
           if (task.request) out.lines(requestLines(task.task_id, task.request));
         }

@@ -5,6 +5,7 @@ import type { TaskState } from "../../task/state.js";
 import type { Started } from "../../wire/answers.js";
 import { type Call, defineTool, longText, RUNS_A_SUBAGENT } from "../tool.js";
 import { startView } from "../views.js";
+import { landArguments } from "./plans.js";
 
 /** The options without their descriptions, which dispatch_task alone carries. */
 const listedOptions = Object.fromEntries(
@@ -54,14 +55,24 @@ export const dispatchParallel = defineTool({
       .array(z.strictObject({ prompt: longText.optional(), goal: longText.optional(), ...listedOptions }))
       .min(1)
       .max(100),
+    defaults: z.strictObject(listedOptions).optional().describe("Options for every item"),
+    land: z
+      .strictObject(landArguments)
+      .optional()
+      .describe(
+        "Arguments of land_tasks: lands the batch when it is done. Items default to worktrees of the files as they are now",
+      ),
   }),
-  run: async ({ tasks }, { operations }) => ({
-    tasks: (await operations.dispatch(tasks, true)).map((state) => ({
+  abridged: ["defaults", "land"],
+  run: async ({ tasks, ...batch }, { operations }) => {
+    const started = (await operations.dispatch(tasks, batch)).map((state) => ({
       ...startView(state),
       activity: undefined,
       error: undefined,
-    })),
-  }),
+    }));
+    const landing = started[tasks.length];
+    return { tasks: started.slice(0, tasks.length), landing: landing && { task_id: landing.task_id } };
+  },
 });
 
 export const verifyTask = defineTool({

@@ -3,6 +3,7 @@ import { getTaskDiff, mergeTask, undoMerge } from "./changes.js";
 import { answerTask, steerTask, stopTask } from "./control.js";
 import { dispatchGoal, dispatchParallel, dispatchTask, sendInstruction, verifyTask } from "./dispatch.js";
 import { getTaskResult, getTaskStatus, listTasks } from "./inspect.js";
+import { getReport, landTasks } from "./plans.js";
 import { waitForTasks } from "./wait.js";
 
 export const TOOLS: Tool[] = [
@@ -10,6 +11,7 @@ export const TOOLS: Tool[] = [
   dispatchGoal,
   dispatchParallel,
   waitForTasks,
+  getReport,
   getTaskStatus,
   getTaskResult,
   listTasks,
@@ -21,4 +23,5 @@ export const TOOLS: Tool[] = [
   getTaskDiff,
   mergeTask,
   undoMerge,
+  landTasks,
 ];

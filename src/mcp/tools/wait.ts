@@ -34,7 +34,7 @@ export const waitForTasks = defineTool({
     // Nobody will read this answer, so its tasks are still to be reported.
     if (signal.aborted) return { timed_out: true, tasks: [] };
 
-    const list = resultList(operations, ids);
+    const list = resultList(operations, ids, timedOut);
     operations.markReported(ids.slice(0, list.tasks.length));
     return { timed_out: timedOut, ...list };
   },

@@ -1,0 +1,135 @@
+import type { Operations } from "../operations/operations.js";
+import type { ReportEntry } from "../operations/report.js";
+import type { LineCount } from "../task/events.js";
+import { messageOf } from "../task/failure.js";
+import type { HeldTask } from "../task/landing.js";
+import { addUsd } from "../task/spend.js";
+import { activityOf, isOver, statusOf, suspectsIn, type TaskState } from "../task/state.js";
+import type { ReportState } from "../task/status.js";
+import { oneLine, someOf } from "../task/text.js";
+import type { Answers } from "../wire/answers.js";
+import { landingSummary, pushCommand } from "./views.js";
+
+type ReportRow = Answers["get_report"]["tasks"][number];
+
+const WHY_LENGTH = 200;
+
+export function reportRow(
+  operations: Operations,
+  { rows, newest, state, held }: ReportEntry,
+  withProject: boolean,
+): ReportRow {
+  const costs = rows.flatMap(({ costUsd }) => costUsd ?? []);
+  const after = [...new Set(rows.flatMap((row) => row.after ?? []))];
+  const row = {
+    task_id: newest.id,
+    name: rows.findLast(({ name }) => name)?.name ?? rows[0]?.summary,
+    kind: newest.kind === "landing" ? newest.kind : undefined,
+    state,
+    cost_usd: costs.length > 0 ? costs.reduce(addUsd) : undefined,
+    unpriced: rows.some(({ unpriced }) => unpriced) || undefined,
+    project: withProject ? newest.project : undefined,
+  };
+  try {
+    const task = operations.snapshot(newest.id).state;
+    const changed = rows
+      .filter(({ hasChanges }) => hasChanges)
+      .map(({ id }) => operations.snapshot(id).state);
+    const sum = (side: keyof LineCount): number =>
+      changed.reduce((total, { linesChanged }) => total + (linesChanged?.[side] ?? 0), 0);
+    const [why, next] =
+      task.spec.landing && isOver(task) ? ofLanding(task, state) : ofTask(task, state, held);
+    return {
+      ...row,
+      why: why && oneLine(why, WHY_LENGTH),
+      next,
+      after: after.length > 0 ? after.map((id) => nameOf(operations, id)) : undefined,
+      proof: task.verification?.proof,
+      branch: task.spec.landing?.branch ?? (state === "landed" ? task.landedOn?.branch : undefined),
+      ...(changed.length > 0 && {
+        files: new Set(changed.flatMap(({ filesChanged = [] }) => filesChanged)).size,
+        added: sum("added"),
+        removed: sum("removed"),
+      }),
+    };
+  } catch (error) {
+    return { ...row, why: oneLine(messageOf(error), WHY_LENGTH) };
+  }
+}
+
+function nameOf(operations: Operations, id: string): string {
+  try {
+    return operations.snapshot(id).row.name ?? id;
+  } catch {
+    return id;
+  }
+}
+
+function ofTask(
+  task: TaskState,
+  state: ReportState,
+  held: HeldTask | undefined,
+): [why?: string, next?: string] {
+  const { ending, verification, warnings } = task;
+  switch (state) {
+    case "needs_input":
+      return [activityOf(task), "get_task_status, then answer_task"];
+    case "failed": {
+      const error = ending?.error;
+      const output = error?.code === "verify_failed" && verification?.passed === false && verification.output;
+      return [
+        error ? `${error.code}: ${output || error.message}` : `It was ${ending?.status}.`,
+        "send_instruction",
+      ];
+    }
+    case "look": {
+      if (suspectsIn(task).length > 0)
+        return [
+          `suspect: ${verification?.findings?.[0]?.detail ?? "it builds on work whose pass is suspect"}`,
+          'get_task_diff, then land_tasks with accept ["suspect"]',
+        ];
+      if (held)
+        return [
+          `held, ${held.reason}: ${held.detail}`,
+          held.reason === "depends_on_held"
+            ? "land_tasks, once that is mended"
+            : 'land_tasks with on_failure "fix"',
+        ];
+      return verification?.stale
+        ? ["stale: its files were edited after the check", "verify_task"]
+        : [warnings[0], "get_task_result"];
+    }
+    case "ready":
+      return [verification?.passed ? "Its check passed." : "It has no check.", "land_tasks"];
+    case "working":
+    case "waiting":
+      return [activityOf(task), statusOf(task) === "blocked" ? undefined : "wait_for_tasks"];
+    case "landed":
+      return [
+        task.landedOn ? `It is on the branch ${task.landedOn.branch}.` : "It is merged into your files.",
+      ];
+    default:
+      return [task.text && oneLine(task.text, WHY_LENGTH / 2)];
+  }
+}
+
+function ofLanding(task: TaskState, state: ReportState): [why?: string, next?: string] {
+  const { landed = [], held = [], ending, verification, warnings } = task;
+  const checked = verification?.passed && landed.length > 0 ? ", which passed together" : "";
+  const kept =
+    held.length > 0
+      ? `; held ${someOf(
+          held.map(({ name, task_id }) => name ?? task_id),
+          5,
+        )}`
+      : "";
+  const summary = `${landingSummary(task)}${checked}${kept}.`;
+  const problem =
+    held.length === 0 && state === "failed"
+      ? (ending?.error?.message ?? `It was ${ending?.status}.`)
+      : warnings[0];
+  return [
+    problem ? `${summary} ${problem}` : summary,
+    pushCommand(task) ?? (state === "failed" ? "get_task_result" : undefined),
+  ];
+}

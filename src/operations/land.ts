@@ -1,0 +1,117 @@
+import { lastValueFrom, type Observable } from "rxjs";
+import { enclosingRoot } from "../git/repository.js";
+import { isInside } from "../process/disk.js";
+import type { Base } from "../task/events.js";
+import { Refusal } from "../task/failure.js";
+import type { Guard, TaskOptions } from "../task/options.js";
+import { isUnmerged, type TaskRow } from "../task/row.js";
+import type { TaskState } from "../task/state.js";
+import { plural, someOf } from "../task/text.js";
+import { checkBranch } from "../workspace/landing/to-branch.js";
+import { admit, type Admitting, type Draft, onceUnderWay } from "./admit.js";
+import { followUp } from "./follow-up.js";
+import { refuseToWrite } from "./merge.js";
+import { halt } from "./stop.js";
+import { taskIdOf } from "./task-id.js";
+
+export interface LandRequest {
+  branch?: string;
+  verify?: string;
+  on_failure?: "hold" | "fix";
+  accept?: Guard[];
+  dry_run?: boolean;
+}
+
+/** A landing of conversations that exist, or with none named, of the batch that it is admitted with. */
+export async function landingDraft(
+  needs: Admitting,
+  directories: string[],
+  tasks: string[],
+  request: LandRequest,
+): Promise<Draft> {
+  const { caller, worktrees } = needs;
+  const { verify, accept = [] } = request;
+  const branch = request.branch?.trim() || undefined;
+  refuseToWrite(needs, "A landing");
+  const roots = new Set(directories.flatMap((directory) => enclosingRoot(directory) ?? []));
+  const [root, other] = roots;
+  if (!root || other)
+    throw new Refusal(
+      "invalid_argument",
+      other
+        ? `The tasks work in several repositories (${someOf([...roots])}). Land each one's by itself.`
+        : 'A landing needs tasks with isolation "worktree", in a git repository.',
+    );
+  const directory = isInside(root, caller.project) ? caller.project : root;
+  if (branch !== undefined) await checkBranch(await worktrees.open(root, { clientEnv: caller.env }), branch);
+
+  const { defaults } = needs.settings.strict();
+  const where = branch === undefined ? "in your files" : `on ${branch}`;
+  return {
+    project: caller.project,
+    directory,
+    text: `${request.dry_run ? "Try landing" : "Land"} ${plural(directories.length, "task")} ${where}`,
+    kind: "landing",
+    landing: {
+      tasks,
+      branch,
+      fixes: request.on_failure === "fix",
+      accept,
+      isDryRun: request.dry_run ?? false,
+    },
+    given: verify === undefined ? {} : { verify },
+    inherited: { isolation: "worktree", setup: defaults.setup, verify: defaults.verify || undefined },
+  };
+}
+
+/** Starts a landing of the tasks, or of all the project's completed and unmerged work. */
+export async function land(needs: Admitting, taskIds: string[], request: LandRequest): Promise<TaskState> {
+  const { store, caller } = needs;
+  const isReady = ({ project, conversation }: TaskRow): boolean =>
+    project === caller.project && store.rows.conversation(conversation).at(-1)?.status === "completed";
+  const rows =
+    taskIds.length > 0
+      ? taskIds.map((id) => store.row(taskIdOf(needs, id)))
+      : store.rows.all().filter((row) => isUnmerged(row) && isReady(row));
+  const tasks = [...new Map(rows.map((row) => [row.conversation, store.state(row.id).spec])).values()];
+  if (tasks.length === 0)
+    throw new Refusal(
+      "invalid_state",
+      "This project has no completed work that is unmerged. get_report shows what there is.",
+    );
+  const landing = tasks.find((spec) => spec.landing);
+  if (landing)
+    throw new Refusal(
+      "invalid_argument",
+      `${landing.id} is a landing. Name the tasks, or leave task_ids out.`,
+    );
+  const isolated = tasks
+    .filter(({ options }) => options.isolation === "worktree")
+    .map(({ directory }) => directory);
+  const draft = await landingDraft(
+    needs,
+    isolated,
+    tasks.map(({ conversation }) => conversation),
+    request,
+  );
+  const [state] = (await onceUnderWay(needs, admit(needs, [draft]))) as [TaskState];
+  return state;
+}
+
+/** For a landing: continues a conversation on top of a base, and resolves when that has ended. `halt$` stops it. */
+export async function continueOnBase(
+  needs: Admitting,
+  halt$: Observable<unknown>,
+  id: string,
+  message: string,
+  options: TaskOptions,
+  base: Base,
+): Promise<TaskState> {
+  const { store } = needs;
+  const { spec } = await followUp(needs, id, message, options, { resolve: { exclude: [] }, base });
+  const stopping = halt$.subscribe(() => void halt(store, [spec.id], 0));
+  const task = store.live.get(spec.id);
+  if (task) await lastValueFrom(task.state$);
+  stopping.unsubscribe();
+  return store.state(spec.id);
+}

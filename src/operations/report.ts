@@ -1,0 +1,122 @@
+import type { TaskStore } from "../store/task-store.js";
+import type { HeldTask } from "../task/landing.js";
+import { isUnmerged, type TaskRow } from "../task/row.js";
+import type { TaskState } from "../task/state.js";
+import { REPORT_STATES, type ReportState } from "../task/status.js";
+import { noticeHandEdits } from "./hand-edits.js";
+import type { Needs } from "./ports.js";
+
+// With no `since`, what needs nothing more is left out after this long.
+const SETTLED_MS = 24 * 3600_000;
+// Each costs a look at a worktree.
+const LOOKED_AT = 50;
+
+/** One conversation. */
+export interface ReportEntry {
+  rows: TaskRow[];
+  newest: TaskRow;
+  state: ReportState;
+  /** Why the latest landing held it. */
+  held?: HeldTask;
+}
+
+export interface Report {
+  /** What needs someone comes first. */
+  entries: ReportEntry[];
+  omitted: number;
+}
+
+export async function report(
+  needs: Needs<"store" | "worktrees">,
+  since: number | undefined,
+  allProjects: boolean,
+): Promise<Report> {
+  const { store, caller } = needs;
+  const own = (): TaskRow[] =>
+    store.rows.all().filter(({ project }) => allProjects || project === caller.project);
+  const editable = own().filter(
+    (row) => isUnmerged(row) && row.id === store.rows.conversation(row.conversation).at(-1)?.id,
+  );
+  await Promise.all(
+    editable.slice(-LOOKED_AT).map(({ id }) => noticeHandEdits(needs, id).catch(() => undefined)),
+  );
+
+  const rows = own();
+  const landings = new Map(
+    rows.filter(({ kind }) => kind === "landing").map(({ id }) => [id, readable(store, id)]),
+  );
+  const holds = new Map(
+    [...landings.values()].flatMap((landing) => landing?.held ?? []).map((held) => [held.task_id, held]),
+  );
+  const entries = [...new Set(rows.map(({ conversation }) => conversation))].flatMap(
+    (conversation): ReportEntry[] => {
+      const members = store.rows.conversation(conversation);
+      const newest = members.at(-1);
+      if (!newest) return [];
+      const held = isUnmerged(newest) && holds.get(newest.id);
+      return [{ rows: members, newest, held, state: stateOf(members, newest, held) }];
+    },
+  );
+
+  const states = new Map(entries.map(({ newest, state }) => [newest.conversation, state]));
+  const isOpen = ({ task_id }: HeldTask): boolean =>
+    !["landed", "done", undefined].includes(states.get(store.rows.get(task_id)?.conversation ?? ""));
+  for (const entry of entries.filter(
+    ({ newest }) => newest.kind === "landing" && newest.endedAt !== undefined,
+  )) {
+    const { id, project, status, seq } = entry.newest;
+    const landing = landings.get(id);
+    const held = landing?.held ?? [];
+    const isSuperseded = rows.some(
+      (row) => row.kind === "landing" && row.project === project && row.seq > seq,
+    );
+    // A landing's failure is repaired once nothing that it held is left, or another has taken over.
+    if (
+      status === "completed"
+        ? entry.state === "done"
+        : isSuperseded || (held.length > 0 && !held.some(isOpen))
+    )
+      entry.state = landing && hasLanded(landing) ? "landed" : "done";
+  }
+
+  const isShown = ({ newest, state }: ReportEntry): boolean => {
+    const isSettled = state === "landed" || state === "done" || (state === "look" && !isUnmerged(newest));
+    return (newest.endedAt ?? Infinity) >= (since ?? (isSettled ? Date.now() - SETTLED_MS : 0));
+  };
+  const shown = entries
+    .filter(isShown)
+    .sort(
+      (a, b) =>
+        REPORT_STATES.indexOf(a.state) - REPORT_STATES.indexOf(b.state) || b.newest.seq - a.newest.seq,
+    );
+  return { entries: shown, omitted: entries.length - shown.length };
+}
+
+function readable(store: TaskStore, id: string): TaskState | undefined {
+  try {
+    return store.state(id);
+  } catch {
+    return undefined;
+  }
+}
+
+/** One into the user's files may have been undone. */
+const hasLanded = ({ landed, merges, spec: { landing } }: TaskState): boolean =>
+  Boolean(landed?.length && !landing?.isDryRun && (landing?.branch ?? merges.length > 0));
+
+function stateOf(rows: TaskRow[], newest: TaskRow, held: HeldTask | undefined): ReportState {
+  const { status, endedAt, kind } = newest;
+  if (status === "needs_input") return "needs_input";
+  if (endedAt === undefined) return status === "running" || status === "stopped" ? "working" : "waiting";
+  if (kind === "landing") return status !== "completed" ? "failed" : newest.needsLook ? "look" : "done";
+  const hasWork = isUnmerged(rows.findLast(({ hasWorktree }) => hasWorktree) ?? newest);
+  const hadWork = rows.some(({ hasChanges }) => hasChanges);
+  if (
+    !hasWork &&
+    hadWork &&
+    (status === "completed" ? rows.some(({ wasMerged }) => wasMerged) : newest.wasMerged)
+  )
+    return "landed";
+  if (status !== "completed") return "failed";
+  return newest.needsLook || held ? "look" : hasWork ? "ready" : "done";
+}

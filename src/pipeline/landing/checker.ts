@@ -1,0 +1,92 @@
+import { join } from "node:path";
+import { log, type TaskEvent, warning } from "../../task/events.js";
+import { resultOf } from "../../task/result-of.js";
+import { hasOwnSteps } from "../../task/steps.js";
+import { clip, oneLine, someOf } from "../../task/text.js";
+import type { Unit } from "../../workspace/landing/unit.js";
+import { refuseAboveCeiling } from "../apply-ceiling.js";
+import { type CheckResult, runCheck } from "../run-check.js";
+import { type Command, type Stack, topOf, unitsIn } from "./combine.js";
+import type { LandingRun } from "./landing-run.js";
+
+export interface Verdict {
+  passed: boolean;
+  /** The command that failed, or the last one that passed. */
+  command?: Command;
+  isSetup?: boolean;
+  result?: CheckResult;
+}
+
+const distinct = (commands: Command[]): Command[] => [
+  ...new Map(commands.map((command) => [JSON.stringify(command), command])).values(),
+];
+
+const commandsOf = (units: Unit[], option: "setup" | "verify"): Command[] =>
+  distinct(
+    units.flatMap((unit) => (unit[option]?.trim() ? { prefix: unit.prefix, script: unit[option] } : [])),
+  );
+
+/** Runs a landing's checks on stacks of its work, and never twice on the same. */
+export class Checker {
+  runs = 0;
+  private readonly verdicts = new Map<string, Verdict>();
+
+  /** `units` are the conversations as they were at the start: a fix does not change which checks must pass. */
+  constructor(
+    private readonly run: LandingRun,
+    private readonly units: Unit[],
+    private readonly prefix: string,
+  ) {}
+
+  /** The landing's own `verify`, else each distinct check of the work in the stack. */
+  checksOf({ layers }: Stack): Command[] {
+    const { verify } = this.run.task.state.spec.options;
+    if (verify !== undefined) return verify.trim() ? [{ prefix: this.prefix, script: verify }] : [];
+    const inStack = unitsIn(layers).map(({ conversation }) => conversation);
+    return commandsOf(
+      this.units.filter(({ conversation }) => inStack.includes(conversation)),
+      "verify",
+    );
+  }
+
+  known(stack: Stack, checks = this.checksOf(stack)): Verdict | undefined {
+    return this.verdicts.get(JSON.stringify([topOf(stack).tree, checks]));
+  }
+
+  /** Throws once the task is ending, so that nothing goes on from a check that never finished. */
+  async *check(stack: Stack, checks = this.checksOf(stack)): AsyncGenerator<TaskEvent, Verdict> {
+    const verdict = this.known(stack, checks) ?? (yield* this.runChecks(stack, checks));
+    this.verdicts.set(JSON.stringify([topOf(stack).tree, checks]), verdict);
+    return verdict;
+  }
+
+  private async *runChecks(stack: Stack, checks: Command[]): AsyncGenerator<TaskEvent, Verdict> {
+    const { run } = this;
+    const { options } = run.task.state.spec;
+    if (checks.length === 0) return { passed: true };
+    const own = commandsOf(this.units.filter(hasOwnSteps), "setup");
+    const setups = own.length > 0 || !options.setup ? own : [{ prefix: this.prefix, script: options.setup }];
+    for (const { script } of setups) refuseAboveCeiling(run, { setup: script });
+    for (const { script } of checks) refuseAboveCeiling(run, { verify: script });
+
+    const names = someOf(unitsIn(stack.layers).map(({ label }) => label)) || "the target alone";
+    yield log(`checking ${names}`);
+    this.runs++;
+    const folder = await run.site.checkOut(topOf(stack));
+    let verdict: Verdict = { passed: true };
+    for (const [at, command] of [...setups, ...checks].entries()) {
+      const isSetup = at < setups.length;
+      const shellOptions = { cwd: join(folder, command.prefix), log: `check-${this.runs}-${at + 1}.log` };
+      const result = yield* resultOf<CheckResult>(runCheck(run, command.script, shellOptions));
+      if (!result) throw new Error("It was stopped.");
+      verdict = { passed: result.code === 0, command, isSetup, result };
+      yield log(`${command.script} ${verdict.passed ? "passed" : result.ending}`);
+      if (!verdict.passed) break;
+      if (!isSetup) yield* (await run.site.linksBack(command.script)).map(({ text }) => warning(text));
+    }
+    return verdict;
+  }
+}
+
+export const describeFailure = ({ command, result }: Verdict, length: number): string =>
+  `${oneLine(command?.script ?? "", 200)} ${result?.ending}:\n${clip(result?.output ?? "", length)}`;

@@ -1,0 +1,106 @@
+import type { HeldTask } from "../../task/landing.js";
+import type { Guard } from "../../task/options.js";
+import { hasOwnSteps, idsOf } from "../../task/steps.js";
+import { oneLine, someOf } from "../../task/text.js";
+import type { LandingSite, Layer, Target, Version } from "../../workspace/landing/port.js";
+import type { Unit } from "../../workspace/landing/unit.js";
+
+/** The target with some of the work on top. */
+export interface Stack {
+  target: Target;
+  layers: Layer[];
+}
+
+export type Hold = Pick<HeldTask, "reason" | "detail"> & { isFixable?: boolean; check?: Command };
+
+/** By conversation. */
+export type Holds = Map<string, Hold>;
+
+/** A shell command, and its directory from the repository's root. */
+export interface Command {
+  prefix: string;
+  script: string;
+}
+
+export const topOf = ({ target, layers }: Stack): Version => layers.at(-1) ?? target;
+
+export const unitsIn = (layers: Layer[]): Unit[] => layers.flatMap(({ unit, folded }) => [...folded, unit]);
+
+/** The work that may not land whatever it is combined with. */
+export function heldFromTheStart(units: Unit[], accept: Guard[]): Holds {
+  const holds: Holds = new Map();
+  for (const { conversation, status, problem, suspects, after } of units) {
+    const isAccepted = accept.includes("unfinished") && ["failed", "stopped", "interrupted"].includes(status);
+    // Its dependency's hold says more.
+    if (
+      status === "blocked" &&
+      after.some(
+        (other) =>
+          holds.has(other) || units.some((unit) => unit.conversation === other && unit.status === "blocked"),
+      )
+    )
+      continue;
+    if (status !== "completed" && !isAccepted)
+      holds.set(conversation, {
+        reason: "unfinished",
+        detail: oneLine(`It is ${status}. ${problem ?? ""}`, 300),
+      });
+    else if (
+      !accept.includes("suspect") &&
+      suspects.some((other) => other === conversation || !holds.has(other))
+    )
+      holds.set(conversation, {
+        reason: "suspect",
+        detail:
+          'Its pass, or that of work under it, is suspect. Read verification.findings; accept ["suspect"] lands it.',
+      });
+  }
+  return holds;
+}
+
+/** Stacks the units in order, but for those that are held, conflict, or build on one that does. */
+export async function combine(
+  site: LandingSite,
+  onto: Stack,
+  units: Unit[],
+  given: Holds,
+): Promise<{ stack: Stack; holds: Holds }> {
+  const holds = new Map(given);
+  for (const unit of units) {
+    const under = units.filter(
+      ({ conversation }) => unit.after.includes(conversation) && holds.has(conversation),
+    );
+    if (under.length > 0 && !holds.has(unit.conversation))
+      holds.set(unit.conversation, {
+        reason: "depends_on_held",
+        detail: `It builds on ${someOf(under.map(({ label }) => label))}.`,
+      });
+  }
+  const free = units.filter((unit) => !holds.has(unit.conversation) && hasOwnSteps(unit));
+  const layers = [...onto.layers];
+  const applied = new Set(idsOf(layers.flatMap(({ steps }) => steps)));
+  const folded = new Map<Unit, Unit[]>();
+  for (const [at, unit] of free.entries()) {
+    const steps = unit.steps.filter(({ id }) => !applied.has(id));
+    // A later task that resolved a conflict between others holds their work in its own.
+    const resolver = free
+      .slice(at + 1)
+      .find((later) => steps.every(({ id }) => later.steps.some(({ covers }) => covers?.includes(id))));
+    const along = folded.get(unit) ?? [];
+    if (resolver && steps.length > 0) {
+      folded.set(resolver, [...(folded.get(resolver) ?? []), ...along, unit]);
+      continue;
+    }
+    const next = await site.apply(topOf({ ...onto, layers }), unit, steps);
+    if (!("commit" in next))
+      return combine(
+        site,
+        onto,
+        units,
+        new Map(given).set(unit.conversation, { reason: "conflict", ...next }),
+      );
+    layers.push({ ...next, unit, folded: along, steps });
+    for (const id of idsOf(steps)) applied.add(id);
+  }
+  return { stack: { ...onto, layers }, holds };
+}

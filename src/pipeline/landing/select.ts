@@ -1,0 +1,113 @@
+import type { TaskEvent } from "../../task/events.js";
+import type { LandingSite, Layer } from "../../workspace/landing/port.js";
+import type { Unit } from "../../workspace/landing/unit.js";
+import { type Checker, describeFailure, type Verdict } from "./checker.js";
+import { combine, type Command, type Hold, type Holds, type Stack } from "./combine.js";
+
+// Enough to see what broke; the log file has the rest.
+const DETAIL_LENGTH = 800;
+
+export interface Selection {
+  /** What passed. */
+  stack: Stack;
+  holds: Holds;
+  /** The last check of the stack; if nothing could be added, the failure that is the reason. */
+  verdict?: Verdict;
+  /** The target fails by itself, so no task is to blame. */
+  isTargetRed?: boolean;
+}
+
+/** Adds as much of the work as passes together. */
+export async function* selectGreen(
+  site: LandingSite,
+  checker: Checker,
+  onto: Stack,
+  units: Unit[],
+  given: Holds,
+): AsyncGenerator<TaskEvent, Selection> {
+  const broken = new Map(given);
+  for (let last: Verdict | undefined; ;) {
+    const { stack, holds } = await combine(site, onto, units, broken);
+    if (stack.layers.length === onto.layers.length) return { stack, holds, verdict: last };
+    const whole = yield* checker.check(stack);
+    if (whole.passed) return { stack, holds, verdict: whole };
+
+    const { layer, failure } = yield* firstToFail(checker, stack, onto.layers.length, whole);
+    last = failure;
+    if (layer === stack.layers[0] && (yield* isRedAlone(checker, stack, failure)))
+      return (
+        (yield* withoutOne(site, checker, stack, units, broken)) ?? {
+          stack: onto,
+          holds,
+          verdict: failure,
+          isTargetRed: true,
+        }
+      );
+    broken.set(layer.unit.conversation, brokenBy(failure));
+  }
+}
+
+const brokenBy = (failure: Verdict): Hold => ({
+  reason: "breaks_check",
+  detail: `With it, ${describeFailure(failure, DETAIL_LENGTH)}`,
+  isFixable: true,
+  check: failure.isSetup ? undefined : failure.command,
+});
+
+/** By halving. The first `good` layers are taken to pass, so the target is checked only if the very first fails. */
+async function* firstToFail(
+  checker: Checker,
+  stack: Stack,
+  good: number,
+  whole: Verdict,
+): AsyncGenerator<TaskEvent, { layer: Layer; failure: Verdict }> {
+  const upTo = (count: number): Stack => ({ ...stack, layers: stack.layers.slice(0, count) });
+  let [bad, failure] = [stack.layers.length, whole];
+  for (let count = good + 1; count < bad; count++) if (checker.known(upTo(count))?.passed) good = count;
+  while (bad - good > 1) {
+    const middle = Math.floor((good + bad) / 2);
+    const verdict = yield* checker.check(upTo(middle));
+    if (verdict.passed) good = middle;
+    else [bad, failure] = [middle, verdict];
+  }
+  return { layer: stack.layers[bad - 1] as Layer, failure };
+}
+
+/** A check that only some tasks have is meant to fail without them, and so says nothing of the target. */
+async function* isRedAlone(
+  checker: Checker,
+  stack: Stack,
+  { command, isSetup }: Verdict,
+): AsyncGenerator<TaskEvent, boolean> {
+  const checksOf = (layer: Layer): Command[] => checker.checksOf({ ...stack, layers: [layer] });
+  const isFailing = (check: Command): boolean =>
+    check.script === command?.script && check.prefix === command.prefix;
+  const isShared = stack.layers
+    .map(checksOf)
+    .every((checks) => checks.length === 0 || checks.some(isFailing));
+  if (!command || !(isSetup || isShared)) return false;
+  const alone = yield* checker.check({ ...stack, layers: [] }, isSetup ? checker.checksOf(stack) : [command]);
+  return !alone.passed && alone.isSetup === isSetup;
+}
+
+/** The work may be what mends a red target. Halving cannot tell then, but leaving out each in turn can. */
+async function* withoutOne(
+  site: LandingSite,
+  checker: Checker,
+  whole: Stack,
+  units: Unit[],
+  given: Holds,
+): AsyncGenerator<TaskEvent, Selection | undefined> {
+  const failure = yield* checker.check(whole);
+  for (const { unit } of whole.layers.toReversed()) {
+    const { stack, holds } = await combine(
+      site,
+      { ...whole, layers: [] },
+      units,
+      new Map(given).set(unit.conversation, brokenBy(failure)),
+    );
+    const verdict = stack.layers.length > 0 && (yield* checker.check(stack, checker.checksOf(whole)));
+    if (verdict && verdict.passed) return { stack, holds, verdict };
+  }
+  return undefined;
+}

@@ -1,0 +1,30 @@
+import { commitAt, contains, currentBranch, type Repository } from "../git/repository.js";
+import type { Worktree } from "../task/events.js";
+import { Refusal } from "../task/failure.js";
+import type { TaskState } from "../task/state.js";
+
+/** Refuses to bring work to another branch than the one that it began on. Another name for the same commit is the same place. */
+export async function refuseOtherBranch(
+  { git, root }: Repository,
+  { userBranch, userCommit }: Worktree,
+): Promise<void> {
+  const branch = await currentBranch(git);
+  if (branch === userBranch) return;
+  const [head, theirs] = await Promise.all([
+    commitAt(git, "HEAD"),
+    commitAt(git, `refs/heads/${userBranch}`),
+  ]);
+  if (head !== (theirs ?? userCommit) && (head !== userCommit || !head))
+    throw new Refusal(
+      "invalid_state",
+      `The task began on ${userBranch}, but ${root} is now on ${branch}. Switch back, or pass accept ["other_branch"] to merge here.`,
+    );
+}
+
+/** The branch that a task's work, or the work under it, landed on, unless the user's own has that by now. */
+export async function landedElsewhere(
+  { git }: Repository,
+  { landedOn }: TaskState,
+): Promise<string | undefined> {
+  return landedOn && !(await contains(git, "HEAD", landedOn.commit)) ? landedOn.branch : undefined;
+}

@@ -1,0 +1,55 @@
+import type { Step, TaskEvent } from "../../task/events.js";
+import type { LinkBack } from "../links-back.js";
+import type { MergeIntents } from "../merge-intent.js";
+import type { Worktrees } from "../worktrees.js";
+import type { Unit } from "./unit.js";
+
+/** Files as a commit and its tree. */
+export interface Version {
+  commit: string;
+  tree: string;
+}
+
+/** What a landing adds to. */
+export interface Target extends Version {
+  userCommit?: string;
+  userBranch: string;
+  /** The landing's directory, from the repository's root. */
+  prefix: string;
+  /** For a branch: whether it exists yet. */
+  exists?: boolean;
+}
+
+/** One conversation's work on top of those before it, with the conversations whose conflicts it resolved. */
+export interface Layer extends Version {
+  unit: Unit;
+  folded: Unit[];
+  steps: Step[];
+}
+
+export interface Conflict {
+  detail: string;
+  /** A subagent can be asked to resolve it. */
+  isFixable: boolean;
+}
+
+/** Where a landing combines and checks work, and what it writes it to. */
+export interface LandingSite {
+  /** Completes a write that a crash cut short. */
+  recover(): AsyncGenerator<TaskEvent>;
+  units(): Promise<Unit[]>;
+  unit(conversation: string): Promise<Unit | undefined>;
+  target(units: Unit[]): Promise<Target>;
+  apply(onto: Version, unit: Unit, steps: Step[]): Promise<Version | Conflict>;
+  /** Puts the files into the landing's own worktree, afresh, and returns its path. */
+  checkOut(version: Version): Promise<string>;
+  linksBack(script: string): Promise<LinkBack[]>;
+  /** Says whether it did. It does not if the target has changed in a way that matters. */
+  write(target: Target, layers: Layer[]): AsyncGenerator<TaskEvent, boolean>;
+  close(): Promise<void>;
+}
+
+export interface SitePorts {
+  worktrees: Worktrees;
+  merges: MergeIntents;
+}

@@ -1,0 +1,163 @@
+import { relative } from "node:path";
+import type { Git } from "../../git/git.js";
+import { shownPath } from "../../git/raw-path.js";
+import { commitTree, type Repository, updateRefs } from "../../git/repository.js";
+import {
+  ABSENT,
+  applySteps,
+  changedPaths,
+  GITLINK,
+  markedFiles,
+  type TreeChange,
+  treeChanges,
+} from "../../git/trees.js";
+import { withLoginPath } from "../../process/login-path.js";
+import type { Step, Worktree } from "../../task/events.js";
+import { Refusal } from "../../task/failure.js";
+import type { LandingPlan } from "../../task/landing.js";
+import { idsOf } from "../../task/steps.js";
+import { someOf } from "../../task/text.js";
+import { addCheckout, checkoutAt, removeCheckout } from "../checkout.js";
+import { linksBack } from "../links-back.js";
+import { localFiles } from "../local-files.js";
+import { stillUndecided } from "../read-work.js";
+import { deleteKeepingRefs, keepingRef, refOwner } from "../refs.js";
+import { type Job, removeScratch, scratchOf } from "../workspace.js";
+import type { Conflict, LandingSite, SitePorts, Version } from "./port.js";
+import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
+import { filesTarget, writeToFiles } from "./to-files.js";
+import { type Unit, unitOf, unitsOf } from "./unit.js";
+
+export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): LandingSite {
+  const { worktrees } = ports;
+  const { id, directory } = job.task.state.spec;
+  const scratch = scratchOf(worktrees.records, id);
+  const path = worktrees.pathOf(id);
+  let opened: Promise<Repository> | undefined;
+  const open = (): Promise<Repository> => (opened ??= worktrees.open(directory, job));
+  const applied = new Map<string, Version | Conflict>();
+
+  return {
+    async *recover() {
+      if (job.task.state.pendingLanding)
+        yield* finishBranchWrite(worktrees, await open(), job.task.state.pendingLanding);
+    },
+    units: () => unitsOf(worktrees, plan.tasks, job),
+    unit: (conversation) => unitOf(worktrees, conversation, job),
+
+    async target(units) {
+      const repo = await open();
+      const elsewhere = units.find(({ steps, worktree }) => steps.length > 0 && worktree?.root !== repo.root);
+      if (elsewhere)
+        throw new Refusal(
+          "invalid_state",
+          `${elsewhere.label} worked in another repository than ${repo.root}. Land it by itself.`,
+        );
+      const found =
+        plan.branch === undefined
+          ? filesTarget(worktrees, repo, scratch, units, plan)
+          : branchTarget(repo, plan.branch, units);
+      return { ...(await found), prefix: relative(repo.root, directory) };
+    },
+
+    async apply(onto, unit, steps) {
+      const key = [onto.commit, ...idsOf(steps)].join();
+      const known =
+        applied.get(key) ??
+        (await applyUnit(await open(), scratch, onto, unit, steps, plan.branch !== undefined));
+      applied.set(key, known);
+      if ("commit" in known)
+        await updateRefs((await open()).git, {
+          [keepingRef(refOwner(id), "aside", known.commit)]: known.commit,
+        });
+      return known;
+    },
+
+    async checkOut({ commit }) {
+      const repo = await open();
+      await addCheckout(checkoutAt(repo, path), commit, localFiles(repo, scratch));
+      return path;
+    },
+    linksBack: async (script) =>
+      linksBack({ path, root: (await open()).root }, script, await withLoginPath(job.clientEnv)),
+
+    async *write(target, layers) {
+      const repo = await open();
+      const isWritten = yield* plan.branch === undefined
+        ? writeToFiles(ports, job, repo, target, layers)
+        : writeToBranch(worktrees, job, repo, plan.branch, target, layers);
+      for (const { unit, folded } of isWritten ? layers : [])
+        for (const { conversation } of [...folded, unit])
+          await worktrees.removeUnused(conversation, job.clientEnv);
+      return isWritten;
+    },
+
+    async close() {
+      await Promise.all([removeCheckout(path), removeScratch(worktrees.records, job.task.state)]);
+      if (opened) await deleteKeepingRefs(await opened, refOwner(id), "aside");
+    },
+  };
+}
+
+async function applyUnit(
+  repo: Repository,
+  scratch: string,
+  onto: Version,
+  unit: Unit,
+  steps: Step[],
+  isBranch: boolean,
+): Promise<Version | Conflict> {
+  const { git } = repo;
+  const { tree, conflicts } = await applySteps(git, scratch, onto.tree, steps);
+  const changes = await treeChanges(git, onto.tree, tree);
+  const names = (paths: string[]): string => someOf(paths.map(shownPath));
+
+  const uncommitted =
+    isBranch && unit.worktree ? await uncommittedIn(git, unit.worktree, onto, changes, conflicts) : [];
+  if (uncommitted.length > 0)
+    return {
+      detail: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
+      isFixable: false,
+    };
+  if (conflicts.length > 0) return { detail: `It conflicts in ${names(conflicts)}.`, isFixable: true };
+  const open = unit.worktree?.conflicts
+    ? [...(await markedFiles(git, onto.tree, tree)), ...stillUndecided(unit.worktree)]
+    : [];
+  if (open.length > 0)
+    return { detail: `It has not resolved its conflicts in ${names(open)}.`, isFixable: true };
+  const nested = changes
+    .filter(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK)
+    .map(({ path }) => path);
+  if (nested.length > 0)
+    return {
+      detail: `It changed the submodules ${names(nested)}, which a landing cannot carry.`,
+      isFixable: false,
+    };
+  return { tree, commit: await commitTree(git, tree, [onto.commit], `The work of ${unit.id}`) };
+}
+
+/** The user's uncommitted files that the work conflicts over, or has copied whole. */
+async function uncommittedIn(
+  git: Git,
+  { userCommit, userFiles }: Worktree,
+  onto: Version,
+  changes: TreeChange[],
+  conflicts: string[],
+): Promise<string[]> {
+  if (!userFiles || userFiles === userCommit) return [];
+  const empty = (): Promise<string> => git.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });
+  const [theirs, missing] = await Promise.all([
+    treeChanges(git, userCommit ?? (await empty()), userFiles),
+    changedPaths(git, onto.tree, userFiles),
+  ]);
+  const emptyFile = await git.line(["hash-object", "--stdin"], { input: "" });
+  const [differs, inConflict] = [new Set(missing), new Set(conflicts)];
+  const arriving = new Set(
+    changes
+      .filter(({ newMode, newObject }) => newMode !== ABSENT && newObject !== emptyFile)
+      .map(({ newObject }) => newObject),
+  );
+  return theirs
+    .filter(({ path, newObject }) => differs.has(path) && (inConflict.has(path) || arriving.has(newObject)))
+    .map(({ path }) => path);
+}

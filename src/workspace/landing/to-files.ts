@@ -1,0 +1,78 @@
+import { shownPath } from "../../git/raw-path.js";
+import { currentBranch, type Repository } from "../../git/repository.js";
+import { changedPaths } from "../../git/trees.js";
+import { type TaskEvent, warning } from "../../task/events.js";
+import { Refusal } from "../../task/failure.js";
+import type { LandedTask, LandingPlan } from "../../task/landing.js";
+import { idsOf } from "../../task/steps.js";
+import { someOf } from "../../task/text.js";
+import { applyWork } from "../apply-work.js";
+import { userFilesAsBase } from "../base.js";
+import { refuseOtherBranch } from "../branch-guard.js";
+import type { Bookkeeping } from "../merge-intent.js";
+import { recordMerge } from "../merge-record.js";
+import { existingFilesOf, type MergePlan } from "../plan-merge.js";
+import { refOwner } from "../refs.js";
+import type { LocalForms } from "../stage-files.js";
+import { type Job, scratchOf } from "../workspace.js";
+import type { Worktrees } from "../worktrees.js";
+import type { Layer, SitePorts, Target } from "./port.js";
+import type { Unit } from "./unit.js";
+
+// A landing into the user's files is one merge, and so one undo.
+
+export async function filesTarget(
+  worktrees: Worktrees,
+  repo: Repository,
+  scratch: string,
+  units: Unit[],
+  { accept }: LandingPlan,
+): Promise<Omit<Target, "prefix">> {
+  for (const { worktree, steps } of accept.includes("other_branch") ? [] : units)
+    if (worktree && steps.length > 0) await refuseOtherBranch(repo, worktree);
+  const forced = await existingFilesOf(
+    repo.git,
+    units.flatMap(({ steps }) => steps),
+  );
+  return worktrees.treeLock.run(repo.root, () => userFilesAsBase(repo, scratch, forced));
+}
+
+export const landedIn = (layers: Layer[], commits: string[] = []): LandedTask[] =>
+  layers.flatMap(({ unit, folded }, at) =>
+    [...folded, unit].map(({ id, name }) => ({ task_id: id, name, commit: commits[at] })),
+  );
+
+export async function* writeToFiles(
+  { worktrees, merges }: SitePorts,
+  { task }: Job,
+  repo: Repository,
+  target: Target,
+  layers: Layer[],
+): AsyncGenerator<TaskEvent, boolean> {
+  const steps = layers.flatMap((layer) => layer.steps);
+  const checked = layers.at(-1)?.tree ?? target.tree;
+  const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => ({
+    steps: idsOf(steps),
+    merge: await recordMerge(repo, { id: task.id, worktree: { ...refOwner(task.id), steps } }, plan, forms),
+    landed: landedIn(layers),
+  });
+  const plan = await worktrees.treeLock.run(repo.root, async () => {
+    if ((await currentBranch(repo.git)) !== target.userBranch) return undefined;
+    const work = { steps: [{ from: target.tree, to: checked }] };
+    return applyWork(merges, { repo, scratch: scratchOf(worktrees.records, task.id), work, prepare });
+  });
+  if (plan?.obstacle === "ignored")
+    throw new Refusal(
+      "not_landed",
+      `Files that git ignores are in the way: ${someOf(plan.conflicts)}. Move them, and land again.`,
+    );
+  if (!plan || plan.obstacle) return false;
+
+  const edited = (await changedPaths(repo.git, target.tree, plan.from)).map(shownPath);
+  if (edited.length > 0)
+    yield warning(
+      `You edited ${someOf(edited)} during the check. Those edits are kept, but were not part of it.`,
+    );
+  yield* plan.warnings.map(warning);
+  return true;
+}
