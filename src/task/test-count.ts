@@ -5,6 +5,11 @@ import type { TestCount } from "./events.js";
 const numberOf = (word: string, text: string): number =>
   Number(new RegExp(`(\\d+) ${word}`).exec(text)?.[1] ?? 0);
 
+const passedAndFailed = (text: string): TestCount => ({
+  passed: numberOf("passed", text),
+  failed: numberOf("failed", text) + numberOf("error", text),
+});
+
 const SUMMARIES: [line: RegExp, count: (text: string) => TestCount][] = [
   // node:test and TAP
   [/^(#|ℹ) pass +\d+$/, (text) => ({ passed: Number(/\d+/.exec(text)), failed: 0 })],
@@ -14,13 +19,14 @@ const SUMMARIES: [line: RegExp, count: (text: string) => TestCount][] = [
     /^\d+ (passing \(\w+\)|failing)$/,
     (text) => ({ passed: numberOf("passing", text), failed: numberOf("failing", text) }),
   ],
-  // jest, vitest, cargo and pytest
+  // jest and vitest
+  [/^Tests:? +\d+ (passed|failed|skipped|todo|total)/, passedAndFailed],
+  // cargo
+  [/^test result: (ok|FAILED)\./, passedAndFailed],
+  // pytest
   [
-    /^Tests:? +\d+ (passed|failed|skipped|todo)|^test result: (ok|FAILED)\.|^(=+ )?(\d+ \w+(, )?)+ in [\d.]+ ?s|^(=+ )?no tests ran in /,
-    (text) => ({
-      passed: numberOf("passed", text),
-      failed: numberOf("failed", text) + numberOf("error", text),
-    }),
+    /^(=+ )?(\d+ (passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?)(, \d+ [a-z ]+)*|no tests ran) in [\d.]+ ?s/,
+    passedAndFailed,
   ],
 ];
 
