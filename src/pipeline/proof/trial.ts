@@ -14,6 +14,8 @@ const TRIALS = {
   "old-code": "the starting code with the new tests",
   "old-tests": "the new code with the starting tests",
   "old-and-added-tests": "the new code with the starting tests and the added ones",
+  "old-check": "the new code and tests with the starting check",
+  tripwire: "code that fails when it is loaded",
 };
 
 export const wantsProof = (state: TaskState): boolean =>
