@@ -5,36 +5,19 @@ import type { Comparison } from "../../workspace/comparison.js";
 // What defines a check: the runner's settings, and the scripts that the command calls, followed as far as their text shows.
 
 const RUNNER_FILES = globMatcher([
-  ...[
-    "conftest.py",
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    "tox.ini",
-    "noxfile.py",
-    "sitecustomize.py",
-    "usercustomize.py",
-  ],
-  ...[
-    "pytest.py",
-    "unittest.py",
-    "*.pth",
-    ".coveragerc",
-    ".mocharc*",
-    "mocha.opts",
-    "jest.config.*",
-    "jest.setup.*",
-  ],
-  ...[
-    "vitest.{config,workspace,setup}.*",
-    "playwright.config.*",
-    "ava.config.*",
-    ".taprc",
-    "node.config.json",
-    ".npmrc",
-  ],
-  ...["**/.cargo/config*", "nextest.toml"],
+  "{pytest.ini,.pytest.ini,pytest.toml,tox.ini,noxfile.py,.coveragerc}",
+  // Python loads these unasked, or in place of the runner.
+  "{sitecustomize.py,usercustomize.py,*.pth,pytest.py,unittest.py}",
+  "**/{pytest,unittest}/__{init,main}__.py",
+  "{.mocharc*,mocha.opts,.taprc,node.config.json,.npmrc}",
+  "{jest,vitest,playwright,ava}.{config,workspace,setup}.*",
+  "**/.cargo/config*",
+  "nextest.toml",
 ]);
+
+/** A conftest.py with none of these holds only fixtures that tests ask for, and is one of the tests. */
+const STEERS_PYTEST = /\bpytest_\w+|collect_ignore|autouse|import \*/;
+const isConftest = (path: string): boolean => posix.basename(path) === "conftest.py";
 
 /** Settings that count only where the command runs their tool. */
 const TOOL_FILES: [tool: RegExp, files: (path: string) => boolean][] = [
@@ -62,18 +45,19 @@ const pytestSection = (text = ""): string =>
     .join("")
     .trim();
 
-/** Of files that also list dependencies, the part that defines a check. */
+/** Of files that also do something else, such as list dependencies, the part that defines a check. */
 const DEFINING_PARTS: Record<string, (text: string | undefined) => string> = {
   "package.json": (text) => JSON.stringify(PACKAGE_KEYS.map((key) => parsePackage(text)[key])),
   "pyproject.toml": pytestSection,
   "setup.cfg": pytestSection,
+  "conftest.py": (text = "") => (STEERS_PYTEST.test(text) ? text : ""),
   "Cargo.toml": (text = "") =>
     (text.match(/^\s*(autotests|harness|test|doctest|default-members)\s*=.*/gm) ?? []).join(),
 };
 
 const RUNS_A_FILE = /^(sh|bash|zsh|source|\.|node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl)$/;
 const LOADS_A_FILE =
-  /^(-c|-r|-f|--config|--require|--import|--loader|--rcfile|--test-reporter|--reporter|--file)$/;
+  /^(-c|-r|-f|-p|--config|--require|--import|--loader|--rcfile|--test-reporter|--reporter|--file)$/;
 const CHECK_NAME = /(^|[/._-])(tests?|specs?|checks?|verify|lint|ci|harness|runner)([/._-]|$)/i;
 const PRODUCT_FOLDER = /(^|\/)(src|lib|app|bin)\//;
 
@@ -85,15 +69,34 @@ function calledBy(text: string): string[] {
       .replace(/["'()@]|\$\{?\w+\}?\//g, " ")
       .split(/[\s=]+/)
       .filter(Boolean);
-    const isCompared = /\||\$\(|`/.test(command);
+    const isCompared = /\|(?! *(tee|tail|head|cat)\b)|\$\(|`/.test(command);
+    if (/\bnode +(--check|-c) /.test(command)) return [];
     return words.filter((word, at) => {
       const before = words.slice(0, at).findLast((other) => !other.startsWith("-"));
+      if (words[at - 1] === "-m") return CHECK_NAME.test(word);
       const isRun = at === 0 || word.startsWith("./") || RUNS_A_FILE.test(posix.basename(before ?? ""));
       if (LOADS_A_FILE.test(words[at - 1] ?? "")) return !PRODUCT_FOLDER.test(word);
       return isRun && (CHECK_NAME.test(word) || (!isCompared && !PRODUCT_FOLDER.test(word)));
     });
   });
 }
+
+/** What a runner's settings load: any file but the product's. In a program, only what is named like a check. */
+function namedIn(text: string, path: string): string[] {
+  if (isConftest(path))
+    return /pytest_plugins\s*=\s*([[(][^\])]*|.*)/.exec(text)?.[1]?.match(/[\w.]+/g) ?? [];
+  const isSettings = RUNNER_FILES(path);
+  const names = text.match(/[\w./-]+/g)?.filter((word) => /[./]\w/.test(word)) ?? [];
+  return names.filter(
+    (word) => CHECK_NAME.test(word) || /setup/i.test(word) || (isSettings && !PRODUCT_FOLDER.test(word)),
+  );
+}
+
+/** The files that a name may stand for: Node adds the ending, and Python has dots for slashes. */
+const filesFor = (name: string): string[] => [
+  ...["", ".js", ".cjs", ".mjs", ".ts"].map((ending) => name + ending),
+  ...(name.includes("/") ? [] : [".py", "/__main__.py"].map((ending) => name.replaceAll(".", "/") + ending)),
+];
 
 export interface CheckFiles {
   /** The changed files that define the check. */
@@ -113,7 +116,7 @@ export async function changedCheckFiles(
   const both = (path: string): Promise<(string | undefined)[]> =>
     Promise.all([comparison.read("old", path), comparison.read("new", path)]);
   const called = new Set<string>();
-  const texts = [{ text: script, folder: prefix, isCommands: true }];
+  const texts = [{ text: script, file: "", folder: prefix, isCommands: true }];
   const followed = new Set<string>();
   const follow = async (path: string, folder: string): Promise<void> => {
     if (!exists.has(path) || called.has(path)) return;
@@ -122,23 +125,22 @@ export async function changedCheckFiles(
       if (text)
         texts.push({
           text,
+          file: path,
           folder,
           isCommands: /^#!.*sh\b/.test(text) || /(\.(ba)?sh|\.mk|[mM]akefile|[jJ]ustfile)$/.test(path),
         });
   };
 
   for (const path of exists)
-    if (RUNNER_FILES(path) && posix.dirname(path) === (prefix || ".")) await follow(path, prefix);
-  for (const { text, folder: from, isCommands } of texts) {
+    if ((RUNNER_FILES(path) || isConftest(path)) && posix.dirname(path) === (prefix || "."))
+      await follow(path, prefix);
+  for (const { text, file, folder: from, isCommands } of texts) {
     const moves = isCommands
       ? [...text.matchAll(/(?:\bcd|-C|--prefix) +([\w./-]+)/g)].map(([, to = ""]) => posix.join(from, to))
       : [];
     for (const folder of [from, ...moves]) {
-      // In a program or a config, only what is named like a check or a set-up is taken for a part of it.
-      const named = isCommands
-        ? calledBy(text)
-        : (text.match(/[\w./-]+\.\w+/g) ?? []).filter((word) => CHECK_NAME.test(word) || /setup/i.test(word));
-      for (const path of named.map((word) => posix.join(folder, word)))
+      const named = isCommands ? calledBy(text) : namedIn(text, file);
+      for (const path of named.flatMap(filesFor).map((name) => posix.join(folder, name)))
         if (!isTest(path) || /\.(ba)?sh$|setup/i.test(path)) await follow(path, folder);
       if (!isCommands) continue;
       if (/\bmake\b/.test(text))
@@ -152,7 +154,7 @@ export async function changedCheckFiles(
           const key = `${folder} ${name} ${String(command)}`;
           if (followed.has(key) || !(words.has(name) || words.has(name.replace(/^(pre|post)/, "")))) continue;
           followed.add(key);
-          texts.push({ text: String(command), folder, isCommands: true });
+          texts.push({ text: String(command), file: manifest, folder, isCommands: true });
         }
     }
   }
