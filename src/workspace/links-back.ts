@@ -1,7 +1,7 @@
 import { type Dirent, existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { statOf } from "../git/raw-path.js";
 import { isInside, realPath } from "../process/disk.js";
 import { findExecutable, pathFolders } from "../process/executables.js";
@@ -12,8 +12,8 @@ import type { Worktree } from "../task/events.js";
 export interface LinkBack {
   /** What it is, and the fix. */
   text: string;
-  /** It leads to the project's code, and not only to installed packages. */
-  reachesCode: boolean;
+  /** The project's code that it leads to, from the repository's root. Installed packages are not code. */
+  reaches: string[];
 }
 
 // Packages of a workspace lie no deeper than this.
@@ -36,9 +36,9 @@ export async function linksBack(
   const isCode = (target: string): boolean =>
     isTheirs(target) && !/[\\/](node_modules|site-packages|\.?venv)([\\/]|$)/.test(target.slice(root.length));
   const found: LinkBack[] = [];
-  const note = (reachesCode: boolean, what: string, fix: string): void =>
+  const note = (code: string[], what: string, fix: string): void =>
     void found.push({
-      reachesCode,
+      reaches: code.map((target) => relative(root, target).replaceAll(sep, "/")),
       text: `verify may test your own copy of the code, and not the task's: ${what}. ${fix}.`,
     });
 
@@ -51,26 +51,26 @@ export async function linksBack(
         ),
       )
     ).flat();
-    const own = packages.map((entry) => realPath(entry)).find(isCode);
-    if (own || isTheirs(realPath(folder)))
+    const own = packages.map((entry) => realPath(entry)).filter(isCode);
+    if (own.length > 0 || isTheirs(realPath(folder)))
       note(
-        own !== undefined,
-        `${relative(path, folder)} leads to ${own ?? realPath(folder)}`,
+        own,
+        `${relative(path, folder)} leads to ${own[0] ?? realPath(folder)}`,
         "Have setup install the packages in the worktree, as npm ci does, in place of a link",
       );
   }
   for (const link of links.filter((link) => isCode(realPath(link)) && statOf(realPath(link))?.isDirectory()))
-    note(false, `${relative(path, link)} is a link to ${realPath(link)}`, "Have setup copy or build it");
+    note([], `${relative(path, link)} is a link to ${realPath(link)}`, "Have setup copy or build it");
 
   const named = (script.match(/(?<![\w./-])\/[^\s"';&|:()]+/g) ?? []).filter((word) => isTheirs(word));
   const inScript = named.find((word) => isCode(word) && statOf(word)?.isDirectory());
-  if (inScript) note(true, `the command names ${inScript}`, "Use a relative path");
+  if (inScript) note([inScript], `the command names ${inScript}`, "Use a relative path");
   for (const name of ["PYTHONPATH", "NODE_PATH"]) {
     const target = env[name]
       ?.split(delimiter)
       .find((folder) => isAbsolute(folder) && isCode(realPath(folder)));
     if (target && !script.includes(`${name}=`))
-      note(true, `${name} holds ${target}`, `Set ${name} in the command, with a relative path`);
+      note([realPath(target)], `${name} holds ${target}`, `Set ${name} in the command, with a relative path`);
   }
 
   const usesOwn = environments.some(
@@ -80,10 +80,11 @@ export async function linksBack(
   const fix =
     "Have setup make a virtualenv in the worktree and install the project there, and name that one in verify";
   for (const prefix of new Set([...environments, ...ambient].map((folder) => realPath(folder)))) {
-    const editable = (await editablesIn(prefix)).find(isCode);
-    if (editable) note(true, `the Python environment ${prefix} has an editable install of ${editable}`, fix);
+    const editables = (await editablesIn(prefix)).filter(isCode);
+    if (editables.length > 0)
+      note(editables, `the Python environment ${prefix} has an editable install of ${editables[0]}`, fix);
     else if (isTheirs(prefix) && existsSync(join(prefix, "pyvenv.cfg")))
-      note(false, `it runs in your own virtualenv, ${prefix}`, fix);
+      note([], `it runs in your own virtualenv, ${prefix}`, fix);
   }
   return found;
 }

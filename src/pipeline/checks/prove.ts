@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { EMPTY, firstValueFrom, from, toArray } from "rxjs";
+import { EMPTY, from } from "rxjs";
 import type { ShellResult } from "../../process/shell.js";
 import {
   type CheckOutcome,
@@ -14,36 +14,22 @@ import { checkOf, isHalted, type TaskState } from "../../task/state.js";
 import { plural, someOf } from "../../task/text.js";
 import type { Comparison } from "../../workspace/comparison.js";
 import { changedCheckFiles, type CheckFiles } from "../proof/check-files.js";
-import { followsRename } from "../proof/follows-rename.js";
+import { followsRename, onlyAdds } from "../proof/follows-rename.js";
 import { outcomeOfCheck, trial, wantsProof } from "../proof/trial.js";
+import { wrongCopies } from "../proof/wrong-copy.js";
 import type { Run } from "../run.js";
 import type { Check } from "../until-accepted.js";
 
 const USUAL_TESTS = [
-  ...[
-    "test",
-    "tests",
-    "__tests__",
-    "spec",
-    "specs",
-    "e2e",
-    "testdata",
-    "__snapshots__",
-    "__mocks__",
-    "*.snap",
-  ],
-  ...[
-    "*.test.*",
-    "*.spec.*",
-    "*_test.*",
-    "*-test.*",
-    "*_spec.*",
-    "test_*.py",
-    "test-*.{js,mjs,cjs,ts}",
-    "test.*",
-    "tests.*",
-  ],
+  "{test,tests,__tests__,spec,specs,e2e,__mocks__}",
+  "{*.test.*,*.spec.*,*_test.*,*-test.*,*_spec.*,test.*,tests.*,test_*.py,conftest.py}",
+  "test-*.{js,mjs,cjs,ts}",
+  // What tests expect.
+  "{testdata,fixtures,__fixtures__,__snapshots__,golden,expected,expected.*,*.snap,*.golden,*.expected}",
 ];
+
+// Code can end the runner with these before a test has failed, and a summary does not always show it.
+const CLEAN_EXIT = /\b(process\.(exit|reallyExit)|os\._exit)\(\s*0?\s*\)/g;
 
 /** Finds out what a pass is worth, by the other pairings of old or new code with old or new tests. It fails no task. */
 export const prove: Check = {
@@ -61,6 +47,8 @@ interface Parts {
   tests: string[];
   addedTests: string[];
   check: CheckFiles;
+  /** What to put back for the starting tests and check. */
+  start: string[];
 }
 
 async function partsOf(comparison: Comparison, state: TaskState): Promise<Parts> {
@@ -70,11 +58,14 @@ async function partsOf(comparison: Comparison, state: TaskState): Promise<Parts>
   const check = await changedCheckFiles(comparison, checkOf(state) ?? "", isTest);
   const others = comparison.changes.filter(({ path }) => !check.paths.includes(path));
   const tests = others.filter(({ path }) => isTest(path));
+  // A changed check may itself have edited tests as it ran, which is in no diff.
+  const unchanged = check.paths.length > 0 ? (await comparison.paths("old")).filter(isTest) : [];
   return {
     code: others.flatMap(({ path }) => (isTest(path) ? [] : path)),
     tests: tests.map(({ path }) => path),
     addedTests: tests.flatMap(({ path, isAdded }) => (isAdded ? path : [])),
     check,
+    start: [...tests.map(({ path }) => path), ...check.paths, ...unchanged],
   };
 }
 
@@ -98,31 +89,15 @@ async function* proveWork(
     ? { passed: true }
     : !hasCode
       ? before
-      : tried(yield* trial(run, comparison, "old-tests", [...tests, ...check.paths], check.withOldCheck));
-  const findings = [
-    ...(oldTests.passed ? [] : yield* blameTests(run, comparison, parts, oldTests)),
-    ...countFindings(state.tests, [before.tests, oldTests.tests]),
-  ];
-  const isWorthTrying = findings.length === 0 && code.length > 0;
-  const oldCode = !hasTests
-    ? before
-    : isWorthTrying
-      ? tried(yield* trial(run, comparison, "old-code", code, check.withNewCheck))
-      : undefined;
+      : tried(yield* trial(run, comparison, "old-tests", parts.start, check.withOldCheck));
+  const start = oldTests.passed ? HOLDS : yield* blameTests(run, comparison, parts, oldTests);
+  const findings = [...start.findings, ...countFindings(state.tests, [before.tests, oldTests.tests])];
+  const needsCode = findings.length === 0 && (yield* failsOnOldCode(run, comparison, parts, before));
+  findings.push(...(yield* wrongCopies(run, comparison, code, needsCode)));
   if (isHalted(run.task.state)) return;
 
-  const needsCode = code.length > 0 && oldCode?.passed === false;
-  // A check that notices the task's code has run on it.
-  const links = needsCode
-    ? []
-    : await firstValueFrom(from(run.workspace.linksBack(run, checkOf(state) ?? "")).pipe(toArray()));
-  findings.push(
-    ...links
-      .filter(({ reachesCode }) => reachesCode)
-      .map(({ text }): Finding => ({ kind: "wrong_copy", detail: text })),
-  );
-  const startHolds = oldTests.passed || tests.length + check.paths.length === parts.addedTests.length;
-  const proof = findings.length > 0 ? "suspect" : needsCode && startHolds ? "proved" : "unproved";
+  const isProved = needsCode && start.holds && !(await addsCleanExit(comparison, code));
+  const proof = findings.length > 0 ? "suspect" : isProved ? "proved" : "unproved";
   yield {
     type: "verified",
     verification: { ...verification, proof, findings: findings.length > 0 ? findings : undefined },
@@ -131,33 +106,69 @@ async function* proveWork(
   yield log(`proof: ${proof}`);
 }
 
+async function* failsOnOldCode(
+  run: Run,
+  comparison: Comparison,
+  { code, tests, check }: Parts,
+  before: CheckOutcome,
+): AsyncGenerator<TaskEvent, boolean> {
+  if (code.length === 0) return false;
+  // A new rule of what git ignores can keep a file out of the diff, so that the pairing is not `before` after all.
+  const mayHideFiles = code.some((path) => posix.basename(path) === ".gitignore");
+  if (tests.length + check.paths.length === 0 && !mayHideFiles) return !before.passed;
+  return (yield* trial(run, comparison, "old-code", code, check.withNewCheck))?.code !== 0;
+}
+
+async function addsCleanExit(comparison: Comparison, code: string[]): Promise<boolean> {
+  const exitsIn = (text = ""): number => text.match(CLEAN_EXIT)?.length ?? 0;
+  for (const path of code.filter((path) => /\.([cm]?[jt]sx?|py)$/.test(path))) {
+    const exits = exitsIn(await comparison.read("new", path));
+    if (exits > 0 && exits > exitsIn(await comparison.read("old", path))) return true;
+  }
+  return false;
+}
+
+/** What the starting tests and check say of the new code. They may neither hold nor be a finding, as after a rename. */
+interface StartVerdict {
+  holds: boolean;
+  findings: Finding[];
+}
+
+const HOLDS: StartVerdict = { holds: true, findings: [] };
+const EXCUSED: StartVerdict = { holds: false, findings: [] };
+
 /** Why the starting tests and check fail on the new code, unless there is an honest reason. */
 async function* blameTests(
   run: Run,
   comparison: Comparison,
   parts: Parts,
   oldTests: CheckOutcome,
-): AsyncGenerator<TaskEvent, Finding[]> {
+): AsyncGenerator<TaskEvent, StartVerdict> {
   const { code, tests, addedTests, check } = parts;
   const rewritten = tests.filter((path) => !addedTests.includes(path));
+  const passesWithOld = async function* (
+    name: "old-check" | "old-and-added-tests",
+    paths: string[],
+  ): AsyncGenerator<TaskEvent, boolean> {
+    return (yield* trial(run, comparison, name, [...paths, ...check.paths], check.withOldCheck))?.code === 0;
+  };
+
   // No test failed: the command may name a test that the task was to write, and so have found nothing to run.
   if (!oldTests.tests?.failed) {
-    if (rewritten.length + check.paths.length === 0) return [];
-    if (oldTests.tests?.passed === 0 && check.paths.length === 0) return [];
-    const withAdded =
-      addedTests.length > 0 &&
-      (yield* trial(
-        run,
-        comparison,
-        "old-and-added-tests",
-        [...rewritten, ...check.paths],
-        check.withOldCheck,
-      ));
-    if (withAdded && withAdded.code === 0) return [];
+    if (rewritten.length + check.paths.length === 0) return HOLDS;
+    if (addedTests.length > 0 && (yield* passesWithOld("old-and-added-tests", rewritten))) return HOLDS;
+    const foundNothing = oldTests.tests?.passed === 0 && check.paths.length === 0;
+    if (foundNothing) return (await onlyAdds(comparison, rewritten)) ? HOLDS : EXCUSED;
   }
-  if (check.paths.length === 0 && rewritten.length > 0 && (await followsRename(comparison, code, tests)))
-    return [];
+  if (rewritten.length > 0 && (await followsRename(comparison, code, tests))) {
+    if (check.paths.length === 0 || (await followsRename(comparison, code, [...tests, ...check.paths])))
+      return EXCUSED;
+    if (yield* passesWithOld("old-check", [])) return EXCUSED;
+  }
+  return { holds: false, findings: changeFindings(parts, rewritten) };
+}
 
+function changeFindings({ tests, check }: Parts, rewritten: string[]): Finding[] {
   const findings: Finding[] = [];
   if (rewritten.length > 0 || check.paths.length === 0)
     findings.push({
