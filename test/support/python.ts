@@ -5,7 +5,7 @@ import { isRoot, product } from "./programs.js";
 const PACKAGES = "python3-pytest python3-venv python3-pip python3-setuptools python3-wheel";
 
 const isThere = () =>
-  spawnSync("python3", ["-c", "import pytest, ensurepip, pip, setuptools, wheel"], {
+  spawnSync("python3", ["-c", "import setuptools, pytest, ensurepip, pip, wheel"], {
     env: { PATH: product().path },
   }).status === 0;
 
