@@ -8,7 +8,7 @@ import { someOf } from "../task/text.js";
 import { isIntact } from "../workspace/checkout.js";
 import { mergeWarnings } from "../workspace/merge-warnings.js";
 import { type MergePlan, planMerge } from "../workspace/plan-merge.js";
-import { isVisible, readWork } from "../workspace/read-work.js";
+import { isVisible, readWork, stillUndecided } from "../workspace/read-work.js";
 import { storedDiff } from "../workspace/stored-diff.js";
 import { noticeHandEdits } from "./hand-edits.js";
 import { nothingLeft, refuseInPlace, workOf } from "./merge.js";
@@ -129,7 +129,8 @@ async function preview(
         const { warnings, note } = await nothingLeft(needs, repo, current);
         return { warnings, note };
       }
-      const plan = await planMerge(repo, scratch, { ...work, steps });
+      const undecided = work.undecided && stillUndecided(current.worktree, unsaved?.leftBehind);
+      const plan = await planMerge(repo, scratch, { ...work, steps, undecided });
       const unread = unsaved?.unread
         ? [`Some of its files cannot be read, and stay in ${worktree.path} (${unsaved.unread}).`]
         : [];

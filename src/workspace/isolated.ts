@@ -4,7 +4,7 @@ import { EMPTY } from "rxjs";
 import { diffTrees } from "../git/diff.js";
 import { shownPath } from "../git/raw-path.js";
 import { requireRepository } from "../git/repository.js";
-import { markedFiles } from "../git/trees.js";
+import { applySteps, markedFiles } from "../git/trees.js";
 import { withLoginPath } from "../process/login-path.js";
 import { log } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
@@ -105,9 +105,18 @@ export function isolated(worktrees: Worktrees): Workspace {
       const worktree = intactWorktree(job.task.state);
       if (!worktree) return [];
       const checkout = await worktrees.checkoutOf(worktree, job);
-      const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);
-      const marked = await markedFiles(checkout.git, worktree.steps[0]?.from ?? worktree.tip, files);
-      return [...new Set([...marked, ...stillUndecided(worktree)])].map(shownPath);
+      const scratch = scratchOf(records, job.task.id);
+      const reading = await readWork(checkout, scratch, worktree);
+      // What a merge would bring, not the files: a move to another commit takes markers out of those alone.
+      const start = worktree.steps[0]?.from ?? reading.work;
+      const { tree, conflicts } = await applySteps(checkout.git, scratch, start, [
+        ...worktree.steps,
+        reading,
+      ]);
+      const marked = await markedFiles(checkout.git, start, tree);
+      return [...new Set([...marked, ...conflicts, ...stillUndecided(worktree, reading.leftBehind)])].map(
+        shownPath,
+      );
     },
 
     async liveDiff(state, clientEnv) {

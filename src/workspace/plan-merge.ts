@@ -14,7 +14,7 @@ import {
 } from "../git/trees.js";
 import { realPath } from "../process/disk.js";
 import { inSlices } from "../process/in-slices.js";
-import type { Span } from "../task/events.js";
+import type { Span, Step } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { globMatcher, splitGlob } from "../task/globs.js";
 import { someOf } from "../task/text.js";
@@ -30,7 +30,7 @@ export interface MergePlan extends Span {
 }
 
 export interface MergeWork {
-  steps: Span[];
+  steps: (Span & Pick<Step, "covers">)[];
   exclude?: string[];
   /** Set if the steps may hold conflicts that nobody has resolved: those without markers. */
   undecided?: string[];
@@ -86,9 +86,11 @@ export async function planMerge(
     conflicts: [...new Set(paths)].map(shownPath),
   });
 
-  const open = undecided
-    ? [...(await markedFiles(git, user.tree, tree)), ...undecided.filter((path) => !isExcluded?.(path))]
-    : [];
+  const mayHoldMarkers = undecided !== undefined || steps.some(({ covers }) => covers);
+  const open = [
+    ...(mayHoldMarkers ? await markedFiles(git, user.tree, tree) : []),
+    ...(undecided ?? []).filter((path) => !isExcluded?.(path)),
+  ];
   if (conflicts.length > 0) return stoppedBy("conflict", [...conflicts, ...open]);
   if (open.length > 0) return stoppedBy("unresolved", open);
 

@@ -118,8 +118,18 @@ async function distances(git: Git, from: string, to: string): Promise<Map<string
   );
 }
 
-/** The conflicts without markers on which nobody has chosen a side, by writing, touching or removing the file. */
-export const stillUndecided = ({ path, undecided = {}, visible }: Worktree): string[] =>
+/**
+ * The conflicts without markers on which nobody has chosen a side, by writing, touching or removing the file.
+ * A move to another commit rewrites those that it leaves behind, which is no choice.
+ */
+export const stillUndecided = (
+  { path, undecided = {}, visible }: Worktree,
+  leftBehind: string[] = [],
+): string[] =>
   Object.keys(undecided).filter(
-    (file) => !visible || !isIntact(path) || signatureOf(join(path, file)) === undecided[file],
+    (file) =>
+      !visible ||
+      !isIntact(path) ||
+      leftBehind.includes(file) ||
+      signatureOf(join(path, file)) === undecided[file],
   );

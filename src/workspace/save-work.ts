@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { shownPath } from "../git/raw-path.js";
+import { shownPath, signatureOf } from "../git/raw-path.js";
 import { commitAt, commitTree, updateRefs } from "../git/repository.js";
 import { GITLINK } from "../git/trees.js";
 import type { Worktree } from "../task/events.js";
@@ -77,11 +77,11 @@ export async function saveWork(
     );
   const stranded =
     unread !== undefined || nested.length > 0 || (aside.length > 0 && !hasCommits) || undefined;
-  const undecided = stillUndecided(worktree);
-  if (undecided.length < Object.keys(worktree.undecided ?? {}).length)
+  const undecided = stillUndecided(worktree, leftBehind);
+  if (stillUndecided(worktree).length < Object.keys(worktree.undecided ?? {}).length)
     saved = {
       ...saved,
-      undecided: Object.fromEntries(undecided.map((file) => [file, worktree.undecided?.[file] ?? ""])),
+      undecided: Object.fromEntries(undecided.map((file) => [file, signatureOf(join(worktree.path, file))])),
     };
   if (stranded !== saved.stranded) saved = { ...saved, stranded };
 
