@@ -9,6 +9,10 @@ export interface OwnHistory {
   head?: string;
   /** The commit or tree on which its files now rest, if it left the one that it started from. */
   movedTo?: string;
+  /** It left by `reset` alone, as one does to squash commits or to drop them. */
+  isReset?: boolean;
+  /** The commit that it moved to is gone or has no history, so `movedTo` is the empty tree. */
+  isRootless?: boolean;
   /** Its commits that HEAD does not reach, and where they are. */
   aside: { name: string; commit: string }[];
   /** Ignored files that it added by force. */
@@ -61,19 +65,23 @@ export async function readOwnHistory(
       aside.push({ name, commit });
   }
 
-  const movedTo = async (): Promise<string | undefined> => {
+  const wasOrphan = !head || moves.some(({ from }) => /^0+$/.test(from));
+  const move = async (): Promise<Pick<OwnHistory, "movedTo" | "isReset" | "isRootless">> => {
     const descends =
       head && (await own.run(["merge-base", "--is-ancestor", start, head], { accept: [1] })).code === 0;
-    if (descends) return undefined;
+    if (descends) return {};
     const oldest = head && (await madeUpTo(head, known, ["--first-parent"])).at(-1);
     const base = oldest ? oldest.split(" ")[1] : head;
     // An amended commit leaves the start too, but changes no file.
-    if (base) return moves.length > 0 && left.length === 0 ? undefined : base;
-    return own.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });
+    if (moves.length > 0 && left.length === 0 && (base || !wasOrphan)) return {};
+    const isReset = !wasOrphan && left.length > 0 && left.every(({ action }) => action.startsWith("reset"));
+    if (base) return { movedTo: base, isReset };
+    const empty = await own.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });
+    return { movedTo: empty, isReset, isRootless: true };
   };
   return {
     head: head === start ? undefined : head,
-    movedTo: head === start ? undefined : await movedTo(),
+    ...(head === start ? {} : await move()),
     aside,
     forced,
     hidden: entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2)),

@@ -39,6 +39,18 @@ export async function treeChanges(git: Git, from: string, to: string): Promise<T
 export const changedPaths = async (git: Git, from: string, to: string): Promise<string[]> =>
   (await treeChanges(git, from, to)).map(({ path }) => path);
 
+/** For each file that differs, one more than the number of lines that do. A huge file counts as binary. */
+export async function distances(git: Git, from: string, to: string): Promise<Map<string, number>> {
+  const flags = ["-r", "-z", "--no-renames", "--numstat"];
+  const entries = await git.fields(["-c", "core.bigFileThreshold=64m", "diff-tree", ...flags, from, to]);
+  return new Map(
+    entries.map((entry) => {
+      const [, added, removed, path = ""] = /^(\S+)\t(\S+)\t(.*)$/s.exec(entry) ?? [];
+      return [path, added === "-" ? Infinity : 1 + Number(added) + Number(removed)];
+    }),
+  );
+}
+
 /** `tree`, but with the chosen paths as they are in `source`. */
 export async function takeFrom(
   git: Git,

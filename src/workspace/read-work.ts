@@ -1,12 +1,12 @@
 import { dirname, join } from "node:path";
-import type { Git } from "../git/git.js";
 import { NO_HISTORY, type OwnHistory, readOwnHistory } from "../git/own-history.js";
 import { signatureOf, statOf } from "../git/raw-path.js";
 import { treeOf } from "../git/repository.js";
 import { snapshot } from "../git/snapshot.js";
-import { changedPaths, mergeFavouring, takeFrom } from "../git/trees.js";
+import { mergeFavouring, takeFrom } from "../git/trees.js";
 import type { Span, Worktree } from "../task/events.js";
 import { type Checkout, isIntact, openCheckout, ownGitDirOf } from "./checkout.js";
+import { leftBehindBy } from "./left-behind.js";
 import { swapNoteOf } from "./swap-note.js";
 
 /** A checkout's files, against the commit that they were last known to match. `from` and `to` are the new work. */
@@ -82,40 +82,13 @@ export async function readWork(checkout: Checkout, scratch: string, worktree: Vi
   ]);
   const { files, seen, history } = found;
   const base = history.movedTo;
-  const moved = base
-    ? await restingOn(git, base, worktree.ownHead ?? worktree.visible, files)
-    : new Set<string>();
+  const moved = new Set(await leftBehindBy(history, git, scratch, worktree, files));
   const onBase = (tree: string): Promise<string> | string =>
     base && moved.size > 0 ? takeFrom(git, scratch, tree, base, (path) => moved.has(path)) : tree;
   const [before, from] = await Promise.all([onBase(seen), onBase(work)]);
   // What `setup` changed is taken back out; where the task changed the same lines, its file stands.
   const to = await mergeFavouring(git, scratch, before, from, files);
   return { ...found, work, from, to, leftBehind: [...moved] };
-}
-
-/**
- * After a move to `base`, the files whose content comes from there and not from the start. Some moves rewrite the
- * files and some do not, so each is taken to come from the side that it is closer to. In doubt that is `base`,
- * which at worst makes a conflict of it.
- */
-async function restingOn(git: Git, base: string, start: string, files: string): Promise<Set<string>> {
-  const [differing, fromBase, fromStart] = await Promise.all([
-    changedPaths(git, base, start),
-    distances(git, base, files),
-    distances(git, start, files),
-  ]);
-  return new Set(differing.filter((path) => (fromBase.get(path) ?? 0) <= (fromStart.get(path) ?? 0)));
-}
-
-/** For each file that differs, one more than the number of lines that do. */
-async function distances(git: Git, from: string, to: string): Promise<Map<string, number>> {
-  const entries = await git.fields(["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to]);
-  return new Map(
-    entries.map((entry) => {
-      const [, added, removed, path = ""] = /^(\S+)\t(\S+)\t(.*)$/s.exec(entry) ?? [];
-      return [path, added === "-" ? Infinity : 1 + Number(added) + Number(removed)];
-    }),
-  );
 }
 
 /**

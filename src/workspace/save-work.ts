@@ -1,12 +1,13 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { shownPath, signatureOf } from "../git/raw-path.js";
+import { signatureOf } from "../git/raw-path.js";
 import { commitAt, commitTree, updateRefs } from "../git/repository.js";
 import { GITLINK } from "../git/trees.js";
 import type { Worktree } from "../task/events.js";
 import { someOf } from "../task/text.js";
 import { type Checkout, markFilesAs, ownGitDirOf, showAsClean } from "./checkout.js";
 import { type Reading, stillUndecided, type Visible } from "./read-work.js";
+import { readingWarnings } from "./reading-warnings.js";
 import { branchRef, filesRef, keepingRef } from "./refs.js";
 
 export interface Saved {
@@ -28,7 +29,7 @@ export async function saveWork(
   const { git } = checkout;
   const { files, seen, work, from, to, history, leftBehind, unread } = reading;
   const aside = history.aside.filter(({ commit }) => !worktree.aside?.includes(commit));
-  const warnings = warningsOf(reading, worktree);
+  const warnings = readingWarnings(reading, worktree);
   const hasCommits = await fetchOwnCommits(checkout, [history.head, ...aside.map(({ commit }) => commit)]);
   const refs: Record<string, string> = {};
   let saved: Worktree = worktree;
@@ -97,16 +98,6 @@ export async function saveWork(
       await showAsClean(checkout, visible);
     },
   };
-}
-
-function warningsOf({ unread, leftBehind, history }: Reading, { path }: Worktree): string[] {
-  const moved = `It moved to another commit (${history.movedTo?.slice(0, 12)}), so it worked, and was checked, without the starting state of ${someOf(leftBehind.map(shownPath))}. That difference is not part of its work.`;
-  return [
-    ...(unread
-      ? [`Some of its files could not be read, and are not in its diff (${unread}). They stay in ${path}.`]
-      : []),
-    ...(leftBehind.length > 0 ? [moved] : []),
-  ];
 }
 
 /** Copies the subagent's commits into the user's repository. Says whether they are there. */

@@ -45,6 +45,8 @@ const MOVES = [
   "git reset --soft main",
   "git reset topic",
 ];
+/** A hard reset past a commit drops it, and that is work. */
+const DROPPED_BY = { "git reset --hard v1~": "rm -f more" };
 /** These leave the task's changes in its files. */
 const HABITS = [
   "git add -A",
@@ -122,7 +124,7 @@ function scenarioOf(seed) {
     const steps = some(3, () => [edit(), pick(HABITS)]);
     return {
       command: [first, ...steps.flat()].join("\n"),
-      edits: steps.map(([change]) => change).join("\n"),
+      edits: [DROPPED_BY[first] ?? "true", ...steps.map(([change]) => change)].join("\n"),
     };
   };
   return {
