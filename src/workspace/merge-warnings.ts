@@ -1,6 +1,4 @@
-import { shownPath } from "../git/raw-path.js";
 import { commitAt, type Repository } from "../git/repository.js";
-import { ABSENT, changedPaths } from "../git/trees.js";
 import { labelOf } from "../task/row.js";
 import { idsOf } from "../task/steps.js";
 import { someOf } from "../task/text.js";
@@ -8,6 +6,7 @@ import { landedElsewhere } from "./branch-guard.js";
 import { ignoredWorkNotes } from "./ignored-work.js";
 import { revertedFiles } from "./merge-record.js";
 import { excluding, type MergePlan } from "./plan-merge.js";
+import { takenBack } from "./taken-back.js";
 import { scratchOf } from "./workspace.js";
 import type { WorktreeOwner, Worktrees } from "./worktrees.js";
 
@@ -52,17 +51,9 @@ export async function mergeWarnings(
   ];
 }
 
-/** The files that go back to what the last commit has, or that it lacks and that are deleted. */
-async function uncommittedUndone({ git }: Repository, { to, changes }: MergePlan): Promise<string[]> {
-  const existing = changes.filter(({ oldMode }) => oldMode !== ABSENT);
-  const head = existing.length > 0 && (await commitAt(git, "HEAD"));
-  if (!head) return [];
-  const differing = new Set(await changedPaths(git, head, to));
-  // One that is only renamed keeps its content.
-  const arriving = new Set(changes.map(({ newObject }) => newObject));
-  return existing
-    .filter(({ path, oldObject }) => !differing.has(path) && !arriving.has(oldObject))
-    .map(({ path }) => shownPath(path));
+async function uncommittedUndone({ git }: Repository, plan: MergePlan): Promise<string[]> {
+  const commit = await commitAt(git, "HEAD");
+  return commit ? takenBack(git, { commit, files: plan.from }, plan) : [];
 }
 
 /** Work of other conversations that this one started from, and that has been discarded or corrected since. */

@@ -29,7 +29,7 @@ export async function saveWork(
   const { git } = checkout;
   const { files, seen, work, from, to, history, leftBehind, unread } = reading;
   const aside = history.aside.filter(({ commit }) => !worktree.aside?.includes(commit));
-  const warnings = readingWarnings(reading, worktree);
+  const warnings = await readingWarnings(git, reading, worktree);
   const hasCommits = await fetchOwnCommits(checkout, [history.head, ...aside.map(({ commit }) => commit)]);
   const refs: Record<string, string> = {};
   let saved: Worktree = worktree;
