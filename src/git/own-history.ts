@@ -21,6 +21,8 @@ export interface OwnHistory {
   hidden: string[];
 }
 
+export const STASH = "a stash";
+
 export const NO_HISTORY: OwnHistory = { aside: [], forced: [], hidden: [] };
 
 /** `copied` holds the commits of the refs that it was given. A repository that shares the user's refs has none. */
@@ -51,7 +53,7 @@ export async function readOwnHistory(
     ({ from, to, action }) => from !== to && /^(checkout|reset|rebase|pull)/.test(action),
   );
   const candidates = [
-    ...stashes.map(({ to }) => ({ name: "a stash", commit: to })),
+    ...stashes.map(({ to }) => ({ name: STASH, commit: to })),
     ...refs.map((line) => ({ name: line.slice(start.length + 1), commit: line.slice(0, start.length) })),
     ...left
       .filter(({ action }) => action.startsWith("checkout"))

@@ -9,6 +9,7 @@ import { isIntact } from "../workspace/checkout.js";
 import { mergeWarnings } from "../workspace/merge-warnings.js";
 import { type MergePlan, planMerge } from "../workspace/plan-merge.js";
 import { isVisible, readWork, stillUndecided } from "../workspace/read-work.js";
+import { sideWorkNotes } from "../workspace/side-work.js";
 import { storedDiff } from "../workspace/stored-diff.js";
 import { noticeHandEdits } from "./hand-edits.js";
 import { nothingLeft, refuseInPlace, workOf } from "./merge.js";
@@ -71,8 +72,9 @@ async function ownDiff(needs: Diffing, id: string, withOutlook = false): Promise
   const isStored = !store.live.has(id) || filesChanged !== undefined;
   if (!isStored && !Array.isArray(live)) throw live;
   const files = isStored ? await storedDiff(store, id) : (live as FileDiff[]);
-  if (!withOutlook || !worktrees.usersOf(state.spec.conversation).at(-1)?.unmerged)
-    return { files, note, warnings: [] };
+  const owner = withOutlook ? worktrees.ownerOf(state.spec.conversation) : undefined;
+  if (!owner) return { files, note, warnings: [] };
+  if (!store.rows.get(owner.id)?.unmerged) return { files, note, warnings: sideWorkNotes(owner.worktree) };
 
   try {
     const { plan, warnings } = await preview(needs, id);

@@ -16,6 +16,7 @@ import { recordMerge, revertedFiles } from "../workspace/merge-record.js";
 import { mergeWarnings } from "../workspace/merge-warnings.js";
 import { type MergePlan, type MergeWork, planMerge } from "../workspace/plan-merge.js";
 import { stillUndecided } from "../workspace/read-work.js";
+import { sideWorkNotes } from "../workspace/side-work.js";
 import type { LocalForms } from "../workspace/stage-files.js";
 import { scratchOf } from "../workspace/workspace.js";
 import type { WorktreeOwner } from "../workspace/worktrees.js";
@@ -212,7 +213,7 @@ export async function nothingLeft(
     outcome,
     files: [],
     excluded: [],
-    warnings: ignoredWorkNotes(store, ids),
+    warnings: [...sideWorkNotes(worktree), ...ignoredWorkNotes(store, ids)],
     note: strandedNote(worktree) ?? note,
   };
 }

@@ -31,7 +31,7 @@ export function removeRecord(
     if (isOwner && !force) await worktrees.saveLatest(conversation, { clientEnv: env });
     const row = store.rows.get(id);
     if (!row) return true;
-    if (isUnmerged(row) && !force) return false;
+    if ((isUnmerged(row) || row.hasAside) && !force) return false;
 
     const worktree = isOwner ? worktrees.ownerOf(conversation)?.worktree : undefined;
     const earlier = worktree && users.at(-2)?.id;
@@ -61,7 +61,7 @@ export async function applyRetention(
   const { store } = ports;
   const cutoff = Date.now() - days * DAY_MS;
   const isExpired = (row: TaskRow): boolean =>
-    (row.endedAt ?? Infinity) < cutoff && !isUnmerged(row) && !store.unreadable.has(row.id);
+    (row.endedAt ?? Infinity) < cutoff && !isUnmerged(row) && !row.hasAside && !store.unreadable.has(row.id);
   for (const row of store.rows.all().filter(isExpired)) {
     if (!store.rows.conversation(row.conversation).every(isExpired) || reliantOn(store, row).length > 0)
       continue;

@@ -70,6 +70,11 @@ async function refuseLossyCleanup(needs: Stopping, ids: string[]): Promise<void>
         "invalid_state",
         `Task ${id} has unmerged work, so nothing was stopped or removed. Use merge_task, stop it without cleanup, or add force to discard the work.`,
       );
+    if (row.hasAside)
+      throw new Refusal(
+        "invalid_state",
+        `Task ${id} left work on a branch or a stash, so nothing was stopped or removed. get_task_diff names it; add force to discard it.`,
+      );
     const reliant = reliantOn(store, row).filter((other) => !ids.includes(other));
     if (reliant.length > 0)
       throw new Refusal(

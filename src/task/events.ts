@@ -144,6 +144,14 @@ export interface Step extends Span {
   suspect?: true;
 }
 
+export interface Aside {
+  /** Where it was left: a branch, a tag, a stash or a detached HEAD. */
+  name: string;
+  commit: string;
+  /** It could not be copied into the user's repository. */
+  isStranded?: true;
+}
+
 export interface Worktree {
   /** The user's working tree, and the branch that it was on. */
   root: string;
@@ -173,7 +181,7 @@ export interface Worktree {
   /** Those that can hold no markers, each with its signature until someone chooses a side. */
   undecided?: Record<string, string>;
   /** Commits that the subagent left beside its files, such as a stash. */
-  aside?: string[];
+  aside?: Aside[];
   /** It holds changes that a commit cannot, such as those in a nested repository. */
   stranded?: boolean;
   /** A merge left files out, so the branch stays. */

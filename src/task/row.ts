@@ -35,6 +35,8 @@ export interface TaskRow {
   hasChanges?: true;
   /** It completed, but is suspect, stale or warned of. */
   needsLook?: true;
+  /** Its record keeps commits that no merge brings, such as a stash. */
+  hasAside?: true;
   /** The commits of its merges that can be undone. */
   merges?: string[];
   reported?: true;
@@ -79,6 +81,7 @@ export function rowOf(state: TaskState): TaskRow {
     wasMerged: state.mergedSteps.length > 0 || undefined,
     needsLook:
       state.warnings.length > 0 || state.verification?.stale || suspectsIn(state).length > 0 || undefined,
+    hasAside: worktree?.aside && true,
     merges: state.merges.length > 0 ? state.merges.map(({ commit }) => commit) : undefined,
     reported: state.reported || undefined,
   };

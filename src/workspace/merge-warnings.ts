@@ -6,6 +6,7 @@ import { landedElsewhere } from "./branch-guard.js";
 import { ignoredWorkNotes } from "./ignored-work.js";
 import { revertedFiles } from "./merge-record.js";
 import { excluding, type MergePlan } from "./plan-merge.js";
+import { sideWorkNotes } from "./side-work.js";
 import { takenBack } from "./taken-back.js";
 import { scratchOf } from "./workspace.js";
 import type { WorktreeOwner, Worktrees } from "./worktrees.js";
@@ -44,6 +45,7 @@ export async function mergeWarnings(
     ),
     ...naming(reverted, (names) => `It builds on work that was merged, and is no longer in ${names}.`),
     ...naming(idle, (names) => `exclude matches no changed file with ${names}.`),
+    ...sideWorkNotes(owner.worktree),
     ...ignoredWorkNotes(
       records,
       worktrees.usersOf(spec.conversation).map(({ id }) => id),

@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { signatureOf } from "../git/raw-path.js";
 import { commitAt, commitTree, updateRefs } from "../git/repository.js";
 import { GITLINK } from "../git/trees.js";
-import type { Worktree } from "../task/events.js";
+import type { Aside, Worktree } from "../task/events.js";
 import { someOf } from "../task/text.js";
 import { type Checkout, markFilesAs, ownGitDirOf, showAsClean } from "./checkout.js";
 import { type Reading, stillUndecided, type Visible } from "./read-work.js";
 import { readingWarnings } from "./reading-warnings.js";
 import { branchRef, filesRef, keepingRef } from "./refs.js";
+import { addedWorktrees, sideWorkNotes } from "./side-work.js";
 
 export interface Saved {
   /** The same object when there was nothing new. */
@@ -28,7 +29,9 @@ export async function saveWork(
 ): Promise<Saved> {
   const { git } = checkout;
   const { files, seen, work, from, to, history, leftBehind, unread } = reading;
-  const aside = history.aside.filter(({ commit }) => !worktree.aside?.includes(commit));
+  const aside = history.aside.filter(
+    ({ commit }) => !worktree.aside?.some((known) => known.commit === commit),
+  );
   const warnings = await readingWarnings(git, reading, worktree);
   const hasCommits = await fetchOwnCommits(checkout, [history.head, ...aside.map(({ commit }) => commit)]);
   const refs: Record<string, string> = {};
@@ -59,14 +62,10 @@ export async function saveWork(
       isOutdated: worktree.isOutdated || leftBehind.length > 0 || undefined,
     };
   }
-  for (const { name, commit } of aside) {
-    if (hasCommits) refs[keepingRef(worktree, "aside", commit)] = commit;
-    const where = hasCommits
-      ? `"git show ${commit.slice(0, 12)}" shows it until the task's record is removed`
-      : `It is only in ${worktree.path}`;
-    warnings.push(`It left work on ${name}, which is not in its files and so is not merged. ${where}.`);
-    saved = { ...saved, aside: [...(saved.aside ?? []), commit] };
-  }
+  const left = aside.map((found): Aside => (hasCommits ? found : { ...found, isStranded: true }));
+  if (hasCommits) for (const { commit } of left) refs[keepingRef(worktree, "aside", commit)] = commit;
+  if (left.length > 0) saved = { ...saved, aside: [...(saved.aside ?? []), ...left] };
+  warnings.push(...sideWorkNotes(worktree, left));
   const isLinked = ownGitDirOf(checkout) !== join(checkout.root, ".git");
   if (isLinked) refs[filesRef(worktree)] ??= worktree.visible;
   await updateRefs(git, refs);
@@ -77,7 +76,11 @@ export async function saveWork(
       `Its work in ${someOf(nested)} is in a submodule or a nested repository, and cannot be merged. It stays in ${worktree.path}.`,
     );
   const stranded =
-    unread !== undefined || nested.length > 0 || (aside.length > 0 && !hasCommits) || undefined;
+    unread !== undefined ||
+    nested.length > 0 ||
+    saved.aside?.some(({ isStranded }) => isStranded) ||
+    addedWorktrees(worktree).length > 0 ||
+    undefined;
   const undecided = stillUndecided(worktree, leftBehind);
   if (stillUndecided(worktree).length < Object.keys(worktree.undecided ?? {}).length)
     saved = {

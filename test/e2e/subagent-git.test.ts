@@ -96,7 +96,7 @@ describe("a subagent's git", () => {
   it("is named when it leaves work on a stash, which git gc does not take", async () => {
     const task = await work("echo aside >> a.txt; git stash");
     world.sh("git gc -q --prune=now");
-    const [, commit] = /a stash.*git show (\w+)/.exec(warningsIn(task));
+    const [, commit] = /a stash.*git stash show -p -u (\w+)/.exec(warningsIn(task));
     expect(world.sh(`git show ${commit}:a.txt`)).to.include("aside");
   });
 

@@ -1,0 +1,34 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { STASH } from "../git/own-history.js";
+import { statOf } from "../git/raw-path.js";
+import type { Aside, Worktree } from "../task/events.js";
+import { someOf } from "../task/text.js";
+
+// Work that a subagent left beside its files, and that no merge brings.
+
+/** The folders that it made with `git worktree add`. They need the repository in its own. */
+export function addedWorktrees({ path }: Worktree): string[] {
+  const entries = join(path, ".git", "worktrees");
+  return (statOf(entries)?.isDirectory() ? readdirSync(entries) : [])
+    .map((name) => join(entries, name, "gitdir"))
+    .filter((pointer) => statOf(pointer)?.isFile())
+    .map((pointer) => resolve(dirname(pointer), readFileSync(pointer, "utf8").trim()))
+    .filter((link) => statOf(link))
+    .map((link) => dirname(link));
+}
+
+function asideNote({ name, commit, isStranded }: Aside, path: string): string {
+  const command = `${name === STASH ? "git stash show -p -u" : "git show"} ${commit.slice(0, 12)}`;
+  const where = isStranded
+    ? `It is only in ${path}`
+    : `"${command}" shows it until the task's record is removed`;
+  return `It left work on ${name}, which is not in its files and so is not merged. ${where}.`;
+}
+
+/** `aside` narrows the commits that are named. */
+export function sideWorkNotes(worktree: Worktree, aside = worktree.aside ?? []): string[] {
+  const folders = addedWorktrees(worktree);
+  const added = `It made a git worktree of its own, ${someOf(folders)}. Work there is not merged. Its repository, ${worktree.path}, is kept while that folder exists.`;
+  return [...aside.map((left) => asideNote(left, worktree.path)), ...(folders.length > 0 ? [added] : [])];
+}
