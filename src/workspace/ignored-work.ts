@@ -1,13 +1,15 @@
 import { existsSync, readdirSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
-import { statOf } from "../git/raw-path.js";
+import { shownPath, statOf } from "../git/raw-path.js";
 import type { TaskRecords } from "../task/records.js";
 import { directoryOf, type TaskState } from "../task/state.js";
 import { someOf } from "../task/text.js";
 import type { Checkout } from "./checkout.js";
+import { newlyIgnored } from "./newly-ignored.js";
 
-// Files that git ignores are not merged, and go with the worktree. Those that the editing tools wrote are kept beside the task's record.
+// Files that git ignores are not merged, and go with the worktree. Those that the editing tools wrote, or
+// that only the task's own rules ignore, are kept beside the task's record.
 
 const keptFolder = (records: TaskRecords, id: string): string => records.fileOf(id, "ignored");
 
@@ -21,16 +23,25 @@ export const editedFiles = (state: TaskState, root: string): string[] =>
 export async function keepIgnoredWork(
   records: TaskRecords,
   state: TaskState,
-  { git, root }: Checkout,
+  checkout: Checkout,
   tree: string,
 ): Promise<string[]> {
-  const present = editedFiles(state, root).filter((path) => statOf(join(root, path))?.isFile());
-  if (present.length === 0) return [];
+  const { git, root } = checkout;
+  const { files, bigFolders } = await newlyIgnored(checkout, state.worktree?.userFiles ?? tree, tree);
+  const unkept = [...bigFolders, ...files.filter((path) => shownPath(path) !== path)].map(shownPath);
+  const notes =
+    unkept.length > 0
+      ? [`It made git ignore files in ${someOf(unkept)}. They are not merged, and go with the worktree.`]
+      : [];
+  const present = [...new Set([...editedFiles(state, root), ...files])].filter(
+    (path) => shownPath(path) === path && statOf(join(root, path))?.isFile(),
+  );
+  if (present.length === 0) return notes;
   const inTree = new Set(await git.fields(["ls-tree", "-r", "-z", "--name-only", tree]));
   const ignored = present.filter((path) => !inTree.has(path));
   const folder = keptFolder(records, state.spec.id);
   for (const path of ignored) await cp(join(root, path), join(folder, path));
-  return ignored.length === 0 ? [] : [keptNote(ignored, folder)];
+  return ignored.length === 0 ? notes : [keptNote(ignored, folder), ...notes];
 }
 
 const keptNote = (paths: string[], folder: string): string =>

@@ -47,13 +47,17 @@ export async function* settleCheck(worktrees: Worktrees, job: Job): AsyncGenerat
   if (!isVisible(state.worktree) || !state.worktree.beforeCheck || !isIntact(state.worktree.path)) return;
   const checkout = await worktrees.checkoutOf(state.worktree, job);
   const edited = editedFiles(state, checkout.root);
-  const { worktree, rewritten } = await withoutByProducts(
+  const { worktree, rewritten, dropped } = await withoutByProducts(
     checkout,
     scratchOf(worktrees.records, id),
     state.worktree,
     edited,
   );
   yield { type: "worktree", worktree };
+  if (dropped.length > 0)
+    yield warning(
+      `It changed ${someOf(dropped)}, which verify created and wrote again. That is left out of its work.`,
+    );
   if (rewritten.length > 0)
     yield warning(
       `verify changed ${someOf(rewritten)}, which the task had not. That is left out of its work.`,
