@@ -58,7 +58,7 @@ async function uncommittedUndone({ git }: Repository, plan: MergePlan): Promise<
   return commit ? takenBack(git, { commit, files: plan.from }, plan) : [];
 }
 
-/** Work of other conversations that this one started from, and that has been discarded or corrected since. */
+/** Work of other conversations that this one started from, and that has been discarded, corrected or undone since. */
 function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): string[] {
   const { spec, mergedSteps } = worktrees.records.state(id);
   const brought = new Set(idsOf(worktree.steps));
@@ -66,7 +66,18 @@ function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): st
     (step) =>
       step.conversation !== spec.conversation && brought.has(step.id) && !mergedSteps.includes(step.id),
   );
-  return [...new Set(inherited.map(({ conversation }) => conversation))].flatMap((conversation) => {
+  const sources = new Set(inherited.map(({ conversation }) => conversation));
+  const awaited = worktrees.records.rows
+    .conversation(spec.conversation)
+    .flatMap(({ after = [] }) =>
+      after.flatMap((other) => worktrees.records.rows.get(other)?.conversation ?? []),
+    )
+    .filter(
+      (conversation) =>
+        conversation !== spec.conversation &&
+        worktrees.ownerOf(conversation)?.worktree.root === worktree.root,
+    );
+  return [...new Set([...sources, ...awaited])].flatMap((conversation) => {
     const other = worktrees.ownerOf(conversation);
     const label = labelOf(worktrees.records.rows.get(conversation) ?? { id: conversation });
     const kept = other
@@ -77,8 +88,9 @@ function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): st
     const isCorrected = other.worktree.steps.some(
       (step) => step.conversation === conversation && !brought.has(step.id),
     );
-    return isCorrected
+    if (!isCorrected) return [];
+    return sources.has(conversation)
       ? `It brings the work of ${label} as it was when this task started. That has changed since; merge ${other.id} too.`
-      : [];
+      : `It builds on ${label}, whose work was undone or has changed since, and is not in your files; merge ${other.id} too.`;
   });
 }
