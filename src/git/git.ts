@@ -19,6 +19,7 @@ const SETTINGS = [
   "gc.auto=0",
   "maintenance.auto=false",
   "submodule.recurse=false",
+  "merge.directoryRenames=false",
 ].flatMap((setting) => ["-c", setting]);
 
 // A repository needs no identity of its own for our commits.
