@@ -1,5 +1,5 @@
 import { shownPath } from "../git/raw-path.js";
-import { commitTree, type Repository, treeOf, updateRefs } from "../git/repository.js";
+import { commitTree, currentBranch, type Repository, treeOf, updateRefs } from "../git/repository.js";
 import type { Merge, Step } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { labelOf } from "../task/row.js";
@@ -39,7 +39,10 @@ export async function undoMerge(needs: Merging, taskId: string): Promise<UndoRes
         scratch: scratchOf(store, id),
         work: { steps: [{ from: merge.to, to: merge.from }] },
         forms: await deletedFormsOf(repo, merge),
-        prepare: () => Promise.resolve({ steps: [], undoes: { commit: merge.commit, steps: restored } }),
+        async prepare({ changes }) {
+          if (changes.length === 0) await refuseOtherBranch(repo, merge);
+          return { steps: [], undoes: { commit: merge.commit, steps: restored } };
+        },
       });
       const asked = store.row(merge.task);
       const wider =
@@ -76,6 +79,16 @@ function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string
       ? "was merged by an earlier release, which kept nothing to undo it with. get_task_diff still shows its changes"
       : "is not merged, so there is nothing to undo";
   throw new Refusal("invalid_state", `Task ${id} ${why}.`);
+}
+
+/** Work that is absent here may well be on the branch that it was merged on, and so is not unmerged. */
+async function refuseOtherBranch({ git, root }: Repository, { branch }: Merge): Promise<void> {
+  const current = await currentBranch(git);
+  if (branch !== undefined && branch !== current)
+    throw new Refusal(
+      "invalid_state",
+      `The work was merged on ${branch}, but ${root} is now on ${current}, which does not have it. Switch to ${branch} to undo it.`,
+    );
 }
 
 /** What the merge took from each task. A follow-up since then holds the conversation's work now, and gets it too. */

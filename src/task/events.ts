@@ -193,6 +193,8 @@ export interface Merge extends Span {
   commit: string;
   /** The task that it was asked of. */
   task: string;
+  /** The branch that the user was on. */
+  branch?: string;
 }
 
 /** The files as the task found them. */

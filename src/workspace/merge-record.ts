@@ -1,5 +1,5 @@
 import { shownPath } from "../git/raw-path.js";
-import { commitAt, commitTree, type Repository, updateRefs } from "../git/repository.js";
+import { commitAt, commitTree, currentBranch, type Repository, updateRefs } from "../git/repository.js";
 import { snapshot } from "../git/snapshot.js";
 import { ABSENT, applySteps, changedPaths } from "../git/trees.js";
 import type { Merge, Worktree } from "../task/events.js";
@@ -29,7 +29,7 @@ export async function recordMerge(
     `Your files after the merge of ${id}\n\n${JSON.stringify(deleted)}`,
   );
   await updateRefs(git, { [keepingRef(worktree, "merges", commit)]: commit });
-  return { commit, from, to, task: id };
+  return { commit, from, to, task: id, branch: await currentBranch(git) };
 }
 
 export async function deletedFormsOf({ git }: Repository, { commit }: Merge): Promise<LocalForms> {
