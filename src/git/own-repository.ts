@@ -16,19 +16,17 @@ const includes = (files: string[]): string =>
     .map((file) => `[include]\n\tpath = "${file.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`)
     .join("");
 
+/** The refs that are copied, each as "commit name". */
+const refsOf = (git: Git): Promise<string[]> =>
+  git.lines(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"]);
+
 /** Makes it in `path`, and returns the commits of the refs that it copied. It has no HEAD or index yet. */
 export async function createOwnRepository(repo: Repository, path: string, commit: string): Promise<string[]> {
   const gitDir = join(path, ".git");
   const format = `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`;
   const own = repo.git.at(path).with({ GIT_DEFAULT_REF_FORMAT: "files" });
   const [refs, settings] = await Promise.all([
-    repo.git.lines([
-      "for-each-ref",
-      "--format=%(objectname) %(refname)",
-      "refs/heads",
-      "refs/tags",
-      "refs/remotes",
-    ]),
+    refsOf(repo.git),
     settingsOf(repo.git),
     own.run(["init", "--quiet", "--template=", format]),
   ]);
@@ -55,6 +53,24 @@ export async function createOwnRepository(repo: Repository, path: string, commit
     );
   }
   return [...new Set(refs.map((line) => line.slice(0, commit.length)))];
+}
+
+/** Brings the copied refs up to date, but for those that the subagent has committed to. Returns the new `copied`. */
+export async function refreshOwnRefs(repo: Repository, path: string, copied: string[]): Promise<string[]> {
+  const own = repo.git.at(path).with({ GIT_DIR: join(path, ".git"), GIT_ALLOW_PROTOCOL: "" });
+  const byName = async (git: Git): Promise<Map<string, string>> =>
+    new Map((await refsOf(git)).map((line) => line.split(" ").reverse() as [string, string]));
+  const [wanted, found] = await Promise.all([byName(repo.git), byName(own)]);
+  const given = new Set(copied);
+  const updates = [...wanted].flatMap(([name, commit]) => {
+    const now = found.get(name);
+    return now === commit || (now && !given.has(now)) ? [] : `update ${name} ${commit}\n`;
+  });
+  const update = async (input: string): Promise<boolean> =>
+    (await own.run(["update-ref", "--no-deref", "--stdin"], { input, accept: [128] })).code === 0;
+  // One name that clashes with a branch of its own, as "fix/a" does with "fix", fails them all.
+  if (!(await update(updates.join("")))) for (const line of updates) await update(line);
+  return [...new Set([...copied, ...wanted.values()])];
 }
 
 async function settingsOf(git: Git): Promise<{ files: string[]; isConditional: boolean }> {

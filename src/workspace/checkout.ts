@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { cp, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { nulTerminated } from "../git/git.js";
-import { createOwnRepository, resetOwnRepository } from "../git/own-repository.js";
+import { createOwnRepository, refreshOwnRefs, resetOwnRepository } from "../git/own-repository.js";
 import { statOf } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
 import { makePrivateFolder, removeFolder, replaceWhole } from "../process/disk.js";
@@ -126,6 +126,16 @@ export async function showAsClean(checkout: Checkout, commit: string): Promise<v
     writeNotes(checkout, { included: [], ...notesAt(root), copied, identity: identityOf(root) });
   }
   await resetOwnRepository(root, commit, checkout.index);
+}
+
+/** For a checkout that starts from the user's files again, whose branches may have moved on too. */
+export async function refreshBranches(checkout: Checkout): Promise<void> {
+  const { user, root } = checkout;
+  const notes = notesAt(root);
+  if (!notes?.copied) return;
+  // A repository that the subagent damaged must not cost the next task.
+  const copied = await refreshOwnRefs(user, root, notes.copied).catch(() => notes.copied);
+  writeNotes(checkout, { ...notes, copied });
 }
 
 export async function removeCheckout(path: string, user?: Repository): Promise<void> {

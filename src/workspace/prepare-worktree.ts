@@ -11,7 +11,14 @@ import { hasOwnWork } from "../task/row.js";
 import { isHalted } from "../task/state.js";
 import { clipStart } from "../task/text.js";
 import { baseWithLanded } from "./base.js";
-import { addCheckout, checkoutAt, globalConfigOf, isIntact, showAsClean } from "./checkout.js";
+import {
+  addCheckout,
+  checkoutAt,
+  globalConfigOf,
+  isIntact,
+  refreshBranches,
+  showAsClean,
+} from "./checkout.js";
 import { restoreIgnoredWork } from "./ignored-work.js";
 import { localFiles } from "./local-files.js";
 import { isVisible } from "./read-work.js";
@@ -73,6 +80,7 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
   visible = await moveCheckout(checkout, scratch, work, visible, tip);
   if (visible !== tip || existing) await updateRefs(repo.git, { [filesRef(earlier)]: visible });
   await showAsClean(checkout, visible);
+  if (existing && tip !== existing.tip) await refreshBranches(checkout);
   replaceWhole(globalConfigOf(earlier.path), globalConfigFor(job.clientEnv), { sync: false });
   yield {
     type: "worktree",
