@@ -69,13 +69,22 @@ export async function readUserFiles(
   return { ...(await snapshot(repo, scratch, { forced, meanwhile })), missed };
 }
 
+/** The files in a conflict of the user's own, from a merge, a rebase or the like. */
+async function unmergedInIndex(git: Git): Promise<Set<string>> {
+  const entries = await git.fields(["ls-files", "-z", "--unmerged"]);
+  return new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)));
+}
+
 export async function planMerge(
   repo: Repository,
   scratch: string,
   { steps, exclude = [], undecided }: MergeWork,
 ): Promise<MergePlan> {
   const { git, root } = repo;
-  const user = await readUserFiles(repo, scratch, await existingFilesOf(git, steps));
+  const [user, inConflict] = await Promise.all([
+    existingFilesOf(git, steps).then((forced) => readUserFiles(repo, scratch, forced)),
+    unmergedInIndex(git),
+  ]);
   const isExcluded = exclude.length > 0 ? excluding(root, exclude) : undefined;
   const { tree, conflicts, excluded } = await applySteps(git, scratch, user.tree, steps, isExcluded);
   const changes = await treeChanges(git, user.tree, tree);
@@ -86,6 +95,17 @@ export async function planMerge(
     conflicts: [...new Set(paths)].map(shownPath),
   });
 
+  const pathsWhere = async (test: (change: TreeChange) => boolean): Promise<string[]> =>
+    (await inSlices(changes, (change) => (test(change) ? change.path : []))).flat();
+  const refuseAny = (paths: string[], message: (names: string) => string): void => {
+    if (paths.length > 0) throw new Refusal("invalid_state", message(someOf(paths.map(shownPath))));
+  };
+  refuseAny(
+    await pathsWhere(({ path }) => inConflict.has(path)),
+    (names) =>
+      `Nothing was changed: you are in the middle of a git conflict in ${names}. Resolve it and run "git add", or abort it, and try again.`,
+  );
+
   const mayHoldMarkers = undecided !== undefined || steps.some(({ covers }) => covers);
   const open = [
     ...(mayHoldMarkers ? await markedFiles(git, user.tree, tree) : []),
@@ -94,11 +114,6 @@ export async function planMerge(
   if (conflicts.length > 0) return stoppedBy("conflict", [...conflicts, ...open]);
   if (open.length > 0) return stoppedBy("unresolved", open);
 
-  const pathsWhere = async (test: (change: TreeChange) => boolean): Promise<string[]> =>
-    (await inSlices(changes, (change) => (test(change) ? change.path : []))).flat();
-  const refuseAny = (paths: string[], message: (names: string) => string): void => {
-    if (paths.length > 0) throw new Refusal("invalid_state", message(someOf(paths.map(shownPath))));
-  };
   refuseAny(
     await pathsWhere(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK),
     (names) =>

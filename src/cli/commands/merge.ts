@@ -17,9 +17,10 @@ interface Flags extends JsonFlag {
 export function printFiles(
   heading: string,
   { files = [], conflicts = [], warnings = [], note }: Partial<Answers["merge_task"]>,
+  color: "green" | "yellow" = "green",
 ): void {
   if (conflicts.length > 0) out.line(`Conflicts in ${plural(conflicts.length, "file")}:`, "red");
-  else out.line(heading, "green");
+  else out.line(heading, color);
   for (const path of [...files, ...conflicts]) out.line(`  ${escapeControls(path)}`);
   for (const text of warnings) out.line(safe(text), "yellow");
   if (note) out.line(safe(note));
@@ -51,9 +52,12 @@ export function merge(program: CliCommand): void {
       else {
         printFiles(
           already_merged
-            ? "Nothing left to merge."
+            ? merged
+              ? "Nothing left to merge."
+              : "Its work is missing from your files."
             : `${dryRun ? "Would merge" : "Merged"} ${plural(files.length, "file")}.`,
           whole,
+          already_merged && !merged ? "yellow" : "green",
         );
         if (resolver)
           out.line(`  claude-orchestrator wait ${resolver} && claude-orchestrator merge ${resolver}`);
