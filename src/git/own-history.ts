@@ -43,11 +43,13 @@ export async function readOwnHistory(
     own.fields(["ls-files", "-z", "-t"]),
   ]);
   const known = [start, ...(copied ?? [])];
-  /** The commits that it made itself, newest first, each followed by its parents. */
-  const madeUpTo = (commit: string, except: string[], flags: string[]): Promise<string[]> =>
-    own.lines(["rev-list", "--ignore-missing", "--parents", ...flags, "--stdin"], {
-      input: [commit, ...except.map((other) => `^${other}`), ""].join("\n"),
-    });
+  /** The commits that it made itself, newest first, each followed by its parents. Unknown if a parent was pruned. */
+  const madeUpTo = (commit: string, except: string[], flags: string[]): Promise<string[] | undefined> =>
+    own
+      .lines(["rev-list", "--ignore-missing", "--parents", ...flags, "--stdin"], {
+        input: [commit, ...except.map((other) => `^${other}`), ""].join("\n"),
+      })
+      .catch(() => undefined);
 
   const left = moves.filter(
     ({ from, to, action }) => from !== to && /^(checkout|reset|rebase|pull)/.test(action),
@@ -63,17 +65,18 @@ export async function readOwnHistory(
   const seen = new Set([...known, head]);
   for (const { name, commit } of candidates) {
     if (seen.has(commit) || !seen.add(commit)) continue;
-    if ((await madeUpTo(commit, head ? [...known, head] : known, ["-1"])).length > 0)
+    if ((await madeUpTo(commit, head ? [...known, head] : known, ["-1"]))?.length !== 0)
       aside.push({ name, commit });
   }
 
   const wasOrphan = !head || moves.some(({ from }) => /^0+$/.test(from));
   const move = async (): Promise<Pick<OwnHistory, "movedTo" | "isReset" | "isRootless">> => {
     const descends =
-      head && (await own.run(["merge-base", "--is-ancestor", start, head], { accept: [1] })).code === 0;
+      head && (await own.run(["merge-base", "--is-ancestor", start, head], { accept: [1, 128] })).code === 0;
     if (descends) return {};
-    const oldest = head && (await madeUpTo(head, known, ["--first-parent"])).at(-1);
-    const base = oldest ? oldest.split(" ")[1] : head;
+    const made = head ? await madeUpTo(head, known, ["--first-parent"]) : undefined;
+    const oldest = made?.at(-1);
+    const base = oldest ? oldest.split(" ")[1] : made && head;
     // An amended commit leaves the start too, but changes no file.
     if (moves.length > 0 && left.length === 0 && (base || !wasOrphan)) return {};
     const isReset = !wasOrphan && left.length > 0 && left.every(({ action }) => action.startsWith("reset"));
