@@ -3,14 +3,14 @@ import type { Git } from "../git/git.js";
 import type { OwnHistory } from "../git/own-history.js";
 import { treeOf } from "../git/repository.js";
 import { changedPaths, distances, mergeFavouring, spansOf } from "../git/trees.js";
-import type { Visible } from "./read-work.js";
+import type { Worktree } from "../task/events.js";
 
 /** The files that differ from the start only because the subagent moved to another commit. That is not its work. */
 export async function leftBehindBy(
   { movedTo, isReset }: OwnHistory,
   git: Git,
   scratch: string,
-  worktree: Visible,
+  worktree: Worktree & { tip: string; visible: string },
   files: string,
 ): Promise<string[]> {
   if (!movedTo) return [];
@@ -37,7 +37,11 @@ async function restingOn(git: Git, base: string, start: string, files: string): 
 }
 
 /** The conversation's starting tree. A follow-up may have started from newer files than its first step did. */
-async function withoutOwnSteps(git: Git, scratch: string, { path, steps, tip }: Visible): Promise<string> {
+async function withoutOwnSteps(
+  git: Git,
+  scratch: string,
+  { path, steps, tip }: Worktree & { tip: string },
+): Promise<string> {
   const own = steps.filter(({ conversation }) => conversation === basename(path));
   let tree = await treeOf(git, tip);
   for (const { from, to } of spansOf(own).reverse())
