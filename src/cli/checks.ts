@@ -6,27 +6,19 @@ import { withoutNesting } from "../claude/launch.js";
 import { INSTALL_HINT, locateCli } from "../claude/locate.js";
 import { hooksSwitchedOff } from "../claude/user-settings.js";
 import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
-import { ConfigFile } from "../settings/config-file.js";
-import { ceilingFor } from "../task/ceiling.js";
+import { gitVersion, isGitRecent, OLDEST_GIT } from "../git/repository.js";
 import { commandFor } from "../process/executables.js";
 import { startAndDial } from "../relay/start-daemon.js";
+import { ConfigFile } from "../settings/config-file.js";
+import { ceilingFor } from "../task/ceiling.js";
 import { messageOf } from "../task/failure.js";
 import { ownRelease } from "../wire/greeting.js";
 import { homePath, openHome } from "../wire/home.js";
-import { gitVersion, isGitRecent, OLDEST_GIT } from "../git/repository.js";
 import { configPath } from "./cursor/files.js";
 import { installedEntry } from "./cursor/mcp-json.js";
 import { daemonStatus, stopDaemon } from "./daemon-control.js";
-
-interface Finding {
-  level: "ok" | "warn" | "fail";
-  finding: string;
-  fix?: string;
-}
-
-const ok = (finding: string): Finding => ({ level: "ok", finding });
-const warn = (finding: string, fix: string): Finding => ({ level: "warn", finding, fix });
-const fail = (finding: string, fix: string): Finding => ({ level: "fail", finding, fix });
+import { fail, type Finding, type NamedFinding, ok, warn } from "./finding.js";
+import { diskCheck, projectCheck } from "./project-checks.js";
 
 const OLDEST_NODE = "20.19";
 const { env } = process;
@@ -164,10 +156,12 @@ const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["git", git, ""],
   ["daemon", daemon, "Correct that, or set CLAUDE_ORCHESTRATOR_HOME to another folder."],
   ["settings", settings, "Correct that setting, or remove it."],
+  ["project", projectCheck, "Correct the file, then run `claude-orchestrator trust`."],
+  ["disk", diskCheck, ""],
   ["cursor", cursor, "Correct the file, then run `claude-orchestrator install`."],
 ];
 
-export async function runChecks(): Promise<(Finding & { name: string })[]> {
+export async function runChecks(): Promise<NamedFinding[]> {
   const findings = [];
   for (const [name, check, fix] of CHECKS) {
     try {

@@ -78,7 +78,7 @@ export async function textFrom(words: string[], what: string): Promise<string> {
   return decodeText(await buffer(process.stdin));
 }
 
-const LISTS = ["allowed_tools", "protect", "test_files", "after"];
+const LISTS = ["allowed_tools", "protect", "test_files", "setup_inputs", "after"];
 
 const PLACEHOLDERS: Record<string, string> = {
   max_turns: "n",
@@ -93,6 +93,7 @@ const PLACEHOLDERS: Record<string, string> = {
   verify: "command",
   protect: "glob",
   test_files: "glob",
+  setup_inputs: "glob",
   after: "task",
   permission: "level",
   output_schema: "json",

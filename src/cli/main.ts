@@ -8,6 +8,9 @@ import { daemon } from "./commands/daemon.js";
 import { dashboard } from "./commands/dashboard.js";
 import { diff } from "./commands/diff.js";
 import { doctor } from "./commands/doctor.js";
+import { clean } from "./commands/clean.js";
+import { init } from "./commands/init.js";
+import { trust } from "./commands/trust.js";
 import { install, uninstall } from "./commands/install.js";
 import { list } from "./commands/list.js";
 import { logs } from "./commands/logs.js";
@@ -27,6 +30,8 @@ import { err, printJson, safe } from "./terminal.js";
 const COMMANDS = [
   install,
   uninstall,
+  init,
+  trust,
   doctor,
   run,
   list,
@@ -45,6 +50,7 @@ const COMMANDS = [
   report,
   attach,
   dashboard,
+  clean,
   daemon,
 ];
 

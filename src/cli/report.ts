@@ -44,7 +44,7 @@ export function printSummary(task: TaskResult, output: Output, fields: [string, 
     task.task_id,
     task.name && safe(task.name),
     output.paint(statusColour(task.status), task.status),
-    task.duration_ms !== undefined && duration(task.duration_ms),
+    task.time && duration(Object.values(task.time).reduce((sum, ms) => sum + ms)),
     task.cost_usd !== undefined && dollars(task.cost_usd),
     task.activity && safe(task.activity),
   ];
@@ -93,6 +93,13 @@ function outcomeFields(task: TaskResult): [string, string][] {
           `${check.proof}: ${PROOFS[check.proof]}`,
           ...(check.findings ?? []).map(({ detail }) => detail),
         ].join("\n"),
+    ],
+    [
+      "time",
+      task.time &&
+        Object.entries(task.time)
+          .map(([name, ms]) => `${name.replace("_ms", "")} ${duration(ms)}`)
+          .join(", "),
     ],
     ["changed", task.files_changed && someOf(task.files_changed, 20)],
     ["denied", task.permission_denials?.map(({ tool, input }) => `${tool}: ${input}`).join("\n")],

@@ -66,8 +66,8 @@ export class Session {
     await this.client.subscribeResource({ uri }).catch(rethrow);
   }
 
-  request(method: string, params: Record<string, unknown>): Promise<unknown> {
-    return this.client.request({ method, params }, ResultSchema).catch(rethrow);
+  request(method: string, params: Record<string, unknown>, timeout = CALL_MS): Promise<unknown> {
+    return this.client.request({ method, params }, ResultSchema, { timeout }).catch(rethrow);
   }
 
   close(): Promise<void> {

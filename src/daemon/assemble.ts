@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
-import { filter } from "rxjs";
+import { filter, finalize } from "rxjs";
 import { accountOf } from "../claude/account.js";
 import { type Agent, invokeClaude } from "../claude/agent.js";
-import { Git, withoutRepository } from "../git/git.js";
+import { Git } from "../git/git.js";
 import { isSubagent } from "../operations/caller.js";
 import { type Client, identify } from "../operations/identify.js";
 import { continueOnBase } from "../operations/land.js";
@@ -15,6 +15,7 @@ import { runTask } from "../pipeline/run-task.js";
 import type { Run, Stage } from "../pipeline/run.js";
 import { withLoginPath } from "../process/login-path.js";
 import { daemonPrefix, type Environment, MARKER_VARIABLE } from "../process/marker.js";
+import { PortBlocks } from "../process/port-blocks.js";
 import { runShell, type Shell } from "../process/shell.js";
 import { Scheduler } from "../scheduler/scheduler.js";
 import { ConfigFile } from "../settings/config-file.js";
@@ -28,8 +29,10 @@ import { inPlace } from "../workspace/in-place.js";
 import { isolated } from "../workspace/isolated.js";
 import { landingSite } from "../workspace/landing/site.js";
 import { MergeIntents } from "../workspace/merge-intent.js";
+import { Pool } from "../workspace/prepared/pool.js";
 import type { WorkspacePorts } from "../workspace/workspace.js";
 import { Worktrees } from "../workspace/worktrees.js";
+import { taskEnvironment } from "./task-environment.js";
 
 // After a stop, each git command gets this long. One that needs more is taken to hang; the files stay for a later try.
 const GIT_GRACE_MS = 4000;
@@ -64,12 +67,13 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   };
 
   const isAttached = (conversation: string): boolean => scheduler.isAttached(conversation);
-  const worktrees = new Worktrees({ home, records: store, git, isAttached, log });
+  const pool = new Pool(home, () => settings.lenient().kept_worktrees);
+  const portBlocks = new PortBlocks();
+  const worktrees = new Worktrees({ home, pool, records: store, git, isAttached, log });
   const workspaces = { none: inPlace({ records: store, git }), worktree: isolated(worktrees) };
   const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];
 
-  const runOf = (task: LiveTask, clientEnv: Environment): Run => {
-    const env = withLoginPath(clientEnv).then(withoutRepository);
+  const runOf = (task: LiveTask, clientEnv: Environment, env: () => Promise<Environment>): Run => {
     const child = { marker: markerOf(task.id), onOutput: () => (task.lastOutputAt = Date.now()) };
     const silenceLimits = {
       stalled: () => settings.lenient().stall_seconds * 1000,
@@ -83,7 +87,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
           {
             ...child,
             task,
-            env: { ...(await env), ...workspace.agentEnvironment(task.state) },
+            env: { ...(await env()), ...workspace.agentEnvironment(task.state) },
             silenceLimits,
             systemPromptFile,
           },
@@ -96,7 +100,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
           ...child,
           script,
           cwd: options.cwd ?? directoryOf(task.state),
-          env: { ...(await env), ...options.env },
+          env: { ...(await env()), ...options.env },
           logFile: options.log && store.fileOf(task.id, options.log),
           halt$: task.halt$,
           silenceMs: silenceLimits.stalled,
@@ -105,12 +109,15 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     return { task, agent, shell, workspace, ...shared, clientEnv, signal: stopSignalOf(task) };
   };
   const lifeOf = (task: LiveTask, env: Environment = process.env): Stage => {
-    const run = runOf(task, env);
+    const { read, release } = taskEnvironment(task.state.spec, env, portBlocks);
+    return stagesOf(task, runOf(task, env, read)).pipe(finalize(release));
+  };
+  const stagesOf = (task: LiveTask, run: Run): Stage => {
     const { landing: plan, project, origin, clientCeiling } = task.state.spec;
     if (!plan) return runTask(run);
     // Its follow-ups are asked for as by the client that asked for the landing.
     const asAsker = {
-      ...env,
+      ...run.clientEnv,
       [CEILING_VARIABLE]: clientCeiling,
       CLAUDE_ORCHESTRATOR_CLAUDE: task.state.spec.cli,
     };

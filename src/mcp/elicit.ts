@@ -1,44 +1,78 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { AskPerson } from "../operations/answer.js";
 import type { Decision } from "../task/events.js";
+import type { Untrusted } from "../task/failure.js";
 
 // The SDK would give up after 60 s, and people take longer.
 const TIMEOUT_MS = 24 * 3600_000;
-// A longer input cannot be shown whole, so the user is not asked to allow it.
+// A longer text cannot be shown whole, so the user is not asked to allow it.
 const MAX_SHOWN = 20_000;
+
+/** Dismissing the question, like letting it expire, decides nothing. */
+async function askToAllow(
+  server: Server,
+  question: string,
+  shown: string,
+  title: string,
+  signal?: AbortSignal,
+): Promise<boolean | undefined> {
+  if (shown.length > MAX_SHOWN) return undefined;
+  try {
+    const { action, content } = await server.elicitInput(
+      {
+        message: `${question}\n${shown}`,
+        requestedSchema: { type: "object", properties: { allow: { type: "boolean", title, default: true } } },
+      },
+      { timeout: TIMEOUT_MS, signal },
+    );
+    return action === "cancel" ? undefined : action === "accept" && content?.["allow"] !== false;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Shares one open question among all who ask it. */
+function onceAtATime<T>(): (key: string, ask: () => Promise<T>) => Promise<T> {
+  const open = new Map<string, Promise<T>>();
+  return (key, ask) => {
+    const asked = open.get(key) ?? ask().finally(() => open.delete(key));
+    open.set(key, asked);
+    return asked;
+  };
+}
 
 /** Puts a permission request to the client's user, once however often the agent asks. */
 export function personAsker(server: Server): AskPerson {
-  const open = new Map<string, Promise<Decision | undefined>>();
-
-  const ask: AskPerson = async (label, request, closed$) => {
-    const input = request.type === "permission" ? JSON.stringify(request.input, null, 1) : "";
-    if (request.type !== "permission" || input.length > MAX_SHOWN) return undefined;
-    const cancellation = new AbortController();
-    const watch = closed$.subscribe(() => cancellation.abort());
-    try {
-      const { action, content } = await server.elicitInput(
-        {
-          message: `Subagent ${label} asks to use ${request.tool}:\n${input}`,
-          requestedSchema: {
-            type: "object",
-            properties: { allow: { type: "boolean", title: "Allow this once", default: true } },
-          },
-        },
-        { timeout: TIMEOUT_MS, signal: cancellation.signal },
+  const once = onceAtATime<Decision | undefined>();
+  return (label, request, closed$) =>
+    once(request.id, async () => {
+      if (request.type !== "permission") return undefined;
+      const cancellation = new AbortController();
+      const watch = closed$.subscribe(() => cancellation.abort());
+      const input = JSON.stringify(request.input, null, 1);
+      const allow = await askToAllow(
+        server,
+        `Subagent ${label} asks to use ${request.tool}:`,
+        input,
+        "Allow this once",
+        cancellation.signal,
       );
-      // Dismissing the question, like letting it expire, decides nothing.
-      return action === "cancel" ? undefined : { allow: action === "accept" && content?.["allow"] !== false };
-    } catch {
-      return undefined;
-    } finally {
       watch.unsubscribe();
-    }
-  };
+      return allow === undefined ? undefined : { allow };
+    });
+}
 
-  return (label, request, closed$) => {
-    const asked = open.get(request.id) ?? ask(label, request, closed$).finally(() => open.delete(request.id));
-    open.set(request.id, asked);
-    return asked;
-  };
+export type AskTrust = (file: Untrusted["file"]) => Promise<boolean | undefined>;
+
+export function trustAsker(server: Server): AskTrust {
+  const once = onceAtATime<boolean | undefined>();
+  return ({ path, digest, lines }) =>
+    once(path + digest, () =>
+      askToAllow(
+        server,
+        `Trust ${path}? Its commands would run on your machine, unasked, for each task:`,
+        lines.join("\n"),
+        "Trust this file as it is now",
+      ),
+    );
 }

@@ -9,11 +9,12 @@ import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv
 import * as z from "zod";
 import type { Operations } from "../operations/operations.js";
 import type { Origin } from "../task/events.js";
-import { Refusal, toFailure } from "../task/failure.js";
+import { Refusal, toFailure, Untrusted } from "../task/failure.js";
 import { clip } from "../task/text.js";
 import { ATTACH_METHOD } from "../wire/resources.js";
 import { withinLimit } from "./answer-size.js";
-import { personAsker } from "./elicit.js";
+import { personAsker, trustAsker } from "./elicit.js";
+import { servePerson } from "./person-requests.js";
 import { serveResources } from "./resources.js";
 import type { Call } from "./tool.js";
 import { TOOLS } from "./tools/index.js";
@@ -21,7 +22,8 @@ import { TOOLS } from "./tools/index.js";
 const INSTRUCTIONS =
   "Hands coding work to Claude CLI subagents that run in the background at the user's cost. A subagent sees nothing of this chat: " +
   "give it the whole context. Hand over a plan with dispatch_parallel: a verify command for each task, and land to get one checked result. " +
-  "Then wait_for_tasks (do not poll); after any absence, get_report. Only status completed is a success. Tasks outlive this session.";
+  "Then wait_for_tasks (do not poll); after any absence, get_report. Only status completed is a success. Tasks outlive this session. " +
+  "A project's .claude-orchestrator.json supplies options such as setup and verify: a dispatch's answer lists those that apply, so do not repeat them.";
 
 const ROOTS_MS = 3000;
 const TOOL_LIST = {
@@ -75,7 +77,8 @@ export function createServer({ version, origin, operationsFor, log }: ServerPort
   server.setNotificationHandler(RootsListChangedNotificationSchema, () => void identify());
 
   const subscriptions = serveResources(server, origin, operations);
-  const askPerson = personAsker(server);
+  if (origin === "person") servePerson(server, operations);
+  const askers = { askPerson: personAsker(server), askTrust: trustAsker(server) };
   server.setRequestHandler(ListToolsRequestSchema, () => TOOL_LIST);
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
     const progressToken = params._meta?.progressToken;
@@ -92,7 +95,7 @@ export function createServer({ version, origin, operationsFor, log }: ServerPort
       operations: await operations(),
       signal,
       progress,
-      askPerson: canAsk ? askPerson : undefined,
+      ...(canAsk && askers),
     });
   });
   server.setRequestHandler(attachRequest, async ({ params }, { signal }) => {
@@ -126,6 +129,11 @@ async function callTool(
       );
     return reply(withinLimit(call.operations, await tool.call(input, call)));
   } catch (error) {
+    if (error instanceof Untrusted && (await call.askTrust?.(error.file))) {
+      call.operations.trust(error.file.path, error.file.digest);
+      // A client that has given up would never hear of the tasks.
+      if (!call.signal.aborted) return callTool(name, input, log, call);
+    }
     if (!(error instanceof Refusal))
       log(`${name} failed: ${error instanceof Error ? error.stack : String(error)}`);
     const { code, message } = toFailure(error, "invalid_state");

@@ -4,6 +4,7 @@ import type { AskPerson } from "../operations/answer.js";
 import type { Operations } from "../operations/operations.js";
 import type { Answers, ToolName } from "../wire/answers.js";
 import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
+import type { AskTrust } from "./elicit.js";
 
 export interface Call {
   operations: Operations;
@@ -11,6 +12,7 @@ export interface Call {
   progress: (message: string) => void;
   /** Present where the client can put a question to its user. */
   askPerson?: AskPerson;
+  askTrust?: AskTrust;
 }
 
 export interface Tool<Name extends ToolName = ToolName> {

@@ -2,7 +2,7 @@ import type { TaskSnapshot } from "../operations/inspect.js";
 import type { Failure } from "../task/failure.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import { activityOf, directoryOf, elapsedMs, isOver, statusOf, type TaskState } from "../task/state.js";
-import { plural } from "../task/text.js";
+import { clip, plural, shellWord } from "../task/text.js";
 import type { Brief, ListedTask, Request, Started, TaskResult, TaskStatus } from "../wire/answers.js";
 
 // How a task looks to a client. A field without a value is undefined, and so left out of the JSON.
@@ -23,6 +23,27 @@ export const startView = (state: TaskState): Started => ({
   resumed_from: state.spec.resumedFrom,
   activity: state.waiting?.activity,
   error: errorOf(state),
+});
+
+/** The options that tasks took from their project file. Of a long value only the beginning is shown. */
+export function defaultsView(states: TaskState[]): Started["defaults"] {
+  const shown = (value: unknown): unknown =>
+    JSON.stringify(value).length <= 300
+      ? value
+      : clip(typeof value === "string" ? value : JSON.stringify(value), 300);
+  const entries = states.flatMap(({ spec: { projectFile, options } }) =>
+    (projectFile?.applied ?? []).map((name): [string, unknown] => [name, shown(options[name] ?? null)]),
+  );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+const timeView = ({
+  time: { waiting = 0, preparing = 0, setup = 0, model = 0, checks = 0 },
+}: TaskState): TaskResult["time"] => ({
+  waiting_ms: waiting,
+  preparing_ms: preparing + setup,
+  model_ms: model,
+  checks_ms: checks,
 });
 
 const errorOf = (state: TaskState): Failure | undefined => (isOver(state) ? state.ending?.error : undefined);
@@ -71,10 +92,7 @@ export const resultText = (state: TaskState): string | undefined =>
 
 export function pushCommand({ spec: { landing }, landed }: TaskState): string | undefined {
   const branch = landed?.length && !landing?.isDryRun ? landing?.branch : undefined;
-  return (
-    branch &&
-    `git push -u origin ${/^[\w./-]+$/.test(branch) ? branch : `'${branch.replaceAll("'", "'\\''")}'`}`
-  );
+  return branch && `git push -u origin ${shellWord(branch)}`;
 }
 
 export function landingSummary({ spec: { landing }, landed = [] }: TaskState): string {
@@ -120,6 +138,7 @@ export function resultView({ state, row }: TaskSnapshot): TaskResult {
     earlier_results: filled(state.earlierTexts.filter((text) => text !== state.text)),
     undelivered: filled(state.inbox.map(({ text }) => text)),
     duration_ms: state.durationMs,
+    time: timeView(state),
     num_turns: state.turns,
     session_id: state.session,
     files_changed: filled(state.filesChanged ?? state.touched),

@@ -8,12 +8,13 @@ import { ceilingFor, clientCeiling, permissionUnder, refuseForeignCommands } fro
 import type { TaskSpec } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
-import type { TaskOptions } from "../task/options.js";
+import { GLOB_OPTIONS, type TaskOptions } from "../task/options.js";
 import { isOver, type TaskState } from "../task/state.js";
 import { oneLine } from "../task/text.js";
 import { refuseCycles, resolveAfter } from "./after.js";
 import type { Caller } from "./caller.js";
 import type { Needs } from "./ports.js";
+import { overriddenBy } from "./project-defaults.js";
 
 const MAX_QUEUED = 1000;
 const MAX_GOAL_LENGTH = 4000;
@@ -27,7 +28,15 @@ export type Admitting = Needs<"store" | "scheduler" | "settings" | "workspaceOf"
 export interface Draft extends Partial<
   Pick<
     TaskSpec,
-    "conversation" | "resumedFrom" | "goal" | "resolve" | "kind" | "hasDefaultVerify" | "landing" | "base"
+    | "conversation"
+    | "resumedFrom"
+    | "goal"
+    | "resolve"
+    | "kind"
+    | "hasDefaultVerify"
+    | "landing"
+    | "base"
+    | "projectFile"
   >
 > {
   project: string;
@@ -60,7 +69,7 @@ const rethrow: Blame = (_index, error) => {
 export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveTask[] {
   const { store, scheduler, caller } = needs;
   const settings = needs.settings.strict();
-  const cli = locateCli(caller.env, caller.cwd);
+  const cli = drafts.every(({ kind }) => kind === "verify") ? "" : locateCli(caller.env, caller.cwd);
   const tasks = eachOrBlame(drafts, blame, (draft) => ({
     spec: specOf(caller, settings, draft, store.newId(), cli),
     prompt: draft.newGoal === undefined ? draft.text : goalCommand(draft.newGoal),
@@ -101,9 +110,8 @@ function specOf(
   const ceiling = ceilingFor(settings, caller.env);
   const options = { ...inherited, ...given, working_directory: undefined };
   options.permission = permissionUnder(ceiling, given.permission, inherited.permission);
-  options.protect = relativeGlobs(options.protect, directory);
-  options.test_files = relativeGlobs(options.test_files, directory);
-  refuseForeignCommands(options, ceiling, settings);
+  for (const name of GLOB_OPTIONS) options[name] = relativeGlobs(options[name], directory);
+  refuseForeignCommands(options, ceiling, settings, draft.projectFile?.commands);
   checkOptions(given, options);
   return {
     id,
@@ -117,6 +125,7 @@ function specOf(
     summary: oneLine(draft.text, SUMMARY_LENGTH),
     goal: draft.newGoal ?? draft.goal,
     options,
+    projectFile: overriddenBy(draft.projectFile, given),
     hasDefaultVerify:
       (draft.hasDefaultVerify && given.verify === undefined && Boolean(options.verify)) || undefined,
     kind: draft.kind,
@@ -162,6 +171,11 @@ function checkOptions(given: TaskOptions, options: TaskOptions): void {
       "invalid_argument",
       'setup runs in a new worktree. Pass isolation "worktree", or leave setup out.',
     );
+  if (given.setup_inputs?.length && options.isolation !== "worktree")
+    throw new Refusal(
+      "invalid_argument",
+      'setup_inputs lets a prepared worktree be reused. Pass isolation "worktree", or leave setup_inputs out.',
+    );
   if (given.base && options.isolation !== "worktree")
     throw new Refusal(
       "invalid_argument",
@@ -173,12 +187,14 @@ function checkOptions(given: TaskOptions, options: TaskOptions): void {
       'prove runs verify on a task\'s starting files too. Pass verify and isolation "worktree", or leave prove out.',
     );
   if (options.output_schema) checkOutputSchema(options.output_schema);
-  const outside = options.protect?.find((glob) => glob.split("/").includes(".."));
-  if (outside)
-    throw new Refusal(
-      "invalid_argument",
-      `protect has "${outside}", which leaves the working directory. Give globs below it, or a higher working_directory.`,
-    );
+  for (const name of ["protect", "setup_inputs"] as const) {
+    const outside = options[name]?.find((glob) => glob.split("/").includes(".."));
+    if (outside)
+      throw new Refusal(
+        "invalid_argument",
+        `${name} has "${outside}", which leaves the working directory. Give globs below it, or a higher working_directory.`,
+      );
+  }
 }
 
 /** An absolute glob would match nothing in a worktree, and so protect nothing. */

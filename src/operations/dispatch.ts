@@ -1,12 +1,13 @@
 import { conditionIn } from "../claude/goal.js";
 import type { Base } from "../task/events.js";
-import { messageOf, Refusal } from "../task/failure.js";
+import { messageOf, Refusal, Untrusted } from "../task/failure.js";
 import type { TaskOptions } from "../task/options.js";
 import type { TaskState } from "../task/state.js";
 import { pinBases, resolveBase } from "../workspace/base.js";
 import { admit, type Admitting, type Blame, type Draft, eachOrBlame, onceUnderWay } from "./admit.js";
-import { type Caller, refuseSubagent, resolveDirectory } from "./caller.js";
+import { refuseSubagent } from "./caller.js";
 import { landingDraft, type LandRequest } from "./land.js";
+import { overriddenBy, placeOf } from "./project-defaults.js";
 
 export type TaskRequest = TaskOptions & { prompt?: string; goal?: string };
 
@@ -26,26 +27,19 @@ export async function dispatch(
   const user = { clientEnv: caller.env };
   refuseSubagent(caller);
   const blame: Blame = (index, error) => {
-    if (!batch || !(error instanceof Refusal)) throw error;
+    if (!batch || !(error instanceof Refusal) || error instanceof Untrusted) throw error;
     const name = requests[index]?.name;
     const item = index < requests.length ? `tasks[${index}]${name ? ` (${name})` : ""}` : "land";
     throw new Refusal(error.code, `${item}: ${error.message} No task was started.`);
   };
-  // A plan is safe to work beside only if each task has its own copy of the files as they are now.
-  const { defaults } = needs.settings.strict();
-  const forLanding: TaskOptions = batch?.land
-    ? { isolation: "worktree", base: defaults.base ?? "dispatch" }
-    : {};
-  const inherited = { ...defaults, ...forLanding, ...batch?.defaults };
-  const drafts = eachOrBlame(requests, blame, (request) =>
-    draftOf(caller, inherited, request, batch?.defaults),
-  );
+  needs.settings.strict();
+  const drafts = eachOrBlame(requests, blame, (request) => draftOf(needs, request, batch));
 
   const places = new Map<string, Promise<Base | undefined>>();
   const isolated: string[] = [];
   for (const [index, draft] of drafts.entries()) {
     const { directory } = draft;
-    const options = { ...inherited, ...draft.given };
+    const options = { ...draft.inherited, ...draft.given };
     const base = options.isolation === "worktree" ? options.base : undefined;
     const prepare = async (): Promise<Base | undefined> => {
       await needs.workspaceOf({ options }).admit(directory, caller.env);
@@ -73,25 +67,30 @@ export async function dispatch(
 }
 
 function draftOf(
-  caller: Caller,
-  inherited: TaskOptions,
+  needs: Admitting,
   { prompt, goal, ...own }: TaskRequest,
-  { permission }: TaskOptions = {},
+  { defaults: forAll = {}, land }: Batch = {},
 ): Draft {
   const text = prompt ?? goal;
   if (text === undefined || (prompt !== undefined && goal !== undefined))
     throw new Refusal("invalid_argument", "Give either prompt or goal, and not both.");
   const newGoal = goal ?? conditionIn(text);
   // The batch's permission was asked for, so it is refused above the ceiling and not lowered to it.
-  const given = { ...(permission && { permission }), ...own };
-  const directory = resolveDirectory(caller, given.working_directory ?? inherited.working_directory);
+  const given = { ...(forAll.permission && { permission: forAll.permission }), ...own };
+  const { directory, defaults, projectFile } = placeOf(
+    needs,
+    own.working_directory ?? forAll.working_directory,
+  );
+  // A plan is safe to work beside only if each task has its own copy of the files as they are now.
+  const forLanding: TaskOptions = land ? { isolation: "worktree", base: defaults.base ?? "dispatch" } : {};
   return {
-    project: caller.project,
+    project: needs.caller.project,
     directory,
     text: newGoal ?? text,
     newGoal,
     given,
-    inherited,
+    inherited: { ...defaults, ...forLanding, ...forAll },
+    projectFile: overriddenBy(projectFile, forAll),
     hasDefaultVerify: true,
   };
 }

@@ -25,7 +25,7 @@ export async function followUp(
   const settings = needs.settings.strict();
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
   const newest = store.state(store.rows.conversation(conversation).at(-1)?.id ?? id);
-  const { project, directory, options, goal } = newest.spec;
+  const { project, directory, options, goal, projectFile } = newest.spec;
   if (newest.spec.landing)
     throw new Refusal(
       "invalid_state",
@@ -39,7 +39,13 @@ export async function followUp(
   refuseMove(caller, newest, given);
 
   // `setup` is carried along only for the day that the worktree has to be made again.
-  const dropsSetup = isForeignCommand("setup", options, ceilingFor(settings, caller.env), settings);
+  const dropsSetup = isForeignCommand(
+    "setup",
+    options,
+    ceilingFor(settings, caller.env),
+    settings,
+    projectFile?.commands,
+  );
   const setup = dropsSetup ? undefined : options.setup;
   const isGoalOpen = !["met", "unknown"].includes(newest.judgement?.verdict ?? "");
   // It takes the place of a task that never got its turn, and so waits for what that one did.
@@ -55,6 +61,7 @@ export async function followUp(
       newGoal: conditionIn(message),
       goal: isGoalOpen ? goal : undefined,
       given,
+      projectFile,
       inherited: {
         ...options,
         name: store.rows.conversation(conversation).findLast(({ name }) => name)?.name,

@@ -11,6 +11,7 @@ import { checkBranch } from "../workspace/landing/to-branch.js";
 import { admit, type Admitting, type Draft, onceUnderWay } from "./admit.js";
 import { followUp } from "./follow-up.js";
 import { refuseToWrite } from "./merge.js";
+import { placeOf } from "./project-defaults.js";
 import { halt } from "./stop.js";
 import { taskIdOf } from "./task-id.js";
 
@@ -45,7 +46,8 @@ export async function landingDraft(
   const directory = isInside(root, caller.project) ? caller.project : root;
   if (branch !== undefined) await checkBranch(await worktrees.open(root, { clientEnv: caller.env }), branch);
 
-  const { defaults } = needs.settings.strict();
+  const { defaults, projectFile } = placeOf(needs, directory);
+  const { setup, setup_inputs } = defaults;
   const where = branch === undefined ? "in your files" : `on ${branch}`;
   return {
     project: caller.project,
@@ -60,7 +62,8 @@ export async function landingDraft(
       isDryRun: request.dry_run ?? false,
     },
     given: verify === undefined ? {} : { verify },
-    inherited: { isolation: "worktree", setup: defaults.setup, verify: defaults.verify || undefined },
+    inherited: { isolation: "worktree", setup, setup_inputs, verify: defaults.verify || undefined },
+    projectFile,
   };
 }
 

@@ -11,9 +11,11 @@ import { land } from "./land.js";
 import { merge } from "./merge.js";
 import { overview } from "./overview.js";
 import type { Ports } from "./ports.js";
+import { trust } from "./project-defaults.js";
 import { report } from "./report.js";
 import { steer } from "./steer.js";
 import { stop } from "./stop.js";
+import { clean, trial } from "./trial.js";
 import { undoMerge } from "./undo-merge.js";
 import { verifyAgain } from "./verify-again.js";
 import { markReported, wait } from "./wait.js";
@@ -37,6 +39,9 @@ const OPERATIONS = {
   undoMerge,
   land,
   report,
+  trust,
+  trial,
+  clean,
   promptOf,
   attach,
   followTask,

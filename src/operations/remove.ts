@@ -36,7 +36,7 @@ export function removeRecord(
     const worktree = isOwner ? worktrees.ownerOf(conversation)?.worktree : undefined;
     const earlier = worktree && users.at(-2)?.id;
     if (worktree && (worktree.tip || worktree.stranded || !earlier))
-      await worktrees.discard(worktree, earlier, { clientEnv: env });
+      await worktrees.discard(conversation, { id, worktree }, earlier, { clientEnv: env });
     // A base is pinned, and a landing's merge kept, without a worktree.
     const spec =
       !worktree && store.rows.conversation(conversation).length === 1 && store.journal.has(id)

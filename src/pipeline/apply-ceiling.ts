@@ -7,10 +7,14 @@ import { type Run, type Stage, stage } from "./run.js";
 type Ceiled = Pick<Run, "task" | "settings" | "clientEnv">;
 
 /** Refuses shell commands that may not run under the task's ceiling, and returns that. */
-export function refuseAboveCeiling(run: Ceiled, options: TaskOptions): Permission {
+export function refuseAboveCeiling(
+  run: Ceiled,
+  options: TaskOptions,
+  trusted = run.task.state.spec.projectFile?.commands,
+): Permission {
   const settings = run.settings.strict();
   const ceiling = stricter(ceilingFor(settings, run.clientEnv), run.task.state.spec.clientCeiling);
-  refuseForeignCommands(options, ceiling, settings);
+  refuseForeignCommands(options, ceiling, settings, trusted);
   return ceiling;
 }
 

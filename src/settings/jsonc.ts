@@ -1,6 +1,21 @@
-import { type Node, parseTree, type ParseError, printParseErrorCode, getNodeValue } from "jsonc-parser";
+import {
+  findNodeAtLocation,
+  type Node,
+  parseTree,
+  type ParseError,
+  printParseErrorCode,
+  getNodeValue,
+} from "jsonc-parser";
 
 const lineAt = (text: string, offset: number): number => text.slice(0, offset).split(/\r\n|\r|\n/).length;
+
+/** The line of the key or item at a path, or else of the nearest thing around it. */
+export function lineOf(text: string, path: PropertyKey[]): number {
+  const tree = parseTree(text, [], { allowTrailingComma: true });
+  const node = tree && findNodeAtLocation(tree, path as (string | number)[]);
+  if (node) return lineAt(text, (node.parent?.type === "property" ? node.parent : node).offset);
+  return path.length > 0 ? lineOf(text, path.slice(0, -1)) : 1;
+}
 
 /** JSON as people write it: comments and trailing commas are fine. Nothing at all is `undefined`. Errors name the line. */
 export function parseJsonc(text: string): unknown {

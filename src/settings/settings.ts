@@ -7,6 +7,7 @@ export const settingsSchema = z.strictObject({
   stall_seconds: z.number().positive().default(900),
   background_seconds: z.number().positive().default(600),
   retention_days: z.number().min(0).default(30),
+  kept_worktrees: z.int().min(0).default(8),
   daily_budget_usd: z.number().min(0).optional(),
   wait_out_limits: z.boolean().default(true),
   idle_exit_seconds: z.number().min(0).default(600),

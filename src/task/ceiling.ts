@@ -44,13 +44,20 @@ export const isForeignCommand = (
   options: TaskOptions,
   ceiling: Permission,
   { defaults }: Settings,
-): boolean => ceiling !== "full" && Boolean(options[option]) && options[option] !== defaults[option];
+  trusted: string[] = [],
+): boolean =>
+  ceiling !== "full" && Boolean(options[option]) && ![defaults[option], ...trusted].includes(options[option]);
 
-export function refuseForeignCommands(options: TaskOptions, ceiling: Permission, settings: Settings): void {
+export function refuseForeignCommands(
+  options: TaskOptions,
+  ceiling: Permission,
+  settings: Settings,
+  trusted: string[] | undefined,
+): void {
   for (const option of ["verify", "setup"] as const)
-    if (isForeignCommand(option, options, ceiling, settings))
+    if (isForeignCommand(option, options, ceiling, settings, trusted))
       throw new Refusal(
         "not_permitted",
-        `${option} is a shell command, and under max_permission "${ceiling}" only the user's own runs: defaults.${option} in config.json. Leave it out, or pass "" to drop an inherited one.`,
+        `${option} is a shell command, and under max_permission "${ceiling}" only the user's own runs: defaults.${option} in config.json or in a trusted project file. Leave it out, or pass "" to drop an inherited one.`,
       );
 }

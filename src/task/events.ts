@@ -28,10 +28,22 @@ export interface TaskSpec {
   /** What its worktree starts from, in place of the user's files as they are by then. */
   base?: Base;
   options: TaskOptions;
+  projectFile?: FromProjectFile;
   /** Its `verify` is a default, which a task that cannot write skips. */
   hasDefaultVerify?: boolean;
   /** Set on a task that is to resolve a merge's conflicts. */
   resolve?: { exclude: string[] };
+}
+
+/** What a task took from the project file when it was dispatched. */
+export interface FromProjectFile {
+  path: string;
+  /** The way from the task's directory to the folder that the file's globs are written for. */
+  toBase: string;
+  /** The options that nothing overrode. */
+  applied: (keyof TaskOptions)[];
+  /** Trusted, and so the user's own under a ceiling. */
+  commands: string[];
 }
 
 export interface Base {
@@ -169,6 +181,8 @@ export interface Worktree {
   visible?: string;
   /** Where the HEAD of its own repository was left, unless that is `visible`. */
   ownHead?: string;
+  /** Stands for `setup` and its inputs as they were when it last ran here. */
+  setupKey?: string;
   /** The files as a tree before a check that has not been accounted for. */
   beforeCheck?: string;
   steps: Step[];

@@ -25,6 +25,7 @@ export const ERROR_CODES = [
   "worktree_lost",
   "gave_up",
   "not_landed",
+  "untrusted",
   "disconnected",
 ] as const;
 
@@ -42,6 +43,16 @@ export class Refusal extends Error implements Failure {
     message: string,
   ) {
     super(message);
+  }
+}
+
+/** A project file that waits for a person's word, with what to show them. */
+export class Untrusted extends Refusal {
+  constructor(
+    message: string,
+    readonly file: { path: string; digest: string; lines: string[] },
+  ) {
+    super("untrusted", message);
   }
 }
 

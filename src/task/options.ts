@@ -51,6 +51,9 @@ export const taskOptions = z
       'What a worktree starts from: a git revision, or "dispatch" for the files as they are now. Default: as they are when it starts',
     ),
     setup: argument.describe("Shell command run first in a new worktree, such as npm ci"),
+    setup_inputs: globList.describe(
+      "Globs of the files that decide what setup makes. While they are the same, its result is reused",
+    ),
     verify: argument.describe("Shell command that the orchestrator runs afterwards; must exit 0"),
     verify_retries: z.int().min(0).describe("Times a failed verify goes back to the subagent. Default 2"),
     protect: globList.describe("Globs of files that must end as they began, such as test/**"),
@@ -74,5 +77,7 @@ export const taskOptions = z
       .describe("JSON Schema (an object) of the result's structured_output"),
   })
   .partial();
+
+export const GLOB_OPTIONS = ["protect", "test_files", "setup_inputs"] as const;
 
 export type TaskOptions = z.infer<typeof taskOptions>;

@@ -1,6 +1,6 @@
 import type { Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
-import type { TaskState } from "./state.js";
+import { phaseOf, type TaskState } from "./state.js";
 import { idsOf } from "./steps.js";
 import { clip } from "./text.js";
 
@@ -20,6 +20,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
     waiting: { status: "queued", activity: "waiting to start" },
     ranMs: 0,
     workedMs: 0,
+    time: {},
     limitHits: 0,
     agentRan: false,
     logCount: 0,
@@ -41,9 +42,17 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
 
 /** The one reducer: live tasks and tasks read from the journal go through it alike. */
 export function reduce(state: TaskState, event: Stamped): TaskState {
-  if (state.endedAt === undefined) return { ...state, ...changeBy(state, event), updatedAt: event.at };
+  if (state.endedAt === undefined)
+    return { ...state, ...changeBy(state, event), time: timeUntil(state, event), updatedAt: event.at };
   const outlivesTheEnd = ["reported", "merged", "unmerged", "worktree", "stale"].includes(event.type);
   return outlivesTheEnd ? { ...state, ...changeBy(state, event) } : state;
+}
+
+function timeUntil(state: TaskState, event: Stamped): TaskState["time"] {
+  // Nothing ran while the daemon was down.
+  const phase = event.type === "ending" && event.status === "interrupted" ? "waiting" : phaseOf(state);
+  const passed = since(state.updatedAt, event.at);
+  return passed === 0 ? state.time : { ...state.time, [phase]: (state.time[phase] ?? 0) + passed };
 }
 
 function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {

@@ -18,7 +18,7 @@ import type {
   Worktree,
 } from "./events.js";
 import type { BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
-import type { Permission } from "./options.js";
+import type { GLOB_OPTIONS, Permission } from "./options.js";
 import { addUsd } from "./spend.js";
 import type { Status } from "./status.js";
 import { idsOf } from "./steps.js";
@@ -42,6 +42,8 @@ export interface TaskState {
   /** The part of that which counts toward the timeout. */
   workedMs: number;
   workingSince?: number;
+  /** Milliseconds by what it was doing. */
+  time: Partial<Record<Phase, number>>;
   limitedUntil?: number;
   limitHits: number;
   child?: { role: "agent" | "command"; pid: number; identity?: string };
@@ -97,6 +99,15 @@ export interface TaskState {
   /** Why its changes could not be recorded. */
   diffFault?: string;
   reported: boolean;
+}
+
+export type Phase = "waiting" | "preparing" | "setup" | "model" | "checks";
+
+export function phaseOf(state: TaskState): Phase {
+  const { waiting, requests, child, baseline, worktree, agentRan, spec } = state;
+  if (waiting || requests.length > 0) return "waiting";
+  if (child) return child.role === "agent" ? "model" : worktree && !baseline ? "setup" : "checks";
+  return spec.landing || (agentRan && checkOf(state)) ? "checks" : "preparing";
 }
 
 export const isOver = (state: TaskState): boolean => state.endedAt !== undefined;
@@ -155,6 +166,10 @@ export function suspectsIn({ worktree, mergedSteps }: TaskState): string[] {
   const suspect = steps.filter(({ id, suspect }) => suspect && brought.has(id) && !mergedSteps.includes(id));
   return [...new Set(suspect.map(({ conversation }) => conversation))];
 }
+
+/** The folder that an option's globs are written for, from the task's directory. */
+export const globBase = ({ projectFile }: TaskSpec, option: (typeof GLOB_OPTIONS)[number]): string =>
+  projectFile?.applied.includes(option) ? projectFile.toBase : ".";
 
 /** Where its processes run. */
 export const directoryOf = ({ worktree, spec }: TaskState): string =>

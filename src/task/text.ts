@@ -24,6 +24,9 @@ export const plural = (count: number, noun: string): string => `${count} ${noun}
 export const someOf = (names: readonly string[], limit = 10): string =>
   names.slice(0, limit).join(", ") + (names.length > limit ? ` and ${names.length - limit} more` : "");
 
+export const shellWord = (text: string): string =>
+  /^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
 /** Decodes a hand-edited file, whichever byte order mark its editor gave it. */
 export function decodeText(bytes: Buffer): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);

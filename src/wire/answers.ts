@@ -56,12 +56,15 @@ const verification = z.object({
   }),
 });
 
+const defaults = z.record(text, z.unknown()).describe("the options that the project file supplied");
+
 const started = brief.extend(
   optional({
     pid: count.describe("once the CLI runs"),
     activity: text.describe("while it is queued"),
     resumed_from: text.describe("for a follow-up: the conversation's newest task"),
     error,
+    defaults,
   }),
 );
 
@@ -93,7 +96,15 @@ const result = brief.extend({
     note: text,
     unmerged: flag,
     cost_usd: count,
-    duration_ms: count,
+    duration_ms: count.describe("as the CLI counts it"),
+    time: z
+      .object({
+        waiting_ms: count,
+        preparing_ms: count.describe("the worktree and `setup`"),
+        model_ms: count,
+        checks_ms: count,
+      })
+      .describe("from dispatch to end; not in a wait for several"),
     num_turns: count,
     name: text,
     branch: text.describe("of a landing, as are the next two"),
@@ -141,6 +152,7 @@ export const ANSWERS = {
   dispatch_parallel: z.object({
     tasks: z.array(started).describe("in order"),
     landing: z.object({ task_id: text }).optional().describe("with `land`"),
+    defaults: defaults.optional(),
   }),
   wait_for_tasks: z
     .object({

@@ -142,6 +142,7 @@ export function validate<S extends z.ZodType>(
   schema: S,
   json: JsonSchema,
   noun: string,
+  placeOf: (path: PropertyKey[]) => string = () => "",
 ): z.output<S> {
   const result = schema.safeParse(coerce(input, json), { reportInput: true });
   if (result.success) return result.data;
@@ -149,7 +150,11 @@ export function validate<S extends z.ZodType>(
     "invalid_argument",
     `${result.error.issues
       .slice(0, 5)
-      .map((issue) => describe(issue, json, noun))
+      .map(
+        (issue) =>
+          placeOf([...issue.path, ...(issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [])]) +
+          describe(issue, json, noun),
+      )
       .join("; ")}.`,
   );
 }

@@ -1,3 +1,6 @@
+import type { Ending } from "../task/events.js";
+import type { TaskState } from "../task/state.js";
+
 export const TASKS_URI = "orchestrator://tasks";
 export const OVERVIEW_URI = "orchestrator://overview";
 
@@ -7,6 +10,13 @@ export const ATTACH_METHOD = "orchestrator/attach";
 /** Its answer: the task that is in the way, or how to open the conversation. */
 export type Attachment =
   { running: string } | { cli: string; args: string[]; directory: string; note?: string };
+
+/** Requests that only a person's client may make. No tool leads to them. */
+export const TRUST_METHOD = "orchestrator/trust";
+export const TRIAL_METHOD = "orchestrator/trial";
+export const CLEAN_METHOD = "orchestrator/clean";
+
+export type Trial = Pick<TaskState, "time" | "verification" | "tests" | "warnings"> & Partial<Ending>;
 
 /** The key in a log's update notification under which a person's client gets the new lines. */
 export const LINES_KEY = "orchestrator/lines";

@@ -81,16 +81,30 @@ export async function addCheckout(
   localFiles: Promise<string[]>,
 ): Promise<void> {
   const { user, root, notesFolder } = checkout;
+  localFiles.catch(() => undefined);
   await removeCheckout(root, user);
   for (const folder of [dirname(root), notesFolder]) makePrivateFolder(folder);
   await mkdir(root);
-  const steps = [createOwnRepository(user, root, commit), localFiles, writeFiles(checkout, commit)] as const;
-  // All must have ended before a failure lets anyone remove the folder.
+  await fillCheckout(checkout, commit, async () => {
+    const included = (await localFiles).filter((file) => !statOf(join(root, file)));
+    for (const file of included)
+      await cp(join(user.root, file), join(root, file), { recursive: true, verbatimSymlinks: true });
+    return included;
+  });
+}
+
+/** Gives a folder a commit's files and a new repository. Then `include` adds the ignored files, and names them. */
+export async function fillCheckout(
+  checkout: Checkout,
+  commit: string,
+  include: () => Promise<string[]>,
+): Promise<void> {
+  const { user, root } = checkout;
+  const steps = [createOwnRepository(user, root, commit), writeFiles(checkout, commit)] as const;
+  // Both must have ended before a failure lets anyone remove the folder.
   await Promise.allSettled(steps);
-  const [copied, wanted] = await Promise.all(steps);
-  const included = wanted.filter((file) => !statOf(join(root, file)));
-  for (const file of included)
-    await cp(join(user.root, file), join(root, file), { recursive: true, verbatimSymlinks: true });
+  const [copied] = await Promise.all(steps);
+  const included = await include();
   writeNotes(checkout, { included, copied, identity: identityOf(root) });
   await resetOwnRepository(root, commit, checkout.index);
 }

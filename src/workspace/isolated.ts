@@ -14,6 +14,7 @@ import { compare } from "./comparison.js";
 import { fingerprint } from "./fingerprint.js";
 import { linksBack } from "./links-back.js";
 import { prepareWorktree } from "./prepare-worktree.js";
+import { inputsIn, recipeOf } from "./prepared/recipe.js";
 import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
 import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
 import { removeScratch, scratchOf, type Workspace } from "./workspace.js";
@@ -44,6 +45,8 @@ export function isolated(worktrees: Worktrees): Workspace {
         ? {
             GIT_CONFIG_GLOBAL: globalConfigOf(worktree.path),
             GIT_CEILING_DIRECTORIES: dirname(worktree.path),
+            // The CLI keeps its notes by folder, and a slot's next task must not read them.
+            ...(worktrees.pool.holds(worktree.path) && { CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" }),
           }
         : {},
 
@@ -69,6 +72,15 @@ export function isolated(worktrees: Worktrees): Workspace {
         worktree,
       );
       yield { type: "worktree", worktree: { ...worktree, beforeCheck: files } };
+    },
+
+    async setupKey(job) {
+      const worktree = intactWorktree(job.task.state);
+      const recipe = worktree && recipeOf(job.task.state.spec, worktree.prefix);
+      if (!recipe) return undefined;
+      const checkout = await worktrees.checkoutOf(worktree, job);
+      const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);
+      return (await inputsIn(checkout.git, recipe, files)).key;
     },
 
     async *linksBack({ task, clientEnv }, script) {

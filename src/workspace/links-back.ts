@@ -16,6 +16,8 @@ export interface LinkBack {
   reaches: string[];
 }
 
+export const WRONG_COPY = "verify may test your own copy of the code, and not the task's";
+
 // Packages of a workspace lie no deeper than this.
 const DEPTH = 4;
 const MAX_FOLDERS = 3000;
@@ -39,7 +41,7 @@ export async function linksBack(
   const note = (code: string[], what: string, fix: string): void =>
     void found.push({
       reaches: code.map((target) => relative(root, target).replaceAll(sep, "/")),
-      text: `verify may test your own copy of the code, and not the task's: ${what}. ${fix}.`,
+      text: `${WRONG_COPY}: ${what}. ${fix}.`,
     });
 
   const { modules, links, environments } = await survey(path);

@@ -10,7 +10,7 @@ import { decodeText } from "../task/text.js";
 
 // The user's ignored files that a worktree needs.
 
-const INCLUDE_FILE = ".worktreeinclude";
+export const INCLUDE_FILE = ".worktreeinclude";
 // What the CLI reads in a project, but for its own worktrees.
 const INSTRUCTIONS = globMatcher([
   "CLAUDE.md",

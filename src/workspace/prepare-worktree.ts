@@ -1,5 +1,3 @@
-import { mkdir } from "node:fs/promises";
-import { join } from "node:path";
 import { globalConfigFor } from "../git/own-repository.js";
 import { type Repository, updateRefs } from "../git/repository.js";
 import { replaceWhole } from "../process/disk.js";
@@ -9,19 +7,14 @@ import { Refusal } from "../task/failure.js";
 import { resultOf } from "../task/result-of.js";
 import { hasOwnWork } from "../task/row.js";
 import { isHalted } from "../task/state.js";
-import { clipStart } from "../task/text.js";
+import { clipStart, someOf } from "../task/text.js";
 import { baseWithLanded } from "./base.js";
-import {
-  addCheckout,
-  checkoutAt,
-  globalConfigOf,
-  isIntact,
-  refreshBranches,
-  showAsClean,
-} from "./checkout.js";
+import { checkoutAt, globalConfigOf, isIntact, refreshBranches, showAsClean } from "./checkout.js";
 import { restoreIgnoredWork } from "./ignored-work.js";
 import { localFiles } from "./local-files.js";
-import { isVisible } from "./read-work.js";
+import { newCheckout } from "./new-checkout.js";
+import { inputsIn, recipeOf } from "./prepared/recipe.js";
+import { isVisible, type Visible } from "./read-work.js";
 import { branchRef, filesRef } from "./refs.js";
 import { type Job, scratchOf } from "./workspace.js";
 import { absorbSetup, moveCheckout, type Start, startFromUser, withSignatures } from "./worktree-open.js";
@@ -61,32 +54,82 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
     );
   if (tip !== earlier.tip) await updateRefs(repo.git, { [branchRef(earlier)]: tip });
 
-  const checkout = checkoutAt(repo, earlier.path);
   const work = existing?.tip ?? start.clean;
-  let visible = existing?.visible ?? start.clean;
-  if (!existing) {
-    await addCheckout(checkout, work, included);
-    await mkdir(join(earlier.path, earlier.prefix), { recursive: true });
-    if (spec.options.setup && !isHalted(task.state)) yield* runSetup(job, spec.options.setup);
-    if (isHalted(task.state)) return;
-    await restoreIgnoredWork(
-      worktrees.records,
-      worktrees.usersOf(spec.conversation).map(({ id }) => id),
-      earlier.path,
-    );
-    if (spec.options.setup || latest)
-      visible = await absorbSetup(checkout, scratch, { ...earlier, tip: work, visible, ownHead: undefined });
-  }
-  visible = await moveCheckout(checkout, scratch, work, visible, tip);
+  const made = existing ?? (yield* makeCheckout(worktrees, job, repo, start, included));
+  if (!made) return;
+  const { path, setupKey } = made;
+  const checkout = checkoutAt(repo, path);
+  const visible = await moveCheckout(checkout, scratch, work, made.visible, tip);
   if (visible !== tip || existing) await updateRefs(repo.git, { [filesRef(earlier)]: visible });
   await showAsClean(checkout, visible);
   if (existing && tip !== existing.tip) await refreshBranches(checkout);
-  replaceWhole(globalConfigOf(earlier.path), globalConfigFor(job.clientEnv), { sync: false });
+  replaceWhole(globalConfigOf(path), globalConfigFor(job.clientEnv), { sync: false });
   yield {
     type: "worktree",
-    worktree: withSignatures({ ...start.worktree, visible, ownHead: undefined, beforeCheck: undefined }),
+    worktree: withSignatures({
+      ...start.worktree,
+      path,
+      setupKey,
+      visible,
+      ownHead: undefined,
+      beforeCheck: undefined,
+    }),
   };
   yield { type: "baseline", baseline: { root: checkout.root } };
+}
+
+/** Makes the files of a conversation that has none, and runs `setup` unless its result can be reused. */
+async function* makeCheckout(
+  worktrees: Worktrees,
+  job: Job,
+  repo: Repository,
+  { worktree, clean: commit }: Start,
+  included: Promise<string[]>,
+): AsyncGenerator<TaskEvent, Pick<Visible, "path" | "visible" | "setupKey"> | undefined> {
+  const { task } = job;
+  const { spec } = task.state;
+  const { conversation: owner, options } = spec;
+  const scratch = scratchOf(worktrees.records, task.id);
+  const recipe = recipeOf(spec, worktree.prefix);
+  if (worktrees.pool.holds(worktree.path)) {
+    yield { type: "worktree", worktree: worktrees.withoutFiles(owner, worktree) };
+    await worktrees.pool.release(worktree.path, owner);
+  }
+  const place = await newCheckout(worktrees, repo, scratch, {
+    owner,
+    worktree,
+    commit,
+    recipe,
+    included,
+    hasUnmerged: worktree.steps.length > 0,
+  });
+  const { path, reused, idleInputs } = place;
+  if (path !== task.state.worktree?.path)
+    yield { type: "worktree", worktree: { ...worktree, path, visible: undefined } };
+  if (idleInputs.length > 0)
+    yield warning(
+      `setup_inputs matches no file with ${someOf(idleInputs)}, so the result of setup is not reused.`,
+    );
+  await place.fill();
+
+  let visible = reused ?? commit;
+  if (reused) yield log("reused a prepared worktree, since setup and its inputs are the same");
+  else if (options.setup && !isHalted(task.state)) {
+    yield* runSetup(job, options.setup);
+    if (!isHalted(task.state)) visible = await place.keepSetup();
+  }
+  if (isHalted(task.state)) return undefined;
+  const users = worktrees.usersOf(owner).map(({ id }) => id);
+  await restoreIgnoredWork(worktrees.records, users, path);
+  if (users.length > 1)
+    visible = await absorbSetup(checkoutAt(repo, path), scratch, {
+      ...worktree,
+      path,
+      tip: commit,
+      visible,
+      ownHead: undefined,
+    });
+  return { path, visible, setupKey: recipe && (await inputsIn(repo.git, recipe, visible)).key };
 }
 
 async function startOf(

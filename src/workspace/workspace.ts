@@ -40,6 +40,8 @@ export interface Workspace {
   /** Around a check's command, so that what it writes is not taken for the task's work. */
   beforeCheck(job: Job): ObservableInput<TaskEvent>;
   afterCheck(job: Job): ObservableInput<TaskEvent>;
+  /** Stands for `setup` and its inputs as they are now, if it has any here. */
+  setupKey(job: Job): Promise<string | undefined>;
   /** What could make a check here test the user's own tree instead. */
   linksBack(job: Job, script: string): ObservableInput<LinkBack>;
   /** The work against the files that it started from. Only a worktree can show those again. */

@@ -103,12 +103,22 @@ export async function moveCheckout(
   tip: string,
 ): Promise<string> {
   if (work === tip) return visible;
-  const { git } = checkout;
-  const [base, ours, theirs] = await Promise.all([treeOf(git, work), treeOf(git, visible), treeOf(git, tip)]);
-  const tree = await mergeFavouring(git, scratch, base, ours, theirs);
-  const moved = tree === theirs ? tip : await commitTree(git, tree, [tip], "Changes made by setup");
+  const moved = await withSetupChanges(checkout, scratch, work, visible, tip);
   await writeFiles(checkout, moved);
   return moved;
+}
+
+/** A commit of the tip with what `setup` changed between `work` and `visible`. */
+export async function withSetupChanges(
+  { git }: Checkout,
+  scratch: string,
+  work: string,
+  visible: string,
+  tip: string,
+): Promise<string> {
+  const [base, ours, theirs] = await Promise.all([treeOf(git, work), treeOf(git, visible), treeOf(git, tip)]);
+  const tree = await mergeFavouring(git, scratch, base, ours, theirs);
+  return tree === theirs ? tip : commitTree(git, tree, [tip], "Changes made by setup");
 }
 
 /** Notes the conflicts without markers as they lie on the disk. A path that holds no file needs no choice. */

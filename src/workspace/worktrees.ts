@@ -8,6 +8,7 @@ import { messageOf } from "../task/failure.js";
 import type { TaskRecords } from "../task/records.js";
 import { hasOwnWork, type TaskRow } from "../task/row.js";
 import { type Checkout, checkoutAt, isIntact, removeCheckout } from "./checkout.js";
+import type { Pool } from "./prepared/pool.js";
 import { isVisible, readWork } from "./read-work.js";
 import { branchRef, deleteBranch, deleteKeepingRefs, filesRef, refOwner } from "./refs.js";
 import { saveWork } from "./save-work.js";
@@ -22,6 +23,7 @@ export interface WorktreeOwner {
 
 export interface WorktreesPorts extends WorkspacePorts {
   home: string;
+  pool: Pool;
   isAttached: (conversation: string) => boolean;
   log: (line: string) => void;
 }
@@ -42,14 +44,14 @@ export class Worktrees {
   /** For reading or changing a user's working tree, by its root. */
   readonly treeLock = new KeyedMutex();
   readonly records: TaskRecords;
-
+  readonly pool: Pool;
   readonly home: string;
   private readonly folder: string;
 
   constructor(private readonly ports: WorktreesPorts) {
     this.records = ports.records;
+    this.pool = ports.pool;
     this.home = ports.home;
-
     this.folder = join(ports.home, "worktrees");
   }
 
@@ -74,6 +76,16 @@ export class Worktrees {
       ...refOwner(conversation),
       steps: [],
     };
+  }
+
+  /** A record must stop naming a slot before that goes to another owner. */
+  withoutFiles(conversation: string, worktree: Worktree): Worktree {
+    return { ...worktree, visible: undefined, path: this.pathOf(conversation) };
+  }
+
+  /** Removes a checkout, or keeps it for later tasks if it is a slot. */
+  async vacate(path: string, owner: string, repo?: Repository): Promise<void> {
+    await (this.pool.holds(path) ? this.pool.release(path, owner) : removeCheckout(path, repo));
   }
 
   /** The conversation's tasks that had the worktree, oldest first. */
@@ -139,16 +151,16 @@ export class Worktrees {
     try {
       const repo = await this.open(worktree.root, user);
       // A half-removed checkout must never be read as work that deleted files.
-      if (worktree.visible) yield { ...worktree, visible: undefined };
+      const emptied = this.withoutFiles(conversation, worktree);
+      if (worktree.visible || emptied.path !== worktree.path) yield emptied;
       await Promise.all([
-        removeCheckout(worktree.path, repo),
+        this.vacate(worktree.path, conversation, repo),
         updateRefs(repo.git, { [filesRef(worktree)]: undefined }),
       ]);
       if (worktree.steps.length > 0 || worktree.keepBranch) return;
       await deleteBranch(repo, worktree);
       yield {
-        ...worktree,
-        visible: undefined,
+        ...emptied,
         tip: undefined,
         conflicts: undefined,
         undecided: undefined,
@@ -161,19 +173,40 @@ export class Worktrees {
 
   /** For the folders that a crash left behind. */
   removeAllUnused(env: Environment): void {
-    for (const conversation of existsSync(this.folder) ? readdirSync(this.folder) : []) {
+    const slots = this.pool.all();
+    for (const { path, owner, key } of slots)
+      if (owner === undefined ? !key : this.isDisowned(path, owner))
+        this.pool.destroy(path).catch((error: unknown) => this.logKept(path, error));
+    const owners = slots.flatMap(({ owner }) => owner ?? []);
+    for (const conversation of [...(existsSync(this.folder) ? readdirSync(this.folder) : []), ...owners]) {
       const owner = this.usersOf(conversation).at(-1);
       if (owner && !owner.unmerged) void this.removeUnused(conversation, env);
     }
   }
 
+  /** Whether a slot's owner is known not to have it. A record that cannot be read may still name it. */
+  private isDisowned(path: string, owner: string): boolean {
+    try {
+      const isKnown = this.records.rows.conversation(owner).length > 0 && !this.isInUse(owner);
+      return isKnown && this.ownerOf(owner)?.worktree.path !== path;
+    } catch {
+      return false;
+    }
+  }
+
   /** Drops a worktree, leaving the branch with the work of the task that remains, if any. */
-  async discard(worktree: Worktree, remainingId: string | undefined, user: GitUser): Promise<void> {
+  async discard(
+    conversation: string,
+    { id, worktree }: WorktreeOwner,
+    remainingId: string | undefined,
+    user: GitUser,
+  ): Promise<void> {
     const remaining = remainingId === undefined ? undefined : this.records.state(remainingId).worktree;
     if (remainingId && remaining)
-      this.record(remainingId, { ...remaining, visible: undefined, stranded: undefined });
+      this.record(remainingId, { ...this.withoutFiles(conversation, remaining), stranded: undefined });
+    if (this.pool.holds(worktree.path)) this.record(id, this.withoutFiles(conversation, worktree));
     const repo = await this.open(worktree.root, user).catch(() => undefined);
-    await removeCheckout(worktree.path, repo);
+    await this.vacate(worktree.path, conversation, repo);
     if (!repo) return;
     if (remaining?.tip) await updateRefs(repo.git, { [branchRef(worktree)]: remaining.tip });
     else await deleteBranch(repo, worktree);

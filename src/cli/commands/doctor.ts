@@ -1,24 +1,30 @@
 import { runChecks } from "../checks.js";
-import { type CliCommand, EXIT, type JsonFlag } from "../command.js";
-import { out, printJson, safe } from "../terminal.js";
-
-const COLOURS = { ok: "green", warn: "yellow", fail: "red" } as const;
+import { type CliCommand, type JsonFlag, withSession } from "../command.js";
+import { exitCodeOfFindings, printFindings } from "../finding.js";
+import { requireProjectFile } from "../project.js";
+import { printJson } from "../terminal.js";
+import { tryProject } from "../trial.js";
 
 export function doctor(program: CliCommand): void {
   program
     .subcommand("doctor", "check the set-up, at no cost, and say how to fix what is wrong", [
       "doctor",
+      "doctor --trial",
       "doctor --json",
     ])
+    .option("--trial", "also try the project file: a worktree, setup and verify, with no model")
     .option("--json", "print the findings as JSON")
-    .action(async ({ json }: JsonFlag) => {
+    .action(async ({ json, trial }: JsonFlag & { trial?: boolean }) => {
+      const file = trial ? requireProjectFile() : undefined;
       const checks = await runChecks();
+      if (!json) printFindings(checks);
+      if (file)
+        await withSession(async (session) => {
+          const findings = await tryProject(session, file);
+          if (!json) printFindings(findings);
+          checks.push(...findings);
+        });
       if (json) printJson({ checks });
-      else
-        for (const { name, level, finding, fix } of checks) {
-          out.line(`${out.paint(COLOURS[level], level.padEnd(6))}${name.padEnd(10)}${safe(finding)}`);
-          if (fix) out.line(`${" ".repeat(16)}fix: ${safe(fix)}`);
-        }
-      process.exitCode = checks.some(({ level }) => level === "fail") ? EXIT.failed : EXIT.ok;
+      process.exitCode = exitCodeOfFindings(checks);
     });
 }

@@ -4,7 +4,7 @@ import { taskOptions } from "../../task/options.js";
 import type { TaskState } from "../../task/state.js";
 import type { Started } from "../../wire/answers.js";
 import { type Call, defineTool, longText, RUNS_A_SUBAGENT } from "../tool.js";
-import { startView } from "../views.js";
+import { defaultsView, startView } from "../views.js";
 import { landArguments } from "./plans.js";
 
 /** The options without their descriptions, which dispatch_task alone carries. */
@@ -21,7 +21,7 @@ const goal = longText.describe(
 
 async function dispatchOne(request: TaskRequest, { operations }: Call): Promise<Started> {
   const [state] = (await operations.dispatch([request])) as [TaskState];
-  return startView(state);
+  return { ...startView(state), defaults: defaultsView([state]) };
 }
 
 export const dispatchTask = defineTool({
@@ -65,13 +65,18 @@ export const dispatchParallel = defineTool({
   }),
   abridged: ["defaults", "land"],
   run: async ({ tasks, ...batch }, { operations }) => {
-    const started = (await operations.dispatch(tasks, batch)).map((state) => ({
+    const states = await operations.dispatch(tasks, batch);
+    const started = states.map((state) => ({
       ...startView(state),
       activity: undefined,
       error: undefined,
     }));
     const landing = started[tasks.length];
-    return { tasks: started.slice(0, tasks.length), landing: landing && { task_id: landing.task_id } };
+    return {
+      tasks: started.slice(0, tasks.length),
+      landing: landing && { task_id: landing.task_id },
+      defaults: defaultsView(states.slice(0, tasks.length)),
+    };
   },
 });
 

@@ -1,9 +1,10 @@
+import { join } from "node:path";
 import { concat, defer, EMPTY, mergeAll } from "rxjs";
 import { deferAsync } from "../../task/defer-async.js";
 import { fail, type Fingerprints, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
 import { violations } from "../../task/fingerprints.js";
 import { globMatcher, unmatchedGlobs } from "../../task/globs.js";
-import { checkOf, directoryOf } from "../../task/state.js";
+import { checkOf, directoryOf, globBase } from "../../task/state.js";
 import { someOf } from "../../task/text.js";
 import { type Run, stage, type Stage } from "../run.js";
 import type { Check } from "../until-accepted.js";
@@ -65,9 +66,10 @@ const noteViolations = (run: Run): Stage =>
 
 const fingerprints = (
   { workspace, task }: Run,
-  { options }: TaskSpec,
+  spec: TaskSpec,
   directory = directoryOf(task.state),
-): Promise<Fingerprints> => workspace.fingerprint(directory, options.protect ?? []);
+): Promise<Fingerprints> =>
+  workspace.fingerprint(join(directory, globBase(spec, "protect")), spec.options.protect ?? []);
 
 async function guard(run: Run): Promise<TaskEvent[]> {
   const { guarded, spec } = run.task.state;

@@ -10,7 +10,7 @@ import {
   type Verification,
 } from "../../task/events.js";
 import { globMatcher } from "../../task/globs.js";
-import { checkOf, isHalted, type TaskState } from "../../task/state.js";
+import { checkOf, globBase, isHalted, type TaskState } from "../../task/state.js";
 import { plural, someOf } from "../../task/text.js";
 import type { Comparison } from "../../workspace/comparison.js";
 import { changedCheckFiles, type CheckFiles } from "../proof/check-files.js";
@@ -54,7 +54,8 @@ interface Parts {
 async function partsOf(comparison: Comparison, state: TaskState): Promise<Parts> {
   const own = state.spec.options.test_files;
   const matches = globMatcher(own?.length ? own : USUAL_TESTS);
-  const isTest = (path: string): boolean => matches(posix.relative(comparison.prefix, path));
+  const base = posix.join(comparison.prefix, globBase(state.spec, "test_files"));
+  const isTest = (path: string): boolean => matches(posix.relative(base, path));
   const check = await changedCheckFiles(comparison, checkOf(state) ?? "", isTest);
   const others = comparison.changes.filter(({ path }) => !check.paths.includes(path));
   const tests = others.filter(({ path }) => isTest(path));

@@ -1,9 +1,12 @@
-import { concat, concatMap, EMPTY, from, map } from "rxjs";
+import { concat, EMPTY, from, map } from "rxjs";
+import type { ShellResult } from "../../process/shell.js";
 import { log, type TaskEvent, warning } from "../../task/events.js";
-import { checkOf } from "../../task/state.js";
+import { resultOf } from "../../task/result-of.js";
+import { checkOf, isHalted } from "../../task/state.js";
 import { type CheckResult, runCheck } from "../run-check.js";
 import { type Run, stage, type Stage } from "../run.js";
 import type { Check, Rejection } from "../until-accepted.js";
+import { setUpAgain } from "./set-up-again.js";
 
 /** Runs the task's `verify` command. A failure goes back to the subagent. */
 export const verify: Check = {
@@ -13,18 +16,39 @@ export const verify: Check = {
     const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
     return concat(
       run.workspace.beforeCheck(run),
-      stage(run, "verify_failed", () =>
-        concat([log(`verify: ${script}`)], runCheck(run, script, { log: `verify-${attempts}.log` })).pipe(
-          concatMap((event) =>
-            event.type === "shell_result" ? verdict(run, script, event, attempts) : [event],
-          ),
-        ),
-      ),
+      stage(run, "verify_failed", () => check(run, script, attempts)),
       stage(run, "verify_failed", () => run.workspace.afterCheck(run)),
       stage(run, "verify_failed", () => warnOfWrongCopy(run, script)),
     );
   },
 };
+
+async function* check(run: Run, script: string, attempts: number): AsyncGenerator<TaskEvent | Rejection> {
+  const failedSetup = yield* setUpAgain(run, `setup-${attempts}.log`);
+  if (isHalted(run.task.state)) return;
+  if (failedSetup) return yield* setupVerdict(run, failedSetup, attempts);
+  yield log(`verify: ${script}`);
+  const result = yield* resultOf<CheckResult>(runCheck(run, script, { log: `verify-${attempts}.log` }));
+  if (result) yield* verdict(run, script, result, attempts);
+}
+
+const setupVerdict = (
+  { task }: Run,
+  { code, ending, output, log: file }: ShellResult,
+  attempts: number,
+): (TaskEvent | Rejection)[] => [
+  { type: "verified", verification: { passed: false, attempts, exit_code: code, output, log: file } },
+  log(`setup ${ending}`),
+  {
+    type: "rejection",
+    feedback: `You changed files that the project's setup reads, so it ran again before the check, and ${ending}:\n${task.state.spec.options.setup}\n\nIts output:\n${output}\n\nFix the cause.`,
+    failure: {
+      code: "setup_failed",
+      message: `The task changed setup_inputs, and setup then ${ending} (see verification.output).`,
+    },
+    attempts,
+  },
+];
 
 const warnOfWrongCopy = (run: Run, script: string): Stage =>
   from(run.workspace.linksBack(run, script)).pipe(map(({ text }) => warning(text)));

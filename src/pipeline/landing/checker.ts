@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { log, type TaskEvent, warning } from "../../task/events.js";
+import { log, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
 import { resultOf } from "../../task/result-of.js";
 import { hasOwnSteps } from "../../task/steps.js";
 import { clip, oneLine, someOf } from "../../task/text.js";
@@ -62,26 +62,39 @@ export class Checker {
 
   private async *runChecks(stack: Stack, checks: Command[]): AsyncGenerator<TaskEvent, Verdict> {
     const { run } = this;
-    const { options } = run.task.state.spec;
+    const { spec } = run.task.state;
     if (checks.length === 0) return { passed: true };
-    const own = commandsOf(this.units.filter(hasOwnSteps), "setup");
-    const setups = own.length > 0 || !options.setup ? own : [{ prefix: this.prefix, script: options.setup }];
-    for (const { script } of setups) refuseAboveCeiling(run, { setup: script });
-    for (const { script } of checks) refuseAboveCeiling(run, { verify: script });
+    const withSetup = this.units.filter((unit) => hasOwnSteps(unit) && unit.setup?.trim());
+    const own = commandsOf(withSetup, "setup");
+    const all =
+      own.length > 0 || !spec.options.setup ? own : [{ prefix: this.prefix, script: spec.options.setup }];
+    const specOf = ({ id }: Unit): TaskSpec => run.history.state(id).spec;
+    const trusted = [spec, ...this.units.map(specOf)].flatMap(
+      ({ projectFile }) => projectFile?.commands ?? [],
+    );
+    for (const { script } of all) refuseAboveCeiling(run, { setup: script }, trusted);
+    for (const { script } of checks) refuseAboveCeiling(run, { verify: script }, trusted);
 
     const names = someOf(unitsIn(stack.layers).map(({ label }) => label)) || "the target alone";
     yield log(`checking ${names}`);
     this.runs++;
-    const folder = await run.site.checkOut(topOf(stack));
+    // A prepared worktree holds the result of one setup.
+    const setUpAs =
+      all.length === 1 && all[0]
+        ? { spec: withSetup[0] ? specOf(withSetup[0]) : spec, prefix: all[0].prefix }
+        : undefined;
+    const place = await run.site.checkOut(topOf(stack), stack.layers.length > 0, setUpAs);
+    const setups = place.reused ? [] : all;
     let verdict: Verdict = { passed: true };
     for (const [at, command] of [...setups, ...checks].entries()) {
       const isSetup = at < setups.length;
-      const shellOptions = { cwd: join(folder, command.prefix), log: `check-${this.runs}-${at + 1}.log` };
+      const shellOptions = { cwd: join(place.path, command.prefix), log: `check-${this.runs}-${at + 1}.log` };
       const result = yield* resultOf<CheckResult>(runCheck(run, command.script, shellOptions));
       if (!result) throw new Error("It was stopped.");
       verdict = { passed: result.code === 0, command, isSetup, result };
       yield log(`${command.script} ${verdict.passed ? "passed" : result.ending}`);
       if (!verdict.passed) break;
+      if (isSetup && setUpAs?.spec.options.setup_inputs?.length) await place.keepSetup();
       if (!isSetup) yield* (await run.site.linksBack(command.script)).map(({ text }) => warning(text));
     }
     return verdict;

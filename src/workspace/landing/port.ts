@@ -1,6 +1,7 @@
-import type { Step, TaskEvent } from "../../task/events.js";
+import type { Step, TaskEvent, TaskSpec } from "../../task/events.js";
 import type { LinkBack } from "../links-back.js";
 import type { MergeIntents } from "../merge-intent.js";
+import type { NewCheckout } from "../new-checkout.js";
 import type { Worktrees } from "../worktrees.js";
 import type { Unit } from "./unit.js";
 
@@ -41,8 +42,12 @@ export interface LandingSite {
   unit(conversation: string): Promise<Unit | undefined>;
   target(units: Unit[]): Promise<Target>;
   apply(onto: Version, unit: Unit, steps: Step[]): Promise<Version | Conflict>;
-  /** Puts the files into the landing's own worktree, afresh, and returns its path. */
-  checkOut(version: Version): Promise<string>;
+  /** Puts the files into the landing's own worktree, with nothing left of an earlier check. `setUpAs` is whose `setup` it needs. */
+  checkOut(
+    version: Version,
+    hasUnmerged: boolean,
+    setUpAs?: { spec: TaskSpec; prefix: string },
+  ): Promise<NewCheckout>;
   linksBack(script: string): Promise<LinkBack[]>;
   /** Says whether it did. It does not if the target has changed in a way that matters. */
   write(target: Target, layers: Layer[]): AsyncGenerator<TaskEvent, boolean>;

@@ -17,9 +17,10 @@ import { Refusal } from "../../task/failure.js";
 import type { LandingPlan } from "../../task/landing.js";
 import { idsOf } from "../../task/steps.js";
 import { someOf } from "../../task/text.js";
-import { addCheckout, checkoutAt, removeCheckout } from "../checkout.js";
 import { linksBack } from "../links-back.js";
 import { localFiles } from "../local-files.js";
+import { newCheckout } from "../new-checkout.js";
+import { recipeOf } from "../prepared/recipe.js";
 import { stillUndecided } from "../read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../refs.js";
 import { type Job, removeScratch, scratchOf } from "../workspace.js";
@@ -32,7 +33,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
   const { worktrees } = ports;
   const { id, directory } = job.task.state.spec;
   const scratch = scratchOf(worktrees.records, id);
-  const path = worktrees.pathOf(id);
+  let path = worktrees.pathOf(id);
   let opened: Promise<Repository> | undefined;
   const open = (): Promise<Repository> => (opened ??= worktrees.open(directory, job));
   const applied = new Map<string, Version | Conflict>();
@@ -73,10 +74,24 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       return known;
     },
 
-    async checkOut({ commit }) {
+    async checkOut({ commit }, hasUnmerged, setUpAs) {
       const repo = await open();
-      await addCheckout(checkoutAt(repo, path), commit, localFiles(repo, scratch));
-      return path;
+      const recipe = setUpAs && recipeOf(setUpAs.spec, setUpAs.prefix);
+      const included = localFiles(repo, scratch);
+      await included;
+      const worktree = worktrees.blank(job.task.state.spec, repo.root);
+      const place = await newCheckout(worktrees, repo, scratch, {
+        owner: id,
+        worktree,
+        commit,
+        hasUnmerged,
+        recipe,
+        included,
+      });
+      if (place.path !== path) await worktrees.vacate(path, id);
+      path = place.path;
+      await place.fill();
+      return place;
     },
     linksBack: async (script) =>
       linksBack({ path, root: (await open()).root }, script, await withLoginPath(job.clientEnv)),
@@ -93,7 +108,13 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
     },
 
     async close() {
-      await Promise.all([removeCheckout(path), removeScratch(worktrees.records, job.task.state)]);
+      // Also those from before a crash.
+      const slots = worktrees.pool.all().filter(({ owner }) => owner === id);
+      const folders = [worktrees.pathOf(id), ...slots.map((slot) => slot.path)];
+      await Promise.all([
+        ...folders.map((folder) => worktrees.vacate(folder, id)),
+        removeScratch(worktrees.records, job.task.state),
+      ]);
       if (opened) await deleteKeepingRefs(await opened, refOwner(id), "aside");
     },
   };

@@ -1,0 +1,53 @@
+import { realpathSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { statOf } from "../../git/raw-path.js";
+import { enclosingRoot } from "../../git/repository.js";
+import { PROJECT_FILE, readProjectFile } from "../../settings/project-file.js";
+import { Refusal } from "../../task/failure.js";
+import { TRUST_METHOD } from "../../wire/resources.js";
+import { type CliCommand, EXIT, withSession } from "../command.js";
+import { exitCodeOfFindings, printFindings } from "../finding.js";
+import { propose } from "../init/propose.js";
+import { confirm } from "../project.js";
+import { out, safe } from "../terminal.js";
+import { tryProject } from "../trial.js";
+
+export function init(program: CliCommand): void {
+  program
+    .subcommand("init", `propose this project's ${PROJECT_FILE}, and try it at no cost`, [
+      "init",
+      "init --yes",
+    ])
+    .option("-y, --yes", "write it, trust it and run its commands without asking")
+    .action(async ({ yes }: { yes?: boolean }) => {
+      const here = realpathSync(process.cwd());
+      const root = enclosingRoot(here) ?? here;
+      const path = join(root, PROJECT_FILE);
+      if (statOf(path))
+        throw new Refusal(
+          "invalid_state",
+          `${path} exists, and is left as it is. \`claude-orchestrator doctor --trial\` tries it; move it away for a new proposal.`,
+        );
+      const { kinds, files, notes } = await propose(root);
+      out.line(
+        safe(kinds.length > 0 ? `Found ${kinds.join(", ")}.` : "Found no build tool that init knows."),
+      );
+      for (const [name, text] of files) {
+        out.line(`\n${safe(join(root, name))}`, "bold");
+        out.line(safe(text));
+      }
+      out.lines(notes.map(safe), "yellow");
+      if (!(await confirm("Write this, trust it, and run its commands once as a trial?", yes)))
+        return void (process.exitCode = EXIT.failed);
+
+      await withSession(async (session) => {
+        for (const [name, text] of files) writeFileSync(join(root, name), text, { flag: "wx" });
+        const file = readProjectFile(path);
+        await session.request(TRUST_METHOD, { path, digest: file.digest });
+        out.line(`Wrote and trusted it; commit it for your team. Trying it, with no model…`);
+        const findings = await tryProject(session, file);
+        printFindings(findings);
+        return exitCodeOfFindings(findings);
+      });
+    });
+}

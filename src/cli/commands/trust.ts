@@ -1,0 +1,29 @@
+import { escapeControls } from "../../client/format.js";
+import { describeDefaults, PROJECT_FILE } from "../../settings/project-file.js";
+import { isTrusted } from "../../settings/trust.js";
+import { homePath } from "../../wire/home.js";
+import { TRUST_METHOD } from "../../wire/resources.js";
+import { type CliCommand, EXIT, withSession } from "../command.js";
+import { confirm, requireProjectFile } from "../project.js";
+import { out, safe } from "../terminal.js";
+
+export function trust(program: CliCommand): void {
+  program
+    .subcommand("trust", `show this project's ${PROJECT_FILE}, and let its commands run`, [
+      "trust",
+      "trust --yes",
+    ])
+    .option("-y, --yes", "do not ask")
+    .action(async ({ yes }: { yes?: boolean }) => {
+      const file = requireProjectFile();
+      out.line(safe(file.path), "bold");
+      out.lines(describeDefaults(file.defaults).map((line) => `  ${escapeControls(line)}`));
+      if (isTrusted(homePath(), file)) return out.line("It is trusted already.");
+      if (!(await confirm("Let each task in this project run with these, unasked?", yes)))
+        return void (process.exitCode = EXIT.failed);
+      await withSession(async (session) => {
+        await session.request(TRUST_METHOD, { path: file.path, digest: file.digest });
+        out.line("Trusted, until the file changes.");
+      });
+    });
+}

@@ -1,0 +1,42 @@
+import { realpathSync } from "node:fs";
+import { createInterface } from "node:readline/promises";
+import { realPath } from "../process/disk.js";
+import {
+  findProjectFile,
+  PROJECT_FILE,
+  type ProjectFile,
+  readProjectFile,
+} from "../settings/project-file.js";
+import { Refusal } from "../task/failure.js";
+import { homePath } from "../wire/home.js";
+
+// What `init`, `trust` and `doctor` share.
+
+/** The project file for the current directory, if it has one. */
+export function projectFileHere(): ProjectFile | undefined {
+  const here = realpathSync(process.cwd());
+  const path = findProjectFile(realPath(homePath()), here, here);
+  return path === undefined ? undefined : readProjectFile(path);
+}
+
+export function requireProjectFile(): ProjectFile {
+  const file = projectFileHere();
+  if (file) return file;
+  throw new Refusal(
+    "invalid_argument",
+    `This project has no ${PROJECT_FILE}; a task's worktree does not count. Run \`claude-orchestrator init\` in your own folder.`,
+  );
+}
+
+export async function confirm(question: string, yes: boolean | undefined): Promise<boolean> {
+  if (yes) return true;
+  if (!process.stdin.isTTY)
+    throw new Refusal(
+      "invalid_argument",
+      "Nothing was changed, since there is no terminal to ask in. Read the above, and pass --yes.",
+    );
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`${question} [y/N] `).catch(() => "");
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

@@ -1,0 +1,94 @@
+import { dirname, join } from "node:path";
+import type { Session } from "../client/session.js";
+import { PROJECT_FILE, type ProjectFile } from "../settings/project-file.js";
+import { plural } from "../task/text.js";
+import { type Trial, TRIAL_METHOD } from "../wire/resources.js";
+import { WRONG_COPY } from "../workspace/links-back.js";
+import { INCLUDE_FILE } from "../workspace/local-files.js";
+import { fail, type Finding, type NamedFinding, ok, warn } from "./finding.js";
+
+// Setup and verify may each take an hour.
+const TRIAL_MS = 3 * 3600_000;
+const AGAIN = `in ${PROJECT_FILE}, then run \`claude-orchestrator trust\` and \`claude-orchestrator doctor --trial\`.`;
+
+const seconds = (ms = 0): string => `${(ms / 1000).toFixed(1)} s`;
+
+/** Tries a project file at no cost, and says what to change. */
+export async function tryProject(session: Session, { path, defaults }: ProjectFile): Promise<NamedFinding[]> {
+  const directory = join(dirname(path), defaults.working_directory ?? ".");
+  const trial = (await session.request(TRIAL_METHOD, { directory }, TRIAL_MS)) as Trial;
+  const { time, error, verification, warnings } = trial;
+  const findings: NamedFinding[] = [];
+  const add = (name: string, finding: Finding): number => findings.push({ name, ...finding });
+
+  if (error?.code === "setup_failed" && time.setup !== undefined) {
+    const cause = error.message.replace(/ Correct it, and pass it.*? Its output/, " Its output");
+    add("worktree", ok(`made in ${seconds(time.preparing)}`));
+    add(
+      "setup",
+      fail(
+        `after ${seconds(time.setup)}, ${cause}`,
+        `A worktree has none of your ignored files but those in ${INCLUDE_FILE}. Correct setup ${AGAIN}`,
+      ),
+    );
+    return findings;
+  }
+  if (!verification && trial.status !== "completed")
+    return [
+      {
+        name: "trial",
+        ...fail(
+          error?.message ?? `it was ${trial.status}`,
+          "Run `claude-orchestrator doctor --trial` again.",
+        ),
+      },
+    ];
+  if (defaults.isolation === "worktree") {
+    add("worktree", ok(`made in ${seconds(time.preparing)}`));
+    if (defaults.setup?.trim())
+      add(
+        "setup",
+        ok(
+          time.setup === undefined
+            ? "reused an earlier result; `claude-orchestrator clean` drops it"
+            : `passed in ${seconds(time.setup)}`,
+        ),
+      );
+  }
+  add("verify", verdictOn(trial));
+  for (const text of warnings) {
+    const isWrongCopy = text.startsWith(WRONG_COPY);
+    add(isWrongCopy ? "copy" : "trial", (isWrongCopy ? fail : warn)(text, `Change that ${AGAIN}`));
+  }
+  return findings;
+}
+
+function verdictOn({ verification, tests, time }: Trial): Finding {
+  const took = seconds(time.checks);
+  if (!verification)
+    return warn(
+      "there is none, so nothing checks a task's work",
+      `Set verify to the command that runs your tests ${AGAIN}`,
+    );
+  if (tests && tests.passed + tests.failed === 0 && (verification.passed || verification.exit_code === 5))
+    return fail(
+      `ran no tests, in ${took}, so it would say nothing of a task's work`,
+      `Point verify at your tests ${AGAIN}`,
+    );
+  if (!verification.passed)
+    return fail(
+      `red on your files as they are, after ${took}:\n${verification.output}`,
+      `If it passes in your own folder, the worktree lacks something: name ignored files in ${INCLUDE_FILE}, or add to setup. If not, fix the tests or narrow verify. Do that ${AGAIN}`,
+    );
+  if (tests?.failed)
+    return fail(
+      `exits with 0 although ${plural(tests.failed, "test")} failed`,
+      `Have verify exit with the runner's code ${AGAIN}`,
+    );
+  return tests
+    ? ok(`passed in ${took}: ${plural(tests.passed, "test")}`)
+    : warn(
+        `passed in ${took}, but shows no count of tests, so it may run no tests`,
+        `If it does not run them, change verify ${AGAIN}`,
+      );
+}

@@ -1,0 +1,26 @@
+import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import * as z from "zod";
+import type { Operations } from "../operations/operations.js";
+import { CLEAN_METHOD, TRIAL_METHOD, TRUST_METHOD } from "../wire/resources.js";
+
+const requestOf = <Method extends string, Params extends z.ZodRawShape>(
+  method: Method,
+  params: Params,
+): z.ZodObject<{ method: z.ZodLiteral<Method>; params: z.ZodObject<Params> }> =>
+  z.object({ method: z.literal(method), params: z.object(params) });
+
+const trustRequest = requestOf(TRUST_METHOD, { path: z.string(), digest: z.string() });
+const trialRequest = requestOf(TRIAL_METHOD, { directory: z.string() });
+const cleanRequest = requestOf(CLEAN_METHOD, {});
+
+/** What the terminal's commands ask beside the tools. An editor's connection has none of these. */
+export function servePerson(server: Server, operations: () => Promise<Operations>): void {
+  server.setRequestHandler(trustRequest, async ({ params }) => {
+    (await operations()).trust(params.path, params.digest);
+    return {};
+  });
+  server.setRequestHandler(trialRequest, async ({ params }, { signal }) =>
+    (await operations()).trial(params.directory, signal),
+  );
+  server.setRequestHandler(cleanRequest, async () => ({ removed: await (await operations()).clean() }));
+}

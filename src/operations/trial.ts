@@ -1,0 +1,40 @@
+import { lastValueFrom } from "rxjs";
+import type { LiveTask } from "../task/live-task.js";
+import type { Trial } from "../wire/resources.js";
+import { admit, type Admitting } from "./admit.js";
+import { refuseSubagent } from "./caller.js";
+import type { Needs } from "./ports.js";
+import { placeOf } from "./project-defaults.js";
+import { removeRecord } from "./remove.js";
+import { halt } from "./stop.js";
+
+/** Tries a project's defaults with no model: a worktree, `setup` and `verify`. It leaves no task behind. */
+export async function trial(needs: Admitting, asked: string, signal: AbortSignal): Promise<Trial> {
+  const { caller, store } = needs;
+  refuseSubagent(caller);
+  const { directory, defaults, projectFile } = placeOf(needs, asked);
+  await needs.workspaceOf({ options: defaults }).admit(directory, caller.env);
+  // With no work there is nothing to prove, and no model to give an answer.
+  const inherited = { ...defaults, prove: undefined, output_schema: undefined, base: undefined };
+  const draft = {
+    project: caller.project,
+    directory,
+    text: "Trial of the project file",
+    given: {},
+    inherited,
+    projectFile,
+  };
+  const [task] = admit(needs, [{ ...draft, kind: "verify" }]) as [LiveTask];
+  signal.addEventListener("abort", () => void halt(store, [task.id], 0));
+  const { time, ending, verification, tests, warnings } = await lastValueFrom(task.state$, {
+    defaultValue: task.state,
+  });
+  await removeRecord(needs, task.id, caller.env, true);
+  return { time, error: ending?.error, status: ending?.status, verification, tests, warnings };
+}
+
+/** Removes the prepared worktrees that no task has, and says how many. */
+export function clean({ caller, worktrees }: Needs<"worktrees">): Promise<number> {
+  refuseSubagent(caller);
+  return worktrees.pool.trim(0);
+}

@@ -1,0 +1,87 @@
+import { createHash } from "node:crypto";
+import { readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as z from "zod";
+import { statOf } from "../git/raw-path.js";
+import { enclosingRoot } from "../git/repository.js";
+import { isInside } from "../process/disk.js";
+import { messageOf, Refusal } from "../task/failure.js";
+import { GLOB_OPTIONS, taskOptions, type TaskOptions } from "../task/options.js";
+import { clip, decodeText } from "../task/text.js";
+import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
+import { lineOf, parseJsonc } from "./jsonc.js";
+
+export const PROJECT_FILE = ".claude-orchestrator.json";
+const MAX_BYTES = 256 * 1024;
+
+export const projectSchema = z.strictObject({
+  $schema: z.string().optional(),
+  // A name and `after` belong to one task.
+  defaults: taskOptions
+    .omit({ name: true, after: true })
+    .default({})
+    .describe("Options for each task in this project"),
+});
+
+export interface ProjectFile {
+  path: string;
+  /** Of its text, which is what a person trusts. */
+  digest: string;
+  defaults: TaskOptions;
+}
+
+/** The nearest one, up to the repository's root. Without a repository, up to `project`. */
+export function findProjectFile(home: string, directory: string, project: string): string | undefined {
+  // A worktree's copy is a subagent's to edit.
+  if (["worktrees", "prepared"].some((folder) => isInside(join(home, folder), directory))) return undefined;
+  const top = enclosingRoot(directory) ?? (isInside(project, directory) ? project : directory);
+  for (let folder = directory; ; folder = dirname(folder)) {
+    if (statOf(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
+    if (folder === top) return undefined;
+  }
+}
+
+let json: JsonSchema | undefined;
+
+/** A fault is refused with its line and key. */
+export function readProjectFile(path: string): ProjectFile {
+  try {
+    const stat = statSync(path);
+    if (!stat.isFile()) throw new Error("it is not a file");
+    if (stat.size > MAX_BYTES) throw new Error("it is larger than the limit of 256 KB");
+    const text = decodeText(readFileSync(path));
+    const { defaults } = validate(
+      parseJsonc(text) ?? {},
+      projectSchema,
+      (json ??= jsonSchemaOf(projectSchema)),
+      "key",
+      (at) => `line ${lineOf(text, at)}: `,
+    );
+    refuseWayOut(text, defaults);
+    return { path, digest: createHash("sha256").update(text).digest("hex"), defaults };
+  } catch (error) {
+    throw new Refusal(
+      "invalid_argument",
+      `${path}: ${messageOf(error).replace(/\.?$/, ".")} Nothing starts in this project until that is corrected.`,
+    );
+  }
+}
+
+function refuseWayOut(text: string, defaults: TaskOptions): void {
+  for (const key of ["working_directory", ...GLOB_OPTIONS] as const) {
+    const leavesFolder = (path: string): boolean =>
+      path.split(/[\\/]/).includes("..") || (key === "working_directory" && /^([\\/~]|\w+:)/.test(path));
+    const outside = [defaults[key] ?? []].flat().find(leavesFolder);
+    if (outside)
+      throw new Error(
+        `line ${lineOf(text, ["defaults", key])}: defaults.${key} has "${clip(outside, 100)}", which leaves the project. Give a path below the file`,
+      );
+  }
+}
+
+/** Each option on a line, for the person who is to trust it. Commands come first. */
+export function describeDefaults({ setup, verify, ...others }: TaskOptions): string[] {
+  return Object.entries({ setup, verify, ...others }).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}: ${JSON.stringify(value)}`,
+  );
+}

@@ -1,0 +1,76 @@
+import { createHash } from "node:crypto";
+import { join, posix, sep } from "node:path";
+import type { Git } from "../../git/git.js";
+import { signatureOf, statOf } from "../../git/raw-path.js";
+import { GITLINK } from "../../git/trees.js";
+import { realPath } from "../../process/disk.js";
+import { walk } from "../../process/walk.js";
+import type { TaskSpec } from "../../task/events.js";
+import { globMatcher, unmatchedGlobs } from "../../task/globs.js";
+import { globBase } from "../../task/state.js";
+
+/** A `setup` whose result can be reused. Its folders are from the repository's root. */
+export interface Recipe {
+  script: string;
+  directory: string;
+  inputs: string[];
+  inputsFolder: string;
+}
+
+export function recipeOf(spec: TaskSpec, prefix: string): Recipe | undefined {
+  const { setup: script, setup_inputs: inputs } = spec.options;
+  if (!script?.trim() || !inputs?.length) return undefined;
+  const directory = prefix.replaceAll(sep, "/");
+  return { script, directory, inputs, inputsFolder: posix.join(directory, globBase(spec, "setup_inputs")) };
+}
+
+const digestOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+
+export interface Inputs {
+  /** Stands for the recipe and its inputs in a tree. */
+  key: string;
+  /** The paths that it matched, from `inputsFolder`. */
+  paths: string[];
+}
+
+/** Submodules always count, since only `setup` brings their files. */
+export async function inputsIn(git: Git, recipe: Recipe, tree: string): Promise<Inputs> {
+  const matches = globMatcher(recipe.inputs);
+  const start = recipe.inputsFolder === "." ? "" : `${recipe.inputsFolder}/`;
+  const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
+  const isInput = (path: string): boolean => path.startsWith(start) && matches(path.slice(start.length));
+  const entries = (await git.fields(["ls-tree", "-r", "-z", "--full-tree", tree])).filter(
+    (entry) => entry.startsWith(GITLINK) || isInput(pathOf(entry)),
+  );
+  return {
+    key: digestOf([recipe, entries]),
+    paths: entries
+      .map(pathOf)
+      .filter(isInput)
+      .map((path) => path.slice(start.length)),
+  };
+}
+
+/** The inputs that name a file which the user has and git ignores, such as a `.env` that `setup` copies. */
+export const ignoredInputs = (root: string, recipe: Recipe, { paths }: Inputs): string[] =>
+  unmatchedGlobs(recipe.inputs, paths).filter((glob) => statOf(join(root, recipe.inputsFolder, glob)));
+
+/** Also stands for the repository, and for the user's ignored files that were copied in or are inputs. */
+export async function slotKey(
+  root: string,
+  recipe: Recipe,
+  inputs: Inputs,
+  included: string[],
+): Promise<string> {
+  const signatures: string[] = [];
+  for (const path of [
+    ...included,
+    ...ignoredInputs(root, recipe, inputs).map((glob) => join(recipe.inputsFolder, glob)),
+  ]) {
+    const whole = realPath(join(root, path));
+    signatures.push(path, signatureOf(whole));
+    if (statOf(whole)?.isDirectory())
+      await walk(whole, (below) => signatures.push(below, signatureOf(join(whole, below))) > 0);
+  }
+  return digestOf([root, inputs.key, signatures]);
+}
