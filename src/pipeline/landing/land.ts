@@ -1,11 +1,11 @@
-import { fail, log, type TaskEvent, warning } from "../../task/events.js";
+import { type Base, fail, log, type TaskEvent, warning } from "../../task/events.js";
 import { explain } from "../../task/failure.js";
 import { isHalted } from "../../task/state.js";
 import { idsOf } from "../../task/steps.js";
 import { oneLine, plural, someOf } from "../../task/text.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 import { Checker, describeFailure } from "./checker.js";
-import { heldFromTheStart, type Hold, type Stack, topOf, unitsIn } from "./combine.js";
+import { heldFromTheStart, type Hold, topOf, unitsIn } from "./combine.js";
 import type { LandingRun } from "./landing-run.js";
 import { selectGreen, type Selection } from "./select.js";
 
@@ -23,84 +23,103 @@ export async function* land(run: LandingRun): AsyncGenerator<TaskEvent> {
   yield fail("not_landed", "The target kept changing during the check. Land again when it is at rest.");
 }
 
+/** The conversations as they are now, and what of their work passes. */
+interface Round extends Selection {
+  units: Unit[];
+}
+
 /** Says whether it got to an end; it does not if the target changed. */
 async function* landOnce(run: LandingRun, fixed: Set<string>): AsyncGenerator<TaskEvent, boolean> {
   const { site, plan } = run;
-  let units = await site.units();
+  const units = await site.units();
   const target = await site.target(units);
   const checker = new Checker(run, units, target.prefix);
-  let selection = yield* selectGreen(
-    site,
-    checker,
-    { target, layers: [] },
-    units,
-    heldFromTheStart(units, plan.accept),
-  );
-  let written = 0;
+  const held = heldFromTheStart(units, plan.accept);
+  let round: Round = { units, ...(yield* selectGreen(site, checker, { target, layers: [] }, units, held)) };
 
-  async function* write(): AsyncGenerator<TaskEvent, boolean> {
-    const { layers } = selection.stack;
-    if (plan.isDryRun || layers.length === written || isHalted(run.task.state)) return true;
-    const onto = written === 0 ? target : await site.target(units);
-    if (written > 0 && onto.tree !== layers[written - 1]?.tree) return false;
-    const isWritten = yield* site.write(onto, layers.slice(written));
-    written = layers.length;
-    return isWritten;
-  }
-
-  for (;;) {
-    yield* outcomeEvents(run, units, selection, checker.runs);
-    const { stack, holds } = selection;
-    const next =
-      plan.fixes && !plan.isDryRun && !selection.isTargetRed
-        ? units.find(({ conversation }) => holds.get(conversation)?.isFixable && !fixed.has(conversation))
-        : undefined;
+  for (let written = 0; ;) {
+    yield* outcomeEvents(run, round, checker.runs);
+    const next = nextToFix(run, round, fixed);
     // A branch gets what is green at once, in case a fix takes all night. The user's files get one merge, at the end.
-    if ((!next || plan.branch !== undefined) && !(yield* write())) return false;
+    if (!next || plan.branch !== undefined) {
+      if (!(yield* write(run, round, written))) return false;
+      written = round.stack.layers.length;
+    }
     if (!next) break;
 
     fixed.add(next.conversation);
-    const problem = yield* fix(run, stack, next, holds.get(next.conversation) as Hold);
+    const problem = yield* fix(run, round, next);
     if (isHalted(run.task.state)) return true;
-    const done = unitsIn(stack.layers);
-    units = await Promise.all(
-      units.map(async (unit) =>
-        done.includes(unit) ? unit : ((await site.unit(unit.conversation)) ?? unit),
-      ),
-    );
-    const rest = units.filter((unit) => !done.includes(unit));
-    // Only the fixed one and those on top of it are tried again.
-    const kept = [...holds].filter(
-      ([conversation, { reason }]) => conversation !== next.conversation && reason !== "depends_on_held",
-    );
-    const given = new Map([...heldFromTheStart(rest, plan.accept), ...kept]);
-    const hold = holds.get(next.conversation) as Hold;
-    if (problem)
-      given.set(next.conversation, { ...hold, detail: `${hold.detail}\nThe fix failed: ${problem}` });
-    const more = yield* selectGreen(site, checker, stack, rest, given);
-    selection = {
-      ...more,
-      verdict:
-        more.stack.layers.length > stack.layers.length || stack.layers.length === 0
-          ? more.verdict
-          : selection.verdict,
-    };
+    round = yield* tryAgain(run, checker, round, next, problem);
   }
-  yield* conclusion(run, selection);
+  yield* conclusion(run, round);
   return true;
+}
+
+/** Writes the layers after the first `written`. Says whether the target was still the one that they were checked on. */
+async function* write(
+  { site, plan, task }: LandingRun,
+  { units, stack: { target, layers } }: Round,
+  written: number,
+): AsyncGenerator<TaskEvent, boolean> {
+  if (plan.isDryRun || layers.length === written || isHalted(task.state)) return true;
+  if (written === 0) return yield* site.write(target, layers);
+  const onto = await site.target(units);
+  return onto.tree === layers[written - 1]?.tree && (yield* site.write(onto, layers.slice(written)));
+}
+
+const nextToFix = (
+  { plan }: LandingRun,
+  { units, holds, isTargetRed }: Round,
+  fixed: Set<string>,
+): Unit | undefined =>
+  plan.fixes && !plan.isDryRun && !isTargetRed
+    ? units.find(({ conversation }) => holds.get(conversation)?.isFixable && !fixed.has(conversation))
+    : undefined;
+
+/** After a fix, tries that conversation and those built on it on top of what passed. The other holds stand. */
+async function* tryAgain(
+  { site, plan }: LandingRun,
+  checker: Checker,
+  { stack, holds, verdict, ...round }: Round,
+  { conversation }: Unit,
+  problem: string | undefined,
+): AsyncGenerator<TaskEvent, Round> {
+  const done = unitsIn(stack.layers);
+  const units = await Promise.all(
+    round.units.map(async (unit) =>
+      done.includes(unit) ? unit : ((await site.unit(unit.conversation)) ?? unit),
+    ),
+  );
+  const rest = units.filter((unit) => !done.includes(unit));
+  const kept = [...holds].filter(
+    ([other, { reason }]) => other !== conversation && reason !== "depends_on_held",
+  );
+  const given = new Map([...heldFromTheStart(rest, plan.accept), ...kept]);
+  const hold = holds.get(conversation) as Hold;
+  if (problem) given.set(conversation, { ...hold, detail: `${hold.detail}\nThe fix failed: ${problem}` });
+  const more = yield* selectGreen(site, checker, stack, rest, given);
+  const isAsBefore = done.length > 0 && more.stack.layers.length === stack.layers.length;
+  return { ...more, units, verdict: isAsBefore ? verdict : more.verdict };
+}
+
+/** The stack as a follow-up's base. On a branch that is the branch's own commit, from which another branch may start. */
+async function baseOf({ site, plan }: LandingRun, { units, stack }: Round): Promise<Base> {
+  const { userBranch, userCommit } = stack.target;
+  const holds = idsOf(stack.layers.flatMap(({ steps }) => steps));
+  if (plan.branch === undefined) return { commit: topOf(stack).commit, userBranch, userCommit, holds };
+  const { commit } = stack.layers.length > 0 ? await site.target(units) : stack.target;
+  return { commit, userBranch, userCommit: commit, holds };
 }
 
 /** Hands a conflict or a break to its conversation, on top of the stack. Returns what went wrong, if anything. */
 async function* fix(
   run: LandingRun,
-  stack: Stack,
+  round: Round,
   unit: Unit,
-  { reason, detail, check }: Hold,
 ): AsyncGenerator<TaskEvent, string | undefined> {
-  const { userBranch, userCommit } = stack.target;
-  const { commit } = topOf(stack);
-  const holds = idsOf(stack.layers.flatMap(({ steps }) => steps));
-  const base = { commit, userBranch, userCommit: run.plan.branch === undefined ? userCommit : commit, holds };
+  const { reason, detail, check } = round.holds.get(unit.conversation) as Hold;
+  const base = await baseOf(run, round);
   const what = reason === "conflict" ? "conflicts with" : "breaks a check together with";
   const message = `Your work ${what} the other work that is being landed, which your directory now holds too. ${detail}\n\nMake both work together, without undoing the other work or weakening a check.`;
   yield log(`handing ${unit.label} its ${reason === "conflict" ? "conflict" : "failure"}`);
@@ -121,8 +140,7 @@ async function* fix(
 
 function outcomeEvents(
   { plan }: LandingRun,
-  units: Unit[],
-  { stack, holds, verdict }: Selection,
+  { units, stack, holds, verdict }: Round,
   attempts: number,
 ): TaskEvent[] {
   const held = units.flatMap(({ conversation, id, name }) => {
