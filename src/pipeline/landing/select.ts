@@ -26,15 +26,20 @@ export async function* selectGreen(
   given: Holds,
 ): AsyncGenerator<TaskEvent, Selection> {
   const broken = new Map(given);
+  let first: Stack | undefined;
   for (let last: Verdict | undefined; ;) {
     const { stack, holds } = await combine(site, onto, units, broken);
+    first ??= stack;
     if (stack.layers.length === onto.layers.length) return { stack, holds, verdict: last };
     const whole = yield* checker.check(stack);
     if (whole.passed) return { stack, holds, verdict: whole };
 
-    const { layer, failure } = yield* firstToFail(checker, stack, onto.layers.length, whole);
+    const checks = yield* checksToHalveBy(checker, onto, stack, whole);
+    const { layer, failure } = yield* firstToFail(checker, stack, onto.layers.length, whole, checks);
     last = failure;
-    if (layer === stack.layers[0] && (yield* isRedAlone(checker, stack, failure)))
+    const under = upTo(stack, stack.layers.indexOf(layer));
+    const hasNoPass = under.layers.length === 0 || checker.checksOf(under).length === 0;
+    if (hasNoPass && onto.layers.length === 0 && (yield* isRedAlone(checker, first, failure)))
       return (
         (yield* withoutOne(site, checker, stack, units, broken)) ?? {
           stack: onto,
@@ -54,19 +59,40 @@ const brokenBy = (failure: Verdict): Hold => ({
   check: failure.isSetup ? undefined : failure.command,
 });
 
+const upTo = (stack: Stack, count: number): Stack => ({ ...stack, layers: stack.layers.slice(0, count) });
+
+const includes = (checks: Command[], { prefix, script }: Command): boolean =>
+  checks.some((check) => check.script === script && check.prefix === prefix);
+
+/**
+ * A check that a later task brings may be broken by an earlier one. If it passes without any of them, it can
+ * judge them all. If not, it needs its task, and each part of the stack is judged by its own checks.
+ */
+async function* checksToHalveBy(
+  checker: Checker,
+  onto: Stack,
+  stack: Stack,
+  { command, isSetup }: Verdict,
+): AsyncGenerator<TaskEvent, Command[] | undefined> {
+  if (!command || isSetup || includes(checker.checksOf(upTo(stack, onto.layers.length + 1)), command))
+    return undefined;
+  return (yield* checker.check(onto, [command])).passed ? [command] : undefined;
+}
+
 /** By halving. The first `good` layers are taken to pass, so the target is checked only if the very first fails. */
 async function* firstToFail(
   checker: Checker,
   stack: Stack,
   good: number,
   whole: Verdict,
+  checks: Command[] | undefined,
 ): AsyncGenerator<TaskEvent, { layer: Layer; failure: Verdict }> {
-  const upTo = (count: number): Stack => ({ ...stack, layers: stack.layers.slice(0, count) });
   let [bad, failure] = [stack.layers.length, whole];
-  for (let count = good + 1; count < bad; count++) if (checker.known(upTo(count))?.passed) good = count;
+  for (let count = good + 1; count < bad; count++)
+    if (checker.known(upTo(stack, count), checks)?.passed) good = count;
   while (bad - good > 1) {
     const middle = Math.floor((good + bad) / 2);
-    const verdict = yield* checker.check(upTo(middle));
+    const verdict = yield* checker.check(upTo(stack, middle), checks);
     if (verdict.passed) good = middle;
     else [bad, failure] = [middle, verdict];
   }
@@ -79,13 +105,11 @@ async function* isRedAlone(
   stack: Stack,
   { command, isSetup }: Verdict,
 ): AsyncGenerator<TaskEvent, boolean> {
-  const checksOf = (layer: Layer): Command[] => checker.checksOf({ ...stack, layers: [layer] });
-  const isFailing = (check: Command): boolean =>
-    check.script === command?.script && check.prefix === command.prefix;
+  if (!command) return false;
   const isShared = stack.layers
-    .map(checksOf)
-    .every((checks) => checks.length === 0 || checks.some(isFailing));
-  if (!command || !(isSetup || isShared)) return false;
+    .map((layer) => checker.checksOf({ ...stack, layers: [layer] }))
+    .every((checks) => checks.length === 0 || includes(checks, command));
+  if (!isSetup && !isShared) return false;
   const alone = yield* checker.check({ ...stack, layers: [] }, isSetup ? checker.checksOf(stack) : [command]);
   return !alone.passed && alone.isSetup === isSetup;
 }

@@ -65,6 +65,8 @@ export async function unitOf(
     .flatMap((id) => records.rows.get(id)?.conversation ?? []);
   const under = [...steps, ...(owner?.worktree.replaced ?? [])].map((step) => step.conversation);
   const name = rows.findLast((row) => row.name)?.name;
+  // A landing's fix runs the check that the work broke, which does not replace the conversation's own.
+  const own = records.state((rows.findLast(({ id }) => !records.state(id).spec.resolve) ?? newest).id);
   // Work that was merged by force is settled, however its task ended.
   const isSettled = steps.length === 0 && newest.wasMerged;
   return {
@@ -79,7 +81,7 @@ export async function unitOf(
     suspects: owner ? suspectsIn(records.state(owner.id)) : [],
     prefix: owner?.worktree.prefix ?? "",
     setup: state.spec.options.setup,
-    verify: checkOf(state),
+    verify: checkOf(own),
     worktree: owner?.worktree,
   };
 }
