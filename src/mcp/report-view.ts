@@ -3,6 +3,7 @@ import type { ReportEntry } from "../operations/report.js";
 import type { LineCount } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { HeldTask } from "../task/landing.js";
+import { gistOf } from "../task/output-digest.js";
 import { addUsd } from "../task/spend.js";
 import { activityOf, isOver, statusOf, suspectsIn, type TaskState } from "../task/state.js";
 import type { ReportState } from "../task/status.js";
@@ -78,7 +79,9 @@ function ofTask(
       const error = ending?.error;
       const output = error?.code === "verify_failed" && verification?.passed === false && verification.output;
       return [
-        error ? `${error.code}: ${output || error.message}` : `It was ${ending?.status}.`,
+        error
+          ? `${error.code}: ${output ? gistOf(output, WHY_LENGTH - 20) : error.message}`
+          : `It was ${ending?.status}.`,
         "send_instruction",
       ];
     }

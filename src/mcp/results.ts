@@ -1,7 +1,8 @@
 import type { TaskSnapshot } from "../operations/inspect.js";
 import type { Operations } from "../operations/operations.js";
 import { toFailure } from "../task/failure.js";
-import { clip, oneLine, plural } from "../task/text.js";
+import { gistOf } from "../task/output-digest.js";
+import { oneLine, plural } from "../task/text.js";
 import type { Answers, TaskResult, Truncated } from "../wire/answers.js";
 import {
   type Fields,
@@ -90,10 +91,10 @@ function shortened(operations: Operations, entry: Entry, room: number): Listed {
   const { fields, text } = entry;
   const full = fullEntry(entry);
   if (sizeOf(full) <= room) return full;
-  // The failing parts of a check's output come first, so its beginning is worth more than a file's path.
+  // The failing part of a check's output is worth more than a file's path.
   const { verification } = fields;
   if (verification && verification.output.length > room / 2 + 1) {
-    const output = clip(verification.output, Math.max(1, Math.floor(room / 2)));
+    const output = gistOf(verification.output, Math.max(1, Math.floor(room / 2)));
     return shortened(
       operations,
       { fields: { ...fields, verification: { ...verification, output }, more: true }, text },

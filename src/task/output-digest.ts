@@ -45,3 +45,13 @@ export class OutputDigest {
     return lead + clipStart(this.tail.trim(), OUTPUT_LENGTH - lead.length);
   }
 }
+
+/** A failed check's output where there is little room: from its first failure on, or else its end. */
+export function gistOf(output: string, length: number): string {
+  if (output.length <= length) return output;
+  const lines = output.split("\n");
+  const first = [TEST_FAILURE, OTHER_FAILURE]
+    .map((pattern) => lines.findIndex((line) => pattern.test(clip(line, LINE_LENGTH))))
+    .find((at) => at >= 0);
+  return first === undefined ? clipStart(output, length) : clip(lines.slice(first).join("\n"), length);
+}
