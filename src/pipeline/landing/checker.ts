@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { log, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
+import { gistOf } from "../../task/output-digest.js";
 import { resultOf } from "../../task/result-of.js";
 import { hasOwnSteps } from "../../task/steps.js";
-import { clip, oneLine, someOf } from "../../task/text.js";
+import { oneLine, someOf } from "../../task/text.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 import { refuseAboveCeiling } from "../apply-ceiling.js";
 import { type CheckResult, runCheck } from "../run-check.js";
@@ -40,11 +41,14 @@ export class Checker {
 
   /** The landing's own `verify`, else each distinct check of the work in the stack. */
   checksOf({ layers }: Stack): Command[] {
-    const { verify } = this.run.task.state.spec.options;
+    const { spec, landed = [] } = this.run.task.state;
+    const { verify } = spec.options;
     if (verify !== undefined) return verify.trim() ? [{ prefix: this.prefix, script: verify }] : [];
     const inStack = unitsIn(layers).map(({ conversation }) => conversation);
+    // What it landed before it had to start again is part of the target by now.
+    const hasLanded = (id: string): boolean => landed.some(({ task_id }) => task_id === id);
     return commandsOf(
-      this.units.filter(({ conversation }) => inStack.includes(conversation)),
+      this.units.filter(({ conversation, id }) => inStack.includes(conversation) || hasLanded(id)),
       "verify",
     );
   }
@@ -102,4 +106,4 @@ export class Checker {
 }
 
 export const describeFailure = ({ command, result }: Verdict, length: number): string =>
-  `${oneLine(command?.script ?? "", 200)} ${result?.ending}:\n${clip(result?.output ?? "", length)}`;
+  `${oneLine(command?.script ?? "", 200)} ${result?.ending}:\n${gistOf(result?.output ?? "", length)}`;
