@@ -24,6 +24,7 @@ import { recipeOf } from "../prepared/recipe.js";
 import { stillUndecided } from "../read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../refs.js";
 import { type Job, removeScratch, scratchOf } from "../workspace.js";
+import { editedCopies } from "./copies.js";
 import type { Conflict, LandingSite, SitePorts, Version } from "./port.js";
 import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
 import { filesTarget, writeToFiles } from "./to-files.js";
@@ -134,7 +135,7 @@ async function applyUnit(
   const names = (paths: string[]): string => someOf(paths.map(shownPath));
 
   const uncommitted =
-    isBranch && unit.worktree ? await uncommittedIn(git, unit.worktree, onto, changes, conflicts) : [];
+    isBranch && unit.worktree ? await uncommittedIn(git, unit.worktree, onto, tree, changes, conflicts) : [];
   if (uncommitted.length > 0)
     return {
       detail: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
@@ -157,11 +158,12 @@ async function applyUnit(
   return { tree, commit: await commitTree(git, tree, [onto.commit], `The work of ${unit.id}`) };
 }
 
-/** The user's uncommitted files that the work conflicts over, or has copied whole. */
+/** The user's uncommitted files that the work conflicts over, or has copied. */
 async function uncommittedIn(
   git: Git,
   { userCommit, userFiles }: Worktree,
   onto: Version,
+  tree: string,
   changes: TreeChange[],
   conflicts: string[],
 ): Promise<string[]> {
@@ -178,7 +180,10 @@ async function uncommittedIn(
       .filter(({ newMode, newObject }) => newMode !== ABSENT && newObject !== emptyFile)
       .map(({ newObject }) => newObject),
   );
-  return theirs
-    .filter(({ path, newObject }) => differs.has(path) && (inConflict.has(path) || arriving.has(newObject)))
+  const absent = theirs.filter(({ path }) => differs.has(path));
+  const withContent = absent.filter(({ newObject }) => newObject !== emptyFile);
+  const copied = new Set(await editedCopies(git, [userFiles, withContent], [tree, changes]));
+  return absent
+    .filter(({ path, newObject }) => inConflict.has(path) || arriving.has(newObject) || copied.has(path))
     .map(({ path }) => path);
 }
