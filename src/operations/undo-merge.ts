@@ -73,6 +73,17 @@ function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string
   const holder = rows.findLast(({ merges }) => merges)?.id;
   const merge = holder === undefined ? undefined : store.state(holder).merges.at(-1);
   if (merge && store.rows.get(merge.task)) return merge;
+  const branch = rows
+    .map((row) => store.state(row.id))
+    .map(({ landedOn, landed, spec: { landing } }) =>
+      landed?.length && !landing?.isDryRun ? landing : landedOn,
+    )
+    .findLast((place) => place?.branch)?.branch;
+  if (!merge && branch)
+    throw new Refusal(
+      "invalid_state",
+      `The work of ${id} is on the branch ${branch}, and not in your files. Use git to take it off that branch.`,
+    );
   const why = merge
     ? `was merged as part of ${merge.task}, whose record was removed`
     : rows.some((row) => store.state(row.id).mergedSteps.length > 0)
