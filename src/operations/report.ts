@@ -68,7 +68,8 @@ export async function report(
     const landing = landings.get(id);
     const held = landing?.held ?? [];
     const isSuperseded = rows.some(
-      (row) => row.kind === "landing" && row.project === project && row.seq > seq,
+      (row) =>
+        row.project === project && row.seq > seq && landings.get(row.id)?.spec.landing?.isDryRun === false,
     );
     // A landing's failure is repaired once nothing that it held is left, or another has taken over.
     if (
