@@ -10,11 +10,11 @@ const placeOf = async (client, options = {}) =>
 describe("the tools' arguments", () => {
   withWorld({ standIn: true });
 
-  it("lists fifteen annotated tools in at most 14 KB, with short instructions", async () => {
+  it("lists seventeen annotated tools in at most 16 KB, with short instructions", async () => {
     const { tools } = await agent.client.listTools();
-    expect(tools).to.have.length(15);
+    expect(tools).to.have.length(17);
     for (const { annotations } of tools) expect(annotations.readOnlyHint).to.be.a("boolean");
-    expect(Buffer.byteLength(JSON.stringify({ tools }))).to.be.at.most(14_000);
+    expect(Buffer.byteLength(JSON.stringify({ tools }))).to.be.at.most(16_000);
     expect(agent.client.getInstructions().length).to.be.within(100, 600);
   });
 

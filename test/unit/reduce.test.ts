@@ -61,7 +61,14 @@ const FIELDS = {
   changed: { files: ids },
   ended: { status, error },
   reported: {},
-  merged: { steps: ids },
+  merged: { steps: ids, onto: maybe(fc.record({ branch: id, commit: id })) },
+  landing: { pending: maybe(fc.record({ branch: id, commit: id, steps: ids })) },
+  landed: { tasks: fc.array(fc.record({ task_id: id }), { maxLength: 2 }) },
+  held: {
+    tasks: fc.array(fc.record({ task_id: id, reason: fc.constant("conflict"), detail: text }), {
+      maxLength: 2,
+    }),
+  },
   unmerged: { commit: id, steps: fc.array(fc.record({ id }), { maxLength: 2 }) },
   earlier: { text },
   finished: {},
@@ -128,7 +135,7 @@ describe("the reducer, over any history", function () {
     "changes nothing after the end but the worktree, what was merged, and whether it is stale or was reported",
     holds((events) => {
       const ended = fold([...beforeTheEnd(events), END]);
-      const outliving = ["worktree", "mergedSteps", "merges", "reported", "verification"];
+      const outliving = ["worktree", "mergedSteps", "merges", "landedOn", "reported", "verification"];
       const later = events.reduce(reduce, ended);
       expect(without(later, outliving)).to.eql(without(ended, outliving));
       const isStale = ended.verification && events.some(({ type }) => type === "stale");
