@@ -150,6 +150,48 @@ describe("the plan", () => {
       expect(planOf({ a: {} }, { settings, spent: 2, now: NOW + 24 * 3600_000 }).start).to.eql(["a"]));
   });
 
+  describe("for landings", () => {
+    const landing = (tasks = [], fields = {}) => ({ kind: "landing", landing: { tasks }, ...fields });
+    const blocked = (id) => ({ ...after(id), past: [{ type: "waiting", status: "blocked", activity: "" }] });
+
+    it("starts one only when none of its tasks can go on", () => {
+      const next = planOf({ a: RUNNING, b: over("failed"), l: landing(["a", "b"]) });
+      expect(next.land).to.eql([]);
+      expectWait(next, "l", /waiting for a$/);
+      expect(planOf({ a: over("failed"), b: blocked("a"), l: landing(["a", "b"]) }).land).to.eql(["l"]);
+    });
+
+    it("waits for a follow-up, and for a blocked task whose way it has cleared", () => {
+      const next = (again) =>
+        planOf({
+          a: over("failed"),
+          b: blocked("a"),
+          l: landing(["a", "b"]),
+          a2: { ...following("a"), ...again },
+        });
+      expectWait(next(RUNNING), "l", /a2/);
+      expectWait(next(over("completed")), "l", /waiting for b$/);
+    });
+
+    it("needs no slot, no budget and no usage, and takes no slot", () => {
+      const settings = { max_concurrent: 1, daily_budget_usd: 1 };
+      const tasks = { a: RUNNING, b: limited(NOW + 1000), l: landing() };
+      expect(planOf(tasks, { settings, spent: 2 })).to.deep.include({ land: ["l"], start: [] });
+      expect(planOf({ l: landing(), a: {} }, slots(1))).to.deep.include({ land: ["l"], start: ["a"] });
+    });
+
+    it("runs one at a time in each project", () => {
+      const rest = { second: landing(), other: landing([], { project: "B" }) };
+      expect(planOf({ first: landing(), ...rest }).land).to.eql(["first", "other"]);
+      const next = planOf({ first: landing([], { ...RUNNING, run: { hasSlot: false } }), ...rest });
+      expect(next.land).to.eql(["other"]);
+      expectWait(next, "second", /the landing first/);
+    });
+
+    it("starts none while the settings have a fault", () =>
+      expect(planOf({ l: landing() }, { settings: new Error("a comma is missing") }).land).to.eql([]));
+  });
+
   it("starts nothing while the settings have a fault, and names it unless a task has its own obstacle", () => {
     const next = planOf({ a: {}, b: after("gone") }, { settings: new Error("a comma is missing") });
     expectWait(next, "a", /a comma is missing/);

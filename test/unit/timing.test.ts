@@ -107,6 +107,8 @@ describe("waitFor", () => {
 
   it("waits for all, of which a blocked one counts", shows("all", ["rr", "er", "eb"], "--(d|)"));
   it("waits for any", shows("any", ["rr", "er", "ee"], "-(d|)"));
+  it("does not take a blocked one for any while another runs", shows("any", ["br", "br", "be"], "--(d|)"));
+  it("does not wait for any when all are blocked", shows("any", ["bb"], "(d|)"));
   it("returns early when one needs input", shows("all", ["rr", "rn"], "-(d|)"));
   it("waits for a stopped task's processes to be gone, or times out", shows("all", ["s"], "-----(t|)"));
 });

@@ -1,0 +1,110 @@
+import { defer } from "rxjs";
+import { land } from "../../src/pipeline/landing/land.js";
+import { idsOf } from "../../src/task/steps.js";
+import { exits, fakeRun } from "./fake-run.js";
+
+// A tree here is the ids of the steps that it holds, joined by commas.
+
+const idsIn = ({ tree }) => tree.split(",").filter(Boolean);
+
+export const stepOf = (id, conversation = id, fields = {}) => ({ id, conversation, ...fields });
+
+/** A completed conversation with one step, named like itself, on top of the steps of the units that it is `after`. */
+export const unit = (name, { after = [], ...fields } = {}) => ({
+  conversation: name,
+  id: name,
+  name,
+  label: name,
+  status: "completed",
+  after: after.map(({ conversation }) => conversation),
+  steps: [...new Set(after.flatMap(({ steps }) => steps)), stepOf(name)],
+  suspects: [],
+  prefix: "",
+  ...fields,
+});
+
+/**
+ * Runs a landing. `passes(ids, script)` is the shell, and `conflicts(ids, name)` is git. `fix(unit)` gives the
+ * conversation's new fields, or nothing if its follow-up fails. `writes` are the site's answers, then true.
+ */
+export async function landed(
+  units,
+  {
+    passes = () => true,
+    conflicts = () => false,
+    fix = () => undefined,
+    output = undefined,
+    writes = [],
+    options = { verify: "test" },
+    past = [],
+    start = [],
+    ...plan
+  } = {},
+) {
+  const now = new Map(units.map((unit) => [unit.conversation, unit]));
+  const seen = { checks: [], story: [], fixes: [], target: start };
+  let checkedOut;
+  const site = {
+    async *recover() {},
+    units: async () => [...now.values()],
+    unit: async (conversation) => now.get(conversation),
+    async target() {
+      const tree = seen.target.join();
+      return { tree, commit: `target:${tree}`, userCommit: "user", userBranch: "main", prefix: "" };
+    },
+    async apply(onto, { name }, steps) {
+      if (conflicts(idsIn(onto), name, steps)) return { detail: "It conflicts in f.", isFixable: true };
+      const tree = [...new Set([...idsIn(onto), ...idsOf(steps)])].join();
+      return { tree, commit: `layer:${tree}` };
+    },
+    async checkOut(version) {
+      checkedOut = idsIn(version);
+      return "/landing";
+    },
+    linksBack: async () => [],
+    async *write(_, layers) {
+      if (writes.shift() === false) return false;
+      const names = layers.flatMap(({ folded, unit }) => [...folded, unit]).map(({ name }) => name);
+      seen.story.push(`write ${names}`);
+      seen.target = idsIn(layers.at(-1));
+      yield { type: "landed", tasks: names.map((name) => ({ task_id: name, name })) };
+      return true;
+    },
+  };
+  const landing = { tasks: [...now.keys()], fixes: false, accept: [], isDryRun: false, ...plan };
+  const run = fakeRun({
+    options,
+    spec: { kind: "landing", landing },
+    past,
+    plan: landing,
+    site,
+    shell: [
+      (_, script) =>
+        defer(() => {
+          seen.checks.push({ script, ids: checkedOut });
+          return exits(passes(checkedOut, script, run) ? 0 : 1, {
+            output: output ?? `${script} on ${checkedOut}`,
+          });
+        }),
+    ],
+    async continueTask(id, message, given, base) {
+      seen.story.push(`fix ${id}`);
+      seen.fixes.push({ message, options: given, base });
+      const fields = await fix(now.get(id), run);
+      now.set(id, { ...now.get(id), ...(fields ?? { status: "failed" }) });
+      seen.story.push(`end ${id}`);
+      return {
+        ending: fields ? { status: "completed" } : { status: "failed", error: { message: "no luck" } },
+      };
+    },
+  });
+  for await (const event of land(run)) run.emit(event);
+  const { state } = run.task;
+  return {
+    ...seen,
+    state,
+    error: state.ending?.error,
+    landed: (state.landed ?? []).map(({ name }) => name),
+    held: Object.fromEntries((state.held ?? []).map(({ name, reason }) => [name, reason])),
+  };
+}
