@@ -15,11 +15,15 @@ const run = (file, env) =>
   );
 
 describe("the demo", () => {
-  it("says that its model is scripted, catches a false claim, and ends green", async () => {
+  it("says that its model is scripted, catches a false claim and a break, and ends with a green branch", async () => {
     const { code, stdout } = await run("demo.ts", process.env);
     expect(stdout).to.match(
-      /scripted[^]*0 of 4 tests pass[^]*plural +completed.*attempt 2[^]*4 of 4 tests pass/,
+      /scripted[^]*plural .*the check passes[^]*plural .*exited with[^]*plural .*singular/,
     );
+    expect(stdout).to.match(
+      /handing receipt its failure[^]*report:[^]*Landed 3 tasks on night, which passed together/,
+    );
+    expect(stdout).to.match(/You: plural\n.*You: rename\n.*You: receipt\n[^]*3 of 3 tests pass.*untouched/);
     expect(code).to.equal(0);
   });
 });
