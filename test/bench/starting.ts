@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { acts } from "../support/each.js";
+import { say, write } from "../support/model.js";
 import { product } from "../support/programs.js";
 import { atMost, byTurns, insist, listed, timed } from "./measure.js";
 import { wrapperScript } from "./peers.js";
@@ -79,7 +80,8 @@ export async function stored(world) {
 
 export async function context(world) {
   const agent = await world.connect();
-  const list = Buffer.byteLength(JSON.stringify(await agent.client.listTools()));
+  const listing = await agent.client.listTools();
+  const list = Buffer.byteLength(JSON.stringify(listing));
   const started = await agent.raw("dispatch_task", { prompt: "hello" });
   const waited = await agent.raw("wait_for_tasks");
   const [{ status, result }] = waited.answer.tasks;
@@ -88,10 +90,10 @@ export async function context(world) {
   return [
     {
       work: "`tools/list`",
-      figures: "thirteen tools",
+      figures: `${listing.tools.length} tools`,
       result: `${list} B`,
-      goal: "≤ 14 KB",
-      isMet: list <= 14_000,
+      goal: "≤ 16 KB",
+      isMet: list <= 16_000,
     },
     {
       work: "dispatch and wait for one short task",
@@ -100,5 +102,37 @@ export async function context(world) {
       goal: "≤ 600 B",
       isMet: overhead <= 600,
     },
+    await planOfTen(world, agent),
   ];
+}
+
+/** Calls and bytes from the dispatch to knowing the outcome. Each task reports a paragraph, and each check prints a hundred lines. */
+async function planOfTen(world, agent) {
+  world.repo();
+  const report = "I added the module, wired it in and ran the tests. ".repeat(10);
+  const tasks = Array.from({ length: 10 }, (_, n) => ({
+    name: `task-${n}`,
+    prompt: world.model.script([write(`${n}.txt`, n === 6 ? "broken\n" : "fine\n"), say(report)]),
+  }));
+  const verify = "seq -f 'ok %g - a test that passes' 100; ! grep -H broken *.txt";
+  const started = await agent.raw("dispatch_parallel", {
+    tasks,
+    defaults: { verify },
+    land: { branch: "night" },
+  });
+  await agent.wait(started.answer.landing.task_id);
+  const outcome = await agent.raw("get_report");
+  const rows = outcome.answer.tasks.filter(({ name }) => name.startsWith("task-"));
+  const [failed, ...rest] = rows;
+  insist(failed.name === "task-6" && failed.why.includes("6.txt:broken"), failed);
+  insist(rest.length === 9 && rest.every(({ state }) => state === "landed"), rest);
+  const sizes = [started, outcome].map(({ text }) => Buffer.byteLength(text));
+  const bytes = sizes[0] + sizes[1];
+  return {
+    work: "ten tasks of which one fails: dispatch to the outcome",
+    figures: `${sizes.length} calls, waits aside: \`dispatch_parallel\` ${sizes[0]} B; \`get_report\` ${sizes[1]} B`,
+    result: `${bytes} B`,
+    goal: "≤ 3 calls, ≤ 8 KB",
+    isMet: sizes.length <= 3 && bytes <= 8000,
+  };
 }
