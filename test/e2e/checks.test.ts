@@ -68,7 +68,8 @@ describe("verify", () => {
       setup: "from-nvm",
       verify: "from-nvm && cat seen",
     });
-    expect(result.verification.output).to.equal("found\nfound");
+    const { verification } = await editor.call("get_task_result", { task_id: result.task_id });
+    expect(verification.output).to.equal("found\nfound");
   });
 
   it("times out a command that hangs, even one that then exits 0", async () => {

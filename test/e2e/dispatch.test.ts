@@ -244,9 +244,7 @@ describe("a follow-up", () => {
       .and.include({ resumed_from: second.task_id });
     await agent.wait(third.task_id);
     expect(JSON.stringify(model.lastRequest)).to.include("RULE-TWO").and.not.include("RULE-ONE");
-    expect(await agent.status(second.task_id))
-      .to.include({ continued_by: third.task_id })
-      .and.not.have.property("name");
+    expect(await agent.status(second.task_id)).to.include({ continued_by: third.task_id, name: "named" });
     expect((await agent.call("get_task_result", { task_id: first.task_id })).result).to.equal("one");
   });
 
