@@ -44,6 +44,32 @@ export const work = async (command, options = {}, client = agent) =>
 export const workOn = async ({ task_id }, command, options = {}) =>
   completed(await agent.followUp(task_id, running(command), options));
 
+/** An item of `dispatch_parallel`. */
+export const item = (name, command, options = {}) => ({ name, prompt: running(command), ...options });
+
+/** Dispatches a plan, and resolves to its landing's result. */
+export async function planned(tasks, land = {}, defaults = undefined) {
+  return agent.wait((await agent.call("dispatch_parallel", { tasks, land, defaults })).landing.task_id);
+}
+
+export const land = async (options = {}) => agent.wait((await agent.call("land_tasks", options)).task_id);
+
+/** What a landing did: the names that landed, and why each of the others is held. */
+export const outcomeOf = ({ landed, held }) => [
+  landed.map(({ name }) => name),
+  Object.fromEntries(held.map(({ name, reason }) => [name, reason])),
+];
+
+/** What the stand-in does with a message that the orchestrator wrote, such as a landing's request for a fix. */
+export const whenAskedToFix = (command) =>
+  world.write(`${world.env.TMPDIR}/unscripted-acts`, running(command));
+
+/** The report's rows by name, a landing's as `landing`. */
+export async function reportRows(query = {}) {
+  const { tasks } = await agent.call("get_report", query);
+  return Object.fromEntries(tasks.toReversed().map((row) => [row.kind ?? row.name, row]));
+}
+
 export const merge = ({ task_id }, options = {}) => agent.call("merge_task", { task_id, ...options });
 export const undo = ({ task_id }) => agent.call("undo_merge", { task_id });
 export const diff = ({ task_id }, options = {}) => agent.call("get_task_diff", { task_id, ...options });

@@ -2,7 +2,7 @@
 // Its prompt is a JSON list of acts, such as [{"say": "hello"}, {"result": "done"}].
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, existsSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -63,7 +63,10 @@ const ACTS = {
 
 function actsIn(content) {
   const parts = typeof content === "string" ? [content] : content.map(({ text }) => text);
-  const scripted = parts.findLast((part) => part.startsWith("[{"));
+  // A test cannot put acts into a message that the orchestrator writes, so it leaves them in this file.
+  const spare = `${process.env.TMPDIR}/unscripted-acts`;
+  const scripted =
+    parts.findLast((part) => part.startsWith("[{")) ?? (existsSync(spare) && readFileSync(spare, "utf8"));
   return scripted ? JSON.parse(scripted) : [{ result: `heard: ${parts.join(" | ")}` }];
 }
 
