@@ -2,7 +2,8 @@ import { dirname, join } from "node:path";
 import type { Session } from "../client/session.js";
 import { PROJECT_FILE, type ProjectFile } from "../settings/project-file.js";
 import { plural } from "../task/text.js";
-import { type Trial, TRIAL_METHOD } from "../wire/resources.js";
+import { TRIAL_METHOD } from "../wire/resources.js";
+import type { Trial } from "../wire/trial.js";
 import { WRONG_COPY } from "../workspace/links-back.js";
 import { INCLUDE_FILE } from "../workspace/local-files.js";
 import { fail, type Finding, type NamedFinding, ok, warn } from "./finding.js";
@@ -45,15 +46,7 @@ export async function tryProject(session: Session, { path, defaults }: ProjectFi
     ];
   if (defaults.isolation === "worktree") {
     add("worktree", ok(`made in ${seconds(time.preparing)}`));
-    if (defaults.setup?.trim())
-      add(
-        "setup",
-        ok(
-          time.setup === undefined
-            ? "reused an earlier result; `claude-orchestrator clean` drops it"
-            : `passed in ${seconds(time.setup)}`,
-        ),
-      );
+    if (time.setup !== undefined) add("setup", ok(`passed in ${seconds(time.setup)}`));
   }
   add("verify", verdictOn(trial));
   for (const text of warnings) {

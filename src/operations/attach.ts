@@ -4,8 +4,8 @@ import { directoryOf } from "../task/state.js";
 import type { Attachment } from "../wire/resources.js";
 import { isIntact } from "../workspace/checkout.js";
 import { refuseSubagent } from "./caller.js";
+import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
-import { halt } from "./stop.js";
 import { taskIdOf } from "./task-id.js";
 
 const END_MS = 30_000;

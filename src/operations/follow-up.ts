@@ -6,7 +6,7 @@ import type { TaskOptions } from "../task/options.js";
 import { directoryOf, type TaskState } from "../task/state.js";
 import { admit, type Admitting, onceUnderWay } from "./admit.js";
 import { type Caller, realDirectory, refuseSubagent, resolveDirectory } from "./caller.js";
-import { halt } from "./stop.js";
+import { halt } from "./halt.js";
 import { taskIdOf } from "./task-id.js";
 
 // SIGKILL comes after two seconds; saving a worktree takes a little more.

@@ -10,9 +10,9 @@ import { plural, someOf } from "../task/text.js";
 import { checkBranch } from "../workspace/landing/to-branch.js";
 import { admit, type Admitting, type Draft, onceUnderWay } from "./admit.js";
 import { followUp } from "./follow-up.js";
+import { halt } from "./halt.js";
 import { refuseToWrite } from "./merge.js";
 import { placeOf } from "./project-defaults.js";
-import { halt } from "./stop.js";
 import { taskIdOf } from "./task-id.js";
 
 export interface LandRequest {

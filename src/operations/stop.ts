@@ -1,5 +1,3 @@
-import { filter, firstValueFrom, of, startWith, timeout } from "rxjs";
-import type { TaskStore } from "../store/task-store.js";
 import { Refusal } from "../task/failure.js";
 import { isUnmerged } from "../task/row.js";
 import type { Status } from "../task/status.js";
@@ -7,6 +5,7 @@ import { someOf } from "../task/text.js";
 import { reliantOn } from "./after.js";
 import { refuseSubagent } from "./caller.js";
 import { diff } from "./diff.js";
+import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
 import { refuseUnreadable, removeRecord } from "./remove.js";
 import { taskIdOf } from "./task-id.js";
@@ -23,17 +22,6 @@ export interface Stopped {
 }
 
 type Stopping = Needs<"store" | "worktrees" | "workspaceOf">;
-
-/** Stops the tasks, and waits a while for their ends. All are marked before a slot is freed, so that none starts meanwhile. */
-export async function halt(store: TaskStore, ids: string[], waitMs: number): Promise<void> {
-  // Also one that is ending already: that keeps its cause, but must stop waiting for git.
-  for (const id of ids) store.emit(id, { type: "ending", status: "stopped" });
-  const over$ = store.change$.pipe(
-    startWith(undefined),
-    filter(() => ids.every((id) => !store.live.has(id))),
-  );
-  await firstValueFrom(over$.pipe(timeout({ first: waitMs, with: () => of(undefined) })));
-}
 
 export async function stop(
   needs: Stopping,

@@ -1,12 +1,12 @@
 import { lastValueFrom } from "rxjs";
 import type { LiveTask } from "../task/live-task.js";
-import type { Trial } from "../wire/resources.js";
+import type { Trial } from "../wire/trial.js";
 import { admit, type Admitting } from "./admit.js";
 import { refuseSubagent } from "./caller.js";
+import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
 import { placeOf } from "./project-defaults.js";
 import { removeRecord } from "./remove.js";
-import { halt } from "./stop.js";
 
 /** Tries a project's defaults with no model: a worktree, `setup` and `verify`. It leaves no task behind. */
 export async function trial(needs: Admitting, asked: string, signal: AbortSignal): Promise<Trial> {

@@ -1,6 +1,3 @@
-import type { Ending } from "../task/events.js";
-import type { TaskState } from "../task/state.js";
-
 export const TASKS_URI = "orchestrator://tasks";
 export const OVERVIEW_URI = "orchestrator://overview";
 
@@ -15,8 +12,6 @@ export type Attachment =
 export const TRUST_METHOD = "orchestrator/trust";
 export const TRIAL_METHOD = "orchestrator/trial";
 export const CLEAN_METHOD = "orchestrator/clean";
-
-export type Trial = Pick<TaskState, "time" | "verification" | "tests" | "warnings"> & Partial<Ending>;
 
 /** The key in a log's update notification under which a person's client gets the new lines. */
 export const LINES_KEY = "orchestrator/lines";

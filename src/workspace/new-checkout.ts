@@ -16,6 +16,8 @@ export interface Wanted {
   /** Whether the commit holds work that the user does not have. */
   hasUnmerged: boolean;
   recipe: Recipe | undefined;
+  /** Run `setup` even if its result could be reused. */
+  afresh?: boolean;
   included: Promise<string[]>;
 }
 
@@ -40,7 +42,8 @@ export async function newCheckout(
   const { pool } = worktrees;
   const { owner, worktree, commit, recipe, included } = wanted;
   const { key, idleInputs = [] } = recipe ? await keyFor(repo, recipe, wanted) : {};
-  const found = key ? await reusePrepared(pool, repo, scratch, { key, owner, commit }) : undefined;
+  const found =
+    key && !wanted.afresh ? await reusePrepared(pool, repo, scratch, { key, owner, commit }) : undefined;
   const path = found?.path ?? (key ? pool.create(owner) : worktrees.pathOf(owner));
   const checkout = checkoutAt(repo, path);
   return {

@@ -102,6 +102,8 @@ async function* makeCheckout(
     recipe,
     included,
     hasUnmerged: worktree.steps.length > 0,
+    // A check that continues nothing is a trial, which is there to try setup too.
+    afresh: spec.kind === "verify" && !spec.resumedFrom,
   });
   const { path, reused, idleInputs } = place;
   if (path !== task.state.worktree?.path)
