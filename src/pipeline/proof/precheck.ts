@@ -10,7 +10,7 @@ export const precheck = (run: Run): Stage =>
     wantsProof(run.task.state) && !run.task.state.precheck ? checkStart(run) : EMPTY,
   );
 
-async function* checkStart(run: Run): AsyncGenerator<TaskEvent> {
+async function* checkStart(run: Run): AsyncGenerator<TaskEvent, void, void> {
   const { task, prechecks } = run;
   const { options, directory } = task.state.spec;
   const comparison = await run.workspace.compare(run);
