@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { Command, InvalidArgumentError, Option } from "commander";
@@ -63,8 +64,15 @@ export const collect = (value: string, earlier: string[] = []): string[] => [...
 /** For a command that has to read stdin before it connects. */
 export async function withSession(work: (session: Session) => Promise<number | void>): Promise<void> {
   const session = await Session.open();
+  // After `daemon stop` the link does not reconnect, and nothing would ever end a wait.
+  const orphaned = once(process, "beforeExit").then(() => {
+    throw new Refusal(
+      "disconnected",
+      "The daemon was stopped. `claude-orchestrator report` shows what became of the tasks.",
+    );
+  });
   try {
-    process.exitCode = (await work(session)) ?? EXIT.ok;
+    process.exitCode = (await Promise.race([work(session), orphaned])) ?? EXIT.ok;
   } finally {
     await session.close();
   }

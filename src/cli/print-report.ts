@@ -1,6 +1,6 @@
 import { dollars } from "../client/format.js";
 import type { Session } from "../client/session.js";
-import { plural } from "../task/text.js";
+import { plural, shellWord } from "../task/text.js";
 import type { Answers } from "../wire/answers.js";
 import { err, fitWidth, out, safe, table } from "./terminal.js";
 
@@ -36,9 +36,13 @@ const asCommand = (next: string, id: string): string =>
     .replace("get_task_diff", `diff ${id}`)
     .replace("verify_task", `verify ${id}`)
     .replace("wait_for_tasks", `wait ${id}`)
-    .replace("land_tasks", "land")
-    .replace(' with accept ["suspect"]', " --accept suspect")
-    .replace(' with on_failure "fix"', " --on-failure fix");
+    .replace(/land_tasks( with task_ids \["\w+"\])?/, (_all, named) => (named ? `land ${id}` : "land"))
+    .replace(', accept ["suspect"]', " --accept suspect")
+    .replace(', on_failure "fix"', " --on-failure fix")
+    .replace(
+      /, branch ("(?:[^"\\]|\\.)*")/,
+      (_all, name: string) => ` --branch ${shellWord(JSON.parse(name) as string)}`,
+    );
 
 export function printReport({ tasks, cost_usd, omitted }: Report): void {
   const rows = tasks.map((task) => [

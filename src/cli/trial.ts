@@ -29,7 +29,7 @@ export async function tryProject(session: Session, { path, defaults }: ProjectFi
       "setup",
       fail(
         `after ${seconds(time.setup)}, ${cause}`,
-        `A worktree has none of your ignored files but those in ${INCLUDE_FILE}. Correct setup ${AGAIN}`,
+        `Correct setup ${AGAIN} If it lacks a file that git ignores, name that in ${INCLUDE_FILE}.`,
       ),
     );
     return findings;

@@ -2,7 +2,6 @@ import type { Operations } from "../operations/operations.js";
 import type { ReportEntry } from "../operations/report.js";
 import type { LineCount } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
-import type { HeldTask } from "../task/landing.js";
 import { gistOf } from "../task/output-digest.js";
 import { addUsd } from "../task/spend.js";
 import { activityOf, isOver, statusOf, suspectsIn, type TaskState } from "../task/state.js";
@@ -15,11 +14,8 @@ type ReportRow = Answers["get_report"]["tasks"][number];
 
 const WHY_LENGTH = 200;
 
-export function reportRow(
-  operations: Operations,
-  { rows, newest, state, held }: ReportEntry,
-  withProject: boolean,
-): ReportRow {
+export function reportRow(operations: Operations, entry: ReportEntry, withProject: boolean): ReportRow {
+  const { rows, newest, state, landedOn } = entry;
   const costs = rows.flatMap(({ costUsd }) => costUsd ?? []);
   const after = [...new Set(rows.flatMap((row) => row.after ?? []))];
   const row = {
@@ -38,15 +34,14 @@ export function reportRow(
       .map(({ id }) => operations.snapshot(id).state);
     const sum = (side: keyof LineCount): number =>
       changed.reduce((total, { linesChanged }) => total + (linesChanged?.[side] ?? 0), 0);
-    const [why, next] =
-      task.spec.landing && isOver(task) ? ofLanding(task, state) : ofTask(task, state, held);
+    const [why, next] = task.spec.landing && isOver(task) ? ofLanding(task, state) : ofTask(task, entry);
     return {
       ...row,
       why: why && oneLine(why, WHY_LENGTH),
       next,
       after: after.length > 0 ? after.map((id) => nameOf(operations, id)) : undefined,
       proof: task.verification?.proof,
-      branch: task.spec.landing?.branch ?? (state === "landed" ? task.landedOn?.branch : undefined),
+      branch: task.spec.landing?.branch ?? (state === "landed" ? landedOn : undefined),
       ...(changed.length > 0 && {
         files: new Set(changed.flatMap(({ filesChanged = [] }) => filesChanged)).size,
         added: sum("added"),
@@ -68,10 +63,12 @@ function nameOf(operations: Operations, id: string): string {
 
 function ofTask(
   task: TaskState,
-  state: ReportState,
-  held: HeldTask | undefined,
+  { state, held, aimedAt, landedOn }: ReportEntry,
 ): [why?: string, next?: string] {
   const { ending, verification, warnings } = task;
+  // Named in full: with no arguments a landing takes all that is ready, into the user's files.
+  const land = (...more: string[]): string =>
+    `land_tasks with ${[`task_ids ["${task.spec.id}"]`, ...(aimedAt ? [`branch ${JSON.stringify(aimedAt)}`] : []), ...more].join(", ")}`;
   switch (state) {
     case "needs_input":
       return [activityOf(task), "get_task_status, then answer_task"];
@@ -89,28 +86,30 @@ function ofTask(
       if (suspectsIn(task).length > 0)
         return [
           `suspect: ${verification?.findings?.[0]?.detail ?? "it builds on work whose pass is suspect"}`,
-          'get_task_diff, then land_tasks with accept ["suspect"]',
+          `get_task_diff, then ${land('accept ["suspect"]')}`,
         ];
-      if (held)
-        return [
-          `held, ${held.reason}: ${held.detail}`,
-          held.reason === "depends_on_held"
-            ? "land_tasks, once that is mended"
-            : 'land_tasks with on_failure "fix"',
-        ];
+      if (held) {
+        const next = held.isFixable
+          ? land('on_failure "fix"')
+          : held.reason === "suspect"
+            ? "get_task_diff, then send_instruction"
+            : `once that is mended, ${land()}`;
+        return [`held, ${held.reason}: ${held.detail}`, next];
+      }
       return verification?.stale
         ? ["stale: its files were edited after the check", "verify_task"]
         : [warnings[0], "get_task_result"];
     }
     case "ready":
-      return [verification?.passed ? "Its check passed." : "It has no check.", "land_tasks"];
+      return [
+        verification?.passed ? "Its check passed." : "It has no check.",
+        aimedAt ? land() : "land_tasks",
+      ];
     case "working":
     case "waiting":
       return [activityOf(task), statusOf(task) === "blocked" ? undefined : "wait_for_tasks"];
     case "landed":
-      return [
-        task.landedOn ? `It is on the branch ${task.landedOn.branch}.` : "It is merged into your files.",
-      ];
+      return [landedOn ? `It is on the branch ${landedOn}.` : "It is merged into your files."];
     default:
       return [task.text && oneLine(task.text, WHY_LENGTH / 2)];
   }

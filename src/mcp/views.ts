@@ -95,13 +95,24 @@ export function pushCommand({ spec: { landing }, landed }: TaskState): string | 
   return branch && `git push -u origin ${shellWord(branch)}`;
 }
 
-export function landingSummary({ spec: { landing }, landed = [] }: TaskState): string {
-  const where = landing?.branch === undefined ? "in your files" : `on ${landing.branch}`;
+const wasUndone = ({ spec: { landing }, landed = [], merges }: TaskState): boolean =>
+  landed.length > 0 && landing?.branch === undefined && !landing?.isDryRun && merges.length === 0;
+
+export function landingSummary(state: TaskState): string {
+  const {
+    spec: { landing },
+    landed = [],
+  } = state;
+  const where =
+    landing?.branch === undefined
+      ? `in your files${wasUndone(state) ? " (undone since)" : ""}`
+      : `on ${landing.branch}`;
   return `${landing?.isDryRun ? "Would land" : "Landed"} ${plural(landed.length, "task")} ${where}`;
 }
 
 function landingNote(state: TaskState): string {
-  if (!state.landed?.length || state.spec.landing?.isDryRun) return `${landingSummary(state)}.`;
+  if (!state.landed?.length || state.spec.landing?.isDryRun || wasUndone(state))
+    return `${landingSummary(state)}.`;
   const push = pushCommand(state);
   return `${landingSummary(state)}. ${push ? `Nothing is pushed; to do so: ${push}` : "They are uncommitted, and undo_merge takes them all back."}`;
 }
@@ -123,7 +134,12 @@ export function resultView({ state, row }: TaskSnapshot): TaskResult {
     ...(state.spec.landing && {
       branch: state.spec.landing.branch,
       landed: state.landed ?? [],
-      held: state.held ?? [],
+      held: (state.held ?? []).map(({ task_id, name, reason, detail }) => ({
+        task_id,
+        name,
+        reason,
+        detail,
+      })),
     }),
     note: state.spec.landing
       ? landingNote(state)

@@ -192,7 +192,7 @@ export async function nothingLeft(
   const merges = [
     ...new Map(states.flatMap((state) => state.merges).map((merge) => [merge.commit, merge])).values(),
   ];
-  const branch = await landedElsewhere(repo, store.state(id));
+  const branch = await landedElsewhere(repo, { landedOn: worktrees.landedOn(store.row(id).conversation) });
   if (branch)
     return {
       outcome: "missing",

@@ -18,6 +18,9 @@ export interface ReportEntry {
   state: ReportState;
   /** Why the latest landing held it. */
   held?: HeldTask;
+  /** The branch that the latest landing of it aimed at, and the one that has its work. */
+  aimedAt?: string;
+  landedOn?: string;
 }
 
 export interface Report {
@@ -48,13 +51,28 @@ export async function report(
   const holds = new Map(
     [...landings.values()].flatMap((landing) => landing?.held ?? []).map((held) => [held.task_id, held]),
   );
+  const plans = [...landings.values()].flatMap((landing) => landing?.spec.landing ?? []);
+  const aims = new Map(
+    plans.flatMap(({ tasks, branch }) => tasks.map((conversation) => [conversation, branch] as const)),
+  );
   const entries = [...new Set(rows.map(({ conversation }) => conversation))].flatMap(
     (conversation): ReportEntry[] => {
       const members = store.rows.conversation(conversation);
       const newest = members.at(-1);
       if (!newest) return [];
       const held = isUnmerged(newest) && holds.get(newest.id);
-      return [{ rows: members, newest, held, state: stateOf(members, newest, held) }];
+      const merged = members.findLast(({ wasMerged }) => wasMerged);
+      const landedOn = merged ? readable(store, merged.id)?.landedOn?.branch : undefined;
+      return [
+        {
+          rows: members,
+          newest,
+          held,
+          aimedAt: aims.get(conversation),
+          landedOn,
+          state: stateOf(members, newest, held),
+        },
+      ];
     },
   );
 

@@ -86,7 +86,7 @@ function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string
     );
   const why = merge
     ? `was merged as part of ${merge.task}, whose record was removed`
-    : rows.some((row) => store.state(row.id).mergedSteps.length > 0)
+    : rows.some((row) => row.kind !== "landing" && store.state(row.id).mergedSteps.length > 0)
       ? "was merged by an earlier release, which kept nothing to undo it with. get_task_diff still shows its changes"
       : "is not merged, so there is nothing to undo";
   throw new Refusal("invalid_state", `Task ${id} ${why}.`);

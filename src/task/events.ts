@@ -183,6 +183,8 @@ export interface Worktree {
   ownHead?: string;
   /** Stands for `setup` and its inputs as they were when it last ran here. */
   setupKey?: string;
+  /** Our note of what `setup` made is then no longer true. */
+  isSetUpAgain?: boolean;
   /** The files as a tree before a check that has not been accounted for. */
   beforeCheck?: string;
   steps: Step[];

@@ -21,6 +21,7 @@ export interface HeldTask {
   name?: string;
   reason: "unfinished" | "suspect" | "conflict" | "breaks_check" | "depends_on_held";
   detail: string;
+  isFixable?: boolean;
 }
 
 /** Where work went that is not in the user's files. */

@@ -24,7 +24,7 @@ export async function refuseOtherBranch(
 /** The branch that a task's work, or the work under it, landed on, unless the user's own has that by now. */
 export async function landedElsewhere(
   { git }: Repository,
-  { landedOn }: TaskState,
+  { landedOn }: Pick<TaskState, "landedOn">,
 ): Promise<string | undefined> {
   return landedOn && !(await contains(git, "HEAD", landedOn.commit)) ? landedOn.branch : undefined;
 }

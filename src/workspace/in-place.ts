@@ -20,6 +20,7 @@ export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
   agentEnvironment: () => ({}),
   requireIntact: () => undefined,
   beforeCheck: () => EMPTY,
+  editedInstall: () => Promise.resolve([]),
   setupKey: () => Promise.resolve(undefined),
   afterCheck: () => EMPTY,
   linksBack: () => EMPTY,

@@ -14,6 +14,7 @@ import { compare } from "./comparison.js";
 import { fingerprint } from "./fingerprint.js";
 import { linksBack } from "./links-back.js";
 import { prepareWorktree } from "./prepare-worktree.js";
+import { editedInstall } from "./prepared/edited-install.js";
 import { inputsIn, recipeOf } from "./prepared/recipe.js";
 import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
 import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
@@ -81,6 +82,13 @@ export function isolated(worktrees: Worktrees): Workspace {
       const checkout = await worktrees.checkoutOf(worktree, job);
       const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);
       return (await inputsIn(checkout.git, recipe, files)).key;
+    },
+
+    async editedInstall({ task: { state } }) {
+      const { worktree } = state;
+      return worktree && worktrees.pool.holds(worktree.path) && !worktree.isSetUpAgain
+        ? editedInstall(worktree.path)
+        : [];
     },
 
     async *linksBack({ task, clientEnv }, script) {

@@ -7,7 +7,7 @@ import { Refusal } from "../task/failure.js";
 import { resultOf } from "../task/result-of.js";
 import { hasOwnWork } from "../task/row.js";
 import { isHalted } from "../task/state.js";
-import { clipStart, someOf } from "../task/text.js";
+import { clip, clipStart, someOf } from "../task/text.js";
 import { baseWithLanded } from "./base.js";
 import { checkoutAt, globalConfigOf, isIntact, refreshBranches, showAsClean } from "./checkout.js";
 import { restoreIgnoredWork } from "./ignored-work.js";
@@ -35,7 +35,7 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
   async function* chooseStart(): AsyncGenerator<TaskEvent, Start | undefined> {
     // Read again: a merge that had the lock first may have brought in some of its steps.
     const current = worktrees.ownerOf(spec.conversation)?.worktree ?? earlier;
-    const start = await startOf(job, repo, scratch, current, existing !== undefined);
+    const start = await startOf(worktrees, job, repo, scratch, current, existing !== undefined);
     if (isHalted(task.state)) return undefined;
     // Recorded first, so that a crash leaves no branch or folder that no task knows of.
     const isMoving = start.worktree.tip !== existing?.tip;
@@ -57,7 +57,7 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
   const work = existing?.tip ?? start.clean;
   const made = existing ?? (yield* makeCheckout(worktrees, job, repo, start, included));
   if (!made) return;
-  const { path, setupKey } = made;
+  const { path, setupKey, isSetUpAgain } = made;
   const checkout = checkoutAt(repo, path);
   const visible = await moveCheckout(checkout, scratch, work, made.visible, tip);
   if (visible !== tip || existing) await updateRefs(repo.git, { [filesRef(earlier)]: visible });
@@ -70,6 +70,7 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
       ...start.worktree,
       path,
       setupKey,
+      isSetUpAgain,
       visible,
       ownHead: undefined,
       beforeCheck: undefined,
@@ -85,7 +86,7 @@ async function* makeCheckout(
   repo: Repository,
   { worktree, clean: commit }: Start,
   included: Promise<string[]>,
-): AsyncGenerator<TaskEvent, Pick<Visible, "path" | "visible" | "setupKey"> | undefined> {
+): AsyncGenerator<TaskEvent, Pick<Visible, "path" | "visible" | "setupKey" | "isSetUpAgain"> | undefined> {
   const { task } = job;
   const { spec } = task.state;
   const { conversation: owner, options } = spec;
@@ -135,6 +136,7 @@ async function* makeCheckout(
 }
 
 async function startOf(
+  worktrees: Worktrees,
   { task, history }: Job,
   repo: Repository,
   scratch: string,
@@ -152,14 +154,10 @@ async function startOf(
   if (goesOn && (hasCheckout || hasOwnWork(earlier, conversation)))
     return { worktree: { ...earlier, tip }, clean: tip };
   const replaced = [...(earlier.replaced ?? []), ...others.flatMap((other) => other.replaced ?? [])];
-  const last = history.earlier(spec).at(-1);
-  const builtOn = [
-    ...history.dependencies(spec).map(({ state }) => state),
-    ...(last ? [history.state(last.id)] : []),
-  ];
+  const builtOn = [...history.dependencies(spec).map(({ state }) => state.spec.conversation), conversation];
   const landed = builtOn
-    .filter(({ worktree }) => worktree?.root === repo.root)
-    .flatMap(({ landedOn }) => landedOn ?? []);
+    .filter((other) => worktrees.ownerOf(other)?.worktree.root === repo.root)
+    .flatMap((other) => worktrees.landedOn(other) ?? []);
   // A conflict is resolved against exactly what the work is to join.
   const base = resolve ? spec.base : await baseWithLanded(repo, spec.base, landed);
   return startFromUser(
@@ -181,6 +179,6 @@ async function* runSetup({ shell }: Job, script: string): AsyncGenerator<TaskEve
   if (code !== 0)
     throw new Refusal(
       "setup_failed",
-      `setup ${ending}. Correct it, and pass it to send_instruction or a new task. Its output ended: ${clipStart(output, 1500)}`,
+      `setup ${ending}. Correct it, and pass it to send_instruction or a new task. Its output: ${clip(output, 1000)}${output.length > 1000 ? clipStart(output.slice(999), 700) : ""}`,
     );
 }

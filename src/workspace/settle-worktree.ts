@@ -91,7 +91,7 @@ async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> 
 function withProof(worktree: Worktree, { spec, verification, filesChanged }: TaskState): Worktree {
   if (!verification?.proof) return worktree;
   // A follow-up that changed nothing has mended nothing, though its own check may be blind to the fault.
-  if (verification.proof === "unproved" && !spec.kind && !filesChanged?.length) return worktree;
+  if (verification.proof === "unproved" && !filesChanged?.length) return worktree;
   const suspect = verification.proof === "suspect" || undefined;
   const marked = (steps: Step[]): Step[] =>
     steps.map((step) => (step.conversation === spec.conversation ? { ...step, suspect } : step));

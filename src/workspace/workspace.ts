@@ -42,6 +42,8 @@ export interface Workspace {
   afterCheck(job: Job): ObservableInput<TaskEvent>;
   /** Stands for `setup` and its inputs as they are now, if it has any here. */
   setupKey(job: Job): Promise<string | undefined>;
+  /** The installed files that are no longer as `setup` made them, where that is known. */
+  editedInstall(job: Job): Promise<string[]>;
   /** What could make a check here test the user's own tree instead. */
   linksBack(job: Job, script: string): ObservableInput<LinkBack>;
   /** The work against the files that it started from. Only a worktree can show those again. */

@@ -5,6 +5,7 @@ import { KeyedMutex } from "../process/keyed-mutex.js";
 import type { Environment } from "../process/marker.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
+import type { BranchTip } from "../task/landing.js";
 import type { TaskRecords } from "../task/records.js";
 import { hasOwnWork, type TaskRow } from "../task/row.js";
 import { type Checkout, checkoutAt, isIntact, removeCheckout } from "./checkout.js";
@@ -97,6 +98,12 @@ export class Worktrees {
     const id = this.usersOf(conversation).at(-1)?.id;
     const worktree = id && this.records.state(id).worktree;
     return id && worktree ? { id, worktree } : undefined;
+  }
+
+  /** The branch that the conversation's work last went to, unless that was the user's files. */
+  landedOn(conversation: string): BranchTip | undefined {
+    const id = this.usersOf(conversation).findLast(({ wasMerged }) => wasMerged)?.id;
+    return id === undefined ? undefined : this.records.state(id).landedOn;
   }
 
   isInUse(conversation: string, exceptBy?: string): boolean {

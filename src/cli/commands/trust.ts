@@ -18,6 +18,7 @@ export function trust(program: CliCommand): void {
       const file = requireProjectFile();
       out.line(safe(file.path), "bold");
       out.lines(describeDefaults(file.defaults).map((line) => `  ${escapeControls(line)}`));
+      if (Object.keys(file.defaults).length === 0) out.line("  It sets nothing.");
       if (isTrusted(homePath(), file)) return out.line("It is trusted already.");
       if (!(await confirm("Let each task in this project run with these, unasked?", yes)))
         return void (process.exitCode = EXIT.failed);

@@ -1,4 +1,5 @@
 import { asText, type Json, parseObject } from "../../claude/json.js";
+import { posix } from "node:path";
 import { type Found, objectIn, type Part, present, textOf } from "./found.js";
 
 const MANAGERS = {
@@ -34,6 +35,16 @@ const YARN_2 = {
 };
 
 const BUILDS = /\b(build|compile|bundle|tsc|tsup|babel|rollup|webpack|esbuild)\b/;
+const READS_NO_SOURCE =
+  /^(npx |pnpm )?(husky|lefthook|simple-git-hooks|patch-package|git config|is-ci|true)\b/;
+
+/** A script that an install runs, and that may build from the sources. */
+const installScriptOf = (manifest: Json): string | undefined =>
+  ["prepare", "postinstall", "install"].find((name) =>
+    scriptIn(manifest, name)
+      .split(/&&|\|\||;/)
+      .some((step) => step.trim() && !READS_NO_SOURCE.test(step.trim())),
+  );
 
 /** Empty if there is none, or only the one that `npm init` writes. */
 function scriptIn(manifest: Json, name: string): string {
@@ -56,7 +67,12 @@ export function node(found: Found): Part | undefined {
   const isWorkspace = "workspaces" in manifest || has("pnpm-workspace.yaml");
   const test = scriptIn(manifest, "test");
   const members = isWorkspace ? found.files.filter((path) => path.endsWith("/package.json")) : [];
-  const hasMemberTest = members.some((path) => scriptIn(parseObject(textOf(found, path)) ?? {}, "test"));
+  const memberAt = (path: string): Json => parseObject(textOf(found, path)) ?? {};
+  const hasMemberTest = members.some((path) => scriptIn(memberAt(path), "test"));
+  // A member that the install builds makes all of its files inputs.
+  const built = members
+    .filter((path) => installScriptOf(memberAt(path)))
+    .map((path) => `/${posix.dirname(path)}`);
   // `bun test` would run bun's own runner in place of the script.
   const tests = test
     ? `${name} ${name === "bun" ? "run " : ""}test`
@@ -64,7 +80,7 @@ export function node(found: Found): Part | undefined {
       ? manager.all
       : undefined;
   // A reused install does not build again, and the tests must not see an older build.
-  const build = ["prepare", "postinstall"].find((script) => BUILDS.test(scriptIn(manifest, script)));
+  const build = installScriptOf(manifest);
   const isBuiltAnyway = BUILDS.test(`${scriptIn(manifest, "pretest")} ${test}`);
   return {
     kind: isWorkspace ? `${name} workspaces` : name,
@@ -79,6 +95,7 @@ export function node(found: Found): Part | undefined {
       ".yarnrc.yml",
       "bunfig.toml",
       "/patches",
+      ...built,
     ]),
   };
 }

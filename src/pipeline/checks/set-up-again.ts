@@ -1,6 +1,7 @@
 import type { ShellResult } from "../../process/shell.js";
-import { log, type TaskEvent } from "../../task/events.js";
+import { log, type TaskEvent, warning } from "../../task/events.js";
 import { resultOf } from "../../task/result-of.js";
+import { someOf } from "../../task/text.js";
 import type { Run } from "../run.js";
 
 /** Runs `setup` again if the task has changed its inputs. Returns its result if it failed. */
@@ -11,9 +12,19 @@ export async function* setUpAgain(
   const { task, workspace, shell } = run;
   const script = task.state.spec.options.setup;
   const key = await workspace.setupKey(run);
-  if (!script || !key || key === task.state.worktree?.setupKey) return undefined;
+  if (!script || !key) return undefined;
+  if (key === task.state.worktree?.setupKey) {
+    const edited = await workspace.editedInstall(run);
+    if (edited.length > 0)
+      yield warning(
+        `It changed what setup had installed (${someOf(edited, 3)}). The check ran with that, and no merge brings it; a landing checks the work without it.`,
+      );
+    return undefined;
+  }
   const noted = (setupKey: string | undefined): TaskEvent[] =>
-    task.state.worktree ? [{ type: "worktree", worktree: { ...task.state.worktree, setupKey } }] : [];
+    task.state.worktree
+      ? [{ type: "worktree", worktree: { ...task.state.worktree, setupKey, isSetUpAgain: true } }]
+      : [];
   // A run that fails may leave half an install, which is right for no inputs.
   yield* [log(`setup again, since its inputs changed: ${script}`), ...noted(undefined)];
   const result = yield* resultOf<ShellResult>(shell(script, { log: logName }));

@@ -2,12 +2,13 @@ import { type Base, fail, log, type TaskEvent, warning } from "../../task/events
 import { explain } from "../../task/failure.js";
 import { isHalted } from "../../task/state.js";
 import { idsOf } from "../../task/steps.js";
-import { oneLine, plural, someOf } from "../../task/text.js";
+import { oneLine, plural, shellWord, someOf } from "../../task/text.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 import { Checker, describeFailure } from "./checker.js";
 import { heldFromTheStart, type Hold, topOf, unitsIn } from "./combine.js";
 import type { LandingRun } from "./landing-run.js";
 import { selectGreen, type Selection } from "./select.js";
+import { undoneByFix } from "./undone.js";
 
 // A target that changes under three checks in a row is being worked on.
 const ATTEMPTS = 3;
@@ -53,7 +54,22 @@ async function* landOnce(run: LandingRun, fixed: Set<string>): AsyncGenerator<Ta
     round = yield* tryAgain(run, checker, round, next, problem);
   }
   yield* conclusion(run, round);
+  yield* landedElsewhere(run, round);
   return true;
+}
+
+/** Work that is on another branch, or was on a deleted one, has nothing left to land, and yet is not in the target. */
+async function* landedElsewhere(
+  { site, plan, task }: LandingRun,
+  { units, stack }: Round,
+): AsyncGenerator<TaskEvent> {
+  for (const { conversation, label, steps, landedOn } of units) {
+    const isAsked = plan.tasks.includes(conversation) && steps.length === 0;
+    if (!isAsked || !landedOn || (await site.contains(stack.target, landedOn.commit))) continue;
+    const { branch, commit } = landedOn;
+    const text = `The work of ${label} landed earlier on ${branch}, and is not in this target. Merge that with git; if the branch is gone, \`git branch ${shellWord(branch)} ${commit}\` brings it back.`;
+    yield task.state.landed?.length || task.state.ending ? warning(text) : fail("not_landed", text);
+  }
 }
 
 /** Writes the layers after the first `written`. Says whether the target was still the one that they were checked on. */
@@ -98,6 +114,12 @@ async function* tryAgain(
   const given = new Map([...heldFromTheStart(rest, plan.accept), ...kept]);
   const hold = holds.get(conversation) as Hold;
   if (problem) given.set(conversation, { ...hold, detail: `${hold.detail}\nThe fix failed: ${problem}` });
+  const mended =
+    given.has(conversation) || plan.accept.includes("suspect")
+      ? undefined
+      : rest.find((unit) => unit.conversation === conversation);
+  const undone = mended && (await undoneByFix(site, stack, mended));
+  if (undone) given.set(conversation, undone);
   const more = yield* selectGreen(site, checker, stack, rest, given);
   const isAsBefore = done.length > 0 && more.stack.layers.length === stack.layers.length;
   return { ...more, units, verdict: isAsBefore ? verdict : more.verdict };
@@ -145,7 +167,9 @@ function outcomeEvents(
 ): TaskEvent[] {
   const held = units.flatMap(({ conversation, id, name }) => {
     const hold = holds.get(conversation);
-    return hold ? { task_id: id, name, reason: hold.reason, detail: hold.detail } : [];
+    return hold
+      ? { task_id: id, name, reason: hold.reason, detail: hold.detail, isFixable: hold.isFixable }
+      : [];
   });
   const events: TaskEvent[] = [{ type: "held", tasks: held }];
   if (plan.isDryRun)

@@ -1,4 +1,6 @@
+import { posix } from "node:path";
 import type { TaskEvent } from "../../task/events.js";
+import { someOf } from "../../task/text.js";
 import type { LandingSite, Layer } from "../../workspace/landing/port.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 import { type Checker, describeFailure, type Verdict } from "./checker.js";
@@ -48,7 +50,10 @@ export async function* selectGreen(
           isTargetRed: true,
         }
       );
-    broken.set(layer.unit.conversation, brokenBy(failure));
+    broken.set(
+      layer.unit.conversation,
+      (await missesUntracked(site, layer.unit, failure)) ?? brokenBy(failure),
+    );
   }
 }
 
@@ -58,6 +63,25 @@ const brokenBy = (failure: Verdict): Hold => ({
   isFixable: true,
   check: failure.isSetup ? undefined : failure.command,
 });
+
+/** A failure that quotes the path of one of the user's untracked files is not a subagent's to fix. */
+async function missesUntracked(site: LandingSite, unit: Unit, failure: Verdict): Promise<Hold | undefined> {
+  const output = failure.result?.output ?? "";
+  const complaints = output
+    .split("\n")
+    .filter((line) => /cannot find|no such file|no module named|not found|could not resolve/i.test(line));
+  const named = new Set(
+    complaints
+      .flatMap((line) => line.match(/[^\s'"`]+(?=['"`:]|$)/g) ?? [])
+      .map((path) => posix.parse(path).name),
+  );
+  const missed = (await site.untrackedUnder(unit)).filter((path) => named.has(posix.parse(path).name));
+  if (missed.length === 0) return undefined;
+  return {
+    reason: "breaks_check",
+    detail: `It needs your untracked ${someOf(missed)}, which no commit may hold. Commit that, or merge it into your files. ${brokenBy(failure).detail}`,
+  };
+}
 
 const upTo = (stack: Stack, count: number): Stack => ({ ...stack, layers: stack.layers.slice(0, count) });
 

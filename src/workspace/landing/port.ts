@@ -48,6 +48,11 @@ export interface LandingSite {
     hasUnmerged: boolean,
     setUpAs?: { spec: TaskSpec; prefix: string },
   ): Promise<NewCheckout>;
+  changedPaths(from: Version, to: Version): Promise<string[]>;
+  /** Whether a commit is in the version's history. */
+  contains(version: Version, commit: string): Promise<boolean>;
+  /** The user's files that the work started with, and that no commit held. */
+  untrackedUnder(unit: Unit): Promise<string[]>;
   linksBack(script: string): Promise<LinkBack[]>;
   /** Says whether it did. It does not if the target has changed in a way that matters. */
   write(target: Target, layers: Layer[]): AsyncGenerator<TaskEvent, boolean>;

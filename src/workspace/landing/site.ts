@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import type { Git } from "../../git/git.js";
 import { shownPath } from "../../git/raw-path.js";
-import { commitTree, type Repository, updateRefs } from "../../git/repository.js";
+import { commitTree, contains, type Repository, updateRefs } from "../../git/repository.js";
 import {
   ABSENT,
   applySteps,
@@ -93,6 +93,14 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       path = place.path;
       await place.fill();
       return place;
+    },
+    changedPaths: async (from, to) =>
+      (await changedPaths((await open()).git, from.tree, to.tree)).map(shownPath),
+    contains: async (version, commit) => contains((await open()).git, version.commit, commit),
+    async untrackedUnder({ worktree }) {
+      if (plan.branch === undefined || !worktree?.userCommit || !worktree.userFiles) return [];
+      const changes = await treeChanges((await open()).git, worktree.userCommit, worktree.userFiles);
+      return changes.filter(({ oldMode }) => oldMode === ABSENT).map(({ path }) => shownPath(path));
     },
     linksBack: async (script) =>
       linksBack({ path, root: (await open()).root }, script, await withLoginPath(job.clientEnv)),

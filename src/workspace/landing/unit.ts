@@ -1,4 +1,5 @@
 import type { Step, Worktree } from "../../task/events.js";
+import type { BranchTip } from "../../task/landing.js";
 import { activityOf, checkOf, suspectsIn } from "../../task/state.js";
 import type { Status } from "../../task/status.js";
 import type { GitUser } from "../workspace.js";
@@ -24,6 +25,7 @@ export interface Unit {
   setup?: string;
   verify?: string;
   worktree?: Worktree;
+  landedOn?: BranchTip;
 }
 
 /** The plan's conversations and the unmerged ones under them, each after those that it builds on. */
@@ -83,5 +85,6 @@ export async function unitOf(
     setup: state.spec.options.setup,
     verify: checkOf(own),
     worktree: owner?.worktree,
+    landedOn: worktrees.landedOn(conversation),
   };
 }

@@ -8,7 +8,7 @@ import { walk } from "../../process/walk.js";
 /** Each path's stamp. A write, a chmod or a replacement changes it, and no program can set it back. */
 export type Made = [path: string, stamp: string][];
 
-const stampOf = (stat: Stats): string =>
+export const stampOf = (stat: Stats): string =>
   stat.isDirectory()
     ? `${stat.mode}`
     : `${stat.mode} ${stat.ino} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}`;
