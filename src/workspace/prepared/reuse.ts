@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { statOf } from "../../git/raw-path.js";
 import type { Repository } from "../../git/repository.js";
 import { copyIndex } from "../../git/snapshot.js";
@@ -60,7 +60,8 @@ async function renew(checkout: Checkout, scratch: string, commit: string): Promi
   await copyIndex(slotFile(root, "index"), index);
   const [text, tracked] = await Promise.all([readFile(slotFile(root, "made"), "utf8"), trackedIn(checkout)]);
   const { work, visible, included, made } = JSON.parse(text) as Prepared;
-  if (!(await keepOnlyMade(root, made, tracked))) return undefined;
+  const { ctimeMs: filledAt } = await stat(slotFile(root, "index"));
+  if (!(await keepOnlyMade(root, made, tracked, filledAt))) return undefined;
 
   const moved = visible === work ? commit : await withSetupChanges(checkout, scratch, work, visible, commit);
   await fillCheckout(checkout, moved, () => Promise.resolve(included));
