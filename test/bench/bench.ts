@@ -4,11 +4,12 @@ import { installTarball, packTarball } from "../support/package.js";
 import { build, CLI_VERSION, scratchFolder } from "../support/programs.js";
 import { World } from "../support/world.js";
 import { proof } from "./proof.js";
+import { reuse } from "./reuse.js";
 import { context, start, stored } from "./starting.js";
 import { intake, latency, line, memory } from "./streams.js";
 import { batch, task, worktree } from "./tasks.js";
 
-const PARTS = { start, task, batch, intake, line, latency, memory, stored, worktree, context, proof };
+const PARTS = { start, task, batch, intake, line, latency, memory, stored, worktree, reuse, context, proof };
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = wanted.find((name) => !(name in PARTS));
