@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { readFileSync } from "node:fs";
 import { settingsSchema } from "../../src/settings/settings.js";
 import { ERROR_CODES } from "../../src/task/failure.js";
+import { PROJECT_SCHEMA, projectSchemaText } from "../tools/project-schema.js";
 import { REFERENCE, toolReference } from "../tools/tool-reference.js";
 
 const missingFrom = (page, names) =>
@@ -12,6 +13,8 @@ const missingFrom = (page, names) =>
 describe("the docs", () => {
   it("have the tool reference that `npm run docs` writes", async () =>
     void expect(readFileSync(REFERENCE, "utf8")).to.equal(await toolReference()));
+  it("have the schema of the project file that `npm run docs` writes", async () =>
+    void expect(readFileSync(PROJECT_SCHEMA, "utf8")).to.equal(await projectSchemaText()));
   it("explain every error code", () =>
     void expect(missingFrom("troubleshooting.md", ERROR_CODES)).to.eql([]));
   it("explain every setting", () =>
