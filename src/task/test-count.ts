@@ -28,10 +28,25 @@ const SUMMARIES: [line: RegExp, count: (text: string) => TestCount][] = [
     /^(=+ )?(\d+ (passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?)(, \d+ [a-z ]+)*|no tests ran) in [\d.]+ ?s/,
     passedAndFailed,
   ],
+  // unittest gives the total, and then those that did not pass
+  [/^Ran \d+ tests? in [\d.]+s$/, (text) => ({ passed: numberOf("test", text), failed: 0 })],
+  [
+    /^(OK|FAILED) \([a-z ]+=\d+(, [a-z ]+=\d+)*\)$/,
+    (text) => {
+      const count = (word: string): number =>
+        Number(new RegExp(`(?:\\(|, )${word}=(\\d+)`).exec(text)?.[1] ?? 0);
+      const failed = count("failures") + count("errors") + count("unexpected successes");
+      return { passed: -failed - count("skipped"), failed };
+    },
+  ],
 ];
 
+/** What `pnpm -r` puts before each line of a package's test script. */
+const PACKAGE_PREFIX = /^\S+ test[\w:-]*: /;
+
 const add = (a: TestCount | undefined, b: TestCount): TestCount => ({
-  passed: (a?.passed ?? 0) + b.passed,
+  // One of unittest's tests can fail several times, in its subtests.
+  passed: Math.max(0, (a?.passed ?? 0) + b.passed),
   failed: (a?.failed ?? 0) + b.failed,
 });
 
@@ -48,7 +63,7 @@ export class TestCounter {
   private isGoVerbose = false;
 
   add(line: string): void {
-    const text = line.trim();
+    const text = line.replace(PACKAGE_PREFIX, "").trim();
     const summary = SUMMARIES.find(([pattern]) => pattern.test(text));
     if (summary) this.summaries = add(this.summaries, summary[1](text));
     else if (text.startsWith("=== RUN")) this.isGoVerbose = true;

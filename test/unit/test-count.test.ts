@@ -46,8 +46,17 @@ describe("the count of tests", () => {
     ["3 deselected in 0.01s", 0, 0],
     ["=== no tests ran in 0.01s ===", 0, 0],
     ["Tests:       0 total", 0, 0],
+    ["packages/app test: # pass 2", 2, 0],
   ])
     it(`reads "${line}"`, () => void expect(count(line)).to.eql({ passed, failed }));
+
+  it("reads unittest", () => {
+    expect(count("Ran 1 test in 0.001s\n\nOK")).to.eql({ passed: 1, failed: 0 });
+    expect(count("Ran 5 tests in 0.2s\n\nFAILED (failures=1, errors=1, skipped=1)")).to.eql({
+      passed: 2,
+      failed: 2,
+    });
+  });
 
   it("gives none for a run that never got to its summary", () =>
     void expect(count("TAP version 13\nok 1 - a\n")).to.equal(undefined));
