@@ -49,6 +49,16 @@ describe("the terminal commands", () => {
     expect((await world.cli(["stop", id.slice(0, 5)])).stdout).to.equal(`${id}  stopped\n`);
   });
 
+  it("run does not end in silence when the daemon is stopped under it", async () => {
+    const pause = gate();
+    const running = world.start(["run", script(pause)]);
+    await Promise.all([pause.reached, until(() => running.stderr.includes("task "))]);
+    await world.cli(["daemon", "stop", "--force"]);
+    const { code, stderr } = await running.done;
+    expect(code).to.be.oneOf([1, 2]);
+    expect(stderr).to.match(/interrupted|daemon was stopped/);
+  });
+
   it("logs -f, steer, wait and send follow a conversation", async () => {
     const pause = gate(bash("echo second"));
     const task_id = await agent.start(script(bash("echo first"), pause));

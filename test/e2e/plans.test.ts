@@ -55,7 +55,13 @@ describe("a plan", () => {
     expect([landing.error.code, world.sh("git diff --name-only main night")]).to.eql(["not_landed", "x"]);
     const rows = await reportRows();
     expect(rows.x).to.include({ state: "landed", branch: "night", files: 1 });
-    expect(rows.y).to.include({ state: "look", next: 'land_tasks with on_failure "fix"' });
+    expect(rows.y).to.include({
+      state: "look",
+      next: `land_tasks with task_ids ["${rows.y.task_id}"], branch "night", on_failure "fix"`,
+    });
+    expect((await world.cli(["report"])).stdout).to.include(
+      `land ${rows.y.task_id} --branch night --on-failure fix`,
+    );
     expect([rows.y.why.includes("breaks_check"), rows.z.after]).to.eql([true, ["y"]]);
     expect(rows.landing).to.include({ state: "failed", next: "git push -u origin night" });
   });

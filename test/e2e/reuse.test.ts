@@ -49,6 +49,15 @@ describe("a prepared worktree", () => {
     expect(setups()).to.equal(3);
   });
 
+  it("warns of a pass that may rest on an edit to what was installed", async () => {
+    const checked = (command) => use(command, { verify: "true" });
+    expect(warningsIn(await checked("touch x; mkdir node_modules/.cache"))).to.equal("");
+    expect(warningsIn(await checked("touch x; echo fake > node_modules/dep/index.js"))).to.include(
+      "node_modules/dep/index.js",
+    );
+    expect(warningsIn(await checked("echo two > lock"))).to.equal("");
+  });
+
   it("is not reused if its inputs match no file", async () => {
     expect(warningsIn(await use("true", { setup_inputs: ["lokc"] }))).to.include("lokc");
     expect(kept()).to.eql([]);

@@ -68,6 +68,13 @@ describe("suspect work", () => {
     expect(world.read("test/expected")).to.equal("2\n");
   });
 
+  it("is not cleared by a weaker check", async () => {
+    const { task_id } = await agent.run(doing(REWRITE), proving());
+    const again = await agent.wait((await agent.call("verify_task", { task_id, verify: "true" })).task_id);
+    expect(again.verification.proof).to.equal("unproved");
+    expect(await refusal(task_id)).to.include("suspect");
+  });
+
   it("is cleared by a follow-up that mends it", async () => {
     const { task_id } = await agent.run(doing(REWRITE), proving());
     await agent.followUp(task_id, doing("echo 1 > code.txt; echo 1 > test/expected"));

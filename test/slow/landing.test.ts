@@ -48,6 +48,33 @@ describe("a landing", () => {
     expect((await agent.logs(landing.task_id)).join()).to.include("checking");
   });
 
+  it("leaves its work under the conversation's later tasks, however many", async () => {
+    const task = await work("touch x", { name: "x", verify: "test -e x" });
+    await land(NIGHT);
+    await agent.wait((await agent.call("verify_task", { task_id: "x" })).task_id);
+    expect((await reportRows()).x).to.include({ state: "landed", branch: "night" });
+    await workOn(task, "touch more");
+    await land(NIGHT);
+    expect(world.sh("git diff --name-only main night")).to.equal("more\nx");
+  });
+
+  it("says how to get back work whose branch was deleted", async () => {
+    await work("touch x", { name: "x" });
+    await land(NIGHT);
+    world.sh("git branch -D night");
+    const { error } = await land({ ...NIGHT, task_ids: ["x"] });
+    world.sh(/`(git branch .*)`/.exec(error.message)[1]);
+    expect(world.sh("git diff --name-only main night")).to.equal("x");
+  });
+
+  it("says that it was undone", async () => {
+    await work("touch x");
+    const { task_id } = await land();
+    await agent.call("undo_merge", { task_id });
+    expect((await agent.refusal("undo_merge", { task_id })).message).to.include("nothing to undo");
+    expect((await reportRows()).landing.why).to.include("undone");
+  });
+
   it("blames no task for a red target, and writes nothing in a dry run", async () => {
     await work("touch x", { name: "x" });
     const red = await land({ ...NIGHT, verify: "false" });
@@ -159,6 +186,34 @@ describe("a landing", () => {
         expect(world.sh(`${read} | tail -n +8 | sort`)).to.equal("p\nq\nr");
         expect(Object.values(await reportRows()).map(({ state }) => state)).to.eql(Array(4).fill("landed"));
       });
+
+    for (const [dropped, detail] of [
+      ["y", "nothing of its own work"],
+      ["x", "undid the other tasks' work in x"],
+    ])
+      it(`holds a fix that passes by dropping ${dropped}`, async () => {
+        whenAskedToFix(`rm ${dropped}`);
+        const landing = await planned([item("x", "touch x"), item("y", "touch y")], {
+          ...NIGHT,
+          ...FIX,
+          verify: NOT_BOTH,
+        });
+        expect(outcomeOf(landing)).to.eql([["x"], { y: "suspect" }]);
+        expect([landing.held[0].detail.includes(detail), world.sh("git diff --name-only main night")]).to.eql(
+          [true, "x"],
+        );
+      });
+
+    it("pays for no fix of work that needs an untracked file", async () => {
+      world.write("helper.sh", "");
+      const landing = await planned([item("x", "touch x")], {
+        ...NIGHT,
+        ...FIX,
+        verify: "test ! -e x || cat helper.sh",
+      });
+      expect(landing.held[0].detail).to.include("your untracked helper.sh");
+      expect((await agent.call("list_tasks")).total).to.equal(2);
+    });
 
     it("stops the fix when it is stopped, and keeps what had landed", async () => {
       const fix = pause();

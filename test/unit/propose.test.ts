@@ -33,7 +33,11 @@ const KINDS = {
   ],
   yarn: [{ ...TESTED, "yarn.lock": "" }, "yarn install --frozen-lockfile", "yarn test"],
   "a yarn 4 workspace": [
-    { "package.json": { packageManager: "yarn@4.1.0", workspaces: ["a"] }, "yarn.lock": "" },
+    {
+      "package.json": { packageManager: "yarn@4.1.0", workspaces: ["a"] },
+      "yarn.lock": "",
+      "a/package.json": TESTED["package.json"],
+    },
     "yarn install --immutable",
     "yarn workspaces foreach --all run test",
   ],
@@ -62,8 +66,26 @@ describe("init's proposal", () => {
     it(`knows ${kind}`, async () => {
       const { defaults } = await proposalFor(files);
       expect(defaults).to.include({ isolation: "worktree", prove: true, setup });
-      expect([defaults.verify, defaults.setup_inputs]).to.eql([verify, Object.keys(files)]);
+      expect([defaults.verify, defaults.setup_inputs]).to.eql([
+        verify,
+        Object.keys(files).filter((path) => !path.startsWith("a/")),
+      ]);
     });
+
+  it("never lets a reused install stand in for a build of the sources", async () => {
+    const rooted = async (prepare) =>
+      (await proposalFor({ "package.json": { scripts: { test: "mocha", prepare } } })).defaults.verify;
+    expect([await rooted("husky && cp a.js dist"), await rooted("husky || true")]).to.eql([
+      "npm run prepare && npm test",
+      "npm test",
+    ]);
+    const { defaults } = await proposalFor({
+      "package.json": { workspaces: ["lib", "app"] },
+      "lib/package.json": { scripts: { prepare: "cp src.js dist/i.js" } },
+      "app/package.json": {},
+    });
+    expect([defaults.setup_inputs, defaults.verify]).to.eql([["package.json", "/lib"], undefined]);
+  });
 
   it("uses a Makefile's test target only where nothing else runs tests", async () => {
     const Makefile = "test := 1\ncheck: all\n\t./run\n";
