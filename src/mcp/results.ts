@@ -136,7 +136,7 @@ export function resultList(
   const room = MAX_ANSWER - 100;
   const entries = ids.map((id) => entryOf(operations, id, skipsReported));
   // Of many tasks, where each one's time went is not worth the reader's context.
-  if (entries.length > 1) for (const { fields } of entries) fields.time = undefined;
+  if (entries.length > 1) for (const { fields } of entries) delete fields.time;
   let spare = room - sizeOf(entries.map(minimalEntry));
   if (spare < 0) {
     const path = operations.storeLongField("tasks", entries.map(minimalEntry));

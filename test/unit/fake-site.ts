@@ -59,8 +59,10 @@ export async function landed(
     },
     async checkOut(version) {
       checkedOut = idsIn(version);
-      return "/landing";
+      return { path: "/landing" };
     },
+    changedPaths: async (from, to) => idsIn(to).filter((id) => !idsIn(from).includes(id)),
+    untrackedUnder: async () => [],
     linksBack: async () => [],
     async *write(_, layers) {
       if (writes.shift() === false) return false;
@@ -98,6 +100,7 @@ export async function landed(
       };
     },
   });
+  run.history = { ...run.history, state: () => ({ spec: { options: {} } }) };
   for await (const event of land(run)) run.emit(event);
   const { state } = run.task;
   return {

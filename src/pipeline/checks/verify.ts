@@ -1,8 +1,7 @@
-import { concat, EMPTY, from, map } from "rxjs";
+import { concat, concatMap, defer, EMPTY, from, map, type Observable } from "rxjs";
 import type { ShellResult } from "../../process/shell.js";
 import { log, type TaskEvent, warning } from "../../task/events.js";
-import { resultOf } from "../../task/result-of.js";
-import { checkOf, isHalted } from "../../task/state.js";
+import { checkOf } from "../../task/state.js";
 import { type CheckResult, runCheck } from "../run-check.js";
 import { type Run, stage, type Stage } from "../run.js";
 import type { Check, Rejection } from "../until-accepted.js";
@@ -16,21 +15,33 @@ export const verify: Check = {
     const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
     return concat(
       run.workspace.beforeCheck(run),
-      stage(run, "verify_failed", () => check(run, script, attempts)),
+      stage(run, "verify_failed", () =>
+        (run.task.state.spec.options.setup_inputs ? setUpAndCheck : check)(run, script, attempts),
+      ),
       stage(run, "verify_failed", () => run.workspace.afterCheck(run)),
       stage(run, "verify_failed", () => warnOfWrongCopy(run, script)),
     );
   },
 };
 
-async function* check(run: Run, script: string, attempts: number): AsyncGenerator<TaskEvent | Rejection> {
-  const failedSetup = yield* setUpAgain(run, `setup-${attempts}.log`);
-  if (isHalted(run.task.state)) return;
-  if (failedSetup) return yield* setupVerdict(run, failedSetup, attempts);
-  yield log(`verify: ${script}`);
-  const result = yield* resultOf<CheckResult>(runCheck(run, script, { log: `verify-${attempts}.log` }));
-  if (result) yield* verdict(run, script, result, attempts);
-}
+const check = (run: Run, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
+  concat([log(`verify: ${script}`)], runCheck(run, script, { log: `verify-${attempts}.log` })).pipe(
+    concatMap((event) => (event.type === "shell_result" ? verdict(run, script, event, attempts) : [event])),
+  );
+
+const setUpAndCheck = (run: Run, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
+  defer(() => {
+    let failure: ShellResult | undefined;
+    async function* setUp(): AsyncGenerator<TaskEvent> {
+      failure = yield* setUpAgain(run, `setup-${attempts}.log`);
+    }
+    return concat(
+      setUp(),
+      stage<TaskEvent | Rejection>(run, "verify_failed", () =>
+        failure ? setupVerdict(run, failure, attempts) : check(run, script, attempts),
+      ),
+    );
+  });
 
 const setupVerdict = (
   { task }: Run,

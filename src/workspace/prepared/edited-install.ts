@@ -12,9 +12,9 @@ const CACHED = /\/(\.cache|\.vite|\.tmp|__pycache__)\//;
 /** The files of installed packages in a slot that have changed or gone since `setup` made them. */
 export async function editedInstall(root: string): Promise<string[]> {
   const text = await readFile(slotFile(root, "made"), "utf8").catch(() => undefined);
-  const { made = [] } = JSON.parse(text ?? "{}") as { made?: Made };
+  const { made } = JSON.parse(text ?? "{}") as { made?: Made };
   const edited = await inSlices(
-    made.filter(([path]) => INSTALLED.test(path) && !CACHED.test(path)),
+    (made?.stamps ?? []).filter(([path]) => INSTALLED.test(path) && !CACHED.test(path)),
     ([path, stamp]) => {
       const stat = statOf(join(root, path));
       return stat && stampOf(stat) === stamp ? [] : [path];
