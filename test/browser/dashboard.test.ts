@@ -1,34 +1,13 @@
 import { expect } from "chai";
 import { request } from "node:http";
-import { launchBrowser } from "../support/browser.js";
-import { acts, agent, model, script, withWorld, world } from "../support/each.js";
+import { detail, page, server, url, withDashboard } from "../support/dashboard.js";
+import { agent, model, script, world } from "../support/each.js";
 import { ask, bash, gate, heard, say } from "../support/model.js";
 import { until } from "../support/until.js";
 
 describe("the dashboard, in Chromium", () => {
-  let browser, page, server, url, problems;
-  before(async function () {
-    this.timeout(900_000);
-    browser = await launchBrowser();
-  });
-  after(() => browser?.close());
-  afterEach(async () => {
-    await page.close();
-    expect(problems).to.eql([]);
-  });
-  withWorld({ ownDaemon: true, prepare: () => world.repo() });
-  beforeEach(async () => {
-    server = world.start(["dashboard", "--no-open"]);
-    url = (await until(() => server.stdout)).trim();
-    problems = [];
-    page = await browser.newPage({ viewport: { width: 1300, height: 900 } });
-    page.on("pageerror", (error) => problems.push(error.message));
-    page.on("console", (message) => /Content Security/.test(message.text()) && problems.push(message.text()));
-    page.on("request", (sent) => sent.url().startsWith(url) || problems.push(`loaded ${sent.url()}`));
-    await page.goto(url);
-  });
+  withDashboard();
 
-  const detail = () => page.getByRole("article");
   const open = (task_id) => page.locator(`[data-task="${task_id}"]`).last().click();
   const button = (name) => page.getByRole("button", { name, exact: true });
 
@@ -184,31 +163,5 @@ describe("the dashboard, in Chromium", () => {
       .to.equal(other.stdout.trim())
       .and.not.include(opened);
     expect((await fetch(opened)).status).to.equal(401);
-  });
-
-  it("copes with 1,000 tasks", async function () {
-    this.timeout(600_000);
-    const quick = world.write(
-      `${world.root}/quick`,
-      `#!/bin/sh\nread prompt\necho '{"type":"result","subtype":"success","result":"ok","total_cost_usd":0.01}'\n`,
-      0o755,
-    );
-    const busy = await world.connect({
-      env: { CLAUDE_ORCHESTRATOR_CLAUDE: quick },
-      cwd: world.mkdir(`${world.root}/busy`),
-    });
-    for (let batch = 0; batch < 10; batch++)
-      await busy.call("dispatch_parallel", {
-        tasks: Array.from({ length: 100 }, (_, n) => ({ prompt: acts(), name: `job ${batch * 100 + n}.` })),
-      });
-    await page.getByText("0 running · 0 queued · 1000 in all").waitFor({ timeout: 300_000 });
-    await page.getByText("1000 tasks · $10.00").waitFor();
-    expect(await page.locator(".row").count()).to.equal(25);
-    await page.getByRole("button", { name: "Show more" }).click();
-    await page.locator(".row").nth(224).waitFor();
-    await page.getByLabel("Filter tasks").fill("job 7.");
-    await page.getByText("1 task · ").waitFor();
-    await page.locator(".row").click();
-    await detail().getByText("ok", { exact: true }).waitFor();
   });
 });
