@@ -66,7 +66,7 @@ async function tryOut({ installed, locate, source, addition, test, newTest, depe
   expect(code, stdout + stderr).to.equal(0);
   expect(stdout).to.include(": 1 test");
 
-  const change = async (more = "true") => {
+  const change = async (more = "true", editsInstall = false) => {
     const edit = `echo '${addition}' >> ${source}; sed 's/\\.value/.other/; s/VALUE/OTHER/' ${test} > ${newTest}`;
     const command = `${note("folders")}; ${note("found", locate)}; ${edit}; ${more}`;
     const task = completed(await agent.run(running(command)));
@@ -75,14 +75,15 @@ async function tryOut({ installed, locate, source, addition, test, newTest, depe
       [source, newTest].sort(),
     ]);
     expect(task.verification.proof).to.equal("proved");
-    expect(warningsIn(task)).not.to.match(/own copy|setup|left out/);
+    expect(warningsIn(task)).not.to.match(/own copy|left out/);
+    expect(warningsIn(task).includes("setup"), warningsIn(task)).to.equal(editsInstall);
     expect(noted("found").at(-1)).to.equal(`${noted("folders").at(-1)}/${source}`);
     const isReused = (await agent.logs(task.task_id)).join("\n").includes("reused a prepared");
     await discard(task);
     return isReused;
   };
   await change();
-  expect(await change(`echo >> ${dependency}`), "reused").to.equal(true);
+  expect(await change(`echo >> ${dependency}`, true), "reused").to.equal(true);
   expect(await change(`cmp ${dependency} ${world.path(dependency)}`), "reused").to.equal(false);
   expect(filesIn(world.path(installed))).to.equal(users);
 }
