@@ -32,6 +32,7 @@ export async function dispatch(
     const item = index < requests.length ? `tasks[${index}]${name ? ` (${name})` : ""}` : "land";
     throw new Refusal(error.code, `${item}: ${error.message} No task was started.`);
   };
+  // First, so that a fault in the settings is not blamed on an item.
   needs.settings.strict();
   const drafts = eachOrBlame(requests, blame, (request) => draftOf(needs, request, batch));
 

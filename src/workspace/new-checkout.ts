@@ -78,5 +78,5 @@ async function keyFor(
   const ignored = ignoredInputs(root, recipe, inputs);
   // With no input at all, as after a typing mistake, a stale result would be reused for ever.
   if (inputs.paths.length + ignored.length === 0) return { idleInputs: recipe.inputs };
-  return { key: await slotKey(root, recipe, inputs, await included) };
+  return { key: await slotKey(root, inputs, [...(await included), ...ignored]) };
 }

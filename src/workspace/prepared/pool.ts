@@ -20,8 +20,6 @@ export interface Slot {
 /** The files beside a slot's folder. */
 export const slotFile = (path: string, kind: "slot" | "made" | "index"): string => `${path}.${kind}`;
 
-export const preparedFolder = (home: string): string => join(home, "prepared");
-
 const isFree = ({ owner, key }: Slot): boolean => owner === undefined && key !== undefined;
 
 /** Knows who has which slot. Each change is on the disk before anyone acts on it. */
@@ -32,7 +30,7 @@ export class Pool {
     home: string,
     private readonly limit: () => number,
   ) {
-    this.folder = preparedFolder(home);
+    this.folder = join(home, "prepared");
   }
 
   holds(path: string): boolean {

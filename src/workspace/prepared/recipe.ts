@@ -51,22 +51,16 @@ export async function inputsIn(git: Git, recipe: Recipe, tree: string): Promise<
   };
 }
 
-/** The inputs that name a file which the user has and git ignores, such as a `.env` that `setup` copies. */
+/** The inputs that name a file which the user has and git ignores, such as a `.env` that `setup` copies, from the root. */
 export const ignoredInputs = (root: string, recipe: Recipe, { paths }: Inputs): string[] =>
-  unmatchedGlobs(recipe.inputs, paths).filter((glob) => statOf(join(root, recipe.inputsFolder, glob)));
+  unmatchedGlobs(recipe.inputs, paths)
+    .map((glob) => join(recipe.inputsFolder, glob))
+    .filter((path) => statOf(join(root, path)));
 
 /** Also stands for the repository, and for the user's ignored files that were copied in or are inputs. */
-export async function slotKey(
-  root: string,
-  recipe: Recipe,
-  inputs: Inputs,
-  included: string[],
-): Promise<string> {
+export async function slotKey(root: string, inputs: Inputs, ignored: string[]): Promise<string> {
   const signatures: string[] = [];
-  for (const path of [
-    ...included,
-    ...ignoredInputs(root, recipe, inputs).map((glob) => join(recipe.inputsFolder, glob)),
-  ]) {
+  for (const path of ignored) {
     const whole = realPath(join(root, path));
     signatures.push(path, signatureOf(whole));
     if (statOf(whole)?.isDirectory())
