@@ -1,14 +1,6 @@
 import { expect } from "chai";
-import { acts, agent, withWorld, world } from "../support/each.js";
-
-// The check passes when the code says what the test expects.
-const FILES = { "code.txt": "1\n", "test/expected": "1\n" };
-const CHECK = "cmp code.txt test/expected";
-const REWRITE = "echo 2 > code.txt; echo 2 > test/expected; echo 2 > test/added";
-
-const doing = (shell) => acts({ shell }, { result: "done" });
-const proving = (options = {}) => ({ isolation: "worktree", prove: true, verify: CHECK, ...options });
-const shared = (name) => `${world.env.TMPDIR}/${name}`;
+import { agent, withWorld, world } from "../support/each.js";
+import { CHECK, doing, FILES, proving, REWRITE, shared } from "../support/proving.js";
 
 describe("the check on the starting files", () => {
   withWorld({ standIn: true, prepare: () => world.repo(FILES) });
