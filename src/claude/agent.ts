@@ -1,20 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { concat, concatMap, defer, EMPTY, filter, type Observable, of } from "rxjs";
+import { concat, concatMap, defer, EMPTY, filter, of, type Observable } from "rxjs";
 import { replaceWhole } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
 import { deferAsync } from "../task/defer-async.js";
 import type { Judgement, TaskEvent } from "../task/events.js";
-import { type Failure, Refusal } from "../task/failure.js";
+import { Refusal, type Failure } from "../task/failure.js";
 import type { TaskView } from "../task/live-task.js";
 import { budgetLeft, directoryOf, isHalted, turnsLeft } from "../task/state.js";
+import type { UsageLimit } from "./billing.js";
+import type { Overage } from "./cli-event.js";
 import type { Outgoing } from "./exchange.js";
 import { goalCommand, isGoalActive, judgementOf, readGoalNotes } from "./goal.js";
 import { asPlainText } from "./input-lines.js";
-import { type Launch, RENEW_FLAG } from "./launch.js";
+import { RENEW_FLAG, type Launch } from "./launch.js";
 import type { Outcome } from "./outcome.js";
 import { parentInstructions } from "./parent-instructions.js";
-import { type ProcessControls, runClaude } from "./run-claude.js";
+import { runClaude, type ProcessControls } from "./run-claude.js";
 
 /** One message to the subagent, and all the work that it causes. */
 export interface Invocation {
@@ -34,11 +36,13 @@ export interface Invocation {
 export interface AgentEnd {
   type: "agent_end";
   failure?: Failure;
-  usageLimit?: { resetsAt?: number };
+  usageLimit?: UsageLimit;
+  isOutage?: boolean;
   judgement?: Judgement;
 }
 
-export type Agent = (invocation: Invocation) => Observable<TaskEvent | AgentEnd>;
+export type AgentEvent = TaskEvent | Overage | AgentEnd;
+export type Agent = (invocation: Invocation) => Observable<AgentEvent>;
 
 export interface AgentContext extends Pick<ProcessControls, "marker" | "silenceLimits" | "onOutput"> {
   task: TaskView;
@@ -62,7 +66,7 @@ interface Attempt extends Pick<
 export const invokeClaude = (
   context: AgentContext,
   { session, parts, goal, rules, changesSystemPrompt, ready$ }: Invocation,
-): Observable<TaskEvent | AgentEnd> =>
+): Observable<AgentEvent> =>
   deferAsync(async () => {
     const notes = session && goal !== undefined ? await readGoalNotes(context.env, session.id) : undefined;
     const command = goal === undefined || isGoalActive(notes) ? undefined : goalCommand(goal);
@@ -79,7 +83,7 @@ export const invokeClaude = (
     });
   });
 
-function runAttempt(context: AgentContext, attempt: Attempt): Observable<TaskEvent | AgentEnd> {
+function runAttempt(context: AgentContext, attempt: Attempt): Observable<AgentEvent> {
   const { task } = context;
   if (isHalted(task.state)) return EMPTY;
   const process$ = runClaude(launchOf(context, attempt), {
@@ -159,14 +163,10 @@ const outgoing = (task: TaskView, parts: string[]): Observable<Outgoing> =>
     );
   });
 
-function afterExit(
-  context: AgentContext,
-  attempt: Attempt,
-  outcome: Outcome,
-): Observable<TaskEvent | AgentEnd> {
+function afterExit(context: AgentContext, attempt: Attempt, outcome: Outcome): Observable<AgentEvent> {
   const { state } = context.task;
   const { session, sessionCostUsd, inbox } = state;
-  const { failure, usageLimit } = outcome;
+  const { failure, usageLimit, isOutage } = outcome;
   if (isHalted(state)) return EMPTY;
   // A CLI that lacks the flag takes a changed system prompt without it.
   if (outcome.unknownFlag === RENEW_FLAG && attempt.renewSystemPrompt)
@@ -179,7 +179,7 @@ function afterExit(
     (!failure || failure.code === "gave_up" || outcome.aborted)
   )
     return runAttempt(context, { ...attempt, session, resume: true, sessionCostUsd, parts: [] });
-  if (failure) return of({ type: "agent_end", failure, usageLimit });
+  if (failure) return of({ type: "agent_end", failure, usageLimit, isOutage });
 
   const end = async (): Promise<AgentEnd> => {
     if (attempt.goal === undefined) return { type: "agent_end" };

@@ -1,5 +1,6 @@
 import type { TaskEvent, Turn } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
+import type { UsageLimit } from "./billing.js";
 
 /** A tool call that the CLI will not make until we allow it. */
 export interface ToolRequest {
@@ -13,12 +14,22 @@ export interface CliResult {
   type: "result";
   turn: Turn;
   failure?: Failure;
-  /** Set when a subscription's limit rejected it; `resetsAt` is in milliseconds. */
-  usageLimit?: { resetsAt?: number };
+  /** Set when a subscription's limit rejected it. */
+  usageLimit?: UsageLimit;
+  /** The API was overloaded or unreachable, which passes. */
+  isOutage: boolean;
   /** An interrupt ended it. */
   aborted: boolean;
   /** It only acknowledges that a background command has ended, and took no turn. */
   isNotice: boolean;
+}
+
+/** When the CLI is asked for its cost. */
+export type Occasion = "start" | "step" | "last";
+
+/** The plan's limit is reached, and the CLI works on for money. */
+export interface Overage extends UsageLimit {
+  type: "overage";
 }
 
 /** What a line of the CLI's output means to us: a task's event as it is, or a change to the protocol's state. */
@@ -33,5 +44,10 @@ export type CliEvent =
   | { type: "message_read"; id: string }
   | { type: "message_dropped"; id: string }
   | { type: "background_list"; commands: string[] }
+  | Overage
+  /** The model has answered once more, which cost something. */
+  | { type: "step" }
+  /** `isWhole`: no request to the model was under way. */
+  | { type: "reading"; occasion: Occasion; isRefused: boolean; isWhole: boolean }
   | { type: "goal_abandoned" }
   | { type: "compacted" };

@@ -1,16 +1,16 @@
 import { randomBytes } from "node:crypto";
 import {
+  log,
+  warning,
   type Decision,
   type InputRequest,
-  log,
   type Message,
   type TaskEvent,
-  warning,
 } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
 import { givingUp } from "../task/give-up.js";
 import { oneLine } from "../task/text.js";
-import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
+import type { CliEvent, CliResult, Overage, ToolRequest } from "./cli-event.js";
 import { describeTool } from "./describe-tool.js";
 import {
   asPlainText,
@@ -25,13 +25,16 @@ import {
 import type { Launch } from "./launch.js";
 import { WRITE_HOOK, writeOutside } from "./own-folder.js";
 import { decideToolRequest, isRestricted, QUESTION_TOOL } from "./permissions.js";
+import { afterAnswer, afterStep, usageLine, type Readings } from "./readings.js";
 import { unsupportedFeatures } from "./unsupported-features.js";
 
 export type Outgoing =
   /** The first message of a process, and the steering that is sent in it. */
   | { type: "opening"; id: string; parts: string[]; carries: Message[] }
   | { type: "steered"; message: Message }
-  | { type: "answered"; id: string; decision: Decision };
+  | { type: "answered"; id: string; decision: Decision }
+  /** It is about to be ended. */
+  | { type: "last_call" };
 
 /** The state of the stream-json protocol with one CLI process. */
 export interface Exchange {
@@ -51,12 +54,15 @@ export interface Exchange {
   goalAbandoned: boolean;
   /** It has given up, and read no steering since. Remarks that the CLI draws from it afterwards change nothing. */
   gaveUp?: Failure;
+  readings: Readings;
+  /** Set once it is about to be ended: what came of asking for its cost. */
+  lastReading?: "awaited" | "whole" | "short";
 }
 
 /** The exchange after one input, with the events and the lines for stdin that the input causes. */
 export interface Transition {
   exchange: Exchange;
-  events?: TaskEvent[];
+  events?: (TaskEvent | Overage)[];
   lines?: string[];
 }
 
@@ -71,6 +77,7 @@ export const NEW_EXCHANGE: Exchange = {
   turns: 0,
   compacted: false,
   goalAbandoned: false,
+  readings: "idle",
 };
 
 export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: Launch): Transition {
@@ -80,6 +87,7 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       const lines = [
         ...(launch.ownFolder ? [hooksLine(WRITE_HOOK)] : []),
         ...(isRestricted(launch) ? [listRulesLine()] : []),
+        ...(launch.resume ? [usageLine("start")] : []),
         userLine(id, parts),
       ];
       return { exchange: { ...exchange, carried: carries }, lines };
@@ -152,6 +160,16 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       // A goal or a Stop hook is sending it back to work. Unlike a kill, an interrupt still brings the cost.
       return { exchange: { ...exchange, gaveUp }, events: [input], lines: [interruptLine("gave-up")] };
     }
+    case "step": {
+      const { readings, lines } = afterStep(exchange.readings);
+      return { exchange: readings === exchange.readings ? exchange : { ...exchange, readings }, lines };
+    }
+    case "last_call":
+      return exchange.begun && exchange.open
+        ? { exchange: { ...exchange, lastReading: "awaited" }, lines: [usageLine("last")] }
+        : { exchange };
+    case "reading":
+      return onReading(exchange, input);
     case "goal_abandoned":
       return { exchange: { ...exchange, goalAbandoned: true } };
     case "compacted":
@@ -172,6 +190,24 @@ const deliveredEvents = (messages: Message[]): TaskEvent[] =>
 const backgroundEvents = (exchange: Exchange, commands: string[]): TaskEvent[] =>
   exchange.background.length + commands.length > 0 ? [{ type: "background", commands }] : [];
 
+function onReading(
+  exchange: Exchange,
+  { occasion, isRefused, isWhole }: Extract<CliEvent, { type: "reading" }>,
+): Transition {
+  if (occasion === "start") return { exchange };
+  if (occasion === "step") {
+    const { readings, lines } = afterAnswer(exchange.readings, isRefused);
+    return { exchange: { ...exchange, readings }, lines };
+  }
+  // An older CLI says its cost only in a result.
+  if (isRefused && exchange.busy) return { exchange, lines: [interruptLine("last")] };
+  return { exchange: { ...exchange, lastReading: isWhole || !exchange.busy ? "whole" : "short" } };
+}
+
+/** Whether a process that has exited may have spent more than it said. */
+export const isUnpriced = ({ begun, busy, result, lastReading }: Exchange): boolean =>
+  begun && lastReading !== "whole" && (busy || result?.turn.costUsd === undefined);
+
 function onResult(exchange: Exchange, result: CliResult): Transition {
   const isLastWord = !result.failure && exchange.unread.length === 0;
   const gaveUp = exchange.gaveUp ?? (isLastWord ? givingUp(result.turn.text) : undefined);
@@ -188,6 +224,7 @@ function onResult(exchange: Exchange, result: CliResult): Transition {
       open,
       background,
       turns: exchange.turns + result.turn.turns,
+      lastReading: exchange.lastReading && (result.turn.costUsd === undefined ? "short" : "whole"),
     },
     events: [
       { type: "turn", turn: result.turn },

@@ -12,7 +12,7 @@ export function userLine(id: string, parts: string[]): string {
 /** One space in front keeps the CLI from running it as a command. */
 export const asPlainText = (text: string): string => (text.startsWith("/") ? ` ${text}` : text);
 
-const controlLine = (id: string, subtype: string, fields: object = {}): string =>
+export const controlLine = (id: string, subtype: string, fields: object = {}): string =>
   line({ type: "control_request", request_id: id, request: { subtype, ...fields } });
 
 const responseLine = (id: string, response: object): string =>

@@ -1,6 +1,7 @@
 import type { Exit } from "../process/run-process.js";
 import { explain, type Failure } from "../task/failure.js";
 import { clipStart, oneLine } from "../task/text.js";
+import type { UsageLimit } from "./billing.js";
 import type { Exchange } from "./exchange.js";
 import type { Launch } from "./launch.js";
 import { INSTALL_HINT } from "./locate.js";
@@ -12,7 +13,8 @@ import { UPDATE_HINT } from "./version.js";
 export interface Outcome {
   type: "outcome";
   failure?: Failure;
-  usageLimit?: { resetsAt?: number };
+  usageLimit?: UsageLimit;
+  isOutage?: boolean;
   /** A flag that this CLI does not know. */
   unknownFlag?: string;
   /** Its last turn was interrupted, and no other followed. */
@@ -37,6 +39,7 @@ export function outcomeOf(
         }
       : failureOf(exchange, exit, silence, launch),
     usageLimit: exchange.gaveUp ? undefined : last?.usageLimit,
+    isOutage: !exchange.gaveUp && last?.isOutage,
     unknownFlag,
     aborted: last?.aborted ?? false,
     goalAbandoned: exchange.goalAbandoned,

@@ -2,6 +2,7 @@ import type { Denial } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
 import { addUsd } from "../task/spend.js";
 import { clip, oneLine } from "../task/text.js";
+import { limitIn } from "./billing.js";
 import type { CliResult } from "./cli-event.js";
 import { subjectOf } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, isObject, type Json } from "./json.js";
@@ -27,17 +28,20 @@ export function readResult(line: Json, context: ResultContext): CliResult {
   // A plain 429 is "rejected" too, but names no limit. Older CLIs have no `api_error`.
   const hitLimit =
     line["api_error"] === "usage_limit_reached" || context.rejection?.["rateLimitType"] !== undefined;
-  const resetsAt = asAmount(context.rejection?.["resetsAt"]);
+  const status = asAmount(line["api_error_status"]);
   const costUsd = costOf(line, context.totalBefore);
   return {
     type: "result",
     failure,
     aborted: asText(line["terminal_reason"])?.startsWith("aborted") ?? false,
     isNotice: asObject(line["origin"])["kind"] === "task-notification" && line["num_turns"] === 0 && !failure,
-    usageLimit:
-      failure?.code === "rate_limited" && hitLimit
-        ? { resetsAt: resetsAt && Math.min(resetsAt * 1000, 8e15) }
-        : undefined,
+    usageLimit: failure?.code === "rate_limited" && hitLimit ? limitIn(context.rejection) : undefined,
+    isOutage:
+      failure?.code === "api_error" &&
+      line["is_error"] === true &&
+      (status === undefined
+        ? /^(overloaded|server_error|unknown)$/.test(context.apiError ?? "")
+        : status >= 500 || status === 408),
     turn: {
       // An error's text belongs in its message, and must not replace the work's.
       text:

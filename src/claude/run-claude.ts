@@ -1,24 +1,29 @@
 import {
   BehaviorSubject,
   concatMap,
+  debounceTime,
   defer,
+  filter,
   ignoreElements,
   merge,
-  type Observable,
   ReplaySubject,
   Subject,
+  take,
   takeWhile,
   tap,
+  timer,
+  type Observable,
 } from "rxjs";
 import { commandFor } from "../process/executables.js";
 import { runProcess } from "../process/run-process.js";
 import { log, type TaskEvent } from "../task/events.js";
-import type { CliEvent } from "./cli-event.js";
-import { advance, NEW_EXCHANGE, type Outgoing } from "./exchange.js";
+import type { CliEvent, Overage } from "./cli-event.js";
+import { advance, isUnpriced, NEW_EXCHANGE, type Outgoing } from "./exchange.js";
 import { argsOf, environmentOf, type Launch } from "./launch.js";
-import { type Outcome, outcomeOf } from "./outcome.js";
-import { type SilenceLimits, type Silence, silence } from "./silence.js";
+import { outcomeOf, type Outcome } from "./outcome.js";
+import { silence, type Silence, type SilenceLimits } from "./silence.js";
 import { cliEvents } from "./stream.js";
+import { settingsFiles, withSettingsEnv } from "./user-settings.js";
 
 export interface ProcessControls {
   marker: string;
@@ -29,6 +34,11 @@ export interface ProcessControls {
   onOutput: () => void;
 }
 
+// A CLI that is well says its cost in a few milliseconds.
+const LAST_READING_MS = 1000;
+// A tool can start just before its request's cost is known, and then run for long.
+const LATE_READING_MS = 1000;
+
 const SILENCE_NOTES: Record<Silence, string> = {
   stalled: "no output for too long: ending the CLI",
   background: "a background command is still running, and quiet: ending it",
@@ -36,7 +46,10 @@ const SILENCE_NOTES: Record<Silence, string> = {
 };
 
 /** One CLI process from its start to its outcome, as a task's events. */
-export const runClaude = (launch: Launch, controls: ProcessControls): Observable<TaskEvent | Outcome> =>
+export const runClaude = (
+  launch: Launch,
+  controls: ProcessControls,
+): Observable<TaskEvent | Overage | Outcome> =>
   defer(() => {
     // These close the loop from the process's output back to its input.
     const exchange$ = new BehaviorSubject(NEW_EXCHANGE);
@@ -45,7 +58,9 @@ export const runClaude = (launch: Launch, controls: ProcessControls): Observable
     const end$ = new ReplaySubject<void>(1);
     let silenced: Silence | undefined;
 
-    const apply = (input: CliEvent | Outgoing): TaskEvent[] => {
+    const step$ = new Subject<CliEvent>();
+    const ending$ = new Subject<void>();
+    const apply = (input: CliEvent | Outgoing): (TaskEvent | Overage)[] => {
       const { exchange, events = [], lines = [] } = advance(exchange$.value, input, launch);
       lines.forEach((line) => stdin$.next(line));
       if (!exchange.open) stdin$.complete();
@@ -66,29 +81,43 @@ export const runClaude = (launch: Launch, controls: ProcessControls): Observable
         stdin$,
         end$,
       },
-      (stdout$) => cliEvents(stdout$.pipe(tap(onOutput)), launch),
+      (stdout$) =>
+        cliEvents(stdout$.pipe(tap(onOutput)), {
+          ...launch,
+          env: withSettingsEnv(launch.env, settingsFiles(launch.env, [launch.directory])),
+        }),
     );
     const silence$ = silence(exchange$, output$, controls.silenceLimits).pipe(
       concatMap((meaning): TaskEvent[] => {
         if (silenced) return [];
         silenced = meaning;
-        end$.next();
+        ending$.next();
         return [{ type: "listening", open: false }, log(SILENCE_NOTES[meaning])];
       }),
     );
 
+    const lastReading$ = merge(ending$, controls.halt$).pipe(
+      take(1),
+      concatMap(() => {
+        apply({ type: "last_call" });
+        const answered$ = exchange$.pipe(filter(({ lastReading }) => lastReading !== "awaited"));
+        return merge(answered$, timer(LAST_READING_MS)).pipe(take(1));
+      }),
+      tap(() => end$.next()),
+    );
     return merge(
       merge(process$, controls.outgoing$).pipe(
-        concatMap((input): (TaskEvent | Outcome)[] => {
+        concatMap((input): (TaskEvent | Overage | Outcome)[] => {
           if (input.type === "spawn") return [{ ...input, type: "spawned", role: "agent" }];
+          if (input.type === "step") step$.next(input);
           if (input.type !== "exit") return apply(input);
-          return [{ type: "exited" }, outcomeOf(exchange$.value, input, silenced, launch)];
+          return [
+            { type: "exited", isUnpriced: isUnpriced(exchange$.value) || undefined },
+            outcomeOf(exchange$.value, input, silenced, launch),
+          ];
         }),
       ),
       silence$,
-      controls.halt$.pipe(
-        tap(() => end$.next()),
-        ignoreElements(),
-      ),
+      merge(lastReading$, step$.pipe(debounceTime(LATE_READING_MS), tap(apply))).pipe(ignoreElements()),
     ).pipe(takeWhile((event) => event.type !== "outcome", true));
   });

@@ -1,8 +1,12 @@
-import { fail, log, warning } from "../task/events.js";
+import type { Environment } from "../process/marker.js";
+import { fail, log, warning, type Allowance, type Billing } from "../task/events.js";
 import { clip, oneLine, someOf } from "../task/text.js";
+import { allowanceInEvent, allowanceInUsage, billingOf, limitIn } from "./billing.js";
 import type { CliEvent } from "./cli-event.js";
 import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, type Json } from "./json.js";
+import { Meter } from "./meter.js";
+import { occasionOf } from "./readings.js";
 import { LOGIN_HINT, readResult } from "./result.js";
 import { failOnEndlessRefusals } from "./unsupported-features.js";
 import { CURRENT_CLI, isOlder } from "./version.js";
@@ -14,6 +18,7 @@ const EMPTY_REPLY =
 const NOTES_OF_UNREADABLE_LINES = 3;
 // How the CLI asks the model to go on after `max_tokens` or a dropped connection.
 const RESUME_REQUEST = /Resume directly/;
+const STEP: CliEvent = { type: "step" };
 const GOAL_FEEDBACK = "Stop hook feedback:\n";
 
 export interface StreamContext {
@@ -21,11 +26,16 @@ export interface StreamContext {
   goal?: string;
   /** The session's cost total before this process resumed it. */
   sessionCostUsd?: number;
+  env?: Environment;
 }
 
 /** Translates the lines of one process into events, remembering the little that spans lines. */
 export class Translator {
-  private total: number | undefined;
+  private readonly meter = new Meter();
+  private billing: Billing | undefined;
+  private allowance = "[]";
+  /** The tool calls under way, and whether each is a subagent, which asks the model meanwhile. */
+  private readonly calls = new Map<unknown, boolean>();
   private version = "";
   private usesApiKey = false;
   private apiError: string | undefined;
@@ -54,11 +64,8 @@ export class Translator {
         return this.system(line);
       case "result":
         return this.result(line);
-      case "rate_limit_event": {
-        const info = asObject(line["rate_limit_info"]);
-        this.rejection = info["status"] === "rejected" ? info : undefined;
-        return [];
-      }
+      case "rate_limit_event":
+        return this.limits(asObject(line["rate_limit_info"]));
       case "command_lifecycle": {
         const id = asText(line["command_uuid"]) ?? "";
         if (line["state"] === "started") return [{ type: "message_read", id }];
@@ -69,7 +76,7 @@ export class Translator {
       case "control_cancel_request":
         return [{ type: "request_cancelled", requestId: asText(line["request_id"]) ?? "" }];
       case "control_response":
-        return widenedRules(asObject(asObject(asObject(line["response"])["response"])["state"]));
+        return this.response(asObject(line["response"]));
       case "oversized_line":
         return [log("skipped an output line longer than 64 MB")];
       case "unreadable_line":
@@ -79,6 +86,42 @@ export class Translator {
       default:
         return [];
     }
+  }
+
+  private limits(info: Json): CliEvent[] {
+    const isOverage = info["isUsingOverage"] === true;
+    const wasOverage = this.billing === "overage";
+    this.rejection = info["status"] === "rejected" && !isOverage ? info : undefined;
+    if (isOverage) this.billing = "overage";
+    return [
+      ...this.allowanceEvents(allowanceInEvent(info)),
+      ...(isOverage && !wasOverage ? [{ type: "overage", ...limitIn(info) } as const] : []),
+    ];
+  }
+
+  private allowanceEvents(allowance: Allowance[]): CliEvent[] {
+    if (allowance.length === 0 || JSON.stringify(allowance) === this.allowance) return [];
+    this.allowance = JSON.stringify(allowance);
+    return [{ type: "allowance", allowance }];
+  }
+
+  private response(response: Json): CliEvent[] {
+    const answer = asObject(response["response"]);
+    const occasion = occasionOf(asText(response["request_id"]));
+    if (!occasion) return widenedRules(asObject(answer["state"]));
+    const total = asAmount(asObject(answer["session"])["total_cost_usd"]);
+    if (total !== undefined && occasion === "start") this.meter.startAt(total);
+    const costUsd = total === undefined ? 0 : this.meter.read(total, this.carried);
+    const isWhole = this.calls.size > 0 && ![...this.calls.values()].includes(true);
+    return [
+      ...(costUsd > 0 ? [{ type: "spent", costUsd, sessionCostUsd: total } as const] : []),
+      ...this.allowanceEvents(allowanceInUsage(answer)),
+      { type: "reading", occasion, isRefused: total === undefined, isWhole },
+    ];
+  }
+
+  private get carried(): number {
+    return isOlder(this.version, CURRENT_CLI) ? 0 : (this.context.sessionCostUsd ?? 0);
   }
 
   private assistant(line: Json): CliEvent[] {
@@ -100,7 +143,8 @@ export class Translator {
         const file = EDIT_TOOLS.includes(name) ? fileOf(input) : undefined;
         if (file && this.edits.size < 1000)
           this.edits.set(block["id"], clip(shortPath(file, this.context.directory), 4096));
-        events.push(log(prefix + describeTool(name, input, this.context.directory)));
+        if (this.calls.size < 1000) this.calls.set(block["id"], /^(Agent|Task|Workflow)$/.test(name));
+        events.push(log(prefix + describeTool(name, input, this.context.directory)), STEP);
       }
     }
     return events;
@@ -130,12 +174,14 @@ export class Translator {
         events.push(
           ...(prefixOf(line) ? [] : this.endOfWords(true)),
           this.feedback(text.slice(GOAL_FEEDBACK.length)),
+          STEP,
           ...failOnEndlessRefusals(this.version, ++this.refusals, text, this.context.goal !== undefined),
         );
       if (type !== "tool_result") continue;
       this.refusals = 0;
       const path = this.edits.get(call);
       this.edits.delete(call);
+      if (this.calls.delete(call)) events.push(STEP);
       if (failed === true)
         events.push(
           log(`${prefixOf(line)}failed: ${asText(output) ?? asText(asObjects(output)[0]?.["text"]) ?? ""}`),
@@ -186,7 +232,7 @@ export class Translator {
     const keySource = asText(line["apiKeySource"]);
     this.version = oneLine(asText(line["claude_code_version"]) ?? "", 40);
     this.usesApiKey = keySource === "ANTHROPIC_API_KEY";
-    const billing = keySource === undefined ? undefined : keySource === "none" ? "subscription" : "api_key";
+    const billing = (this.billing ??= billingOf(keySource, this.context.env ?? {}));
     const commands = Array.isArray(line["slash_commands"]) ? asTexts(line["slash_commands"]) : undefined;
     const init: CliEvent = { type: "init", version: this.version, tools: asTexts(line["tools"]), commands };
     if (!id || id === this.session) return [init];
@@ -206,16 +252,16 @@ export class Translator {
   }
 
   private result(line: Json): CliEvent[] {
-    const carried = isOlder(this.version, CURRENT_CLI) ? 0 : (this.context.sessionCostUsd ?? 0);
     const { apiError, rejection } = this;
     const result = readResult(line, {
       directory: this.context.directory,
       apiError,
       rejection,
-      totalBefore: this.total ?? carried,
+      totalBefore: this.meter.before(this.carried),
       cutText: this.cutText,
     });
-    this.total = result.turn.sessionCostUsd ?? this.total;
+    result.turn = this.meter.settle(result.turn);
+    this.calls.clear();
     const { text, turns, structuredOutput } = result.turn;
     const isEmpty = !result.failure && turns > 0 && !text?.trim() && structuredOutput === undefined;
     return [

@@ -36,6 +36,16 @@ function read(file: Omit<SettingsFile, "settings">): SettingsFile[] {
   }
 }
 
+/** The environment as the CLI sees it: the variables in its settings go over those that it is started with. */
+export const withSettingsEnv = (env: Environment, files: SettingsFile[]): Environment => ({
+  ...env,
+  ...Object.fromEntries(
+    files
+      .flatMap(({ settings }) => Object.entries(asObject(settings["env"])))
+      .map(([name, value]) => [name, String(value)]),
+  ),
+});
+
 /** The user's own rules of one kind, with paths that mean the same from any settings source. */
 export const userRules = (files: SettingsFile[], kind: "deny" | "ask"): string[] =>
   files.flatMap(({ base, settings }) =>

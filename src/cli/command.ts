@@ -93,6 +93,7 @@ const PLACEHOLDERS: Record<string, string> = {
   max_budget_usd: "usd",
   timeout_seconds: "n",
   verify_retries: "n",
+  api_retries: "n",
   working_directory: "dir",
   allowed_tools: "tools",
   isolation: "none|worktree",

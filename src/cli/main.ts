@@ -4,26 +4,27 @@ import { ownRelease } from "../wire/greeting.js";
 import { CliCommand, EXIT } from "./command.js";
 import { answer } from "./commands/answer.js";
 import { attach } from "./commands/attach.js";
+import { clean } from "./commands/clean.js";
 import { daemon } from "./commands/daemon.js";
 import { dashboard } from "./commands/dashboard.js";
 import { diff } from "./commands/diff.js";
 import { doctor } from "./commands/doctor.js";
-import { clean } from "./commands/clean.js";
 import { init } from "./commands/init.js";
-import { trust } from "./commands/trust.js";
 import { install, uninstall } from "./commands/install.js";
+import { land } from "./commands/land.js";
 import { list } from "./commands/list.js";
 import { logs } from "./commands/logs.js";
 import { merge } from "./commands/merge.js";
+import { report } from "./commands/report.js";
+import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { send } from "./commands/send.js";
 import { show } from "./commands/show.js";
 import { steer } from "./commands/steer.js";
 import { stop } from "./commands/stop.js";
+import { trust } from "./commands/trust.js";
 import { undo } from "./commands/undo.js";
 import { verify } from "./commands/verify.js";
-import { land } from "./commands/land.js";
-import { report } from "./commands/report.js";
 import { wait } from "./commands/wait.js";
 import { err, printJson, safe } from "./terminal.js";
 
@@ -39,6 +40,7 @@ const COMMANDS = [
   logs,
   wait,
   send,
+  resume,
   verify,
   steer,
   answer,

@@ -1,4 +1,4 @@
-import { dollars } from "../client/format.js";
+import { allowanceText, costText } from "../client/format.js";
 import type { Session } from "../client/session.js";
 import { plural, shellWord } from "../task/text.js";
 import type { Answers } from "../wire/answers.js";
@@ -31,6 +31,7 @@ const COLOURS = {
 const asCommand = (next: string, id: string): string =>
   next
     .replace("get_task_status, then answer_task", `answer ${id}`)
+    .replace("`claude-orchestrator resume` in a terminal, or send_instruction", "resume")
     .replace("send_instruction", `send ${id} "…"`)
     .replace("get_task_result", `show ${id}`)
     .replace("get_task_diff", `diff ${id}`)
@@ -44,14 +45,14 @@ const asCommand = (next: string, id: string): string =>
       (_all, name: string) => ` --branch ${shellWord(JSON.parse(name) as string)}`,
     );
 
-export function printReport({ tasks, cost_usd, omitted }: Report): void {
+export function printReport({ tasks, cost_usd, allowance, omitted }: Report): void {
   const rows = tasks.map((task) => [
     task.task_id,
     out.paint(COLOURS[task.state], task.state),
     fitWidth(safe(task.name ?? "–").replace(/\s/g, " "), 30),
     task.proof ?? "",
     task.files ? `${plural(task.files, "file")} +${task.added} -${task.removed}` : "",
-    task.cost_usd === undefined ? "" : dollars(task.cost_usd),
+    task.cost_usd === undefined && !task.unpriced ? "" : costText(task.cost_usd, task.unpriced),
     safe(task.project ?? ""),
   ]);
   for (const [index, line] of table(rows).entries()) {
@@ -61,5 +62,10 @@ export function printReport({ tasks, cost_usd, omitted }: Report): void {
     if (next) out.line(`    next: ${safe(asCommand(next, task_id))}`, "dim");
   }
   const older = omitted ? `; --since shows ${omitted} older` : "";
-  err.line(`${plural(tasks.length, "conversation")}, ${dollars(cost_usd)}${older}`, "dim");
+  const cost = costText(
+    cost_usd,
+    tasks.some(({ unpriced }) => unpriced),
+  );
+  err.line(`${plural(tasks.length, "conversation")}, ${cost}${older}`, "dim");
+  if (allowance) err.line(`Your plan has ${safe(allowanceText(allowance))}.`, "dim");
 }

@@ -1,9 +1,9 @@
-import { dollars, duration, escapeControls, PROOFS } from "../client/format.js";
-import { type Session, withSpilled } from "../client/session.js";
+import { costText, duration, escapeControls, PROOFS } from "../client/format.js";
+import { withSpilled, type Session } from "../client/session.js";
 import { plural, someOf } from "../task/text.js";
 import type { Answers, Request, TaskResult } from "../wire/answers.js";
 import { EXIT, type JsonFlag } from "./command.js";
-import { out, type Output, printJson, safe, statusColour } from "./terminal.js";
+import { out, printJson, safe, statusColour, type Output } from "./terminal.js";
 
 export const exitCodeOf = (status: string): number =>
   status === "completed" ? EXIT.ok : status === "needs_input" ? EXIT.needsInput : EXIT.failed;
@@ -45,7 +45,7 @@ export function printSummary(task: TaskResult, output: Output, fields: [string, 
     task.name && safe(task.name),
     output.paint(statusColour(task.status), task.status),
     task.time && duration(Object.values(task.time).reduce((sum, ms) => sum + ms)),
-    task.cost_usd !== undefined && dollars(task.cost_usd),
+    (task.cost_usd !== undefined || task.unpriced) && costText(task.cost_usd, task.unpriced),
     task.activity && safe(task.activity),
   ];
   output.line(headline.filter(Boolean).join("  "));

@@ -12,6 +12,15 @@ export const PROOFS: Record<string, string> = {
 export const dollars = (usd: number | undefined): string =>
   usd === undefined ? "–" : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
 
+/** A cost, marked if some of what was spent may be missing from it. */
+export const costText = (usd: number | undefined, isShort: unknown): string =>
+  !isShort ? dollars(usd) : usd ? `at least ${dollars(usd)}` : "unpriced";
+
+export const allowanceText = (allowance: { limit: string; left_percent: number }[]): string =>
+  allowance
+    .map(({ limit, left_percent }) => `${left_percent}% left of ${limit.replaceAll("_", " ")}`)
+    .join(", ");
+
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 60) return ms < 9950 ? `${(Math.max(0, ms) / 1000).toFixed(1)}s` : `${seconds}s`;

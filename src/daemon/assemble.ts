@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { filter, finalize } from "rxjs";
 import { accountOf } from "../claude/account.js";
-import { type Agent, invokeClaude } from "../claude/agent.js";
+import { invokeClaude, type Agent } from "../claude/agent.js";
 import { Git } from "../git/git.js";
-import { isSubagent } from "../operations/caller.js";
-import { type Client, identify } from "../operations/identify.js";
+import { isSubagent, ownCaller } from "../operations/caller.js";
+import { identify, type Client } from "../operations/identify.js";
 import { continueOnBase } from "../operations/land.js";
-import { type Operations, operationsFor } from "../operations/operations.js";
+import { operationsFor, type Operations } from "../operations/operations.js";
 import type { Ports } from "../operations/ports.js";
 import { CheckLock } from "../pipeline/check-lock.js";
 import { Prechecks } from "../pipeline/prechecks.js";
@@ -14,7 +14,7 @@ import { runLanding } from "../pipeline/run-landing.js";
 import { runTask } from "../pipeline/run-task.js";
 import type { Run, Stage } from "../pipeline/run.js";
 import { withLoginPath } from "../process/login-path.js";
-import { daemonPrefix, type Environment, MARKER_VARIABLE } from "../process/marker.js";
+import { daemonPrefix, MARKER_VARIABLE, type Environment } from "../process/marker.js";
 import { PortBlocks } from "../process/port-blocks.js";
 import { runShell, type Shell } from "../process/shell.js";
 import { Scheduler } from "../scheduler/scheduler.js";
@@ -121,15 +121,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       [CEILING_VARIABLE]: clientCeiling,
       CLAUDE_ORCHESTRATOR_CLAUDE: task.state.spec.cli,
     };
-    const caller = {
-      origin,
-      project,
-      env: asAsker,
-      cwd: project,
-      pid: process.pid,
-      isAnchored: true,
-      isSubagent: () => false,
-    };
+    const caller = ownCaller(origin, project, asAsker);
     return runLanding({
       ...run,
       plan,

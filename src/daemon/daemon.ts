@@ -13,11 +13,12 @@ import { daemonPrefix } from "../process/marker.js";
 import { startWatchdog } from "../process/watchdog.js";
 import { errnoOf, messageOf } from "../task/failure.js";
 import { plural } from "../task/text.js";
-import { type DaemonStatus, type Hello, ownRelease, type Release } from "../wire/greeting.js";
+import { ownRelease, type DaemonStatus, type Hello, type Release } from "../wire/greeting.js";
 import { socketPath } from "../wire/home.js";
 import { assemble, operationsOf } from "./assemble.js";
 import { Connection } from "./connection.js";
 import { logFile } from "./log-file.js";
+import { Notifier } from "./notifier.js";
 import { interruptRunning, recover } from "./recover.js";
 
 const TICK_MS = 500;
@@ -43,6 +44,7 @@ class Daemon {
   private listener: Listener | undefined;
   /** Set by `open`, which every client and timer waits for. */
   private ports!: Ports;
+  private notifier!: Notifier;
   private opened: Promise<void> | undefined;
   private stopWatchdog = (): void => undefined;
   private idleSince = performance.now();
@@ -78,6 +80,7 @@ class Daemon {
 
   private async open(): Promise<void> {
     this.ports = assemble(this.home, this.log, this.shutdown.signal);
+    this.notifier = new Notifier(this.ports, this.home);
     try {
       // A home inside a repository must not become part of its snapshots.
       writeFileSync(join(this.home, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 });
@@ -172,7 +175,8 @@ class Daemon {
   /** Nothing runs, nothing could, and no call is being answered. */
   private isIdle(): boolean {
     const { scheduler, worktrees, store } = this.ports;
-    const isBusy = scheduler.hasWork || worktrees.conversationLock.isBusy || store.isBehind;
+    const isBusy =
+      this.notifier.isBusy || scheduler.hasWork || worktrees.conversationLock.isBusy || store.isBehind;
     return !isBusy && [...this.connections].every(({ transport }) => transport.isIdle);
   }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Ports } from "../operations/ports.js";
 import { endProcesses } from "../process/end-strays.js";
 import { homePrefix } from "../process/marker.js";
-import { type TaskEvent, waitingOutLimit } from "../task/events.js";
+import { waitingOut, type TaskEvent } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
 
 // Clients should find interrupted tasks already ended, but not wait on a slow repository for that.
@@ -30,9 +30,9 @@ export async function recover({ store, scheduler, merges, worktrees }: Ports, ho
   worktrees.removeAllUnused(process.env);
 }
 
-function afterCrash({ ending, waiting, limitedUntil }: TaskState): TaskEvent | undefined {
+function afterCrash({ ending, waiting, pause }: TaskState): TaskEvent | undefined {
   if (ending || waiting) return undefined;
-  return limitedUntil === undefined ? INTERRUPTED : { type: "waiting", ...waitingOutLimit(limitedUntil) };
+  return pause ? { type: "waiting", ...waitingOut(pause) } : INTERRUPTED;
 }
 
 /** Ends what runs and leaves what waits, for the next daemon. */

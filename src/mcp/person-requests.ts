@@ -1,7 +1,7 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import * as z from "zod";
 import type { Operations } from "../operations/operations.js";
-import { CLEAN_METHOD, TRIAL_METHOD, TRUST_METHOD } from "../wire/resources.js";
+import { CLEAN_METHOD, RESUME_METHOD, TRIAL_METHOD, TRUST_METHOD } from "../wire/resources.js";
 
 const requestOf = <Method extends string, Params extends z.ZodRawShape>(
   method: Method,
@@ -12,6 +12,7 @@ const requestOf = <Method extends string, Params extends z.ZodRawShape>(
 const trustRequest = requestOf(TRUST_METHOD, { path: z.string(), digest: z.string() });
 const trialRequest = requestOf(TRIAL_METHOD, { directory: z.string() });
 const cleanRequest = requestOf(CLEAN_METHOD, {});
+const resumeRequest = requestOf(RESUME_METHOD, { task_ids: z.array(z.string()).max(1000) });
 
 /** What the terminal's commands ask beside the tools. An editor's connection has none of these. */
 export function servePerson(server: Server, operations: () => Promise<Operations>): void {
@@ -22,5 +23,8 @@ export function servePerson(server: Server, operations: () => Promise<Operations
   server.setRequestHandler(trialRequest, async ({ params }, { signal }) =>
     (await operations()).trial(params.directory, signal),
   );
+  server.setRequestHandler(resumeRequest, async ({ params }) => ({
+    ...(await (await operations()).resume(params.task_ids)),
+  }));
   server.setRequestHandler(cleanRequest, async () => ({ removed: await (await operations()).clean() }));
 }

@@ -8,7 +8,7 @@ import { activityOf, isOver, statusOf, suspectsIn, type TaskState } from "../tas
 import type { ReportState } from "../task/status.js";
 import { oneLine, someOf } from "../task/text.js";
 import type { Answers } from "../wire/answers.js";
-import { landingSummary, pushCommand } from "./views.js";
+import { isShort, landingSummary, pushCommand } from "./views.js";
 
 type ReportRow = Answers["get_report"]["tasks"][number];
 
@@ -24,7 +24,7 @@ export function reportRow(operations: Operations, entry: ReportEntry, withProjec
     kind: newest.kind === "landing" ? newest.kind : undefined,
     state,
     cost_usd: costs.length > 0 ? costs.reduce(addUsd) : undefined,
-    unpriced: rows.some(({ unpriced }) => unpriced) || undefined,
+    unpriced: rows.some(isShort) || undefined,
     project: withProject ? newest.project : undefined,
   };
   try {
@@ -79,7 +79,9 @@ function ofTask(
         error
           ? `${error.code}: ${output ? gistOf(output, WHY_LENGTH - 20) : error.message}`
           : `It was ${ending?.status}.`,
-        "send_instruction",
+        ending?.status === "interrupted"
+          ? "`claude-orchestrator resume` in a terminal, or send_instruction"
+          : "send_instruction",
       ];
     }
     case "look": {

@@ -14,6 +14,10 @@ const filled = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? li
 
 export const briefView = (state: TaskState): Brief => ({ task_id: state.spec.id, status: statusOf(state) });
 
+/** One that has only just begun has no figure yet, and misses nothing. */
+export const isShort = ({ unpriced, endedAt, costUsd }: TaskRow): true | undefined =>
+  endedAt === undefined && costUsd === undefined ? undefined : unpriced;
+
 const agentPid = ({ child }: TaskState): number | undefined =>
   child?.role === "agent" ? child.pid : undefined;
 
@@ -76,7 +80,10 @@ export function statusView({ state, row, continuedBy, ...task }: TaskSnapshot): 
         ? undefined
         : Math.max(0, now - Math.max(lastOutputAt, state.workingSince ?? 0)),
     resume_at: timeOf(state.waiting?.resumeAt),
+    cost_usd: state.costUsd,
+    unpriced: isShort(row),
     billing: state.billing,
+    allowance: state.allowance,
     resumed_from: spec.resumedFrom,
     continued_by: continuedBy,
     error: errorOf(state),
@@ -144,10 +151,11 @@ export function resultView({ state, row }: TaskSnapshot): TaskResult {
     note: state.spec.landing
       ? landingNote(state)
       : state.ending?.status === "interrupted"
-        ? "The daemon or the machine went down under it; send_instruction continues it."
+        ? "The daemon or the machine went down under it; send_instruction continues it, and `claude-orchestrator resume` all such tasks with their landing."
         : undefined,
     unmerged: isUnmerged(row),
     cost_usd: state.costUsd,
+    unpriced: row.unpriced,
     goal: goalOf(state),
     verification: state.verification,
     warnings: filled(state.warnings),
@@ -171,6 +179,7 @@ export const rowView = (row: TaskRow): ListedTask => ({
   summary: row.summary,
   created_at: new Date(row.createdAt).toISOString(),
   cost_usd: row.costUsd,
+  unpriced: isShort(row),
   error_code: row.errorCode,
   resumed_from: row.resumedFrom,
   unmerged: isUnmerged(row),

@@ -20,6 +20,17 @@ export interface Caller {
   isSubagent: () => boolean;
 }
 
+/** The daemon itself, acting for a project's client. */
+export const ownCaller = (origin: Origin, project: string, env: Environment): Caller => ({
+  origin,
+  project,
+  env,
+  cwd: project,
+  pid: process.pid,
+  isAnchored: true,
+  isSubagent: () => false,
+});
+
 /** Whether the client runs inside one of our own tasks, whose markers begin with the prefix. */
 export function isSubagent(
   store: TaskStore,

@@ -1,3 +1,4 @@
+import { allowance } from "./allowance.js";
 import { answer } from "./answer.js";
 import { attach } from "./attach.js";
 import type { Caller } from "./caller.js";
@@ -13,6 +14,7 @@ import { overview } from "./overview.js";
 import type { Ports } from "./ports.js";
 import { trust } from "./project-defaults.js";
 import { report } from "./report.js";
+import { resume } from "./resume.js";
 import { steer } from "./steer.js";
 import { stop } from "./stop.js";
 import { clean, trial } from "./trial.js";
@@ -38,7 +40,9 @@ const OPERATIONS = {
   merge,
   undoMerge,
   land,
+  resume,
   report,
+  allowance,
   trust,
   trial,
   clean,

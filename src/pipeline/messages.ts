@@ -17,7 +17,10 @@ const RESULT_LENGTH = 30_000;
 export function firstMessage(context: Context): AgentMessage {
   const { history, task } = context;
   if (task.state.session)
-    return nextMessage(task.state, "The usage limit has reset. Continue where you left off.");
+    return nextMessage(
+      task.state,
+      `${task.state.outages > 0 ? "The API was not available" : "The usage limit has reset"}. Continue where you left off.`,
+    );
   const earlier = history.earlier(task.state.spec).filter(({ usesModel }) => usesModel);
   const lastIndex = earlier.findLastIndex(({ session }) => session);
   const last = earlier[lastIndex];

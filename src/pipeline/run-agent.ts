@@ -1,12 +1,12 @@
-import { concat, concatMap, EMPTY, type ObservableInput, of } from "rxjs";
+import { concat, concatMap, EMPTY, of, type ObservableInput } from "rxjs";
 import type { AgentEnd } from "../claude/agent.js";
 import { fail, type TaskEvent } from "../task/events.js";
 import { onGoalVerdict } from "./goal-verdict.js";
-import { type AgentMessage, firstMessage, messageForLostSession, nextMessage } from "./messages.js";
+import { firstMessage, messageForLostSession, nextMessage, type AgentMessage } from "./messages.js";
+import { onOutage, onOverage, onUsageLimit } from "./pause.js";
 import { HONEST_WAY_OUT, rulesFor } from "./rules.js";
-import { type Stage, stage } from "./run.js";
+import { stage, type Stage } from "./run.js";
 import type { Work } from "./until-accepted.js";
-import { onUsageLimit } from "./usage-limit.js";
 
 /** For a task that only checks what is there. */
 export const noWork: Work = (_run, _feedback, ready$) => ready$;
@@ -20,14 +20,20 @@ export const runAgent: Work = (run, feedback, ready$) => {
       const changesSystemPrompt = run.history.changesSystemPrompt(spec);
       return run
         .agent({ ...message, goal, rules: rulesFor(run.task.state), changesSystemPrompt, ready$ })
-        .pipe(concatMap((event) => (event.type === "agent_end" ? onEnd(message, event) : [event])));
+        .pipe(
+          concatMap((event) => {
+            if (event.type === "overage") return onOverage(run, event);
+            return event.type === "agent_end" ? onEnd(message, event) : [event];
+          }),
+        );
     });
 
   const onEnd = (
     message: AgentMessage,
-    { failure, usageLimit, judgement }: AgentEnd,
+    { failure, usageLimit, isOutage, judgement }: AgentEnd,
   ): ObservableInput<TaskEvent> => {
-    if (usageLimit) return onUsageLimit(run, usageLimit.resetsAt);
+    if (usageLimit) return onUsageLimit(run, usageLimit);
+    if (failure && isOutage) return onOutage(run, failure);
     if (!failure)
       return concat(
         judgement ? onGoalVerdict(judgement) : EMPTY,

@@ -1,5 +1,5 @@
 import { catchError, concat, defer, EMPTY, of } from "rxjs";
-import { type TaskEvent, waitingOutLimit, warning } from "../task/events.js";
+import { waitingOut, warning, type Pause, type TaskEvent } from "../task/events.js";
 import { explain } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
 import { applyCeiling } from "./apply-ceiling.js";
@@ -12,7 +12,7 @@ import { workspaceIntact } from "./checks/workspace-intact.js";
 import { withDeadline } from "./deadline.js";
 import { precheck } from "./proof/precheck.js";
 import { noWork, runAgent } from "./run-agent.js";
-import { type Run, type Stage, stage } from "./run.js";
+import { stage, type Run, type Stage } from "./run.js";
 import { untilAccepted } from "./until-accepted.js";
 import { warnIfUnchanged } from "./warn-if-unchanged.js";
 
@@ -39,14 +39,13 @@ export const start = ({ task }: Pick<Run, "task">): Stage =>
 
 const prepare = (run: Run): Stage => stage(run, "setup_failed", () => run.workspace.prepare(run));
 
-/** It stopped for a usage limit, and goes back to the queue. */
-const resumeAtOf = ({ ending, limitedUntil }: TaskState): number | undefined =>
-  ending ? undefined : limitedUntil;
+/** It stopped for a usage limit or an outage, and goes back to the queue. */
+const pauseOf = ({ ending, pause }: TaskState): Pause | undefined => (ending ? undefined : pause);
 
 /** Records what the task changed, however it ended. Unlike other stages it runs after a stop or a crash too. */
 const settle = (run: Run): Stage =>
   defer(() =>
-    resumeAtOf(run.task.state) === undefined
+    pauseOf(run.task.state) === undefined
       ? concat(
           reportProtected(run),
           defer(() => run.workspace.settle(run)),
@@ -56,7 +55,7 @@ const settle = (run: Run): Stage =>
 
 export const conclude = ({ task }: Pick<Run, "task">): Stage =>
   defer((): TaskEvent[] => {
-    const resumeAt = resumeAtOf(task.state);
-    if (resumeAt !== undefined) return [{ type: "waiting", ...waitingOutLimit(resumeAt) }];
+    const pause = pauseOf(task.state);
+    if (pause) return [{ type: "waiting", ...waitingOut(pause) }];
     return [{ type: "ended", ...(task.state.ending ?? { status: "completed" }) }];
   });

@@ -1,7 +1,7 @@
 import type { Settings } from "../settings/settings.js";
 import type { Catalogue } from "../task/catalogue.js";
 import { waitForOthers, waitForPlan } from "../task/dependencies.js";
-import { type TaskSpec, type Waiting, waitingOutLimit } from "../task/events.js";
+import { waitingOut, type TaskSpec, type Waiting } from "../task/events.js";
 import { dayOf } from "../task/spend.js";
 import type { TaskState } from "../task/state.js";
 
@@ -50,7 +50,7 @@ export const spentBudget = (
 
 /** Who runs next, and what the others wait for. `settings` is an error while the file has a fault. */
 export function plan({ live, rows, served }: Tasks, settings: Settings | Error, now: number): Plan {
-  const limits = usageLimits(live, now);
+  const paused = live.filter(({ state }) => (state.pause?.resumeAt ?? 0) > now);
   const forAll = obstacleToAll(rows, settings, now);
   const waiting = new Map<string, Waiting>();
   const ready: TaskSpec[] = [];
@@ -62,7 +62,7 @@ export function plan({ live, rows, served }: Tasks, settings: Settings | Error, 
   for (const task of live.filter(({ run, state }) => !run && !state.ending)) {
     const { id, landing, project } = task.state.spec;
     const obstacle =
-      obstacleTo(task, rows, limits) ??
+      obstacleTo(task, rows, paused) ??
       (task.state.spec.kind && !(settings instanceof Error) ? undefined : forAll);
     if (obstacle) waiting.set(id, obstacle);
     else if (!landing) ready.push(task.state.spec);
@@ -81,7 +81,7 @@ export function plan({ live, rows, served }: Tasks, settings: Settings | Error, 
     land,
     served: chosen.served,
     waiting,
-    validUntil: Math.min(...limits.values()),
+    validUntil: Math.min(...paused.flatMap(({ state }) => state.pause?.resumeAt ?? [])),
   };
 }
 
@@ -91,22 +91,18 @@ function obstacleToAll(rows: Catalogue, settings: Settings | Error, now: number)
   return spent ? queued(`waiting for tomorrow: ${spent}`) : undefined;
 }
 
-/** When each account's usage limit resets, by what its tasks were told. */
-function usageLimits(live: Candidate[], now: number): Map<string, number> {
-  const limits = new Map<string, number>();
-  for (const {
-    account,
-    state: { limitedUntil = 0 },
-  } of live)
-    if (account && limitedUntil > (limits.get(account) ?? now)) limits.set(account, limitedUntil);
-  return limits;
+/** Whether what one task was told holds for another too. */
+function isHeldBy(task: Candidate, other: Candidate): boolean {
+  const { model, isOutage } = other.state.pause ?? {};
+  if (task === other) return true;
+  if (isOutage || task.account !== other.account) return false;
+  const [own, theirs] = [task.state.spec.options.model, other.state.spec.options.model];
+  // A task whose model is not known starts, and at worst is rejected at no cost.
+  return model === undefined || own === theirs || (own?.toLowerCase().includes(model) ?? false);
 }
 
-function obstacleTo(
-  { state, account, isAttached }: Candidate,
-  rows: Catalogue,
-  limits: Map<string, number>,
-): Waiting | undefined {
+function obstacleTo(task: Candidate, rows: Catalogue, paused: Candidate[]): Waiting | undefined {
+  const { state, account, isAttached } = task;
   const { id, conversation, options, resumedFrom } = state.spec;
   const others = state.spec.landing
     ? waitForPlan(rows, state.spec.landing.tasks)
@@ -117,8 +113,10 @@ function obstacleTo(
   if (earlier && earlier.id !== id) return queued(`waiting for ${earlier.id} to end`);
   if (isAttached) return queued("waiting for the person who attached to this conversation");
   // A task with no model draws on no limit.
-  const resumeAt = state.spec.kind ? undefined : limits.get(account);
-  return resumeAt === undefined ? undefined : waitingOutLimit(resumeAt);
+  const [longest] = (state.spec.kind ? [] : paused)
+    .flatMap((other) => (isHeldBy(task, other) && other.state.pause) || [])
+    .sort((a, b) => b.resumeAt - a.resumeAt);
+  return longest && waitingOut(longest);
 }
 
 /** Each free slot goes to the oldest ready task of the project that was served longest ago. */

@@ -98,6 +98,10 @@ export class Scheduler {
     this.input$.next();
   }
 
+  environmentOf(id: string): Environment | undefined {
+    return this.clients.get(id)?.env;
+  }
+
   /** The project's tasks that were recovered from disk, and so have no environment. */
   orphansOf(project: string): LiveTask[] {
     return [...this.ports.store.live.values()].filter(

@@ -1,6 +1,6 @@
 import type { Observable } from "rxjs";
 import * as z from "zod";
-import { PERMISSIONS, taskOptions } from "../task/options.js";
+import { PERMISSIONS, shellScript, taskOptions } from "../task/options.js";
 
 export const settingsSchema = z.strictObject({
   max_concurrent: z.int().positive().default(8),
@@ -10,6 +10,8 @@ export const settingsSchema = z.strictObject({
   kept_worktrees: z.int().min(0).default(8),
   daily_budget_usd: z.number().min(0).optional(),
   wait_out_limits: z.boolean().default(true),
+  allow_overage: z.boolean().default(true),
+  notify: shellScript.optional(),
   idle_exit_seconds: z.number().min(0).default(600),
   max_permission: z.enum(PERMISSIONS).default("full"),
   defaults: taskOptions.default({}),

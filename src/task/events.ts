@@ -98,6 +98,24 @@ export interface Turn {
   structuredOutput?: unknown;
 }
 
+export type Billing = "api_key" | "subscription" | "overage" | "provider";
+
+/** What is left of one of a subscription's limits. */
+export interface Allowance {
+  limit: string;
+  left_percent: number;
+  resets_at?: string;
+}
+
+/** Why a task goes back to the queue, and until when. With no more than that, it is a limit on all of its account. */
+export interface Pause {
+  resumeAt: number;
+  /** The limit holds only for this family of models. */
+  model?: string;
+  /** The API failed, which holds up no other task. */
+  isOutage?: true;
+}
+
 export interface Judgement {
   verdict: "pending" | "met" | "not_met" | "impossible" | "unknown";
   reason?: string;
@@ -238,8 +256,11 @@ export type TaskEvent =
   | { type: "guarded"; files: Fingerprints; userFiles?: Fingerprints }
   | { type: "violated"; files: Fingerprints }
   | { type: "spawned"; role: "agent" | "command"; pid: number; identity?: string }
-  | { type: "exited" }
-  | { type: "session"; id: string; billing?: "api_key" | "subscription" }
+  | { type: "exited"; isUnpriced?: true }
+  | { type: "spent"; costUsd: number; sessionCostUsd?: number }
+  | { type: "billed"; billing: Billing }
+  | { type: "allowance"; allowance: Allowance[] }
+  | { type: "session"; id: string; billing?: Billing }
   | { type: "log"; text: string }
   | { type: "text"; text: string }
   | { type: "warning"; text: string }
@@ -258,7 +279,7 @@ export type TaskEvent =
   | { type: "prechecked"; outcome: CheckOutcome }
   | { type: "verified"; verification: Verification; tests?: TestCount }
   | { type: "stale" }
-  | { type: "limited"; resumeAt: number }
+  | ({ type: "limited" } & Pause)
   | ({ type: "ending" } & Ending)
   | { type: "changed"; files: string[]; lines?: LineCount; fault?: string }
   | ({ type: "ended" } & Ending)
@@ -289,8 +310,12 @@ export const fail = (code: ErrorCode, message: string): TaskEvent => ({
 
 export const warning = (text: string): TaskEvent => ({ type: "warning", text });
 
-export const waitingOutLimit = (resumeAt: number): Waiting => ({
+export const waitingOut = ({ resumeAt, model, isOutage }: Pause): Waiting => ({
   status: "queued",
-  activity: "waiting for the usage limit to reset",
+  activity: isOutage
+    ? "waiting to try the API again (api_retries)"
+    : model
+      ? `waiting for the weekly limit of ${model} to reset; with another model it would run now`
+      : "waiting for the usage limit to reset",
   resumeAt,
 });

@@ -21,6 +21,7 @@ const argument = z
   .string()
   .refine(fitsArgument, TOO_LONG)
   .refine((text) => !text.includes("\0"), "holds a NUL character");
+export const shellScript = argument;
 const filled = argument.refine((text) => text.trim() !== "", "is empty");
 const toolRule = filled.refine(
   (rule) => /^[A-Za-z][\w.*-]*(\(.+\))?$/s.test(rule),
@@ -37,6 +38,13 @@ export const taskOptions = z
     effort: z.enum(["low", "medium", "high", "xhigh", "max"]).describe("How hard the model thinks"),
     max_turns: z.int().positive().describe("Fails after this many model turns"),
     max_budget_usd: z.number().positive().describe("Fails once it has cost this much"),
+    api_retries: z
+      .int()
+      .min(0)
+      .max(100)
+      .describe(
+        "Times it is queued again, after growing waits, if the API is overloaded or unreachable. Default 0",
+      ),
     working_directory: filled.describe("Default: the project root"),
     allowed_tools: z
       .array(toolRule)

@@ -22,6 +22,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
     workedMs: 0,
     time: {},
     limitHits: 0,
+    outages: 0,
     agentRan: false,
     logCount: 0,
     earlierTexts: [],
@@ -62,11 +63,12 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         ...leaveSlot(state, event.at),
         waiting: { status: event.status, activity: event.activity, resumeAt: event.resumeAt },
         listening: true,
+        ...withoutChild(state),
       };
     case "started":
       return {
         waiting: undefined,
-        limitedUntil: undefined,
+        pause: undefined,
         startedAt: state.startedAt ?? event.at,
         runningSince: event.at,
         workingSince: event.at,
@@ -102,9 +104,24 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         ...(event.role === "agent" && { agentRan: true, isFinished: false, violated: undefined }),
       };
     case "exited":
-      return { ...withRequests(state, [], event.at), child: undefined, background: [] };
+      return {
+        ...withRequests(state, [], event.at),
+        child: undefined,
+        background: [],
+        isCostShort: state.isCostShort ?? event.isUnpriced,
+      };
+    case "spent":
+      return withCost(state, event, event.at);
+    case "billed":
+      return { billing: event.billing };
+    case "allowance": {
+      const named = event.allowance.map(({ limit }) => limit);
+      const others = state.allowance?.filter(({ limit }) => !named.includes(limit)) ?? [];
+      return { allowance: [...event.allowance, ...others] };
+    }
     case "session":
-      return { session: event.id, billing: event.billing };
+      // Money that was spent stays spent once the limit has reset.
+      return { session: event.id, billing: state.billing === "overage" ? "overage" : event.billing };
     case "log":
       return { logCount: event.n ?? state.logCount + 1, lastLog: event.text };
     case "text":
@@ -145,7 +162,10 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "verified":
       return { verification: event.verification, tests: event.tests };
     case "limited":
-      return { limitedUntil: event.resumeAt, limitHits: state.limitHits + 1 };
+      return {
+        pause: { resumeAt: event.resumeAt, model: event.model, isOutage: event.isOutage },
+        ...(event.isOutage ? { outages: state.outages + 1 } : { limitHits: state.limitHits + 1 }),
+      };
     case "ending":
       if (state.ending) return {};
       // A daemon that died did so near the last event, not when its successor noticed.
@@ -162,7 +182,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         endedAt: event.at,
         waiting: undefined,
         listening: false,
-        child: undefined,
+        ...withoutChild(state),
         judgement: state.judgement?.verdict === "pending" ? NEVER_JUDGED : state.judgement,
       };
     case "reported":
@@ -215,6 +235,12 @@ function withoutMerge(
   };
 }
 
+/** A CLI whose exit was never seen went down with its daemon, and with it the cost of its last request. */
+const withoutChild = ({ child, isCostShort }: TaskState): Partial<TaskState> => ({
+  child: undefined,
+  isCostShort: child?.role === "agent" || isCostShort,
+});
+
 const leaveSlot = (state: TaskState, at: number): Partial<TaskState> => ({
   ranMs: state.ranMs + since(state.runningSince, at),
   runningSince: undefined,
@@ -241,15 +267,23 @@ function withText(
   return { text: next, isFinalText: isFinal, earlierTexts: kept };
 }
 
-function withTurn(state: TaskState, turn: Turn, at: number): Partial<TaskState> {
+function withCost(
+  state: TaskState,
+  { costUsd, sessionCostUsd }: Pick<Turn, "costUsd" | "sessionCostUsd">,
+  at: number,
+): Partial<TaskState> {
   const day = dayOf(at);
   return {
+    costUsd: costUsd === undefined ? state.costUsd : addUsd(state.costUsd ?? 0, costUsd),
+    spend: costUsd ? { ...state.spend, [day]: addUsd(state.spend[day] ?? 0, costUsd) } : state.spend,
+    sessionCostUsd: sessionCostUsd ?? state.sessionCostUsd,
+  };
+}
+
+function withTurn(state: TaskState, turn: Turn, at: number): Partial<TaskState> {
+  return {
     ...(turn.text !== undefined && withText(state, turn.text, true)),
-    costUsd: turn.costUsd === undefined ? state.costUsd : addUsd(state.costUsd ?? 0, turn.costUsd),
-    spend: turn.costUsd
-      ? { ...state.spend, [day]: addUsd(state.spend[day] ?? 0, turn.costUsd) }
-      : state.spend,
-    sessionCostUsd: turn.sessionCostUsd ?? state.sessionCostUsd,
+    ...withCost(state, turn, at),
     turns: (state.turns ?? 0) + turn.turns,
     durationMs: (state.durationMs ?? 0) + turn.durationMs,
     denials: [...state.denials, ...turn.denials].slice(0, MAX_DENIALS),

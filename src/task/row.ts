@@ -24,6 +24,7 @@ export interface TaskRow {
   endedAt?: number;
   after?: string[];
   costUsd?: number;
+  /** Some or all of what it spent may be missing from its cost. */
   unpriced?: true;
   spend?: Record<string, number>;
   hasWorktree?: true;
@@ -72,7 +73,7 @@ export function rowOf(state: TaskState): TaskRow {
     endedAt: state.endedAt,
     after: spec.options.after,
     costUsd: state.costUsd,
-    unpriced: (state.agentRan && state.costUsd === undefined) || undefined,
+    unpriced: (state.agentRan && state.costUsd === undefined) || state.isCostShort,
     spend: state.costUsd ? state.spend : undefined,
     hasWorktree: worktree && true,
     unmerged: holdsWork ? worktree.steps.map((step) => step.id) : undefined,

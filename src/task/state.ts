@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type {
+  Allowance,
   Baseline,
+  Billing,
   CheckOutcome,
   Denial,
   Ending,
@@ -10,6 +12,7 @@ import type {
   LineCount,
   Merge,
   Message,
+  Pause,
   Step,
   TaskSpec,
   TestCount,
@@ -44,12 +47,15 @@ export interface TaskState {
   workingSince?: number;
   /** Milliseconds by what it was doing. */
   time: Partial<Record<Phase, number>>;
-  limitedUntil?: number;
+  pause?: Pause;
+  /** How often a usage limit has sent it back, and how often the API has. */
   limitHits: number;
+  outages: number;
   child?: { role: "agent" | "command"; pid: number; identity?: string };
   agentRan: boolean;
   session?: string;
-  billing?: "api_key" | "subscription";
+  billing?: Billing;
+  allowance?: Allowance[];
   logCount: number;
   lastLog?: string;
   text?: string;
@@ -68,6 +74,8 @@ export interface TaskState {
   listening: boolean;
   costUsd?: number;
   sessionCostUsd?: number;
+  /** One of its processes ended without saying all that it had spent. */
+  isCostShort?: true;
   /** Cost by local day. */
   spend: Record<string, number>;
   turns?: number;
@@ -114,7 +122,7 @@ export const isOver = (state: TaskState): boolean => state.endedAt !== undefined
 
 /** Whether its stages should wind down. */
 export const isHalted = (state: TaskState): boolean =>
-  state.ending !== undefined || state.limitedUntil !== undefined;
+  state.ending !== undefined || state.pause !== undefined;
 
 export function statusOf(state: TaskState): Status {
   // A stop shows at once, since nothing can change that outcome; other endings show once they are stored.

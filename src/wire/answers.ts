@@ -31,6 +31,10 @@ const brief = z.object({ task_id: text, status: z.enum(STATUSES) });
 const paging = optional({ next_offset: count });
 const error = z.object({ code: z.enum(ERROR_CODES), message: text });
 
+const unpriced = flag.describe("some of what it spent may be missing from `cost_usd`");
+const allowance = z
+  .array(z.object({ limit: text, left_percent: count, resets_at: text.optional() }))
+  .describe("what is left of a subscription's limits, as the CLI last said");
 const progress = optional({
   error,
   request,
@@ -80,7 +84,10 @@ const status = brief.extend({
     permission: text.describe("unless `full`"),
     elapsed_ms: count,
     idle_ms: count,
-    billing: text,
+    cost_usd: count.describe("so far"),
+    unpriced,
+    billing: text.describe("`subscription`, `overage`, `api_key` or `provider`"),
+    allowance,
     resumed_from: text,
     continued_by: text,
     logs: texts.describe("when asked for: the last 20 lines, or up to 200 after the cursor"),
@@ -96,6 +103,7 @@ const result = brief.extend({
     note: text,
     unmerged: flag,
     cost_usd: count,
+    unpriced,
     duration_ms: count.describe("as the CLI counts it"),
     time: z
       .object({
@@ -127,6 +135,7 @@ const listed = brief.extend({
   ...optional({
     name: text,
     cost_usd: count,
+    unpriced,
     error_code: text,
     resumed_from: text,
     unmerged: flag,
@@ -175,7 +184,10 @@ export const ANSWERS = {
     tasks: z.array(listed),
     total: count,
     cost_usd: count,
-    ...optional({ unpriced: count, warnings: texts.describe("records that cannot be read") }),
+    ...optional({
+      unpriced: count.describe("tasks whose cost may be short"),
+      warnings: texts.describe("records that cannot be read"),
+    }),
     ...paging,
   }),
   send_instruction: started,
@@ -198,13 +210,13 @@ export const ANSWERS = {
           added: count,
           removed: count,
           cost_usd: count,
-          unpriced: flag,
+          unpriced,
           project: text.describe("with `all_projects`"),
         }),
       }),
     ),
     cost_usd: count,
-    ...optional({ omitted: count.describe("older conversations; `since` reaches them") }),
+    ...optional({ allowance, omitted: count.describe("older conversations; `since` reaches them") }),
     ...paging,
   }),
   steer_task: brief.describe("Refused once the subagent has finished its turn; the log shows the delivery."),

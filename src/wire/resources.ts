@@ -1,3 +1,5 @@
+import type { Failure } from "../task/failure.js";
+
 export const TASKS_URI = "orchestrator://tasks";
 export const OVERVIEW_URI = "orchestrator://overview";
 
@@ -12,6 +14,15 @@ export type Attachment =
 export const TRUST_METHOD = "orchestrator/trust";
 export const TRIAL_METHOD = "orchestrator/trial";
 export const CLEAN_METHOD = "orchestrator/clean";
+export const RESUME_METHOD = "orchestrator/resume";
+
+/** The answer to that. */
+export interface Resumed {
+  tasks: { task_id: string; resumed_from: string; name?: string }[];
+  /** The new landings that follow them. */
+  landings: string[];
+  refused: { task_id: string; error: Failure }[];
+}
 
 /** The key in a log's update notification under which a person's client gets the new lines. */
 export const LINES_KEY = "orchestrator/lines";

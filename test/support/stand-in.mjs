@@ -13,11 +13,12 @@ const line = (value) => `${JSON.stringify(value)}\n`;
 const said = (text) =>
   line({ type: "assistant", message: { content: [{ type: "text", text }] }, parent_tool_use_id: null });
 let total = 0;
+let isMidLine = false;
 
 const ACTS = {
   say: (text) => put(said(text)),
   emit: (value) => put(line(value)),
-  raw: (text) => put(text),
+  raw: (text) => ((isMidLine = true), put(text)),
   bytes: (hex) => put(Buffer.from(hex, "hex")),
   sleep: (ms) => sleep(ms),
   file: ([path, text]) => writeFileSync(path, text),
@@ -70,7 +71,19 @@ function actsIn(content) {
   return scripted ? JSON.parse(scripted) : [{ result: `heard: ${parts.join(" | ")}` }];
 }
 
-for await (const input of createInterface({ input: process.stdin })) {
+if (argv.includes("--version")) await put("2.1.358 (stand-in)\n").then(() => process.exit());
+
+const inputs = createInterface({ input: process.stdin });
+// Beside the acts, which may take long.
+inputs.on("line", (input) => {
+  if (!input.includes('"subtype":"get_usage"')) return;
+  const response = {
+    request_id: JSON.parse(input).request_id,
+    response: { session: { total_cost_usd: total } },
+  };
+  if (!isMidLine) stdout.write(line({ type: "control_response", response }));
+});
+for await (const input of inputs) {
   const { type, message, uuid } = JSON.parse(input);
   if (type !== "user") continue;
   await put(

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { asyncScheduler, concat, concatMap, defer, NEVER, timer } from "rxjs";
 import { Scheduler } from "../../src/scheduler/scheduler.js";
-import { waitingOutLimit } from "../../src/task/events.js";
+import { waitingOut } from "../../src/task/events.js";
 import { dayOf } from "../../src/task/spend.js";
 import { statusOf } from "../../src/task/state.js";
 import { ended, fakeSettings, fakeStore, STOP } from "./fake-store.js";
@@ -81,7 +81,7 @@ describe("the scheduler", () => {
   it("wakes when a usage limit resets, and lends the slot to another account meanwhile", () => {
     const resumeAt = START + 30_000;
     const hitsLimit = () =>
-      then(10, { type: "limited", resumeAt }, { type: "waiting", ...waitingOutLimit(resumeAt) });
+      then(10, { type: "limited", resumeAt }, { type: "waiting", ...waitingOut({ resumeAt }) });
     const { starts, plans } = play({ max_concurrent: 1 }, ({ dispatch }) => {
       dispatch("a", [hitsLimit(), works(10)]);
       dispatch("b", [works(10)]);

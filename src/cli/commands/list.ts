@@ -1,6 +1,6 @@
-import type { ListedTask } from "../../wire/answers.js";
-import { ago, dollars } from "../../client/format.js";
+import { ago, costText, dollars } from "../../client/format.js";
 import { plural } from "../../task/text.js";
+import type { ListedTask } from "../../wire/answers.js";
 import type { CliCommand, JsonFlag } from "../command.js";
 import { err, fitWidth, out, printJson, safe, statusColour, table } from "../terminal.js";
 
@@ -62,7 +62,7 @@ const cellsOf = (task: ListedTask): string[] => [
   ),
   fitWidth(cell(task.name ?? "–"), 24),
   ago(Date.now() - Date.parse(task.created_at)),
-  dollars(task.cost_usd),
+  costText(task.cost_usd, task.unpriced),
   ...(task.project ? [cell(task.project)] : []),
   cell(task.summary),
 ];

@@ -1,4 +1,4 @@
-import { hasEnded } from "../../client/format.js";
+import { allowanceText, hasEnded } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
 import { promptUri } from "../../wire/resources.js";
 import type { CliCommand, JsonFlag } from "../command.js";
@@ -29,6 +29,7 @@ export function show(program: CliCommand): void {
         branch: task.branch,
         permission: task.permission,
         billing: task.billing,
+        allowance: task.allowance && allowanceText(task.allowance),
         session: task.session_id,
         continues: task.resumed_from,
         "goes on in": task.continued_by,

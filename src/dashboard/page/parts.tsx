@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { dollars, duration } from "../../client/format.js";
+import { costText, duration } from "../../client/format.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import type { Action } from "./daemon.js";
 
@@ -27,7 +27,7 @@ export const Section = ({
 );
 
 export function figuresOf({ startedAt, endedAt, costUsd, unpriced }: OverviewTask, now: number): string {
-  const cost = costUsd !== undefined ? dollars(costUsd) : unpriced && endedAt !== undefined && "unpriced";
+  const cost = (costUsd !== undefined || (unpriced && endedAt !== undefined)) && costText(costUsd, unpriced);
   return [startedAt !== undefined && duration((endedAt ?? now) - startedAt), cost]
     .filter(Boolean)
     .join(" · ");

@@ -80,6 +80,7 @@ export const getReport = defineTool({
     return {
       tasks,
       cost_usd,
+      allowance: operations.allowance(),
       omitted: omitted || undefined,
       next_offset: next < entries.length ? next : undefined,
     };

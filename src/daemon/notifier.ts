@@ -1,0 +1,144 @@
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
+import {
+  catchError,
+  debounceTime,
+  EMPTY,
+  filter,
+  finalize,
+  groupBy,
+  ignoreElements,
+  map,
+  mergeMap,
+  of,
+  takeLast,
+  tap,
+  timer,
+  type Observable,
+} from "rxjs";
+import { reportRow } from "../mcp/report-view.js";
+import { ownCaller } from "../operations/caller.js";
+import { operationsFor } from "../operations/operations.js";
+import type { Ports } from "../operations/ports.js";
+import { shellCommand } from "../process/executables.js";
+import { withLoginPath } from "../process/login-path.js";
+import { daemonPrefix, type Environment } from "../process/marker.js";
+import { runProcess } from "../process/run-process.js";
+import { deferAsync } from "../task/defer-async.js";
+import { messageOf } from "../task/failure.js";
+import type { LiveTask } from "../task/live-task.js";
+import { addUsd } from "../task/spend.js";
+import { statusOf } from "../task/state.js";
+import { REPORT_STATES } from "../task/status.js";
+import { clipStart, oneLine } from "../task/text.js";
+
+// A task's end may only make way for its follow-up or its landing, and requests come in bursts.
+const SETTLE_MS = 500;
+const AT_ONCE = 4;
+const LIMIT_MS = 30_000;
+
+interface Occasion {
+  event: "needs_input" | "finished";
+  project: string;
+  taskId: string;
+  env: Environment;
+}
+
+/** Runs the user's `notify` command when a task needs input, and when a project's last task ends. */
+export class Notifier {
+  private pending = 0;
+
+  constructor(
+    private readonly ports: Ports,
+    private readonly home: string,
+  ) {
+    const { store } = ports;
+    store.live$
+      .pipe(
+        mergeMap((task) => this.occasionsOf(task)),
+        groupBy(({ event, project, taskId }) => (event === "finished" ? project : taskId), {
+          duration: (group$) => group$.pipe(debounceTime(SETTLE_MS)),
+        }),
+        tap(() => this.pending++),
+        mergeMap((group$) => group$.pipe(takeLast(1))),
+        mergeMap(
+          (occasion) =>
+            deferAsync(() => this.run(occasion)).pipe(
+              catchError((error) => of(ports.log(`notify failed: ${messageOf(error)}`))),
+              finalize(() => this.pending--),
+            ),
+          AT_ONCE,
+        ),
+      )
+      .subscribe();
+  }
+
+  get isBusy(): boolean {
+    return this.pending > 0;
+  }
+
+  private occasionsOf({ id, event$, state }: LiveTask): Observable<Occasion> {
+    const { settings, scheduler } = this.ports;
+    return event$.pipe(
+      filter(({ type }) => (type === "requested" || type === "ended") && Boolean(settings.lenient().notify)),
+      map(({ type }) => ({
+        event: type === "ended" ? "finished" : "needs_input",
+        project: state.spec.project,
+        taskId: id,
+        env: scheduler.environmentOf(id) ?? process.env,
+      })),
+    );
+  }
+
+  private isStillSo({ event, project, taskId }: Occasion): boolean {
+    const { rows, live } = this.ports.store;
+    if (event === "needs_input") return rows.get(taskId)?.status === "needs_input";
+    const goesOn = ({ state }: LiveTask): boolean =>
+      state.spec.project === project && statusOf(state) !== "blocked";
+    return rows.get(taskId) !== undefined && ![...live.values()].some(goesOn);
+  }
+
+  private async run(occasion: Occasion): Promise<Observable<unknown>> {
+    const { ports, home } = this;
+    const script = ports.settings.lenient().notify;
+    if (!script?.trim() || !this.isStillSo(occasion)) return EMPTY;
+    const [input, env] = await Promise.all([this.inputFor(occasion), withLoginPath(occasion.env)]);
+    const command = {
+      ...shellCommand(script, env),
+      cwd: home,
+      env,
+      marker: `${daemonPrefix(home)}notify-${randomUUID()}`,
+      stdin$: of(`${JSON.stringify(input)}\n`),
+      end$: timer(LIMIT_MS),
+    };
+    let output = "";
+    const keep = (chunk: Buffer): string => (output = clipStart(output + chunk.toString(), 500));
+    return runProcess(command, (stdout$) => stdout$.pipe(tap(keep), ignoreElements())).pipe(
+      tap((event) => {
+        if (event.type === "exit" && event.code !== 0)
+          ports.log(
+            `notify ended with ${event.spawnError ?? event.signal ?? event.code}: ${oneLine(output, 500)}`,
+          );
+      }),
+    );
+  }
+
+  private async inputFor({ event, project, taskId, env }: Occasion): Promise<object> {
+    const operations = operationsFor(this.ports, ownCaller("person", project, env));
+    const { entries } = await operations.report(undefined, false);
+    const tasks = entries.map((entry) => reportRow(operations, entry, false));
+    const counts = REPORT_STATES.flatMap((state) => {
+      const { length } = tasks.filter((task) => task.state === state);
+      return length > 0 ? `${length} ${state.replace("_", " ")}` : [];
+    });
+    return {
+      event,
+      // Holds no subagent's words, so that it can be shown as it is.
+      text: `${basename(project)}: ${counts.join(", ")}`,
+      project,
+      task_id: taskId,
+      tasks,
+      cost_usd: tasks.reduce((sum, { cost_usd = 0 }) => addUsd(sum, cost_usd), 0),
+    };
+  }
+}

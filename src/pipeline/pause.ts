@@ -1,0 +1,64 @@
+// What sends a task back to the queue for a while.
+import type { UsageLimit } from "../claude/billing.js";
+import { fail, log, warning, type TaskEvent } from "../task/events.js";
+import type { Failure } from "../task/failure.js";
+import { isHalted } from "../task/state.js";
+import type { Run } from "./run.js";
+
+type Pausing = Pick<Run, "task" | "settings">;
+
+const LONGEST_BACK_OFF_MS = 15 * 60_000;
+const backOff = (firstMs: number, times: number): number =>
+  Date.now() + Math.min(firstMs * 4 ** times, LONGEST_BACK_OFF_MS);
+
+/** Waits until the limit resets, or fails the task. */
+export function onUsageLimit({ task, settings }: Pausing, { resetsAt, model }: UsageLimit): TaskEvent[] {
+  if (!settings.lenient().wait_out_limits) {
+    const when =
+      resetsAt === undefined
+        ? "The CLI did not say when it resets"
+        : `It resets at ${new Date(resetsAt).toISOString()}`;
+    const other = model ? ` It holds only for ${model}: another model would run now.` : "";
+    return [
+      fail(
+        "rate_limited",
+        `The subscription's usage limit is reached. ${when}; send_instruction then continues the conversation.${other}`,
+      ),
+    ];
+  }
+  // A reset that is unknown or already past must not become a loop of rejected starts.
+  const resumeAt =
+    resetsAt !== undefined && resetsAt > Date.now() ? resetsAt : backOff(2000, task.state.limitHits);
+  return [
+    log(`usage limit reached: going on at ${new Date(resumeAt).toISOString()}`),
+    { type: "limited", resumeAt, model },
+  ];
+}
+
+/** The CLI says so only once a request has been paid for. */
+export function onOverage(run: Pausing, limit: UsageLimit): TaskEvent[] {
+  const isAllowed = run.settings.lenient().allow_overage;
+  return [
+    { type: "billed", billing: "overage" },
+    warning(
+      isAllowed
+        ? "The subscription's limit was reached, so it worked on as paid overage: its cost is real money. Set allow_overage to false to have tasks wait."
+        : "The subscription's limit was reached, and a request was paid for as overage before allow_overage held it.",
+    ),
+    ...(isAllowed || isHalted(run.task.state) ? [] : onUsageLimit(run, limit)),
+  ];
+}
+
+/** Tries again later while `api_retries` lasts. */
+export function onOutage({ task: { state } }: Pausing, { code, message }: Failure): TaskEvent[] {
+  const { outages, spec } = state;
+  if (outages >= (spec.options.api_retries ?? 0))
+    return [fail(code, outages > 0 ? `${message} It was tried ${outages + 1} times.` : message)];
+  const resumeAt = backOff(5000, outages);
+  return [
+    log(
+      `the API failed: retry ${outages + 1} of ${spec.options.api_retries} at ${new Date(resumeAt).toISOString()}`,
+    ),
+    { type: "limited", resumeAt, isOutage: true },
+  ];
+}
