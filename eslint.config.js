@@ -15,7 +15,7 @@ const LAYERS = [
   ["scheduler"],
   ["pipeline"],
   ["claude", "workspace", "settings"],
-  ["store"],
+  ["store", "sandbox"],
   ["git"],
   ["process"],
   ["wire"],
@@ -27,7 +27,7 @@ const folders = (names, message = "Imports point down the layers; see docs/archi
   message,
 });
 const typesOnly = (names) => ({ ...folders(names, "Take this through a port."), allowTypeImports: true });
-const PORTS = ["claude", "workspace", "settings", "store", "git", "process"];
+const PORTS = ["claude", "workspace", "settings", "store", "sandbox", "git", "process"];
 const NO_IO = { regex: "^node:(fs|child_process|net|http)", message: "This layer does no I/O of its own." };
 const BUILT_INS_ONLY = {
   regex: "^(?!node:|\\./(dial|link|start-daemon)|\\.\\./wire/(framing|greeting|home))",

@@ -7,4 +7,6 @@ if (command === "") relayStdio();
 else if (command === "daemon serve") await (await import("./daemon/boot.js")).boot();
 else if (command.startsWith("daemon sweep "))
   await (await import("./daemon/boot.js")).sweep(process.argv[4] ?? "");
+else if (command.startsWith("daemon confine "))
+  await (await import("./sandbox/confine.js")).confine(process.argv[4] ?? "");
 else await (await import("./cli/main.js")).main();

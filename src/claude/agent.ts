@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { concat, concatMap, defer, EMPTY, filter, of, type Observable } from "rxjs";
 import { replaceWhole } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
+import type { Sandbox } from "../sandbox/policy.js";
 import { deferAsync } from "../task/defer-async.js";
 import type { Judgement, TaskEvent } from "../task/events.js";
 import { Refusal, type Failure } from "../task/failure.js";
@@ -15,8 +16,9 @@ import { goalCommand, isGoalActive, judgementOf, readGoalNotes } from "./goal.js
 import { asPlainText } from "./input-lines.js";
 import { RENEW_FLAG, type Launch } from "./launch.js";
 import type { Outcome } from "./outcome.js";
-import { parentInstructions } from "./parent-instructions.js";
+import { allInstructions, parentInstructions } from "./parent-instructions.js";
 import { runClaude, type ProcessControls } from "./run-claude.js";
+import { withCliFiles } from "./sandboxed.js";
 
 /** One message to the subagent, and all the work that it causes. */
 export interface Invocation {
@@ -48,6 +50,7 @@ export interface AgentContext extends Pick<ProcessControls, "marker" | "silenceL
   task: TaskView;
   env: Environment;
   systemPromptFile: string;
+  sandbox?: Sandbox;
 }
 
 /** One CLI process. An invocation takes a second one only for an older CLI, or for steering that came late. */
@@ -99,10 +102,16 @@ function runAttempt(context: AgentContext, attempt: Attempt): Observable<AgentEv
   );
 }
 
-function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, attempt: Attempt): Launch {
+function launchOf(context: AgentContext, attempt: Attempt): Launch {
+  const {
+    task: { state },
+    env,
+    systemPromptFile,
+  } = context;
   const { options, cli, project } = state.spec;
   const directory = directoryOf(state);
   const budget = budgetLeft(state);
+  const sandbox = context.sandbox && withCliFiles(context.sandbox, cli);
   if (!existsSync(directory))
     throw new Refusal(
       "invalid_argument",
@@ -114,7 +123,11 @@ function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, atte
       "It used up max_budget_usd before it finished; send_instruction continues the conversation.",
     );
   const systemPrompt = [
-    ...(state.worktree ? parentInstructions(state.worktree, env) : []),
+    ...(sandbox
+      ? allInstructions(sandbox, directory, state.worktree)
+      : state.worktree
+        ? parentInstructions(state.worktree, env)
+        : []),
     attempt.rules,
     options.system_prompt,
   ]
@@ -141,6 +154,7 @@ function launchOf({ task: { state }, env, systemPromptFile }: AgentContext, atte
       max_turns: turns === undefined ? undefined : Math.max(1, turns),
     },
     ownFolder: state.worktree,
+    sandbox,
     systemPromptFile,
   };
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import {
+  deniedEvents,
   log,
   warning,
   type Decision,
@@ -11,7 +12,7 @@ import type { Failure } from "../task/failure.js";
 import { givingUp } from "../task/give-up.js";
 import { oneLine } from "../task/text.js";
 import type { CliEvent, CliResult, Overage, ToolRequest } from "./cli-event.js";
-import { describeTool } from "./describe-tool.js";
+import { describeTool, subjectOf } from "./describe-tool.js";
 import {
   asPlainText,
   decisionLine,
@@ -26,6 +27,7 @@ import type { Launch } from "./launch.js";
 import { WRITE_HOOK, writeOutside } from "./own-folder.js";
 import { decideToolRequest, isRestricted, QUESTION_TOOL } from "./permissions.js";
 import { afterAnswer, afterStep, usageLine, type Readings } from "./readings.js";
+import { sandboxObjection } from "./sandboxed.js";
 import { unsupportedFeatures } from "./unsupported-features.js";
 
 export type Outgoing =
@@ -86,7 +88,7 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       const { id, parts, carries } = input;
       const lines = [
         ...(launch.ownFolder ? [hooksLine(WRITE_HOOK)] : []),
-        ...(isRestricted(launch) ? [listRulesLine()] : []),
+        ...(isRestricted(launch) && !launch.sandbox ? [listRulesLine()] : []),
         ...(launch.resume ? [usageLine("start")] : []),
         userLine(id, parts),
       ];
@@ -237,6 +239,16 @@ function onResult(exchange: Exchange, result: CliResult): Transition {
 function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): Transition {
   // With stdin closed no answer can reach it, and the CLI refuses the call itself.
   if (!exchange.open) return { exchange };
+  const fix = launch.sandbox && sandboxObjection(call, launch.sandbox, launch);
+  if (fix) {
+    const message = `The sandbox denies this. Do without it, or report what you need. For the user: ${fix}`;
+    const input = oneLine(subjectOf(call.input, launch.directory) ?? "", 200);
+    return {
+      exchange,
+      lines: [decisionLine(call, { allow: false, message })],
+      events: deniedEvents({ tool: call.tool, input, fix }),
+    };
+  }
   const decision = decideToolRequest(call, launch);
   const what = describeTool(call.tool, call.input, launch.directory);
   if (decision !== "ask") {

@@ -2,7 +2,8 @@ import type { Environment } from "../process/marker.js";
 import type { TaskOptions } from "../task/options.js";
 import { schemaForCli } from "./output-schema.js";
 import type { OwnFolder } from "./own-folder.js";
-import { type Limits, permissionArgs } from "./permissions.js";
+import { permissionArgs, type Limits } from "./permissions.js";
+import { sandboxEnvironment } from "./sandboxed.js";
 
 /** Everything that decides how one CLI process is started. */
 export interface Launch extends Limits {
@@ -49,8 +50,8 @@ const NESTING_VARIABLE = /^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_
 export const withoutNesting = (env: Environment): Environment =>
   Object.fromEntries(Object.entries(env).filter(([name]) => !NESTING_VARIABLE.test(name)));
 
-export const environmentOf = ({ env, directory, permission }: Launch): Environment => ({
-  ...withoutNesting(env),
+export const environmentOf = ({ env, directory, permission, sandbox }: Launch): Environment => ({
+  ...withoutNesting(sandbox ? sandboxEnvironment(sandbox) : env),
   PWD: directory,
   // Otherwise even `git status` rewrites the index.
   ...(permission === "read_only" && { GIT_OPTIONAL_LOCKS: "0" }),

@@ -1,7 +1,9 @@
 import type { Environment } from "../process/marker.js";
+import type { Sandbox } from "../sandbox/policy.js";
 import type { Permission } from "../task/options.js";
 import type { ToolRequest } from "./cli-event.js";
 import { EDIT_TOOLS } from "./describe-tool.js";
+import { sandboxArgs, SANDBOXED_TOOLS } from "./sandboxed.js";
 import { covers, formatRule, parseRule, type ToolRule } from "./tool-rules.js";
 import { settingsFiles, userHome, userRules } from "./user-settings.js";
 
@@ -17,6 +19,8 @@ export interface Limits {
   /** Other places whose Claude settings apply: the project, and what a worktree mirrors. */
   settingsDirectories: string[];
   env: Environment;
+  /** With permission "sandboxed". */
+  sandbox?: Sandbox;
 }
 
 export const isRestricted = ({ permission, allowedTools }: Limits): boolean =>
@@ -38,6 +42,8 @@ export function builtInTools(limits: Limits): string[] | undefined {
     ?.filter((rule) => !isMcp(rule))
     .map(({ tool }) => tool);
   if (limits.permission === "read_only") return READING_TOOLS.filter((tool) => named?.includes(tool) ?? true);
+  if (limits.permission === "sandboxed")
+    return SANDBOXED_TOOLS.filter((tool) => named?.includes(tool) ?? true);
   return named && [...new Set(named)];
 }
 
@@ -45,6 +51,10 @@ export function permissionArgs(limits: Limits): string[] {
   const prompts = ["--permission-prompt-tool", "stdio", `--disallowedTools=${ESCAPING_TOOLS.join(",")}`];
   const files = settingsFiles(limits.env, [limits.directory, ...limits.settingsDirectories]);
   const deny = userRules(files, "deny");
+  if (limits.permission === "sandboxed") {
+    if (!limits.sandbox) throw new Error("A sandboxed task has no sandbox.");
+    return [...prompts, ...sandboxArgs(limits.sandbox, deny, builtInTools(limits) ?? [])];
+  }
   // A worktree lacks the project's ignored settings.local.json, and older CLIs do not look for it elsewhere.
   const denials = deny.length > 0 ? ["--settings", JSON.stringify({ permissions: { deny } })] : [];
   if (!isRestricted(limits)) return ["--dangerously-skip-permissions", ...prompts, ...denials];
@@ -95,6 +105,7 @@ export function decideToolRequest({ tool, input }: ToolRequest, limits: Limits):
   if (tool === "Read" && scopesReads(rules) && covers([{ tool, scope: "./**" }], tool, input, place))
     return "allow";
   if (limits.permission === "read_only") return "deny";
+  if (limits.permission === "sandboxed") return "allow";
   // Even with prompts skipped the CLI asks about what the user's own ask rules name.
   if (limits.permission === "ask" || !rules) return "ask";
   // For a scoped command the CLI's shell parser has the last word, and it said no.

@@ -97,7 +97,11 @@ function failureOf(line: Json, apiError: string | undefined): Failure | undefine
       message: `The CLI no longer has this conversation (${said}). Dispatch a new task with the whole context.`,
     };
   return (
-    startupFailure(said) ?? {
+    startupFailure(
+      line["startup_failure_reason"] === "sandbox_required_unavailable"
+        ? `sandbox_required_unavailable: ${said}`
+        : said,
+    ) ?? {
       code: "crashed",
       message: `The CLI ended with an error (${said}); ${CONTINUE_HINT}.`,
     }
@@ -106,11 +110,16 @@ function failureOf(line: Json, apiError: string | undefined): Failure | undefine
 
 /** Refusals to start, which come on stderr or in a result, depending on the release. */
 export function startupFailure(said: string): Failure | undefined {
+  if (/sandbox required but unavailable|sandbox_required_unavailable/i.test(said))
+    return {
+      code: "sandbox_unavailable",
+      message: `The CLI's sandbox could not start: ${oneLine(said, 500)}`,
+    };
   if (!/root\/sudo/.test(said)) return undefined;
   return {
     code: "not_permitted",
     message:
-      'The Claude CLI refuses to skip permission prompts as root. Run as an ordinary user, or pass allowed_tools, or permission "ask" or "read_only".',
+      'The Claude CLI refuses to skip permission prompts as root. Pass permission "sandboxed", which asks nothing either. Or run as an ordinary user, or pass allowed_tools, or permission "ask" or "read_only".',
   };
 }
 

@@ -1,5 +1,7 @@
 import type { Environment } from "../process/marker.js";
-import { fail, log, warning, type Allowance, type Billing } from "../task/events.js";
+import { denialsIn } from "../sandbox/denials.js";
+import type { Sandbox } from "../sandbox/policy.js";
+import { deniedEvents, fail, log, warning, type Allowance, type Billing } from "../task/events.js";
 import { clip, oneLine, someOf } from "../task/text.js";
 import { allowanceInEvent, allowanceInUsage, billingOf, limitIn } from "./billing.js";
 import type { CliEvent } from "./cli-event.js";
@@ -27,6 +29,7 @@ export interface StreamContext {
   /** The session's cost total before this process resumed it. */
   sessionCostUsd?: number;
   env?: Environment;
+  sandbox?: Sandbox;
 }
 
 /** Translates the lines of one process into events, remembering the little that spans lines. */
@@ -34,8 +37,8 @@ export class Translator {
   private readonly meter = new Meter();
   private billing: Billing | undefined;
   private allowance = "[]";
-  /** The tool calls under way, and whether each is a subagent, which asks the model meanwhile. */
-  private readonly calls = new Map<unknown, boolean>();
+  /** The tool of each call that is under way. */
+  private readonly calls = new Map<unknown, string>();
   private version = "";
   private usesApiKey = false;
   private apiError: string | undefined;
@@ -112,7 +115,9 @@ export class Translator {
     const total = asAmount(asObject(answer["session"])["total_cost_usd"]);
     if (total !== undefined && occasion === "start") this.meter.startAt(total);
     const costUsd = total === undefined ? 0 : this.meter.read(total, this.carried);
-    const isWhole = this.calls.size > 0 && ![...this.calls.values()].includes(true);
+    // A subagent of its own asks the model meanwhile.
+    const isWhole =
+      this.calls.size > 0 && ![...this.calls.values()].some((tool) => /^(Agent|Task|Workflow)$/.test(tool));
     return [
       ...(costUsd > 0 ? [{ type: "spent", costUsd, sessionCostUsd: total } as const] : []),
       ...this.allowanceEvents(allowanceInUsage(answer)),
@@ -143,7 +148,7 @@ export class Translator {
         const file = EDIT_TOOLS.includes(name) ? fileOf(input) : undefined;
         if (file && this.edits.size < 1000)
           this.edits.set(block["id"], clip(shortPath(file, this.context.directory), 4096));
-        if (this.calls.size < 1000) this.calls.set(block["id"], /^(Agent|Task|Workflow)$/.test(name));
+        if (this.calls.size < 1000) this.calls.set(block["id"], name);
         events.push(log(prefix + describeTool(name, input, this.context.directory)), STEP);
       }
     }
@@ -181,11 +186,11 @@ export class Translator {
       this.refusals = 0;
       const path = this.edits.get(call);
       this.edits.delete(call);
+      const { sandbox } = this.context;
+      if (sandbox && this.calls.get(call) === "Bash")
+        events.push(...denialsIn(textOf(output), "Bash", sandbox).flatMap(deniedEvents));
       if (this.calls.delete(call)) events.push(STEP);
-      if (failed === true)
-        events.push(
-          log(`${prefixOf(line)}failed: ${asText(output) ?? asText(asObjects(output)[0]?.["text"]) ?? ""}`),
-        );
+      if (failed === true) events.push(log(`${prefixOf(line)}failed: ${textOf(output)}`));
       else if (path) events.push({ type: "touched", path });
     }
     return events;
@@ -274,6 +279,7 @@ export class Translator {
 
 const prefixOf = (line: Json): string => (line["parent_tool_use_id"] ? "[subagent] " : "");
 
+const textOf = (output: unknown): string => asText(output) ?? asText(asObjects(output)[0]?.["text"]) ?? "";
 const descriptionOf = (task: Json): string => oneLine(asText(task["description"]) ?? "unnamed", 100);
 
 function toolRequest(line: Json): CliEvent[] {

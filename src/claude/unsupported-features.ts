@@ -1,7 +1,10 @@
-import { fail, type TaskEvent, warning } from "../task/events.js";
+import { fail, warning, type TaskEvent } from "../task/events.js";
+import { someOf } from "../task/text.js";
 import type { CliEvent } from "./cli-event.js";
 import type { Launch } from "./launch.js";
 import { builtInTools } from "./permissions.js";
+import { SANDBOXED_TOOLS } from "./sandboxed.js";
+import { parseRule } from "./tool-rules.js";
 import { hooksSwitchedOff } from "./user-settings.js";
 import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "./version.js";
 
@@ -14,6 +17,7 @@ const MAX_REFUSALS = 9;
 export const unsupportedFeatures = (init: Init, launch: Launch): TaskEvent[] => [
   ...checkGoalSupport(init, launch),
   ...checkToolNames(init, launch),
+  ...checkSandboxedTools(launch),
 ];
 
 function checkGoalSupport({ version, commands }: Init, { goal, env, directory }: Launch): TaskEvent[] {
@@ -31,6 +35,13 @@ function checkGoalSupport({ version, commands }: Init, { goal, env, directory }:
       `Claude CLI ${version} may report a goal that ended by its own turn cap as met. Read goal.reason, or use verify. ${UPDATE_HINT}`,
     ),
   ];
+}
+
+function checkSandboxedTools({ sandbox, allowedTools = [] }: Launch): TaskEvent[] {
+  const off = sandbox ? allowedTools.filter((rule) => !SANDBOXED_TOOLS.includes(parseRule(rule).tool)) : [];
+  return off.length > 0
+    ? [warning(`A sandboxed task does not get ${someOf(off)}, which would work outside the sandbox.`)]
+    : [];
 }
 
 function checkToolNames({ version, tools }: Init, launch: Launch): TaskEvent[] {

@@ -1,13 +1,12 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { asText, asTexts, type Json, parseObject } from "../claude/json.js";
-import { withoutNesting } from "../claude/launch.js";
+import { askCli, requireSandbox, versionOf } from "../claude/ask-cli.js";
+import { asText, asTexts, parseObject, type Json } from "../claude/json.js";
 import { INSTALL_HINT, locateCli } from "../claude/locate.js";
 import { hooksSwitchedOff } from "../claude/user-settings.js";
 import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
 import { gitVersion, isGitRecent, OLDEST_GIT } from "../git/repository.js";
-import { commandFor } from "../process/executables.js";
+import { withLoginPath } from "../process/login-path.js";
 import { startAndDial } from "../relay/start-daemon.js";
 import { ConfigFile } from "../settings/config-file.js";
 import { ceilingFor } from "../task/ceiling.js";
@@ -17,28 +16,15 @@ import { homePath, openHome } from "../wire/home.js";
 import { configPath } from "./cursor/files.js";
 import { installedEntry } from "./cursor/mcp-json.js";
 import { daemonStatus, stopDaemon } from "./daemon-control.js";
-import { fail, type Finding, type NamedFinding, ok, warn } from "./finding.js";
+import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 import { diskCheck, projectCheck } from "./project-checks.js";
+import { projectFileHere } from "./project.js";
 
 const OLDEST_NODE = "20.19";
 const { env } = process;
 
-/** Runs the CLI in a way that asks nothing of a model. */
-function askCli(args: string[], withEnv = env): Promise<string> {
-  const command = commandFor(locateCli(env, process.cwd()), args);
-  return new Promise((resolve) => {
-    const child = execFile(
-      command.file,
-      command.args,
-      { env: withoutNesting(withEnv), timeout: 20_000 },
-      (_error, stdout) => resolve(stdout),
-    );
-    child.stdin?.end();
-  });
-}
-
 const authStatus = async (withEnv = env): Promise<Json | undefined> =>
-  parseObject(await askCli(["auth", "status"], withEnv));
+  parseObject(await askCli(locateCli(env, process.cwd()), ["auth", "status"], withEnv));
 
 const node = (): Finding =>
   isOlder(process.versions.node, OLDEST_NODE)
@@ -47,7 +33,7 @@ const node = (): Finding =>
 
 async function cli(): Promise<Finding> {
   const path = locateCli(env, process.cwd());
-  const version = /^\d+\.\d+\.\d+/m.exec(await askCli(["--version"]))?.[0];
+  const version = await versionOf(path, env);
   if (!version) return fail(`${path} does not say its version`, INSTALL_HINT);
   if (isOlder(version, OLDEST_CLI))
     return fail(`${version} at ${path} is older than ${OLDEST_CLI}`, UPDATE_HINT);
@@ -90,9 +76,35 @@ const user = (): Finding =>
   process.getuid?.() === 0 && env["IS_SANDBOX"] !== "1"
     ? warn(
         "root: the CLI refuses to skip permission prompts",
-        'Run as an ordinary user, or give tasks allowed_tools, or permission "ask" or "read_only".',
+        'Give tasks permission "sandboxed". Or run as an ordinary user, or give tasks allowed_tools, or permission "ask" or "read_only".',
       )
     : ok("may skip permission prompts");
+
+/** A fault only where tasks would need it. */
+async function sandbox(): Promise<Finding> {
+  try {
+    await requireSandbox(await withLoginPath(env), locateCli(env, process.cwd()));
+    return ok('permission "sandboxed" works here');
+  } catch (error) {
+    const [, cause = messageOf(error), fix = ""] =
+      /^(.*)\. ((?:Install|Run) .*)$/s.exec(messageOf(error)) ?? [];
+    return (isSandboxWanted() ? fail : warn)(cause, fix);
+  }
+}
+
+function isSandboxWanted(): boolean {
+  try {
+    const settings = new ConfigFile(homePath()).strict();
+    const levels = [
+      ceilingFor(settings, env),
+      settings.defaults.permission,
+      projectFileHere()?.defaults.permission,
+    ];
+    return levels.includes("sandboxed");
+  } catch {
+    return false;
+  }
+}
 
 async function git(): Promise<Finding> {
   const version = await gitVersion(env).catch(() => undefined);
@@ -153,6 +165,7 @@ const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["billing", billing, "Fix the CLI first."],
   ["hooks", hooks, ""],
   ["user", user, ""],
+  ["sandbox", sandbox, ""],
   ["git", git, ""],
   ["daemon", daemon, "Correct that, or set CLAUDE_ORCHESTRATOR_HOME to another folder."],
   ["settings", settings, "Correct that setting, or remove it."],

@@ -102,7 +102,12 @@ function outcomeFields(task: TaskResult): [string, string][] {
           .join(", "),
     ],
     ["changed", task.files_changed && someOf(task.files_changed, 20)],
-    ["denied", task.permission_denials?.map(({ tool, input }) => `${tool}: ${input}`).join("\n")],
+    [
+      "denied",
+      task.permission_denials
+        ?.map(({ tool, input, fix }) => `${tool}: ${input}${fix ? `\n  ${fix}` : ""}`)
+        .join("\n"),
+    ],
     ["undelivered", task.undelivered?.join("\n")],
     ["warning", task.warnings?.join("\n")],
     [

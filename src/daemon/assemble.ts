@@ -17,6 +17,7 @@ import { withLoginPath } from "../process/login-path.js";
 import { daemonPrefix, MARKER_VARIABLE, type Environment } from "../process/marker.js";
 import { PortBlocks } from "../process/port-blocks.js";
 import { runShell, type Shell } from "../process/shell.js";
+import { runConfined } from "../sandbox/run-confined.js";
 import { Scheduler } from "../scheduler/scheduler.js";
 import { ConfigFile } from "../settings/config-file.js";
 import { historyIn } from "../store/history.js";
@@ -32,6 +33,7 @@ import { MergeIntents } from "../workspace/merge-intent.js";
 import { Pool } from "../workspace/prepared/pool.js";
 import type { WorkspacePorts } from "../workspace/workspace.js";
 import { Worktrees } from "../workspace/worktrees.js";
+import { Sandboxes } from "./sandboxes.js";
 import { taskEnvironment } from "./task-environment.js";
 
 // After a stop, each git command gets this long. One that needs more is taken to hang; the files stay for a later try.
@@ -69,6 +71,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   const isAttached = (conversation: string): boolean => scheduler.isAttached(conversation);
   const pool = new Pool(home, () => settings.lenient().kept_worktrees);
   const portBlocks = new PortBlocks();
+  const sandboxes = new Sandboxes({ home, store, settings, log });
   const worktrees = new Worktrees({ home, pool, records: store, git, isAttached, log });
   const workspaces = { none: inPlace({ records: store, git }), worktree: isolated(worktrees) };
   const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];
@@ -82,21 +85,19 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     const workspace = workspaceOf(task.state.spec);
     const systemPromptFile = store.fileOf(task.id, "system-prompt.txt");
     const agent: Agent = (invocation) =>
-      deferAsync(async () =>
-        invokeClaude(
-          {
-            ...child,
-            task,
-            env: { ...(await env()), ...workspace.agentEnvironment(task.state) },
-            silenceLimits,
-            systemPromptFile,
-          },
-          invocation,
-        ),
-      );
+      deferAsync(async () => {
+        const { state } = task;
+        const own = { ...(await env()), ...workspace.agentEnvironment(state) };
+        const context = { ...child, task, env: own, silenceLimits, systemPromptFile };
+        return state.permission === "sandboxed"
+          ? sandboxes.around(task, { env: own, cwd: directoryOf(state) }, (sandbox) =>
+              invokeClaude({ ...context, sandbox }, invocation),
+            )
+          : invokeClaude(context, invocation);
+      });
     const shell: Shell = (script, options = {}) =>
-      deferAsync(async () =>
-        runShell({
+      deferAsync(async () => {
+        const spec = {
           ...child,
           script,
           cwd: options.cwd ?? directoryOf(task.state),
@@ -104,13 +105,34 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
           logFile: options.log && store.fileOf(task.id, options.log),
           halt$: task.halt$,
           silenceMs: silenceLimits.stalled,
-        }),
-      );
-    return { task, agent, shell, workspace, ...shared, clientEnv, signal: stopSignalOf(task) };
+        };
+        return task.state.isSandboxed
+          ? sandboxes.around(task, { ...spec, folder: options.folder }, (sandbox) =>
+              runConfined(spec, sandbox),
+            )
+          : runShell(spec);
+      });
+    const requireSandbox = (): Promise<void> => {
+      const { permission, spec } = task.state;
+      return sandboxes.require(clientEnv, permission === "sandboxed" && !spec.kind ? spec.cli : undefined);
+    };
+    return {
+      task,
+      agent,
+      shell,
+      requireSandbox,
+      workspace,
+      ...shared,
+      clientEnv,
+      signal: stopSignalOf(task),
+    };
   };
   const lifeOf = (task: LiveTask, env: Environment = process.env): Stage => {
     const { read, release } = taskEnvironment(task.state.spec, env, portBlocks);
-    return stagesOf(task, runOf(task, env, read)).pipe(finalize(release));
+    return stagesOf(task, runOf(task, env, read)).pipe(
+      finalize(release),
+      finalize(() => sandboxes.close(task)),
+    );
   };
   const stagesOf = (task: LiveTask, run: Run): Stage => {
     const { landing: plan, project, origin, clientCeiling } = task.state.spec;
@@ -137,6 +159,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     worktrees,
     merges: new MergeIntents(home, store, log),
     workspaceOf,
+    sandboxes,
     log,
   };
   scheduler.start();

@@ -10,6 +10,7 @@ import type { Ports } from "../operations/ports.js";
 import { applyRetention } from "../operations/remove.js";
 import { endProcesses } from "../process/end-strays.js";
 import { daemonPrefix } from "../process/marker.js";
+import { ownCommand } from "../process/own-command.js";
 import { startWatchdog } from "../process/watchdog.js";
 import { errnoOf, messageOf } from "../task/failure.js";
 import { plural } from "../task/text.js";
@@ -80,7 +81,7 @@ class Daemon {
 
   private async open(): Promise<void> {
     this.ports = assemble(this.home, this.log, this.shutdown.signal);
-    this.notifier = new Notifier(this.ports, this.home);
+    this.notifier = new Notifier(this.ports, this.home, this.shutdown.signal);
     try {
       // A home inside a repository must not become part of its snapshots.
       writeFileSync(join(this.home, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 });
@@ -88,13 +89,7 @@ class Daemon {
       // It is there already, or the disk is full.
     }
     await recover(this.ports, this.home);
-    this.stopWatchdog = startWatchdog(process.execPath, [
-      ...process.execArgv,
-      process.argv[1] ?? "",
-      "daemon",
-      "sweep",
-      daemonPrefix(this.home),
-    ]);
+    this.stopWatchdog = startWatchdog(ownCommand("sweep", daemonPrefix(this.home)));
   }
 
   private listen(): Promise<boolean> {

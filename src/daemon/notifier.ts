@@ -6,9 +6,11 @@ import {
   EMPTY,
   filter,
   finalize,
+  fromEvent,
   groupBy,
   ignoreElements,
   map,
+  merge,
   mergeMap,
   of,
   takeLast,
@@ -51,6 +53,7 @@ export class Notifier {
   constructor(
     private readonly ports: Ports,
     private readonly home: string,
+    private readonly shutdown: AbortSignal,
   ) {
     const { store } = ports;
     store.live$
@@ -103,13 +106,14 @@ export class Notifier {
     const script = ports.settings.lenient().notify;
     if (!script?.trim() || !this.isStillSo(occasion)) return EMPTY;
     const [input, env] = await Promise.all([this.inputFor(occasion), withLoginPath(occasion.env)]);
+    if (this.shutdown.aborted) return EMPTY;
     const command = {
       ...shellCommand(script, env),
       cwd: home,
       env,
       marker: `${daemonPrefix(home)}notify-${randomUUID()}`,
       stdin$: of(`${JSON.stringify(input)}\n`),
-      end$: timer(LIMIT_MS),
+      end$: merge(timer(LIMIT_MS), fromEvent(this.shutdown, "abort")),
     };
     let output = "";
     const keep = (chunk: Buffer): string => (output = clipStart(output + chunk.toString(), 500));

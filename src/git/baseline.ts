@@ -21,6 +21,9 @@ async function borrow(git: Git, scratch: string): Promise<Omit<Repository, "inde
   const [own, objects] = [join(repo.commonDir, "objects"), join(scratch, "objects")];
   mkdirSync(objects, { recursive: true, mode: 0o700 });
   const env = {
+    // Named, so that a file which the task puts into .git cannot lead to settings of its own.
+    GIT_DIR: repo.gitDir,
+    GIT_COMMON_DIR: repo.commonDir,
     GIT_INDEX_FILE: baselineIndex(scratch),
     GIT_OBJECT_DIRECTORY: objects,
     GIT_ALTERNATE_OBJECT_DIRECTORIES: own.includes(delimiter) ? JSON.stringify(own) : own,

@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Environment } from "../process/marker.js";
 import type { Git } from "./git.js";
+import { statOf } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 import { copyIndex } from "./snapshot.js";
 
@@ -53,6 +54,24 @@ export async function createOwnRepository(repo: Repository, path: string, commit
     );
   }
   return [...new Set(refs.map((line) => line.slice(0, commit.length)))];
+}
+
+/** Whether it is still one that we can write to: a link in it would lead our writes elsewhere. */
+export function isOwnRepository(gitDir: string): boolean {
+  const hasLink = (folder: string): boolean =>
+    readdirSync(folder, { withFileTypes: true }).some(
+      (entry) =>
+        entry.isSymbolicLink() ||
+        (entry.isDirectory() &&
+          (folder !== gitDir || /^(refs|logs)$/.test(entry.name)) &&
+          hasLink(join(folder, entry.name))),
+    );
+  return (
+    statOf(gitDir)?.isDirectory() === true &&
+    existsSync(join(gitDir, "objects", "info", "alternates")) &&
+    !statOf(join(gitDir, "commondir"))?.size &&
+    !hasLink(gitDir)
+  );
 }
 
 /** Brings the copied refs up to date, but for those that the subagent has committed to. Returns the new `copied`. */

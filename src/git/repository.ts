@@ -32,6 +32,11 @@ export async function openRepository(git: Git): Promise<Repository> {
     "--git-common-dir",
   ]);
   const [root = "", gitDir = "", commonDir = ""] = lines.split("\n").map(normalize);
+  if (gitDir === join(root, ".git") && commonDir !== gitDir)
+    throw new Refusal(
+      "invalid_state",
+      `${join(gitDir, "commondir")} makes git take its settings from ${commonDir}, which git itself never sets up. Remove that file.`,
+    );
   return { git: git.at(root), root, gitDir, commonDir, index: join(gitDir, "index") };
 }
 

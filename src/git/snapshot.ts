@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { inSlices } from "../process/in-slices.js";
 import { errnoOf } from "../task/failure.js";
 import { oneLine } from "../task/text.js";
-import { type Git, nulTerminated } from "./git.js";
+import { nulTerminated, type Git } from "./git.js";
+import { isPlaceholder } from "./placeholders.js";
 import { statOf } from "./raw-path.js";
 import type { Repository } from "./repository.js";
 
@@ -53,11 +54,39 @@ export const snapshot = (
 
 /** Returns what git said of the files that it could not read. A folder that it cannot open gets only a warning. */
 export async function addAll(git: Git): Promise<string | undefined> {
-  const { code, stderr } = await git.run(["add", "--all", "--sparse", "--ignore-errors"], { accept: [1] });
+  const nested = await nestedIn(git);
+  const mark = async (...flags: string[]): Promise<unknown> =>
+    nested.length > 0 &&
+    git.run(["update-index", ...flags, "-z", "--stdin"], { input: nulTerminated(nested), accept: [128] });
+  // `git add` would run `git status` in each, and so the programs that its config names.
+  await mark("--remove");
+  await mark("--assume-unchanged");
+  const { code, stdout, stderr } = await git.run(
+    ["add", "--all", "--sparse", "--ignore-errors", "--verbose"],
+    {
+      accept: [1],
+    },
+  );
+  await mark("--no-assume-unchanged");
+  const placeholders = [...stdout.toString().matchAll(/^add '(.*)'$/gm)]
+    .map(([, path = ""]) => path)
+    .filter((path) => isPlaceholder(git.cwd, path));
+  if (placeholders.length > 0)
+    await git.run(["update-index", "--force-remove", "-z", "--stdin"], {
+      input: nulTerminated(placeholders),
+    });
   const faults = stderr
     .split("\n")
     .filter((line) => /^error:|could not open directory|Permission denied/.test(line));
   return code === 0 && faults.length === 0 ? undefined : oneLine(faults.join("; ") || stderr, 500);
+}
+
+/** The submodules and other repositories that the index knows, and that are there. */
+export async function nestedIn(git: Git): Promise<string[]> {
+  return (await git.fields(["ls-files", "-z", "--stage"]))
+    .filter((entry) => entry.startsWith("160000"))
+    .map((entry) => entry.slice(entry.indexOf("\t") + 1))
+    .filter((path) => statOf(join(git.cwd, path, ".git")));
 }
 
 async function addIgnored(git: Git, root: string, paths: string[]): Promise<void> {

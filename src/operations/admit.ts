@@ -22,7 +22,9 @@ const SUMMARY_LENGTH = 80;
 // A first task waits for the login shell's PATH.
 const START_MS = 10_000;
 
-export type Admitting = Needs<"store" | "scheduler" | "settings" | "workspaceOf" | "worktrees" | "log">;
+export type Admitting = Needs<
+  "store" | "scheduler" | "settings" | "workspaceOf" | "worktrees" | "sandboxes" | "log"
+>;
 
 /** A task that is asked for: a conversation's first, or a follow-up. */
 export interface Draft extends Partial<
@@ -37,6 +39,7 @@ export interface Draft extends Partial<
     | "landing"
     | "base"
     | "projectFile"
+    | "isSandboxed"
   >
 > {
   project: string;
@@ -126,6 +129,11 @@ function specOf(
     goal: draft.newGoal ?? draft.goal,
     options,
     projectFile: overriddenBy(draft.projectFile, given),
+    // Files that were written in the sandbox leave it only when a call asks for "full".
+    isSandboxed:
+      [given.permission ?? inherited.permission, ceiling].includes("sandboxed") ||
+      (draft.isSandboxed && options.permission !== "full") ||
+      undefined,
     hasDefaultVerify:
       (draft.hasDefaultVerify && given.verify === undefined && Boolean(options.verify)) || undefined,
     kind: draft.kind,

@@ -70,6 +70,7 @@ export async function followUp(
         permission: newest.permission,
       },
       hasDefaultVerify: newest.spec.hasDefaultVerify,
+      isSandboxed: newest.isSandboxed,
       // Once work has been merged, what it joined is the place to go on from.
       base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,
       ...purpose,

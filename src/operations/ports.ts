@@ -1,3 +1,4 @@
+import type { Environment } from "../process/marker.js";
 import type { Scheduler } from "../scheduler/scheduler.js";
 import type { SettingsSource } from "../settings/settings.js";
 import type { TaskStore } from "../store/task-store.js";
@@ -15,6 +16,7 @@ export interface Ports {
   worktrees: Worktrees;
   merges: MergeIntents;
   workspaceOf: (spec: Pick<TaskSpec, "options">) => Workspace;
+  sandboxes: { require: (env: Environment, cli?: string) => Promise<void> };
   log: (line: string) => void;
 }
 

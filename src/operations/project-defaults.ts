@@ -41,7 +41,13 @@ export function placeOf(
   return {
     directory,
     defaults: { ...users, ...options },
-    projectFile: { path, toBase, commands, applied: Object.keys(options) as (keyof TaskOptions)[] },
+    projectFile: {
+      path,
+      toBase,
+      commands,
+      sandbox: file.sandbox,
+      applied: Object.keys(options) as (keyof TaskOptions)[],
+    },
   };
 }
 

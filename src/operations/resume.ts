@@ -98,7 +98,7 @@ function landingsPast({ store }: Needs<"store">, tasks: TaskRow[]): TaskState[] 
 }
 
 async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskState> {
-  const { project, directory, summary: text, landing, options: inherited, projectFile } = spec;
+  const { project, directory, summary: text, landing, options: inherited, projectFile, isSandboxed } = spec;
   const draft: Draft = {
     project,
     directory,
@@ -108,6 +108,7 @@ async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskState> {
     given: {},
     inherited,
     projectFile,
+    isSandboxed,
   };
   const [state] = (await onceUnderWay(needs, admit(needs, [draft]))) as [TaskState];
   return state;

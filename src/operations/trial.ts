@@ -1,4 +1,6 @@
 import { lastValueFrom } from "rxjs";
+import { removeFolder } from "../process/disk.js";
+import { cachesOf } from "../sandbox/open.js";
 import type { LiveTask } from "../task/live-task.js";
 import type { Trial } from "../wire/trial.js";
 import { admit, type Admitting } from "./admit.js";
@@ -33,8 +35,11 @@ export async function trial(needs: Admitting, asked: string, signal: AbortSignal
   return { time, error: ending?.error, status: ending?.status, verification, tests, warnings };
 }
 
-/** Removes the prepared worktrees that no task has, and says how many. */
-export function clean({ caller, worktrees }: Needs<"worktrees">): Promise<number> {
+/** Removes the prepared worktrees that no task has, and says how many. The sandbox's caches go too, unless one is in use. */
+export async function clean({ caller, store, worktrees }: Needs<"store" | "worktrees">): Promise<number> {
   refuseSubagent(caller);
-  return worktrees.pool.trim(0);
+  const removed = await worktrees.pool.trim(0);
+  if (![...store.live.values()].some(({ state }) => state.isSandboxed))
+    await removeFolder(cachesOf(worktrees.home));
+  return removed;
 }

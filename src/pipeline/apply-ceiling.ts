@@ -1,10 +1,17 @@
+import { concat } from "rxjs";
 import { ceilingFor, refuseForeignCommands } from "../task/ceiling.js";
 import { log, type TaskEvent } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
-import { type Permission, stricter, type TaskOptions } from "../task/options.js";
-import { type Run, type Stage, stage } from "./run.js";
+import { stricter, type Permission, type TaskOptions } from "../task/options.js";
+import { stage, type Run, type Stage } from "./run.js";
 
-type Ceiled = Pick<Run, "task" | "settings" | "clientEnv">;
+type Ceiled = Pick<Run, "task" | "settings" | "clientEnv" | "requireSandbox">;
+
+/** From here on the task's commands run in the sandbox. Throws, before any cost, if there is none. */
+export async function* confinement(run: Ceiled): AsyncGenerator<TaskEvent> {
+  if (!run.task.state.isSandboxed) yield { type: "sandboxed" };
+  await run.requireSandbox();
+}
 
 /** Refuses shell commands that may not run under the task's ceiling, and returns that. */
 export function refuseAboveCeiling(
@@ -20,7 +27,7 @@ export function refuseAboveCeiling(
 
 /** The ceiling may have come down since the dispatch, or the task may now run for another client. */
 export const applyCeiling = (run: Ceiled): Stage =>
-  stage(run, "not_permitted", (): TaskEvent[] => {
+  stage(run, "not_permitted", () => {
     const { state } = run.task;
     const ceiling = refuseAboveCeiling(run, state.spec.options);
     if (state.spec.landing && ceiling === "read_only")
@@ -29,7 +36,9 @@ export const applyCeiling = (run: Ceiled): Stage =>
         'A landing writes, and max_permission is "read_only". Only the user can raise it.',
       );
     const permission = stricter(state.permission, ceiling);
-    return permission === state.permission
-      ? []
-      : [{ type: "lowered", permission }, log(`permission lowered to ${permission} by max_permission`)];
+    const lowered: TaskEvent[] =
+      permission === state.permission
+        ? []
+        : [{ type: "lowered", permission }, log(`permission lowered to ${permission} by max_permission`)];
+    return state.isSandboxed || ceiling === "sandboxed" ? concat(lowered, confinement(run)) : lowered;
   });

@@ -16,6 +16,8 @@ export function rulesFor(state: TaskState): string {
       `When you end, your work is checked with this command, which must pass: ${clip(check, 2000)}\nDo not weaken, skip or special-case tests, or change the check, to make it pass.`,
     protect?.length &&
       `These files${base === "." ? "" : `, seen from ${base},`} must end as they began: ${clip(protect.join(", "), 2000)}`,
+    state.permission === "sandboxed" &&
+      "You are in a sandbox: you can write only in your folder and $TMPDIR, and reach only a few hosts. Each command has a network of its own, so start a server and its client in the same one. Do not try to get round a denial: say in your report what you lacked.",
     "If you need ports, take $CLAUDE_ORCHESTRATOR_PORT and the nine after it.",
     "Nobody will wake you later, and whatever you leave running is ended. Your last message is your report, so make it whole.",
     HONEST_WAY_OUT,

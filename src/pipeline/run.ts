@@ -18,6 +18,8 @@ export interface Run {
   agent: Agent;
   workspace: Workspace;
   shell: Shell;
+  /** Rejects with what to install if its commands, or its subagent, cannot be sandboxed here. */
+  requireSandbox: () => Promise<void>;
   checkLock: CheckLock;
   prechecks: Prechecks;
   history: History;

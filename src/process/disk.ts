@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
-import { basename, dirname, join, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 
 export const makePrivateFolder = (path: string): string => (
   mkdirSync(path, { recursive: true, mode: 0o700 }),
@@ -61,6 +61,10 @@ export function realPath(path: string): string {
     return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
   }
 }
+
+/** Whether no folder on the way from `root` is a link, through which a write or a read would end up elsewhere. */
+export const isDirect = (root: string, path: string): boolean =>
+  realPath(dirname(path)) === join(realPath(root), relative(root, dirname(path)));
 
 /** Also one that holds read-only folders, as Go's module cache does. */
 export async function removeFolder(path: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import { stripVTControlCharacters } from "node:util";
-import { concatMap, defer, ignoreElements, merge, type Observable, Subject, tap } from "rxjs";
+import { concatMap, defer, ignoreElements, merge, Subject, tap, type Observable } from "rxjs";
 import { countdown } from "../task/awake-time.js";
 import type { TaskEvent, TestCount } from "../task/events.js";
 import { explain } from "../task/failure.js";
@@ -10,7 +10,7 @@ import { CappedLog } from "./capped-log.js";
 import { shellCommand } from "./executables.js";
 import { forgetLoginPaths } from "./login-path.js";
 import type { Environment } from "./marker.js";
-import { runProcess } from "./run-process.js";
+import { runProcess, type Command } from "./run-process.js";
 
 // For a command that hangs but keeps writing, as a watcher does.
 const LONGEST_RUN_MS = 3600_000;
@@ -22,6 +22,8 @@ export interface ShellSpec {
   cwd: string;
   env: Environment;
   marker: string;
+  /** What to start in place of a plain shell. */
+  wrapper?: Command & { env: Environment };
   /** Where to keep its whole output. */
   logFile?: string;
   halt$: Observable<unknown>;
@@ -48,6 +50,8 @@ export interface ShellOptions {
   env?: Environment;
   /** In place of the task's directory. */
   cwd?: string;
+  /** The checkout that `cwd` is in, if it is not the task's own. */
+  folder?: string;
 }
 
 /** Runs a command in a task's directory, until the task halts. The result comes last. */
@@ -81,9 +85,9 @@ export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =
     );
     const end$ = merge(spec.halt$, timeout$.pipe(tap(() => (timedOut = true))));
     const command = {
-      ...shellCommand(spec.script, spec.env),
+      ...(spec.wrapper ?? shellCommand(spec.script, spec.env)),
       cwd: spec.cwd,
-      env: { ...spec.env, PWD: spec.cwd },
+      env: { ...(spec.wrapper ?? spec).env, PWD: spec.cwd },
       marker: spec.marker,
       end$,
     };

@@ -6,9 +6,15 @@ import { statOf } from "../git/raw-path.js";
 import { enclosingRoot } from "../git/repository.js";
 import { isInside } from "../process/disk.js";
 import { messageOf, Refusal } from "../task/failure.js";
-import { GLOB_OPTIONS, taskOptions, type TaskOptions } from "../task/options.js";
+import {
+  GLOB_OPTIONS,
+  sandboxSettings,
+  taskOptions,
+  type SandboxSettings,
+  type TaskOptions,
+} from "../task/options.js";
 import { clip, decodeText } from "../task/text.js";
-import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
+import { jsonSchemaOf, validate, type JsonSchema } from "../wire/arguments.js";
 import { lineOf, parseJsonc } from "./jsonc.js";
 
 export const PROJECT_FILE = ".claude-orchestrator.json";
@@ -21,6 +27,7 @@ export const projectSchema = z.strictObject({
     .omit({ name: true, after: true })
     .default({})
     .describe("Options for each task in this project"),
+  sandbox: sandboxSettings.optional().describe('What a task with permission "sandboxed" may reach'),
 });
 
 export interface ProjectFile {
@@ -28,6 +35,7 @@ export interface ProjectFile {
   /** Of its text, which is what a person trusts. */
   digest: string;
   defaults: TaskOptions;
+  sandbox?: SandboxSettings;
 }
 
 /** The nearest one, up to the repository's root. Without a repository, up to `project`. */
@@ -50,7 +58,7 @@ export function readProjectFile(path: string): ProjectFile {
     if (!stat.isFile()) throw new Error("it is not a file");
     if (stat.size > MAX_BYTES) throw new Error("it is larger than the limit of 256 KB");
     const text = decodeText(readFileSync(path));
-    const { defaults } = validate(
+    const { defaults, sandbox } = validate(
       parseJsonc(text) ?? {},
       projectSchema,
       (json ??= jsonSchemaOf(projectSchema)),
@@ -58,7 +66,7 @@ export function readProjectFile(path: string): ProjectFile {
       (at) => `line ${lineOf(text, at)}: `,
     );
     refuseWayOut(text, defaults);
-    return { path, digest: createHash("sha256").update(text).digest("hex"), defaults };
+    return { path, digest: createHash("sha256").update(text).digest("hex"), defaults, sandbox };
   } catch (error) {
     throw new Refusal(
       "invalid_argument",
@@ -80,8 +88,8 @@ function refuseWayOut(text: string, defaults: TaskOptions): void {
 }
 
 /** Each option on a line, for the person who is to trust it. Commands come first. */
-export function describeDefaults({ setup, verify, ...others }: TaskOptions): string[] {
-  return Object.entries({ setup, verify, ...others }).flatMap(([name, value]) =>
+export function describeFile({ defaults: { setup, verify, ...others }, sandbox }: ProjectFile): string[] {
+  return Object.entries({ setup, verify, sandbox, ...others }).flatMap(([name, value]) =>
     value === undefined ? [] : `${name}: ${JSON.stringify(value)}`,
   );
 }

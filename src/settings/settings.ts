@@ -1,6 +1,6 @@
 import type { Observable } from "rxjs";
 import * as z from "zod";
-import { PERMISSIONS, shellScript, taskOptions } from "../task/options.js";
+import { PERMISSIONS, sandboxSettings, shellScript, taskOptions } from "../task/options.js";
 
 export const settingsSchema = z.strictObject({
   max_concurrent: z.int().positive().default(8),
@@ -14,6 +14,7 @@ export const settingsSchema = z.strictObject({
   notify: shellScript.optional(),
   idle_exit_seconds: z.number().min(0).default(600),
   max_permission: z.enum(PERMISSIONS).default("full"),
+  sandbox: sandboxSettings.default({}),
   defaults: taskOptions.default({}),
 });
 

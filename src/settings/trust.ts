@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { replaceWhole } from "../process/disk.js";
 import { Untrusted } from "../task/failure.js";
-import { describeDefaults, type ProjectFile } from "./project-file.js";
+import { describeFile, type ProjectFile } from "./project-file.js";
 
 const listOf = (home: string): string => join(home, "trusted.json");
 
@@ -23,12 +23,12 @@ export const recordTrust = (home: string, path: string, digest: string): void =>
 
 export function requireTrust(home: string, file: ProjectFile): void {
   if (isTrusted(home, file)) return;
-  const { path, digest, defaults } = file;
+  const { path, digest } = file;
   const cause = Object.hasOwn(trustedFiles(home), path)
     ? "has changed since the user trusted it"
     : "can run commands, and the user has not trusted it";
   throw new Untrusted(
     `${path} ${cause}. Ask the user to read it and run \`claude-orchestrator trust\` in ${dirname(path)}. Only they may do that. Nothing was started.`,
-    { path, digest, lines: describeDefaults(defaults) },
+    { path, digest, lines: describeFile(file) },
   );
 }

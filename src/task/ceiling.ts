@@ -46,7 +46,9 @@ export const isForeignCommand = (
   { defaults }: Settings,
   trusted: string[] = [],
 ): boolean =>
-  ceiling !== "full" && Boolean(options[option]) && ![defaults[option], ...trusted].includes(options[option]);
+  stricter(ceiling, "ask") === ceiling &&
+  Boolean(options[option]) &&
+  ![defaults[option], ...trusted].includes(options[option]);
 
 export function refuseForeignCommands(
   options: TaskOptions,

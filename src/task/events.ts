@@ -1,7 +1,7 @@
 import type { ErrorCode, Failure } from "./failure.js";
 import type { BranchTip, HeldTask, LandedTask, LandingPlan, PendingLanding } from "./landing.js";
-import type { Permission, TaskOptions } from "./options.js";
-import { oneLine } from "./text.js";
+import type { Permission, SandboxSettings, TaskOptions } from "./options.js";
+import { clip, oneLine } from "./text.js";
 
 export type Origin = "agent" | "person";
 
@@ -29,6 +29,8 @@ export interface TaskSpec {
   base?: Base;
   options: TaskOptions;
   projectFile?: FromProjectFile;
+  /** Its `setup` and `verify` run in the sandbox, whatever its subagent may do. */
+  isSandboxed?: true;
   /** Its `verify` is a default, which a task that cannot write skips. */
   hasDefaultVerify?: boolean;
   /** Set on a task that is to resolve a merge's conflicts. */
@@ -44,6 +46,7 @@ export interface FromProjectFile {
   applied: (keyof TaskOptions)[];
   /** Trusted, and so the user's own under a ceiling. */
   commands: string[];
+  sandbox?: SandboxSettings;
 }
 
 export interface Base {
@@ -85,6 +88,8 @@ export interface Message {
 export interface Denial {
   tool: string;
   input: string;
+  /** For one by the sandbox: the setting that would allow it. */
+  fix?: string;
 }
 
 /** One `result` of the CLI, with this task's own share of the cost. */
@@ -251,6 +256,8 @@ export type TaskEvent =
   | ({ type: "waiting" } & Waiting)
   | { type: "started" }
   | { type: "lowered"; permission: Permission }
+  | { type: "sandboxed" }
+  | { type: "denied"; denial: Denial }
   | { type: "worktree"; worktree: Worktree }
   | { type: "baseline"; baseline: Baseline }
   | { type: "guarded"; files: Fingerprints; userFiles?: Fingerprints }
@@ -295,7 +302,7 @@ export type Stamped = TaskEvent & { at: number; n?: number };
 
 /** What a subagent can produce without end. The journal stores it only up to a cap. */
 export const isProgress = ({ type }: TaskEvent): boolean =>
-  type === "log" || type === "text" || type === "touched" || type === "background";
+  type === "log" || type === "text" || type === "touched" || type === "background" || type === "denied";
 
 // With the replay buffer's length, this bounds a task's log in memory.
 const LOG_LINE_LENGTH = 300;
@@ -307,6 +314,11 @@ export const fail = (code: ErrorCode, message: string): TaskEvent => ({
   status: "failed",
   error: { code, message },
 });
+
+export const deniedEvents = (denial: Denial): TaskEvent[] => [
+  log(`the sandbox denied ${denial.tool}: ${clip(denial.input, 100)}. ${denial.fix}`),
+  { type: "denied", denial },
+];
 
 export const warning = (text: string): TaskEvent => ({ type: "warning", text });
 

@@ -26,6 +26,7 @@ export const ERROR_CODES = [
   "gave_up",
   "not_landed",
   "untrusted",
+  "sandbox_unavailable",
   "disconnected",
 ] as const;
 

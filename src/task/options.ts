@@ -2,7 +2,7 @@ import * as z from "zod";
 import { globList } from "./globs.js";
 
 /** From strictest to freest. */
-export const PERMISSIONS = ["read_only", "ask", "full"] as const;
+export const PERMISSIONS = ["read_only", "ask", "sandboxed", "full"] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
 export const stricter = (a: Permission, b: Permission): Permission =>
@@ -77,7 +77,7 @@ export const taskOptions = z
     permission: z
       .enum(PERMISSIONS)
       .describe(
-        "full (default): no prompts. ask: edits in its directory, the rest needs answer_task. read_only: changes nothing",
+        "full (default): no prompts. sandboxed: no prompts, confined to its folder. ask: edits in its directory, the rest needs answer_task. read_only: changes nothing",
       ),
     output_schema: z
       .record(z.string(), z.unknown())
@@ -85,6 +85,33 @@ export const taskOptions = z
       .describe("JSON Schema (an object) of the result's structured_output"),
   })
   .partial();
+
+const MAX_ENTRIES = 200;
+export const sandboxSettings = z
+  .strictObject({
+    domains: z
+      .array(
+        z
+          .string()
+          .regex(
+            /^(\*\.[\w-]+\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?$/,
+            "is not a host such as example.com, *.example.com or example.com:8080",
+          ),
+      )
+      .max(MAX_ENTRIES)
+      .describe("The only hosts that a sandboxed task reaches. Default: the common package registries"),
+    writable: z
+      .array(
+        filled.refine(
+          (path) => /^~?\/[^*?[\]]*[^*?[\]/.][^*?[\]]*$/.test(path) && !path.split("/").includes(".."),
+          "is not a folder such as /srv/cache or ~/.cache/tool, with no wildcard",
+        ),
+      )
+      .max(MAX_ENTRIES)
+      .describe("Folders that it may write besides its own"),
+  })
+  .partial();
+export type SandboxSettings = z.infer<typeof sandboxSettings>;
 
 export const GLOB_OPTIONS = ["protect", "test_files", "setup_inputs"] as const;
 

@@ -1,4 +1,4 @@
-import type { Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
+import type { Denial, Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
 import { phaseOf, type TaskState } from "./state.js";
 import { idsOf } from "./steps.js";
@@ -15,6 +15,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
   return {
     spec,
     permission: spec.options.permission ?? "full",
+    isSandboxed: spec.isSandboxed,
     createdAt: at,
     updatedAt: at,
     waiting: { status: "queued", activity: "waiting to start" },
@@ -73,6 +74,10 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         runningSince: event.at,
         workingSince: event.at,
       };
+    case "sandboxed":
+      return { isSandboxed: true };
+    case "denied":
+      return { denials: withDenials(state.denials, [event.denial]) };
     case "lowered":
       return { permission: event.permission };
     case "worktree":
@@ -267,6 +272,13 @@ function withText(
   return { text: next, isFinalText: isFinal, earlierTexts: kept };
 }
 
+/** The CLI's result repeats, without their fixes, the calls that the sandbox refused. */
+function withDenials(known: Denial[], more: Denial[]): Denial[] {
+  const isNew = ({ tool, input }: Denial): boolean =>
+    !known.some((other) => other.fix && other.tool === tool && other.input === input);
+  return [...known, ...more.filter(isNew)].slice(0, MAX_DENIALS);
+}
+
 function withCost(
   state: TaskState,
   { costUsd, sessionCostUsd }: Pick<Turn, "costUsd" | "sessionCostUsd">,
@@ -286,7 +298,7 @@ function withTurn(state: TaskState, turn: Turn, at: number): Partial<TaskState> 
     ...withCost(state, turn, at),
     turns: (state.turns ?? 0) + turn.turns,
     durationMs: (state.durationMs ?? 0) + turn.durationMs,
-    denials: [...state.denials, ...turn.denials].slice(0, MAX_DENIALS),
+    denials: withDenials(state.denials, turn.denials),
     structuredOutput: turn.structuredOutput ?? state.structuredOutput,
   };
 }

@@ -31,6 +31,7 @@ import { oneLine, someOf } from "./text.js";
 export interface TaskState {
   spec: TaskSpec;
   permission: Permission;
+  isSandboxed?: true;
   createdAt: number;
   updatedAt: number;
   startedAt?: number;

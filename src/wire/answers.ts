@@ -121,7 +121,7 @@ const result = brief.extend({
     earlier_results: texts.describe("what earlier turns ended with, oldest first; the report may be here"),
     verification,
     files_changed: texts,
-    permission_denials: z.array(z.object({ tool: text, input: text })),
+    permission_denials: z.array(z.object({ tool: text, input: text, fix: text.optional() })),
     structured_output: z.unknown(),
     undelivered: texts.describe("steering that a failure or a stop kept from the model"),
   }),

@@ -43,10 +43,14 @@ export function socketPath(home: string): string {
   if (process.platform === "win32") return `\\\\.\\pipe\\claude-orchestrator-${digest(home.toLowerCase())}`;
   const inHome = join(home, "daemon.sock");
   if (Buffer.byteLength(inHome) <= MAX_SOCKET_PATH) return inHome;
-  // Not TMPDIR: it differs between clients, which must all find the same socket.
+  return join(privateTemp(), `${digest(home)}.sock`);
+}
+
+/** A folder with a short path. Not in TMPDIR, which differs between clients that must all find the same socket. */
+export function privateTemp(): string {
   const folder = `/tmp/claude-orchestrator-${process.getuid?.()}`;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  return join(closeToOthers(folder), `${digest(home)}.sock`);
+  return closeToOthers(folder);
 }
 
 // FNV-1a; loading node:crypto would slow every start of the relay.

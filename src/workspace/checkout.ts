@@ -2,10 +2,15 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { cp, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { nulTerminated } from "../git/git.js";
-import { createOwnRepository, refreshOwnRefs, resetOwnRepository } from "../git/own-repository.js";
+import {
+  createOwnRepository,
+  isOwnRepository,
+  refreshOwnRefs,
+  resetOwnRepository,
+} from "../git/own-repository.js";
 import { statOf } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
-import { makePrivateFolder, removeFolder, replaceWhole } from "../process/disk.js";
+import { isDirect, makePrivateFolder, removeFolder, replaceWhole } from "../process/disk.js";
 import { includedInLinked, linkedEntryOf, removeLinkedEntry } from "./linked-worktree.js";
 
 // The files of one worktree. We read and write them with the user's repository and an index of our own, and
@@ -62,7 +67,7 @@ export function isIntact(path: string): boolean {
 /** The subagent's repository, unless it has deleted or replaced it. */
 export function ownGitDirOf({ user, root }: Checkout): string | undefined {
   const gitDir = join(root, ".git");
-  return existsSync(join(gitDir, "objects", "info", "alternates")) ? gitDir : linkedEntryOf(user, root);
+  return isOwnRepository(gitDir) ? gitDir : linkedEntryOf(user, root);
 }
 
 /** Its notes. A worktree of format 1, or one whose index is gone, gets its index here. */
@@ -86,7 +91,9 @@ export async function addCheckout(
   for (const folder of [dirname(root), notesFolder]) makePrivateFolder(folder);
   await mkdir(root);
   await fillCheckout(checkout, commit, async () => {
-    const included = (await localFiles).filter((file) => !statOf(join(root, file)));
+    const included = (await localFiles).filter(
+      (file) => !statOf(join(root, file)) && isDirect(root, join(root, file)),
+    );
     for (const file of included)
       await cp(join(user.root, file), join(root, file), { recursive: true, verbatimSymlinks: true });
     return included;

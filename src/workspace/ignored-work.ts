@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { shownPath, statOf } from "../git/raw-path.js";
+import { isDirect } from "../process/disk.js";
 import type { TaskRecords } from "../task/records.js";
 import { directoryOf, type TaskState } from "../task/state.js";
 import { someOf } from "../task/text.js";
@@ -34,7 +35,8 @@ export async function keepIgnoredWork(
       ? [`It made git ignore files in ${someOf(unkept)}. They are not merged, and go with the worktree.`]
       : [];
   const present = [...new Set([...editedFiles(state, root), ...files])].filter(
-    (path) => shownPath(path) === path && statOf(join(root, path))?.isFile(),
+    (path) =>
+      shownPath(path) === path && statOf(join(root, path))?.isFile() && isDirect(root, join(root, path)),
   );
   if (present.length === 0) return notes;
   const inTree = new Set(await git.fields(["ls-tree", "-r", "-z", "--name-only", tree]));
@@ -63,5 +65,6 @@ export const ignoredWorkNotes = (records: TaskRecords, ids: string[]): string[] 
 export async function restoreIgnoredWork(records: TaskRecords, ids: string[], root: string): Promise<void> {
   for (const folder of ids.map((id) => keptFolder(records, id)).reverse())
     for (const path of keptFiles(folder))
-      await cp(join(folder, path), join(root, path), { force: false }).catch(() => undefined);
+      if (!statOf(join(root, path)) && isDirect(root, join(root, path)))
+        await cp(join(folder, path), join(root, path)).catch(() => undefined);
 }

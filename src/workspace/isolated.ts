@@ -77,7 +77,7 @@ export function isolated(worktrees: Worktrees): Workspace {
 
     async setupKey(job) {
       const worktree = intactWorktree(job.task.state);
-      const recipe = worktree && recipeOf(job.task.state.spec, worktree.prefix);
+      const recipe = worktree && recipeOf(job.task.state.spec, worktree.prefix, job.task.state);
       if (!recipe) return undefined;
       const checkout = await worktrees.checkoutOf(worktree, job);
       const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);

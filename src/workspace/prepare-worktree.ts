@@ -91,7 +91,7 @@ async function* makeCheckout(
   const { spec } = task.state;
   const { conversation: owner, options } = spec;
   const scratch = scratchOf(worktrees.records, task.id);
-  const recipe = recipeOf(spec, worktree.prefix);
+  const recipe = recipeOf(spec, worktree.prefix, task.state);
   if (worktrees.pool.holds(worktree.path)) {
     yield { type: "worktree", worktree: worktrees.withoutFiles(owner, worktree) };
     await worktrees.pool.release(worktree.path, owner);

@@ -1,12 +1,13 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { hasChanges } from "../git/nested.js";
 import { signatureOf } from "../git/raw-path.js";
 import { commitAt, commitTree, updateRefs } from "../git/repository.js";
 import { GITLINK } from "../git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
 import { someOf } from "../task/text.js";
-import { type Checkout, markFilesAs, ownGitDirOf, showAsClean } from "./checkout.js";
-import { type Reading, stillUndecided, type Visible } from "./read-work.js";
+import { markFilesAs, ownGitDirOf, showAsClean, type Checkout } from "./checkout.js";
+import { stillUndecided, type Reading, type Visible } from "./read-work.js";
 import { readingWarnings } from "./reading-warnings.js";
 import { branchRef, filesRef, keepingRef } from "./refs.js";
 import { addedWorktrees, sideWorkNotes } from "./side-work.js";
@@ -114,6 +115,8 @@ async function fetchOwnCommits(checkout: Checkout, commits: (string | undefined)
     "--no-auto-gc",
     "--no-recurse-submodules",
     "--no-prune",
+    // Its config may name a remote for missing objects, and a program to reach it with.
+    "--upload-pack=GIT_ALLOW_PROTOCOL= git upload-pack",
   ];
   const settings = ["-c", "protocol.version=2", "-c", "protocol.file.allow=always"];
   const { code } = await checkout.user.git.run(
@@ -130,10 +133,9 @@ async function nestedWork({ git, root, user }: Checkout, tree: string): Promise<
   for (const entry of entries.filter((line) => line.startsWith(GITLINK))) {
     const [, commit = "", path = ""] = /^\S+ \S+ (\S+)\t(.*)$/s.exec(entry) ?? [];
     const folder = join(root, path);
-    const nested = user.git.at(folder);
+    const nested = user.git.at(folder).with({ GIT_ALLOW_PROTOCOL: "" });
     const holdsWork = existsSync(join(folder, ".git"))
-      ? (await nested.line(["status", "--porcelain"])) ||
-        (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"]))
+      ? (await hasChanges(nested)) || (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"]))
       : existsSync(folder) && readdirSync(folder).length > 0;
     if (holdsWork) found.push(path);
   }

@@ -7,7 +7,7 @@ import { rawPath, statOf } from "../git/raw-path.js";
 import { commitTree, updateRefs } from "../git/repository.js";
 import { withScratchIndex } from "../git/snapshot.js";
 import { ABSENT, changedPaths, GITLINK, treeChanges } from "../git/trees.js";
-import { makePrivateFolder, replaceWhole } from "../process/disk.js";
+import { isDirect, makePrivateFolder, replaceWhole } from "../process/disk.js";
 import { inSlices } from "../process/in-slices.js";
 import type { Worktree } from "../task/events.js";
 import type { Checkout } from "./checkout.js";
@@ -84,6 +84,7 @@ async function writeChanges(
   const earlier = new Map(arriving.map((path) => [path, statOf(join(root, path))]));
   await inSlices(changes, ({ path, newMode }) => {
     if (newMode !== ABSENT || statOf(join(root, path))?.isDirectory() !== false) return;
+    if (!isDirect(root, join(root, path))) return;
     unlinkSync(rawPath(join(root, path)));
     pruneFolders(root, dirname(path));
   });

@@ -1,4 +1,4 @@
-// npm run demo [-- --live]
+// npm run demo [-- --live --sandboxed]
 import { parseArgs } from "node:util";
 import { safe } from "../../src/cli/terminal.js";
 import { hasEnded } from "../../src/client/format.js";
@@ -7,7 +7,9 @@ import { World } from "../support/world.js";
 import { LIVE_LIMITS, liveWorld } from "./account.js";
 import { FILES, TASKS } from "./scratch-repo.js";
 
-const { live } = parseArgs({ options: { live: { type: "boolean" } } }).values;
+const { live, sandboxed } = parseArgs({
+  options: { live: { type: "boolean" }, sandboxed: { type: "boolean" } },
+}).values;
 console.log(
   live
     ? "Live: three small tasks and a fix on your own Claude account, each capped at $0.50."
@@ -52,7 +54,11 @@ try {
   );
   const agent = await world.connect();
   const { landing } = await agent.call("dispatch_parallel", {
-    defaults: { verify: "node --test", ...(live && LIVE_LIMITS) },
+    defaults: {
+      verify: "node --test",
+      ...(live && LIVE_LIMITS),
+      ...(sandboxed && { permission: "sandboxed" }),
+    },
     tasks: TASKS.map(({ steps, prompt, ...options }) => ({
       ...options,
       prompt: live ? prompt : `${prompt} ${world.model.script(steps)}`,

@@ -16,15 +16,25 @@ export function aptInstall(...packages) {
   spawnSync("apt-get", ["install", "-qqy", "--no-install-recommends", ...patient, ...packages], options);
 }
 
+const find = (name) => findExecutable(name, pathFolders({ PATH: product().path }));
+
+/** What `init` proposes depends on these, so all tests have them. */
+export function needSandbox() {
+  const isThere = () => ["bwrap", "socat", "rg"].every(find);
+  if (isThere()) return;
+  console.error("Installing bubblewrap, socat and ripgrep (once)");
+  aptInstall("bubblewrap", "socat", "ripgrep");
+  if (!isThere()) throw new Error("The tests need bubblewrap, socat and ripgrep. Install them.");
+}
+
 /** Gives a suite the program of the package of that name. Pending only if it is missing and we are not root. */
 export function withProgram(name) {
-  const find = () => findExecutable(name, pathFolders({ PATH: product().path }));
   before(function () {
-    if (find()) return;
+    if (find(name)) return;
     if (!isRoot) this.skip();
     this.timeout(600_000);
     console.error(`Installing ${name} (once)`);
     aptInstall(name);
-    if (!find()) throw new Error(`${name} is missing, and apt could not install it.`);
+    if (!find(name)) throw new Error(`${name} is missing, and apt could not install it.`);
   });
 }

@@ -1,3 +1,4 @@
+import { needSandbox } from "./apt.js";
 import { build, product, realCli } from "./programs.js";
 import { stopSharedDaemon } from "./shared-daemon.js";
 
@@ -5,6 +6,7 @@ import { stopSharedDaemon } from "./shared-daemon.js";
 export function mochaGlobalSetup() {
   if (!process.env.TEST_NO_BUILD) build();
   realCli();
+  needSandbox();
   process.env.TEST_PRODUCT = JSON.stringify(product());
 }
 

@@ -22,12 +22,30 @@ export const ask = (question, ...labels) =>
       },
     ],
   });
-export const usageLimit = (resetsAtMs) =>
-  reject(429, "rate_limit_error", {
-    "anthropic-ratelimit-unified-status": "rejected",
-    "anthropic-ratelimit-unified-reset": String(Math.ceil(resetsAtMs / 1000)),
-    "anthropic-ratelimit-unified-representative-claim": "five_hour",
-  });
+const limitHeaders = (resetsAtMs, claim, more = {}) =>
+  Object.fromEntries(
+    Object.entries({
+      status: "rejected",
+      reset: String(Math.ceil(resetsAtMs / 1000)),
+      "representative-claim": claim,
+      ...more,
+    }).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]),
+  );
+export const usageLimit = (resetsAtMs, claim = "five_hour") =>
+  reject(429, "rate_limit_error", limitHeaders(resetsAtMs, claim));
+/** The step is served although the plan's limit is reached, and is paid for. */
+export const asOverage = (step, resetsAtMs) => ({
+  ...step,
+  headers: limitHeaders(resetsAtMs, "five_hour", { "overage-status": "allowed" }),
+});
+export const withPlanUsed = (step, fraction, resetsAtMs) => ({
+  ...step,
+  headers: limitHeaders(resetsAtMs, "five_hour", {
+    status: "allowed",
+    "5h-utilization": String(fraction),
+    "5h-reset": String(Math.ceil(resetsAtMs / 1000)),
+  }),
+});
 
 /** A step that the model does not answer until it is opened. */
 export function gate(then = say("done")) {
@@ -130,7 +148,7 @@ export class ScriptedModel {
     const frames = streamOf(message).map(
       (event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`,
     );
-    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.writeHead(200, { "content-type": "text/event-stream", ...step.headers });
     if (step.drops)
       response.write(frames.slice(0, -step.drops).join(""), () => setTimeout(() => response.destroy(), 100));
     else response.end(frames.join(""));

@@ -16,6 +16,8 @@ const { metafile } = await build({
   // With these, unused parts of RxJS are left out.
   mainFields: ["module", "main"],
   alias: { rxjs: "./node_modules/rxjs/dist/esm/index.js" },
+  // It finds its helper programs beside its own files.
+  external: ["@anthropic-ai/sandbox-runtime"],
   // For the CommonJS packages in it.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   metafile: true,

@@ -1,16 +1,27 @@
 import { realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { requireSandbox } from "../../claude/ask-cli.js";
+import { locateCli } from "../../claude/locate.js";
 import { statOf } from "../../git/raw-path.js";
 import { enclosingRoot } from "../../git/repository.js";
+import { withLoginPath } from "../../process/login-path.js";
 import { PROJECT_FILE, readProjectFile } from "../../settings/project-file.js";
-import { Refusal } from "../../task/failure.js";
+import { messageOf, Refusal } from "../../task/failure.js";
 import { TRUST_METHOD } from "../../wire/resources.js";
-import { type CliCommand, EXIT, withSession } from "../command.js";
+import { EXIT, withSession, type CliCommand } from "../command.js";
 import { exitCodeOfFindings, printFindings } from "../finding.js";
 import { propose } from "../init/propose.js";
 import { confirm } from "../project.js";
 import { out, safe } from "../terminal.js";
 import { tryProject } from "../trial.js";
+
+async function whyNoSandbox(): Promise<string | undefined> {
+  const { env } = process;
+  const cli = await Promise.resolve()
+    .then(() => locateCli(env, process.cwd()))
+    .catch(() => undefined);
+  return requireSandbox(await withLoginPath(env), cli).then(() => undefined, messageOf);
+}
 
 export function init(program: CliCommand): void {
   program
@@ -28,7 +39,7 @@ export function init(program: CliCommand): void {
           "invalid_state",
           `${path} exists, and is left as it is. \`claude-orchestrator doctor --trial\` tries it; move it away for a new proposal.`,
         );
-      const { kinds, files, notes } = await propose(root);
+      const { kinds, files, notes } = await propose(root, await whyNoSandbox());
       out.line(
         safe(kinds.length > 0 ? `Found ${kinds.join(", ")}.` : "Found no build tool that init knows."),
       );

@@ -1,9 +1,9 @@
 import { escapeControls } from "../../client/format.js";
-import { describeDefaults, PROJECT_FILE } from "../../settings/project-file.js";
+import { describeFile, PROJECT_FILE } from "../../settings/project-file.js";
 import { isTrusted } from "../../settings/trust.js";
 import { homePath } from "../../wire/home.js";
 import { TRUST_METHOD } from "../../wire/resources.js";
-import { type CliCommand, EXIT, withSession } from "../command.js";
+import { EXIT, withSession, type CliCommand } from "../command.js";
 import { confirm, requireProjectFile } from "../project.js";
 import { out, safe } from "../terminal.js";
 
@@ -17,8 +17,8 @@ export function trust(program: CliCommand): void {
     .action(async ({ yes }: { yes?: boolean }) => {
       const file = requireProjectFile();
       out.line(safe(file.path), "bold");
-      out.lines(describeDefaults(file.defaults).map((line) => `  ${escapeControls(line)}`));
-      if (Object.keys(file.defaults).length === 0) out.line("  It sets nothing.");
+      out.lines(describeFile(file).map((line) => `  ${escapeControls(line)}`));
+      if (describeFile(file).length === 0) out.line("  It sets nothing.");
       if (isTrusted(homePath(), file)) return out.line("It is trusted already.");
       if (!(await confirm("Let each task in this project run with these, unasked?", yes)))
         return void (process.exitCode = EXIT.failed);

@@ -19,7 +19,11 @@ export interface Proposal {
 const isEnvFile = (path: string): boolean =>
   /^\.env(\.(local|development|test)){0,2}$/.test(posix.basename(path));
 
-export async function propose(root: string): Promise<Proposal> {
+// With the waits between them, these outlast an outage of about an hour.
+const API_RETRIES = 6;
+
+/** `noSandbox` says why tasks cannot be sandboxed here, if so. */
+export async function propose(root: string, noSandbox?: string): Promise<Proposal> {
   const isRepository = enclosingRoot(root) === root;
   const list = (...flags: string[]): Promise<string[]> =>
     Git.in(root, process.env).fields(["ls-files", "-z", "--others", "--exclude-standard", ...flags]);
@@ -31,14 +35,18 @@ export async function propose(root: string): Promise<Proposal> {
     parts.flatMap((part) => part[option] ?? []).join(" && ") || undefined;
   const [setup, verify] = [joined("setup"), joined("verify")];
   const inputs = [...new Set(parts.flatMap((part) => part.inputs ?? []))];
-  const defaults: TaskOptions = isRepository
-    ? { isolation: "worktree", setup, setup_inputs: setup ? inputs : undefined, verify, prove: true }
-    : { verify };
+  const defaults: TaskOptions = {
+    ...(isRepository
+      ? { isolation: "worktree", setup, setup_inputs: setup ? inputs : undefined, verify, prove: true }
+      : { verify }),
+    permission: noSandbox ? undefined : "sandboxed",
+    api_retries: API_RETRIES,
+  };
 
   const proposal: Proposal = {
     kinds: parts.map(({ kind }) => kind),
     files: new Map([[PROJECT_FILE, `${JSON.stringify({ defaults }, null, 2)}\n`]]),
-    notes: [],
+    notes: noSandbox ? [`Subagents can do whatever you can, since ${noSandbox}`] : [],
   };
   if (!isRepository)
     proposal.notes.push(

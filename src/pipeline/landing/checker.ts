@@ -1,13 +1,13 @@
 import { join } from "node:path";
-import { log, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
+import { log, warning, type TaskEvent, type TaskSpec } from "../../task/events.js";
 import { gistOf } from "../../task/output-digest.js";
 import { resultOf } from "../../task/result-of.js";
 import { hasOwnSteps } from "../../task/steps.js";
 import { oneLine, someOf } from "../../task/text.js";
 import type { Unit } from "../../workspace/landing/unit.js";
-import { refuseAboveCeiling } from "../apply-ceiling.js";
-import { type CheckResult, runCheck } from "../run-check.js";
-import { type Command, type Stack, topOf, unitsIn } from "./combine.js";
+import { confinement, refuseAboveCeiling } from "../apply-ceiling.js";
+import { runCheck, type CheckResult } from "../run-check.js";
+import { topOf, unitsIn, type Command, type Stack } from "./combine.js";
 import type { LandingRun } from "./landing-run.js";
 
 export interface Verdict {
@@ -73,6 +73,9 @@ export class Checker {
     const all =
       own.length > 0 || !spec.options.setup ? own : [{ prefix: this.prefix, script: spec.options.setup }];
     const specOf = ({ id }: Unit): TaskSpec => run.history.state(id).spec;
+    // A check runs the code that these subagents wrote.
+    const isWanted = this.units.some(({ id }) => run.history.state(id).isSandboxed);
+    if (isWanted || refuseAboveCeiling(run, {}) === "sandboxed") yield* confinement(run);
     const trusted = [spec, ...this.units.map(specOf)].flatMap(
       ({ projectFile }) => projectFile?.commands ?? [],
     );
@@ -92,7 +95,11 @@ export class Checker {
     let verdict: Verdict = { passed: true };
     for (const [at, command] of [...setups, ...checks].entries()) {
       const isSetup = at < setups.length;
-      const shellOptions = { cwd: join(place.path, command.prefix), log: `check-${this.runs}-${at + 1}.log` };
+      const shellOptions = {
+        folder: place.path,
+        cwd: join(place.path, command.prefix),
+        log: `check-${this.runs}-${at + 1}.log`,
+      };
       const result = yield* resultOf<CheckResult>(runCheck(run, command.script, shellOptions));
       if (!result) throw new Error("It was stopped.");
       verdict = { passed: result.code === 0, command, isSetup, result };

@@ -77,7 +77,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
 
     async checkOut({ commit }, hasUnmerged, setUpAs) {
       const repo = await open();
-      const recipe = setUpAs && recipeOf(setUpAs.spec, setUpAs.prefix);
+      const recipe = setUpAs && recipeOf(setUpAs.spec, setUpAs.prefix, job.task.state);
       const included = localFiles(repo, scratch);
       await included;
       const worktree = worktrees.blank(job.task.state.spec, repo.root);

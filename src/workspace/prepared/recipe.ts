@@ -7,7 +7,7 @@ import { realPath } from "../../process/disk.js";
 import { walk } from "../../process/walk.js";
 import type { TaskSpec } from "../../task/events.js";
 import { globMatcher, unmatchedGlobs } from "../../task/globs.js";
-import { globBase } from "../../task/state.js";
+import { globBase, type TaskState } from "../../task/state.js";
 
 /** A `setup` whose result can be reused. Its folders are from the repository's root. */
 export interface Recipe {
@@ -15,13 +15,21 @@ export interface Recipe {
   directory: string;
   inputs: string[];
   inputsFolder: string;
+  /** What it makes there rests on caches that any sandboxed task may have written. */
+  isSandboxed?: true;
 }
 
-export function recipeOf(spec: TaskSpec, prefix: string): Recipe | undefined {
+export function recipeOf(spec: TaskSpec, prefix: string, { isSandboxed }: TaskState): Recipe | undefined {
   const { setup: script, setup_inputs: inputs } = spec.options;
   if (!script?.trim() || !inputs?.length) return undefined;
   const directory = prefix.replaceAll(sep, "/");
-  return { script, directory, inputs, inputsFolder: posix.join(directory, globBase(spec, "setup_inputs")) };
+  return {
+    script,
+    directory,
+    inputs,
+    inputsFolder: posix.join(directory, globBase(spec, "setup_inputs")),
+    isSandboxed,
+  };
 }
 
 const digestOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");

@@ -1,0 +1,28 @@
+import { execFile } from "node:child_process";
+import { commandFor } from "../process/executables.js";
+import type { Environment } from "../process/marker.js";
+import { probeSandbox, unavailable } from "../sandbox/probe.js";
+import { withoutNesting } from "./launch.js";
+import { CURRENT_CLI, isOlder, UPDATE_HINT } from "./version.js";
+
+/** Runs the CLI in a way that asks nothing of a model, and gives what it printed. */
+export function askCli(cli: string, args: string[], env: Environment): Promise<string> {
+  const command = commandFor(cli, args);
+  return new Promise((resolve) => {
+    const options = { env: withoutNesting(env), timeout: 20_000, windowsHide: true };
+    execFile(command.file, command.args, options, (_error, stdout) => resolve(stdout)).stdin?.end();
+  });
+}
+
+export const versionOf = async (cli: string, env: Environment): Promise<string | undefined> =>
+  /^\d+\.\d+\.\d+/m.exec(await askCli(cli, ["--version"], env))?.[0];
+
+/** Throws unless commands can be sandboxed here, and this CLI's too. An older one ignores the settings that it does not know. */
+export async function requireSandbox(env: Environment, cli?: string): Promise<void> {
+  const [version = ""] = await Promise.all([cli && versionOf(cli, env), probeSandbox(env)]);
+  if (isOlder(version, CURRENT_CLI))
+    throw unavailable(
+      `Claude CLI ${version} is older than ${CURRENT_CLI}, and may let commands read its key`,
+      UPDATE_HINT,
+    );
+}

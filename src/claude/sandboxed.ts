@@ -1,0 +1,116 @@
+// The CLI under permission "sandboxed". Its own sandbox holds its commands. Its other tools run outside that, so each call comes to us.
+import { join, resolve, sep } from "node:path";
+import { isInside, realPath } from "../process/disk.js";
+import type { Environment } from "../process/marker.js";
+import { outerEnvironment } from "../sandbox/confined.js";
+import { secretsIn } from "../sandbox/credentials.js";
+import { FIX_FOR_READ, fixForHost, fixForWrite } from "../sandbox/denials.js";
+import { mayRead, maySearch, mayWrite } from "../sandbox/file-access.js";
+import { mayReach, type Sandbox } from "../sandbox/policy.js";
+import type { ToolRequest } from "./cli-event.js";
+import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
+import { asText } from "./json.js";
+import { parseRule } from "./tool-rules.js";
+import { configDirectory, settingsFiles, userHome, withSettingsEnv } from "./user-settings.js";
+
+const RULED_TOOLS = ["Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit", "WebFetch", "Agent"];
+export const SANDBOXED_TOOLS = ["Bash", ...RULED_TOOLS];
+
+/** What it needs of the user's own settings in order to log in and to choose a model. */
+const CARRIED = [
+  "apiKeyHelper",
+  "awsAuthRefresh",
+  "awsCredentialExport",
+  "gcpAuthRefresh",
+  "model",
+  "effortLevel",
+  "attribution",
+];
+
+/** Besides the task's own: what the CLI's commands need of the CLI. */
+export function withCliFiles(sandbox: Sandbox, cli: string): Sandbox {
+  const env = withSettingsEnv(sandbox.env, settingsFiles(sandbox.env, []));
+  const own = [realPath(cli), join(realPath(configDirectory(env)), "shell-snapshots")];
+  return { ...sandbox, env, visible: [...sandbox.visible, ...own] };
+}
+
+export function sandboxArgs(sandbox: Sandbox, deny: string[], tools: string[]): string[] {
+  const { env, writable, readOnly, hidden, visible, domains } = sandbox;
+  const [users] = settingsFiles(env, []);
+  const settings = {
+    ...Object.fromEntries(CARRIED.map((key) => [key, users?.settings[key]])),
+    permissions: { deny, ask: RULED_TOOLS },
+    sandbox: {
+      enabled: true,
+      failIfUnavailable: true,
+      allowUnsandboxedCommands: false,
+      network: { allowedDomains: domains, strictAllowlist: true, allowLocalBinding: true },
+      filesystem: {
+        allowWrite: writable,
+        denyWrite: readOnly,
+        denyRead: hidden,
+        allowRead: [...visible, ...writable],
+      },
+      credentials: { envVars: secretsIn(env).map((name) => ({ name, mode: "deny" })) },
+    },
+  };
+  return [
+    // A settings file can widen the sandbox, and its hooks and MCP servers run outside it.
+    ...["--setting-sources=", "--strict-mcp-config", "--permission-mode", "default"],
+    ...["--settings", JSON.stringify(settings), `--tools=${tools.join(",")}`],
+  ];
+}
+
+export const sandboxEnvironment = (sandbox: Sandbox): Environment => ({
+  ...outerEnvironment(sandbox),
+  // For these it would run git, or write, outside the sandbox.
+  CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: "1",
+  CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+});
+
+/** The fix for a call that the sandbox forbids. Nothing if it may go ahead. */
+export function sandboxObjection(
+  { tool, input }: ToolRequest,
+  sandbox: Sandbox,
+  { directory, session }: { directory: string; session: string },
+): string | undefined {
+  const whole = (path = "."): string =>
+    resolve(
+      directory,
+      path.trim().replace(/^~(?=$|\/)/, () => userHome(sandbox.env)),
+    );
+  switch (parseRule(tool).tool) {
+    case "Bash":
+    case "StructuredOutput":
+      return undefined;
+    case "Agent":
+      return input["isolation"] ? "Its subagents work in its own folder: leave isolation out." : undefined;
+    case "WebFetch": {
+      const url = URL.parse(asText(input["url"]) ?? "");
+      return url && mayReach(sandbox.domains, url.hostname, url.port || "443")
+        ? undefined
+        : fixForHost(url?.host ?? "");
+    }
+    case "Read": {
+      const path = whole(fileOf(input));
+      // Where the CLI puts a tool's output that is too long to show.
+      const isOwnOutput =
+        realPath(path).includes(join(sep, session, "tool-results", sep)) &&
+        isInside(realPath(configDirectory(sandbox.env)), realPath(path));
+      return mayRead(sandbox, path) || isOwnOutput ? undefined : FIX_FOR_READ;
+    }
+    case "Grep":
+    case "Glob": {
+      const base = whole(asText(input["path"]));
+      const pattern = tool === "Glob" ? (asText(input["pattern"]) ?? "") : "";
+      const start = resolve(base, pattern.replace(/[^/]*[*?[{].*$/s, ""));
+      return maySearch(sandbox, start)
+        ? undefined
+        : `A search there would include closed folders. ${FIX_FOR_READ}`;
+    }
+    default: {
+      const path = whole(fileOf(input));
+      return EDIT_TOOLS.includes(tool) && mayWrite(sandbox, path) ? undefined : fixForWrite(sandbox, path);
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import { concat, defer, type Observable } from "rxjs";
+import { requireSandbox } from "../claude/ask-cli.js";
+import { userHome } from "../claude/user-settings.js";
+import { Git } from "../git/git.js";
+import type { Ports } from "../operations/ports.js";
+import { isInside, realPath } from "../process/disk.js";
+import { withLoginPath } from "../process/login-path.js";
+import type { Environment } from "../process/marker.js";
+import { openSandbox, removeTemp, tidyAfter, type SandboxPlace } from "../sandbox/open.js";
+import { mayReach, type Sandbox } from "../sandbox/policy.js";
+import { findProjectFile, readProjectFile } from "../settings/project-file.js";
+import { isTrusted } from "../settings/trust.js";
+import { deferAsync } from "../task/defer-async.js";
+import { warning, type TaskEvent, type TaskSpec } from "../task/events.js";
+import { messageOf, Refusal } from "../task/failure.js";
+import type { LiveTask } from "../task/live-task.js";
+import type { SandboxSettings } from "../task/options.js";
+import { isOver, type TaskState } from "../task/state.js";
+
+/** Gives tasks their sandboxes. */
+export class Sandboxes {
+  private readonly tried = new Map<string, Promise<void>>();
+
+  constructor(private readonly ports: Pick<Ports, "store" | "settings" | "log"> & { home: string }) {}
+
+  /** Only a success is remembered, so that an install helps at once. */
+  async require(clientEnv: Environment, cli?: string): Promise<void> {
+    const env = await withLoginPath(clientEnv);
+    const key = JSON.stringify([env["PATH"], cli && realPath(cli)]);
+    const trial = this.tried.get(key) ?? requireSandbox(env, cli);
+    this.tried.set(key, trial);
+    await trial.catch((error: unknown) => {
+      this.tried.delete(key);
+      throw error;
+    });
+  }
+
+  /** Runs one process, in the task's sandbox if it is to have one. */
+  around<T>(
+    task: LiveTask,
+    { env, cwd, folder = folderOf(task.state) }: { env: Environment; cwd: string; folder?: string },
+    start: (sandbox: Sandbox) => Observable<T>,
+  ): Observable<T | TaskEvent> {
+    const place = this.placeOf(task.state, folder, env);
+    return deferAsync(async () => {
+      if (!isInside(folder, realPath(cwd)))
+        throw new Refusal(
+          "not_permitted",
+          `${cwd} has become a link that leads out of the task's folder. Put a folder back.`,
+        );
+      const git = Git.in(task.state.spec.directory, env);
+      const sandbox = await openSandbox(place, this.settingsFor(task.state.spec), env, git);
+      return concat(
+        start(sandbox),
+        defer(() =>
+          tidyAfter(place, cwd).map((path) =>
+            warning(
+              `It made ${path}, by which git would run programs outside the sandbox. That was renamed.`,
+            ),
+          ),
+        ),
+      );
+    });
+  }
+
+  /** When a task gives up its slot. After a crash that is the first chance to tidy. */
+  close({ state }: LiveTask): void {
+    if (!state.isSandboxed) return;
+    const clear = async (): Promise<void> => {
+      if (state.spec.options.isolation !== "worktree")
+        tidyAfter(this.placeOf(state, folderOf(state), {}), folderOf(state));
+      if (isOver(state)) await removeTemp(state.spec.id);
+    };
+    clear().catch((error: unknown) =>
+      this.ports.log(`could not tidy the sandbox of ${state.spec.id}: ${messageOf(error)}`),
+    );
+  }
+
+  private placeOf({ spec }: TaskState, folder: string, env: Environment): SandboxPlace {
+    return {
+      home: this.ports.home,
+      userHome: userHome(env),
+      id: spec.id,
+      project: spec.project,
+      folder,
+      isInPlace: spec.options.isolation !== "worktree",
+      notes: this.ports.store.fileOf(spec.id, "sandbox"),
+    };
+  }
+
+  /** Read for each process, so that a follow-up gets what a denial asked for. */
+  private settingsFor(spec: TaskSpec): SandboxSettings {
+    const { home, settings } = this.ports;
+    const trusted = (): SandboxSettings | undefined => {
+      try {
+        const file = readProjectFile(findProjectFile(home, spec.directory, spec.project) ?? "");
+        return isTrusted(home, file) ? file.sandbox : spec.projectFile?.sandbox;
+      } catch {
+        return spec.projectFile?.sandbox;
+      }
+    };
+    return withinUsers(trusted() ?? {}, settings.lenient().sandbox);
+  }
+}
+
+const folderOf = ({ worktree, spec }: TaskState): string => worktree?.path ?? spec.directory;
+
+/** A project's list can narrow one that the user has set, and no more. */
+function withinUsers(file: SandboxSettings, { domains, writable }: SandboxSettings): SandboxSettings {
+  const isReachable = (domain: string): boolean =>
+    !domains || mayReach(domains, ...(domain.toLowerCase().split(":") as [string]));
+  return {
+    domains: file.domains?.filter(isReachable) ?? domains,
+    writable:
+      file.writable?.filter((path) => writable?.some((own) => isInside(own, path)) ?? true) ?? writable,
+  };
+}

@@ -1,0 +1,51 @@
+import { dirname, resolve } from "node:path";
+import { isInside } from "../process/disk.js";
+import type { Denial } from "../task/events.js";
+import { clipStart, oneLine } from "../task/text.js";
+import { mayWrite } from "./file-access.js";
+import type { Sandbox } from "./policy.js";
+
+const WHERE = "in config.json or the project file";
+const NEVER = "No setting opens this to a sandboxed task.";
+// A command can print any number of them.
+const MAX_PER_OUTPUT = 5;
+const SCANNED_LENGTH = 100_000;
+
+export const fixForHost = (host: string): string =>
+  `Add "${oneLine(host, 200)}" to sandbox.domains ${WHERE}.`;
+
+export function fixForWrite(sandbox: Sandbox, path: string): string {
+  const folder = dirname(resolve(sandbox.folder, path));
+  const widened = { ...sandbox, writable: [...sandbox.writable, folder] };
+  // Within its own folder only the files that other programs obey are closed.
+  return !isInside(sandbox.folder, folder) && mayWrite(widened, resolve(sandbox.folder, path))
+    ? `Add "${oneLine(folder, 200)}" to sandbox.writable ${WHERE}.`
+    : NEVER;
+}
+
+export const FIX_FOR_READ = `Credentials and the orchestrator's own files are closed. ${NEVER}`;
+
+/** How the CLI reports a refused connection. Our own commands' wrapper does the same. */
+export const networkNote = (host: string, port = 443): string => `deny network-outbound ${host}:${port}`;
+
+const HOST = /deny network-outbound (\S+?)(?::(?:443|80))?(?=\s|$)/;
+const READ_ONLY = /read-only file system/i;
+
+/** The path that a message such as `touch: cannot touch '/a b': Read-only file system` is about. */
+const pathIn = (line: string): string | undefined =>
+  [...line.matchAll(/['‘"]([^'’"]+)['’"]/g)].at(-1)?.[1] ??
+  /([^\s:][^:]*): read-only file system/i.exec(line)?.[1]?.replace(/^[a-z ]+ (?=\S*\/)/, "");
+
+/** What a command's output shows the sandbox to have refused. The system tells nobody else of a refused write. */
+export function denialsIn(output: string, tool: string, sandbox: Sandbox): Denial[] {
+  const denials = clipStart(output, SCANNED_LENGTH)
+    .split("\n")
+    .flatMap((whole): Denial[] => {
+      const line = whole.slice(0, 1000);
+      const host = HOST.exec(line)?.[1];
+      if (host) return [{ tool, input: oneLine(`connect to ${host}`, 200), fix: fixForHost(host) }];
+      const path = READ_ONLY.test(line) ? pathIn(line) : undefined;
+      return path ? [{ tool, input: oneLine(`write to ${path}`, 200), fix: fixForWrite(sandbox, path) }] : [];
+    });
+  return [...new Map(denials.map((denial) => [denial.input, denial])).values()].slice(0, MAX_PER_OUTPUT);
+}
