@@ -7,7 +7,7 @@ import { noImportCircle } from "./test/tools/no-import-circle.mjs";
 // The folders of src/, top down. A folder may import only those on later rows.
 const LAYERS = [
   ["cli"],
-  ["dashboard"],
+  ["dashboard", "hook"],
   ["client"],
   ["relay", "daemon"],
   ["mcp"],
@@ -30,7 +30,7 @@ const typesOnly = (names) => ({ ...folders(names, "Take this through a port."), 
 const PORTS = ["claude", "workspace", "settings", "store", "sandbox", "git", "process"];
 const NO_IO = { regex: "^node:(fs|child_process|net|http)", message: "This layer does no I/O of its own." };
 const BUILT_INS_ONLY = {
-  regex: "^(?!node:|\\./(dial|link|start-daemon)|\\.\\./wire/(framing|greeting|home))",
+  regex: "^(?!node:|\\./(dial|link|start-daemon)|\\.\\./wire/(framing|greeting|home|pipe)|\\./pipe)",
   message: "The relay starts as fast as Node only if it loads nothing else.",
 };
 const MORE = {
@@ -58,7 +58,7 @@ const layering = [
       ]);
     }),
   ),
-  restrict("src/{relay/*,wire/framing,wire/greeting,wire/home}.ts", [BUILT_INS_ONLY]),
+  restrict("src/{relay/*,wire/framing,wire/greeting,wire/home,wire/pipe}.ts", [BUILT_INS_ONLY]),
 ];
 
 export default defineConfig(

@@ -1,9 +1,8 @@
 #!/usr/bin/env node
-import { relayStdio } from "./relay/stdio.js";
-
-// Only the relay is imported up front: an editor starts it on every reload, and it should start as fast as Node does.
+// Each loads only what it uses: an editor starts the first two all day, and they should start as fast as Node does.
 const command = process.argv.slice(2).join(" ");
-if (command === "") relayStdio();
+if (command === "") (await import("./relay/stdio.js")).relayStdio();
+else if (process.argv[2] === "cursor-hook") await (await import("./hook/hook.js")).hook(process.argv[3]);
 else if (command === "daemon serve") await (await import("./daemon/boot.js")).boot();
 else if (command.startsWith("daemon sweep "))
   await (await import("./daemon/boot.js")).sweep(process.argv[4] ?? "");

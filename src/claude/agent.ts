@@ -111,7 +111,7 @@ function launchOf(context: AgentContext, attempt: Attempt): Launch {
   const { options, cli, project } = state.spec;
   const directory = directoryOf(state);
   const budget = budgetLeft(state);
-  const sandbox = context.sandbox && withCliFiles(context.sandbox, cli);
+  const sandbox = context.sandbox && withCliFiles(context.sandbox, cli, directory, attempt.session);
   if (!existsSync(directory))
     throw new Refusal(
       "invalid_argument",

@@ -2,11 +2,12 @@ import { execFile } from "node:child_process";
 import { commandFor } from "../process/executables.js";
 import type { Environment } from "../process/marker.js";
 import { probeSandbox, unavailable } from "../sandbox/probe.js";
+import { asText, parseObject } from "./json.js";
 import { withoutNesting } from "./launch.js";
 import { CURRENT_CLI, isOlder, UPDATE_HINT } from "./version.js";
 
 /** Runs the CLI in a way that asks nothing of a model, and gives what it printed. */
-export function askCli(cli: string, args: string[], env: Environment): Promise<string> {
+function askCli(cli: string, args: string[], env: Environment): Promise<string> {
   const command = commandFor(cli, args);
   return new Promise((resolve) => {
     const options = { env: withoutNesting(env), timeout: 20_000, windowsHide: true };
@@ -16,6 +17,12 @@ export function askCli(cli: string, args: string[], env: Environment): Promise<s
 
 export const versionOf = async (cli: string, env: Environment): Promise<string | undefined> =>
   /^\d+\.\d+\.\d+/m.exec(await askCli(cli, ["--version"], env))?.[0];
+
+/** How it is logged in, if it is. */
+export async function loginOf(cli: string, env: Environment): Promise<string | undefined> {
+  const status = parseObject(await askCli(cli, ["auth", "status"], env));
+  return status?.["loggedIn"] === true ? (asText(status["authMethod"]) ?? "unknown method") : undefined;
+}
 
 /** Throws unless commands can be sandboxed here, and this CLI's too. An older one ignores the settings that it does not know. */
 export async function requireSandbox(env: Environment, cli?: string): Promise<void> {

@@ -239,7 +239,7 @@ function onResult(exchange: Exchange, result: CliResult): Transition {
 function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): Transition {
   // With stdin closed no answer can reach it, and the CLI refuses the call itself.
   if (!exchange.open) return { exchange };
-  const fix = launch.sandbox && sandboxObjection(call, launch.sandbox, launch);
+  const fix = launch.sandbox && sandboxObjection(call, launch.sandbox, launch.directory);
   if (fix) {
     const message = `The sandbox denies this. Do without it, or report what you need. For the user: ${fix}`;
     const input = oneLine(subjectOf(call.input, launch.directory) ?? "", 200);

@@ -9,7 +9,7 @@ export const INSTALL_HINT =
   "Install it (npm install -g @anthropic-ai/claude-code), or set CLAUDE_ORCHESTRATOR_CLAUDE to its path.";
 
 /** The CLI that a client with this environment and working directory means. */
-export function locateCli(env: Environment, cwd: string): string {
+export function locateCli(env: Environment, cwd: string, loginFolders: string[] = []): string {
   const named = env["CLAUDE_ORCHESTRATOR_CLAUDE"]?.trim();
   if (named && /[\\/]/.test(named)) {
     const file = resolve(
@@ -23,7 +23,8 @@ export function locateCli(env: Environment, cwd: string): string {
     );
   }
   const name = named || "claude";
-  const found = findExecutable(name, pathFolders(env)) ?? findExecutable(name, usualFolders(env));
+  const found =
+    findExecutable(name, [...pathFolders(env), ...loginFolders]) ?? findExecutable(name, usualFolders(env));
   if (found) return found;
   throw new Refusal(
     "cli_not_found",

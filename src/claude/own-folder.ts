@@ -1,5 +1,6 @@
 import { join, relative, resolve } from "node:path";
 import { isInside, realPath } from "../process/disk.js";
+import { localPath, withSlashes } from "../process/platform.js";
 import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";
 import type { Limits } from "./permissions.js";
@@ -16,7 +17,7 @@ export interface OwnFolder {
 
 /** Asks the CLI to call back before each tool that can write. Unlike a deny rule, that lets us say where to write instead. */
 export const WRITE_HOOK = {
-  PreToolUse: [{ matcher: [...EDIT_TOOLS, "Bash"].join("|"), hookCallbackIds: ["own-folder"] }],
+  PreToolUse: [{ matcher: [...EDIT_TOOLS, "Bash", "PowerShell"].join("|"), hookCallbackIds: ["own-folder"] }],
 };
 
 /** What to tell a subagent whose tool call would write into the user's tree. */
@@ -28,14 +29,18 @@ export function writeOutside(
   const file = fileOf(input);
   const targets =
     file === undefined
-      ? writtenBy(asText(input["command"]) ?? "").filter((word) => /^(\/|~|\$\{?HOME|\.\.)/.test(word))
+      ? writtenBy(withSlashes(asText(input["command"]) ?? "")).filter((word) =>
+          /^(\/|~|\$\{?HOME|\.\.|[a-z]:\/)/i.test(word),
+        )
       : [file];
   const target = targets
     .map((word) =>
       realPath(
         resolve(
           directory,
-          word.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => userHome(env)),
+          (word.startsWith("/") ? localPath(word) : word).replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () =>
+            userHome(env),
+          ),
         ),
       ),
     )

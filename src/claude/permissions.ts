@@ -4,11 +4,11 @@ import type { Permission } from "../task/options.js";
 import type { ToolRequest } from "./cli-event.js";
 import { EDIT_TOOLS } from "./describe-tool.js";
 import { sandboxArgs, SANDBOXED_TOOLS } from "./sandboxed.js";
-import { covers, formatRule, parseRule, type ToolRule } from "./tool-rules.js";
+import { covers, forEachShell, formatRule, isShell, parseRule, type ToolRule } from "./tool-rules.js";
 import { settingsFiles, userHome, userRules } from "./user-settings.js";
 
 export const QUESTION_TOOL = "AskUserQuestion";
-const READING_TOOLS = ["Read", "Grep", "Glob", "Bash", QUESTION_TOOL];
+const READING_TOOLS = forEachShell(["Read", "Grep", "Glob", "Bash", QUESTION_TOOL]);
 // These would change the permission mode, move the work to where no diff looks, or wait for a wake-up that never comes.
 const ESCAPING_TOOLS = ["EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ScheduleWakeup", "CronCreate"];
 
@@ -28,7 +28,8 @@ export const isRestricted = ({ permission, allowedTools }: Limits): boolean =>
 
 const isMcp = ({ tool }: ToolRule): boolean => tool.startsWith("mcp__");
 const isEdit = ({ tool }: ToolRule): boolean => EDIT_TOOLS.includes(tool);
-const rulesOf = (limits: Limits): ToolRule[] | undefined => limits.allowedTools?.map(parseRule);
+const rulesOf = (limits: Limits): ToolRule[] | undefined =>
+  limits.allowedTools && forEachShell(limits.allowedTools).map(parseRule);
 
 /** The CLI passes every Read in its directory, so a scoped Read rule is ours to apply. */
 function scopesReads(rules: ToolRule[] | undefined): boolean {
@@ -50,7 +51,7 @@ export function builtInTools(limits: Limits): string[] | undefined {
 export function permissionArgs(limits: Limits): string[] {
   const prompts = ["--permission-prompt-tool", "stdio", `--disallowedTools=${ESCAPING_TOOLS.join(",")}`];
   const files = settingsFiles(limits.env, [limits.directory, ...limits.settingsDirectories]);
-  const deny = userRules(files, "deny");
+  const deny = forEachShell(userRules(files, "deny"));
   if (limits.permission === "sandboxed") {
     if (!limits.sandbox) throw new Error("A sandboxed task has no sandbox.");
     return [...prompts, ...sandboxArgs(limits.sandbox, deny, builtInTools(limits) ?? [])];
@@ -68,7 +69,7 @@ export function permissionArgs(limits: Limits): string[] {
     deny: [...ESCAPING_TOOLS, ...deny],
     ask: [
       ...(scopesReads(rules) ? ["Read"] : []),
-      ...(limits.permission === "full" ? [] : userRules(files, "ask")),
+      ...(limits.permission === "full" ? [] : forEachShell(userRules(files, "ask"))),
     ],
     disableBypassPermissionsMode: "disable",
   };
@@ -109,7 +110,7 @@ export function decideToolRequest({ tool, input }: ToolRequest, limits: Limits):
   // Even with prompts skipped the CLI asks about what the user's own ask rules name.
   if (limits.permission === "ask" || !rules) return "ask";
   // For a scoped command the CLI's shell parser has the last word, and it said no.
-  return tool === "Bash" && !rules.some((rule) => rule.tool === tool && rule.scope === undefined)
+  return isShell(tool) && !rules.some((rule) => rule.tool === tool && rule.scope === undefined)
     ? "deny"
     : "allow";
 }

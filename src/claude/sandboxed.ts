@@ -1,12 +1,12 @@
 // The CLI under permission "sandboxed". Its own sandbox holds its commands. Its other tools run outside that, so each call comes to us.
-import { join, resolve, sep } from "node:path";
-import { isInside, realPath } from "../process/disk.js";
+import { join, resolve } from "node:path";
+import { realPath } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
 import { outerEnvironment } from "../sandbox/confined.js";
 import { secretsIn } from "../sandbox/credentials.js";
 import { FIX_FOR_READ, fixForHost, fixForWrite } from "../sandbox/denials.js";
 import { mayRead, maySearch, mayWrite } from "../sandbox/file-access.js";
-import { mayReach, type Sandbox } from "../sandbox/policy.js";
+import { filesystemOf, mayReach, networkOf, type Sandbox } from "../sandbox/policy.js";
 import type { ToolRequest } from "./cli-event.js";
 import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText } from "./json.js";
@@ -28,14 +28,20 @@ const CARRIED = [
 ];
 
 /** Besides the task's own: what the CLI's commands need of the CLI. */
-export function withCliFiles(sandbox: Sandbox, cli: string): Sandbox {
+export function withCliFiles(sandbox: Sandbox, cli: string, directory: string, session: string): Sandbox {
   const env = withSettingsEnv(sandbox.env, settingsFiles(sandbox.env, []));
-  const own = [realPath(cli), join(realPath(configDirectory(env)), "shell-snapshots")];
-  return { ...sandbox, env, visible: [...sandbox.visible, ...own] };
+  const config = realPath(configDirectory(env));
+  // Where it puts a tool's output that is too long to show.
+  const outputs = join(config, "projects", directory.replace(/[^a-zA-Z0-9]/g, "-"), session, "tool-results");
+  return {
+    ...sandbox,
+    env,
+    visible: [...sandbox.visible, realPath(cli), join(config, "shell-snapshots"), outputs],
+  };
 }
 
 export function sandboxArgs(sandbox: Sandbox, deny: string[], tools: string[]): string[] {
-  const { env, writable, readOnly, hidden, visible, domains } = sandbox;
+  const { env } = sandbox;
   const [users] = settingsFiles(env, []);
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, users?.settings[key]])),
@@ -44,13 +50,8 @@ export function sandboxArgs(sandbox: Sandbox, deny: string[], tools: string[]): 
       enabled: true,
       failIfUnavailable: true,
       allowUnsandboxedCommands: false,
-      network: { allowedDomains: domains, strictAllowlist: true, allowLocalBinding: true },
-      filesystem: {
-        allowWrite: writable,
-        denyWrite: readOnly,
-        denyRead: hidden,
-        allowRead: [...visible, ...writable],
-      },
+      network: { ...networkOf(sandbox), strictAllowlist: true },
+      filesystem: filesystemOf(sandbox),
       credentials: { envVars: secretsIn(env).map((name) => ({ name, mode: "deny" })) },
     },
   };
@@ -72,7 +73,7 @@ export const sandboxEnvironment = (sandbox: Sandbox): Environment => ({
 export function sandboxObjection(
   { tool, input }: ToolRequest,
   sandbox: Sandbox,
-  { directory, session }: { directory: string; session: string },
+  directory: string,
 ): string | undefined {
   const whole = (path = "."): string =>
     resolve(
@@ -91,14 +92,8 @@ export function sandboxObjection(
         ? undefined
         : fixForHost(url?.host ?? "");
     }
-    case "Read": {
-      const path = whole(fileOf(input));
-      // Where the CLI puts a tool's output that is too long to show.
-      const isOwnOutput =
-        realPath(path).includes(join(sep, session, "tool-results", sep)) &&
-        isInside(realPath(configDirectory(sandbox.env)), realPath(path));
-      return mayRead(sandbox, path) || isOwnOutput ? undefined : FIX_FOR_READ;
-    }
+    case "Read":
+      return mayRead(sandbox, whole(fileOf(input))) ? undefined : FIX_FOR_READ;
     case "Grep":
     case "Glob": {
       const base = whole(asText(input["path"]));

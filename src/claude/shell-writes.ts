@@ -2,7 +2,8 @@ import { basename } from "node:path";
 
 // Shell commands cannot be told apart for certain. These are the usual ways to change a folder, or to go and work in it.
 const WRITERS = /^(cd|pushd|rm|rmdir|mv|touch|mkdir|tee|chmod|truncate|patch|unlink)$/;
-const WRITES_LAST = /^(cp|ln|rsync|install)$/;
+const CMDLETS = /^((Set|Add|Clear)-Content|Out-File|(New|Remove|Move|Rename)-Item|(Set|Push)-Location)$/i;
+const WRITES_LAST = /^(cp|ln|rsync|install|Copy-Item)$/;
 const GIT_READERS = /^(status|log|diff|show|ls-files|grep|blame|rev-parse)$/;
 const BEFORE_PROGRAM = /^(\w+=.*|[!{]|if|then|elif|else|do|while|until|time|env|command|exec|sudo)$/s;
 
@@ -39,7 +40,7 @@ function writtenArguments(words: string[]): string[] {
   }
   const editsInPlace =
     /^(sed|perl)$/.test(program) && args.some((arg) => /^(-[a-zA-Z]*i|--in-place)/.test(arg));
-  return WRITERS.test(program) || editsInPlace ? args : [];
+  return WRITERS.test(program) || CMDLETS.test(program) || editsInPlace ? args : [];
 }
 
 /** The words of a shell script that name what it writes to. */

@@ -1,5 +1,6 @@
-import { relative, resolve } from "node:path";
+import { isAbsolute, relative, resolve } from "node:path";
 import { realPath } from "../process/disk.js";
+import { rulePath, withSlashes, type Platform } from "../process/platform.js";
 import { globPattern } from "../task/glob-pattern.js";
 import { fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";
@@ -18,6 +19,14 @@ export function parseRule(text: string): ToolRule {
 export const formatRule = ({ tool, scope }: ToolRule): string =>
   scope === undefined ? tool : `${tool}(${scope})`;
 
+export const isShell = (tool: string): boolean => tool === "Bash" || tool === "PowerShell";
+
+/** On Windows the CLI's shell tool is often PowerShell, which a rule for Bash does not touch. */
+export const forEachShell = (rules: string[], platform: Platform = process.platform): string[] =>
+  platform === "win32"
+    ? [...new Set(rules.flatMap((rule) => [rule, rule.replace(/^Bash(?=\(|$)/, "PowerShell")]))]
+    : rules;
+
 export interface Place {
   directory: string;
   home: string;
@@ -33,7 +42,7 @@ export function covers(rules: ToolRule[], tool: string, input: Json, place: Plac
   );
   if (own.some((rule) => rule.scope === undefined)) return true;
   const scopes = own.flatMap((rule) => rule.scope ?? []);
-  if (name === "Bash") return coversCommand(scopes, asText(input["command"]) ?? "");
+  if (isShell(name)) return coversCommand(scopes, asText(input["command"]) ?? "");
   const url = asText(input["url"]);
   if (url !== undefined)
     return (
@@ -69,8 +78,9 @@ function coversCommand(scopes: string[], command: string): boolean {
 
 function coversFile(scope: string, file: string, { directory, home }: Place): boolean {
   const [, anchor = "", glob = ""] = /^(\/\/|~\/|\.?\/)?(.*)$/s.exec(scope) ?? [];
-  const base = anchor === "//" ? "/" : anchor === "~/" ? home : directory;
-  const path = relative(realPath(base), realPath(resolve(directory, file))).replaceAll("\\", "/");
+  const base = anchor === "~/" ? home : directory;
+  const whole = realPath(resolve(directory, file));
+  const path = anchor === "//" ? rulePath(whole).slice(2) : withSlashes(relative(realPath(base), whole));
   const pattern = anchor === "" && !glob.includes("/") ? `**/${glob}` : glob;
-  return !path.startsWith("../") && globPattern(pattern)(path);
+  return !path.startsWith("../") && !isAbsolute(path) && globPattern(pattern)(path);
 }

@@ -4,7 +4,7 @@ import type { CliEvent } from "./cli-event.js";
 import type { Launch } from "./launch.js";
 import { builtInTools } from "./permissions.js";
 import { SANDBOXED_TOOLS } from "./sandboxed.js";
-import { parseRule } from "./tool-rules.js";
+import { isShell, parseRule } from "./tool-rules.js";
 import { hooksSwitchedOff } from "./user-settings.js";
 import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "./version.js";
 
@@ -47,7 +47,10 @@ function checkSandboxedTools({ sandbox, allowedTools = [] }: Launch): TaskEvent[
 function checkToolNames({ version, tools }: Init, launch: Launch): TaskEvent[] {
   // The CLI lists Agent under its earlier name.
   const missing =
-    launch.allowedTools && builtInTools(launch)?.filter((tool) => tool !== "Agent" && !tools.includes(tool));
+    launch.allowedTools &&
+    builtInTools(launch)?.filter(
+      (tool) => tool !== "Agent" && !tools.includes(tool) && !(isShell(tool) && tools.some(isShell)),
+    );
   return missing?.length && version
     ? [warning(`Claude CLI ${version} offers no tool named ${missing.join(", ")}. Names are case-sensitive.`)]
     : [];

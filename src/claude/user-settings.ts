@@ -3,9 +3,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import type { Environment } from "../process/marker.js";
+import { rulePath } from "../process/platform.js";
 import { decodeText } from "../task/text.js";
 import { asObject, asTexts, type Json } from "./json.js";
-import { formatRule, parseRule } from "./tool-rules.js";
+import { formatRule, isShell, parseRule } from "./tool-rules.js";
 
 export const userHome = (env: Environment): string => env["HOME"] ?? env["USERPROFILE"] ?? homedir();
 
@@ -51,8 +52,8 @@ export const userRules = (files: SettingsFile[], kind: "deny" | "ask"): string[]
   files.flatMap(({ base, settings }) =>
     asTexts(asObject(settings["permissions"])[kind]).map((text) => {
       const { tool, scope } = parseRule(text);
-      const isAnchored = tool !== "Bash" && scope !== undefined && /^\/(?!\/)/.test(scope);
-      return isAnchored ? formatRule({ tool, scope: `/${base}${scope}` }) : text;
+      const isAnchored = !isShell(tool) && scope !== undefined && /^\/(?!\/)/.test(scope);
+      return isAnchored ? formatRule({ tool, scope: rulePath(base) + scope }) : text;
     }),
   );
 

@@ -1,21 +1,21 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { askCli, requireSandbox, versionOf } from "../claude/ask-cli.js";
-import { asText, asTexts, parseObject, type Json } from "../claude/json.js";
+import { loginOf, requireSandbox, versionOf } from "../claude/ask-cli.js";
+import { asText, asTexts } from "../claude/json.js";
 import { INSTALL_HINT, locateCli } from "../claude/locate.js";
 import { hooksSwitchedOff } from "../claude/user-settings.js";
 import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
 import { gitVersion, isGitRecent, OLDEST_GIT } from "../git/repository.js";
-import { withLoginPath } from "../process/login-path.js";
-import { startAndDial } from "../relay/start-daemon.js";
+import { withLoginPath } from "../process/login-shell.js";
 import { ConfigFile } from "../settings/config-file.js";
 import { ceilingFor } from "../task/ceiling.js";
 import { messageOf } from "../task/failure.js";
 import { ownRelease } from "../wire/greeting.js";
-import { homePath, openHome } from "../wire/home.js";
+import { homePath } from "../wire/home.js";
 import { configPath } from "./cursor/files.js";
 import { installedEntry } from "./cursor/mcp-json.js";
-import { daemonStatus, stopDaemon } from "./daemon-control.js";
+import { daemonStatus, withDaemon } from "./daemon-control.js";
+import { editorCheck } from "./editor-check.js";
 import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 import { diskCheck, projectCheck } from "./project-checks.js";
 import { projectFileHere } from "./project.js";
@@ -23,8 +23,8 @@ import { projectFileHere } from "./project.js";
 const OLDEST_NODE = "20.19";
 const { env } = process;
 
-const authStatus = async (withEnv = env): Promise<Json | undefined> =>
-  parseObject(await askCli(locateCli(env, process.cwd()), ["auth", "status"], withEnv));
+const loginHere = (withEnv = env): Promise<string | undefined> =>
+  loginOf(locateCli(env, process.cwd()), withEnv);
 
 const node = (): Finding =>
   isOlder(process.versions.node, OLDEST_NODE)
@@ -43,22 +43,19 @@ async function cli(): Promise<Finding> {
 }
 
 async function login(): Promise<Finding> {
-  const status = await authStatus();
-  if (status?.["loggedIn"] === true)
-    return ok(`logged in (${asText(status["authMethod"]) ?? "unknown method"})`);
-  return fail(
-    status ? "not logged in" : "the CLI does not say whether it is logged in",
-    "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
-  );
+  const method = await loginHere();
+  return method
+    ? ok(`logged in (${method})`)
+    : fail("not logged in", "Run `claude auth login`, or set ANTHROPIC_API_KEY.");
 }
 
 async function billing(): Promise<Finding> {
   if (!env["ANTHROPIC_API_KEY"]) return ok("no ANTHROPIC_API_KEY overrides the CLI's login");
-  const otherwise = await authStatus({ ...env, ANTHROPIC_API_KEY: undefined });
-  const what = otherwise?.["loggedIn"] === true ? "in place of your subscription" : "for every task";
+  const otherwise = await loginHere({ ...env, ANTHROPIC_API_KEY: undefined });
+  const what = otherwise ? "in place of your subscription" : "for every task from this terminal";
   return warn(
     `ANTHROPIC_API_KEY is set, and is billed ${what}`,
-    "To use a subscription, unset it where the editor is started.",
+    "To use a subscription, unset it. Cursor passes it on only if mcp.json names it.",
   );
 }
 
@@ -86,8 +83,8 @@ async function sandbox(): Promise<Finding> {
     await requireSandbox(await withLoginPath(env), locateCli(env, process.cwd()));
     return ok('permission "sandboxed" works here');
   } catch (error) {
-    const [, cause = messageOf(error), fix = ""] =
-      /^(.*)\. ((?:Install|Run) .*)$/s.exec(messageOf(error)) ?? [];
+    const [, cause = messageOf(error), fix = "Fix the CLI first."] =
+      /^(.*)\. ((?:Install|Run) .+)$/s.exec(messageOf(error)) ?? [];
     return (isSandboxWanted() ? fail : warn)(cause, fix);
   }
 }
@@ -124,11 +121,7 @@ async function daemon(): Promise<Finding> {
       "An older one gives way when its tasks end; or run `claude-orchestrator daemon stop`.",
     );
   if (running) return ok(`running, pid ${running.pid}`);
-  // As a mere status query, so that no queued task takes this for its client and starts.
-  const { socket, greeting } = await startAndDial(openHome(), "status");
-  socket.destroy();
-  if (greeting.daemon === "status" && greeting.status.clients === 0) await stopDaemon(false);
-  return ok(`starts on demand, in ${homePath()}`);
+  return withDaemon(() => Promise.resolve(ok(`starts on demand, in ${homePath()}`)));
 }
 
 function settings(): Finding {
@@ -172,6 +165,7 @@ const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["project", projectCheck, "Correct the file, then run `claude-orchestrator trust`."],
   ["disk", diskCheck, ""],
   ["cursor", cursor, "Correct the file, then run `claude-orchestrator install`."],
+  ["editor", editorCheck, "Correct the faults above first."],
 ];
 
 export async function runChecks(): Promise<NamedFinding[]> {

@@ -83,7 +83,19 @@ export async function textFrom(words: string[], what: string): Promise<string> {
   if (words.length > 0 && words.join() !== "-") return words.join(" ");
   if (process.stdin.isTTY && words.length === 0)
     throw new Refusal("invalid_argument", `Give the ${what} as an argument or on stdin.`);
-  return decodeText(await buffer(process.stdin));
+  return exactText(await buffer(process.stdin), what);
+}
+
+/** A guess at another encoding would hand the subagent other words than were written. */
+export function exactText(bytes: Buffer, what: string): string {
+  try {
+    return decodeText(bytes, { fatal: true });
+  } catch {
+    throw new Refusal(
+      "invalid_argument",
+      `The ${what} is not UTF-8. Save it as UTF-8, or convert it: iconv -f WINDOWS-1252 -t UTF-8`,
+    );
+  }
 }
 
 const LISTS = ["allowed_tools", "protect", "test_files", "setup_inputs", "after"];

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findProcess } from "../process/process-table.js";
+import { aliveCheck } from "../process/process-table.js";
 import { dial } from "../relay/dial.js";
+import { startAndDial } from "../relay/start-daemon.js";
 import { Refusal } from "../task/failure.js";
 import type { DaemonStatus, Hello } from "../wire/greeting.js";
 import { homePath, openHome } from "../wire/home.js";
@@ -18,16 +19,23 @@ async function ask(role: Hello["role"]): Promise<DaemonStatus | undefined> {
 
 export const daemonStatus = (): Promise<DaemonStatus | undefined> => ask("status");
 
+/** Has a daemon running meanwhile. It is started by a mere status query, so that no queued task takes this for its client. */
+export async function withDaemon<T>(work: () => Promise<T>): Promise<T> {
+  if (await daemonStatus()) return work();
+  (await startAndDial(openHome(), "status")).socket.destroy();
+  try {
+    return await work();
+  } finally {
+    if ((await daemonStatus())?.clients === 0) await stopDaemon(false);
+  }
+}
+
 /** Resolves once it is gone, to whether there was one. */
 export async function stopDaemon(force: boolean): Promise<boolean> {
   const status = await ask(force ? "force_stop" : "stop");
   if (!status) return false;
-  const identity = findProcess(status.pid)?.identity;
-  for (
-    const deadline = Date.now() + EXIT_MS;
-    identity && findProcess(status.pid)?.identity === identity;
-    await sleep(10)
-  )
+  const isAlive = aliveCheck(status.pid);
+  for (const deadline = Date.now() + EXIT_MS; isAlive(); await sleep(10))
     if (Date.now() > deadline)
       throw new Error(
         `The daemon (pid ${status.pid}) is still ending its tasks after a minute. See daemon.log in its home.`,

@@ -1,24 +1,12 @@
 import { firstValueFrom } from "rxjs";
 import { hasEnded } from "../client/format.js";
-import { type Session, withSpilled } from "../client/session.js";
-import { Refusal } from "../task/failure.js";
+import { retryOnDisconnect, withSpilled, type Session } from "../client/session.js";
 import type { LogLine } from "../task/live-task.js";
 import type { Brief, TaskStatus } from "../wire/answers.js";
 import { logUri } from "../wire/resources.js";
 import { EXIT, type JsonFlag } from "./command.js";
 import { exitCodeOf, printSummary, requestLines, wholeResult, wordsOf } from "./report.js";
 import { err, out, printJson, safe } from "./terminal.js";
-
-/** Repeats a call that only reads if the daemon went away under it. */
-export async function retryOnDisconnect<T>(read: () => Promise<T>, tries = 5): Promise<T> {
-  try {
-    return await read();
-  } catch (error) {
-    if (error instanceof Refusal && error.code === "disconnected" && tries > 1)
-      return retryOnDisconnect(read, tries - 1);
-    throw error;
-  }
-}
 
 /** A task's log from a cursor, page by page. While `isDone` says no, it follows the task's log buffer. */
 export async function* logPages(

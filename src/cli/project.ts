@@ -1,11 +1,10 @@
-import { realpathSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import { realPath } from "../process/disk.js";
 import {
   findProjectFile,
   PROJECT_FILE,
-  type ProjectFile,
   readProjectFile,
+  type ProjectFile,
 } from "../settings/project-file.js";
 import { Refusal } from "../task/failure.js";
 import { homePath } from "../wire/home.js";
@@ -14,7 +13,7 @@ import { homePath } from "../wire/home.js";
 
 /** The project file for the current directory, if it has one. */
 export function projectFileHere(): ProjectFile | undefined {
-  const here = realpathSync(process.cwd());
+  const here = realPath(process.cwd());
   const path = findProjectFile(realPath(homePath()), here, here);
   return path === undefined ? undefined : readProjectFile(path);
 }

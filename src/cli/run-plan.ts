@@ -1,14 +1,12 @@
 import { readFileSync } from "node:fs";
 import { firstValueFrom, timer } from "rxjs";
 import { asObject, isObject } from "../claude/json.js";
-import type { Session } from "../client/session.js";
+import { retryOnDisconnect, type Session } from "../client/session.js";
 import { parseJsonc } from "../settings/jsonc.js";
 import { messageOf, Refusal } from "../task/failure.js";
 import { addUsd } from "../task/spend.js";
-import { decodeText } from "../task/text.js";
-import { type Overview, OVERVIEW_URI, type OverviewTask } from "../wire/resources.js";
-import { EXIT, type JsonFlag } from "./command.js";
-import { retryOnDisconnect } from "./follow.js";
+import { OVERVIEW_URI, type Overview, type OverviewTask } from "../wire/resources.js";
+import { exactText, EXIT, type JsonFlag } from "./command.js";
 import { printReport, wholeReport } from "./print-report.js";
 import { printSummary, wholeResult } from "./report.js";
 import { err, fitWidth, out, printJson, safe, statusColour } from "./terminal.js";
@@ -17,7 +15,7 @@ const REFRESH_MS = 200;
 
 function readPlan(file: string): Record<string, unknown> {
   try {
-    const plan = parseJsonc(decodeText(readFileSync(file === "-" ? 0 : file)));
+    const plan = parseJsonc(exactText(readFileSync(file === "-" ? 0 : file), "file"));
     if (isObject(plan)) return plan;
     throw new Error('it must be an object such as {"tasks": [{"prompt": "…"}]}');
   } catch (error) {

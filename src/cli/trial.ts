@@ -48,7 +48,10 @@ export async function tryProject(session: Session, { path, defaults }: ProjectFi
     add("worktree", ok(`made in ${seconds(time.preparing)}`));
     if (time.setup !== undefined) add("setup", ok(`passed in ${seconds(time.setup)}`));
   }
-  add("verify", verdictOn(trial));
+  const verdict = verdictOn(trial);
+  if (verification?.passed === false && defaults.permission === "sandboxed")
+    verdict.fix = `It ran in the sandbox: follow any denial above, or take permission out to see whether that is the cause. ${verdict.fix}`;
+  add("verify", verdict);
   for (const text of warnings) {
     const isWrongCopy = text.startsWith(WRONG_COPY);
     add(isWrongCopy ? "copy" : "trial", (isWrongCopy ? fail : warn)(text, `Change that ${AGAIN}`));

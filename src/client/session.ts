@@ -79,6 +79,17 @@ function rethrow(error: unknown): never {
   throw new Error(messageOf(error).replace(/^(MCP error -?\d+: )+/, ""), { cause: error });
 }
 
+/** Repeats a call that only reads if the daemon went away under it. */
+export async function retryOnDisconnect<T>(read: () => Promise<T>, tries = 5): Promise<T> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof Refusal && error.code === "disconnected" && tries > 1)
+      return retryOnDisconnect(read, tries - 1);
+    throw error;
+  }
+}
+
 /** An answer with the fields that were written to files read back: a person has room for them. */
 export function withSpilled<T extends object>(answer: T & Truncated): T {
   const fields = Object.entries(answer.truncated ?? {}).map(([name, path]): [string, unknown] => [

@@ -13,7 +13,7 @@ import { Prechecks } from "../pipeline/prechecks.js";
 import { runLanding } from "../pipeline/run-landing.js";
 import { runTask } from "../pipeline/run-task.js";
 import type { Run, Stage } from "../pipeline/run.js";
-import { withLoginPath } from "../process/login-path.js";
+import { withLoginPath } from "../process/login-shell.js";
 import { daemonPrefix, MARKER_VARIABLE, type Environment } from "../process/marker.js";
 import { PortBlocks } from "../process/port-blocks.js";
 import { runShell, type Shell } from "../process/shell.js";
@@ -33,6 +33,7 @@ import { MergeIntents } from "../workspace/merge-intent.js";
 import { Pool } from "../workspace/prepared/pool.js";
 import type { WorkspacePorts } from "../workspace/workspace.js";
 import { Worktrees } from "../workspace/worktrees.js";
+import { hasHooks } from "./guidance.js";
 import { Sandboxes } from "./sandboxes.js";
 import { taskEnvironment } from "./task-environment.js";
 
@@ -90,7 +91,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
         const own = { ...(await env()), ...workspace.agentEnvironment(state) };
         const context = { ...child, task, env: own, silenceLimits, systemPromptFile };
         return state.permission === "sandboxed"
-          ? sandboxes.around(task, { env: own, cwd: directoryOf(state) }, (sandbox) =>
+          ? sandboxes.around(task, { env: own, cwd: directoryOf(state), isCli: true }, (sandbox) =>
               invokeClaude({ ...context, sandbox }, invocation),
             )
           : invokeClaude(context, invocation);
@@ -181,5 +182,5 @@ export function operationsOf(
   );
   const orphans = scheduler.orphansOf(caller.project);
   if (orphans.length > 0 && !caller.isSubagent()) scheduler.enter(orphans, caller.env);
-  return operationsFor(ports, caller);
+  return operationsFor(ports, { ...caller, hasHooks: () => hasHooks(caller) });
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { parseObject } from "../claude/json.js";
 import { oversizedError, readLines } from "../wire/framing.js";
 import type { Greeting, Hello } from "../wire/greeting.js";
+import { isChallenge, proofOf } from "../wire/pipe.js";
 import { SocketTransport } from "./socket-transport.js";
 
 const HELLO_MS = 10_000;
@@ -10,7 +11,7 @@ const HELLO_MS = 10_000;
 const helloSchema = z.object({
   version: z.string(),
   builtAt: z.number(),
-  role: z.enum(["agent", "person", "status", "stop", "force_stop"]),
+  role: z.enum(["agent", "person", "status", "examine", "stop", "force_stop"]),
   pid: z.int(),
   cwd: z.string(),
   env: z.record(z.string(), z.string()),
@@ -23,6 +24,7 @@ export class Connection {
 
   constructor(
     private readonly socket: Socket,
+    home: string,
     onHello: (hello: Hello) => void,
   ) {
     this.transport = new SocketTransport(socket);
@@ -30,6 +32,7 @@ export class Connection {
     const line = (text: string): void => {
       if (this.hello) return this.transport.accept(text);
       if (!socket.writable) return;
+      if (isChallenge(text)) return void socket.write(`${proofOf(home, text)}\n`);
       this.hello = helloSchema.safeParse(parseObject(text)).data;
       if (!this.hello)
         return void this.refuse(

@@ -9,6 +9,7 @@ import { isSubagent } from "../operations/caller.js";
 import type { Ports } from "../operations/ports.js";
 import { applyRetention } from "../operations/remove.js";
 import { endProcesses } from "../process/end-strays.js";
+import { withLoginVariables } from "../process/login-shell.js";
 import { daemonPrefix } from "../process/marker.js";
 import { ownCommand } from "../process/own-command.js";
 import { startWatchdog } from "../process/watchdog.js";
@@ -18,6 +19,8 @@ import { ownRelease, type DaemonStatus, type Hello, type Release } from "../wire
 import { socketPath } from "../wire/home.js";
 import { assemble, operationsOf } from "./assemble.js";
 import { Connection } from "./connection.js";
+import { examine } from "./examine.js";
+import { instructionsFor } from "./guidance.js";
 import { logFile } from "./log-file.js";
 import { Notifier } from "./notifier.js";
 import { interruptRunning, recover } from "./recover.js";
@@ -106,7 +109,7 @@ class Daemon {
   }
 
   private accept(socket: Socket): void {
-    const connection: Connection = new Connection(socket, (hello) => {
+    const connection: Connection = new Connection(socket, this.home, (hello) => {
       this.opened
         ?.then(
           () => this.greet(connection, hello),
@@ -121,6 +124,7 @@ class Daemon {
   private async greet(connection: Connection, hello: Hello): Promise<void> {
     const { role, pid, cwd, env } = hello;
     if (role === "status") return connection.end({ daemon: "status", status: this.status() });
+    if (role === "examine") return connection.end({ daemon: "examined", examination: await examine(hello) });
     if (role === "stop" || role === "force_stop") return this.stop(connection, hello);
     if (this.shutdown.signal.aborted) return connection.end({ daemon: "bye", reconnect: true, unread: true });
     this.isSuperseded ||= isNewer(hello, this.release);
@@ -131,7 +135,12 @@ class Daemon {
     await createServer({
       version: this.release.version,
       origin: role,
-      operationsFor: (root) => operationsOf(this.ports, this.home, client, root),
+      instructions: role === "agent" ? instructionsFor(hello) : undefined,
+      operationsFor: async (root) => {
+        // A terminal has the login shell's variables already, but for those that its user has unset.
+        const whole = role === "agent" ? { ...client, ...(await withLoginVariables(env)) } : client;
+        return operationsOf(this.ports, this.home, whole, root);
+      },
       log: this.log,
     }).connect(connection.transport);
   }
@@ -195,7 +204,7 @@ class Daemon {
   private async removeExpired(): Promise<void> {
     try {
       await applyRetention(this.ports, this.ports.settings.strict().retention_days);
-      this.ports.store.journal.pruneSpills();
+      this.ports.store.journal.prune();
     } catch {
       // While the settings are wrong, nothing is removed by a retention that they may not mean.
     }

@@ -1,5 +1,6 @@
-import { appendFileSync, renameSync, statSync } from "node:fs";
+import { appendFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { renameFile } from "../process/disk.js";
 import { clip } from "../task/text.js";
 
 const MAX_BYTES = 1024 * 1024;
@@ -11,7 +12,7 @@ export function logFile(home: string): (line: string) => void {
     try {
       const text = `${new Date().toISOString()} ${clip(line, 4000)}\n`;
       if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) + Buffer.byteLength(text) > MAX_BYTES)
-        renameSync(path, `${path}.1`);
+        renameFile(path, `${path}.1`);
       appendFileSync(path, text, { mode: 0o600 });
     } catch {
       // There is nowhere left to report it.

@@ -23,7 +23,7 @@ import { ownCaller } from "../operations/caller.js";
 import { operationsFor } from "../operations/operations.js";
 import type { Ports } from "../operations/ports.js";
 import { shellCommand } from "../process/executables.js";
-import { withLoginPath } from "../process/login-path.js";
+import { withLoginPath } from "../process/login-shell.js";
 import { daemonPrefix, type Environment } from "../process/marker.js";
 import { runProcess } from "../process/run-process.js";
 import { deferAsync } from "../task/defer-async.js";
@@ -110,7 +110,6 @@ export class Notifier {
     const command = {
       ...shellCommand(script, env),
       cwd: home,
-      env,
       marker: `${daemonPrefix(home)}notify-${randomUUID()}`,
       stdin$: of(`${JSON.stringify(input)}\n`),
       end$: merge(timer(LIMIT_MS), fromEvent(this.shutdown, "abort")),

@@ -4,7 +4,7 @@ import { userHome } from "../claude/user-settings.js";
 import { Git } from "../git/git.js";
 import type { Ports } from "../operations/ports.js";
 import { isInside, realPath } from "../process/disk.js";
-import { withLoginPath } from "../process/login-path.js";
+import { withLoginPath } from "../process/login-shell.js";
 import type { Environment } from "../process/marker.js";
 import { openSandbox, removeTemp, tidyAfter, type SandboxPlace } from "../sandbox/open.js";
 import { mayReach, type Sandbox } from "../sandbox/policy.js";
@@ -19,6 +19,8 @@ import { isOver, type TaskState } from "../task/state.js";
 
 /** Gives tasks their sandboxes. */
 export class Sandboxes {
+  /** The folder of each task that has a process at work. Several may share the user's own. */
+  private readonly atWork = new Map<string, string>();
   private readonly tried = new Map<string, Promise<void>>();
 
   constructor(private readonly ports: Pick<Ports, "store" | "settings" | "log"> & { home: string }) {}
@@ -38,10 +40,15 @@ export class Sandboxes {
   /** Runs one process, in the task's sandbox if it is to have one. */
   around<T>(
     task: LiveTask,
-    { env, cwd, folder = folderOf(task.state) }: { env: Environment; cwd: string; folder?: string },
+    {
+      env,
+      cwd,
+      folder = folderOf(task.state),
+      isCli = false,
+    }: { env: Environment; cwd: string; folder?: string; isCli?: boolean },
     start: (sandbox: Sandbox) => Observable<T>,
   ): Observable<T | TaskEvent> {
-    const place = this.placeOf(task.state, folder, env);
+    const place = { ...this.placeOf(task.state, folder, env), cwd };
     return deferAsync(async () => {
       if (!isInside(folder, realPath(cwd)))
         throw new Refusal(
@@ -49,11 +56,12 @@ export class Sandboxes {
           `${cwd} has become a link that leads out of the task's folder. Put a folder back.`,
         );
       const git = Git.in(task.state.spec.directory, env);
-      const sandbox = await openSandbox(place, this.settingsFor(task.state.spec), env, git);
+      this.atWork.set(task.id, folder);
+      const sandbox = await openSandbox(place, this.settingsFor(task.state.spec), env, git, isCli);
       return concat(
         start(sandbox),
         defer(() =>
-          tidyAfter(place, cwd).map((path) =>
+          this.leave(place).map((path) =>
             warning(
               `It made ${path}, by which git would run programs outside the sandbox. That was renamed.`,
             ),
@@ -67,13 +75,19 @@ export class Sandboxes {
   close({ state }: LiveTask): void {
     if (!state.isSandboxed) return;
     const clear = async (): Promise<void> => {
-      if (state.spec.options.isolation !== "worktree")
-        tidyAfter(this.placeOf(state, folderOf(state), {}), folderOf(state));
+      if (state.spec.options.isolation !== "worktree") this.leave(this.placeOf(state, folderOf(state), {}));
+      this.atWork.delete(state.spec.id);
       if (isOver(state)) await removeTemp(state.spec.id);
     };
     clear().catch((error: unknown) =>
       this.ports.log(`could not tidy the sandbox of ${state.spec.id}: ${messageOf(error)}`),
     );
+  }
+
+  private leave(place: SandboxPlace): string[] {
+    this.atWork.delete(place.id);
+    const isShared = [...this.atWork.values()].includes(place.folder);
+    return tidyAfter(place, isShared);
   }
 
   private placeOf({ spec }: TaskState, folder: string, env: Environment): SandboxPlace {
@@ -83,6 +97,7 @@ export class Sandboxes {
       id: spec.id,
       project: spec.project,
       folder,
+      cwd: folder,
       isInPlace: spec.options.isolation !== "worktree",
       notes: this.ports.store.fileOf(spec.id, "sandbox"),
     };
@@ -106,12 +121,16 @@ export class Sandboxes {
 const folderOf = ({ worktree, spec }: TaskState): string => worktree?.path ?? spec.directory;
 
 /** A project's list can narrow one that the user has set, and no more. */
-function withinUsers(file: SandboxSettings, { domains, writable }: SandboxSettings): SandboxSettings {
+function withinUsers(
+  file: SandboxSettings,
+  { domains, writable, sockets }: SandboxSettings,
+): SandboxSettings {
   const isReachable = (domain: string): boolean =>
     !domains || mayReach(domains, ...(domain.toLowerCase().split(":") as [string]));
   return {
     domains: file.domains?.filter(isReachable) ?? domains,
     writable:
       file.writable?.filter((path) => writable?.some((own) => isInside(own, path)) ?? true) ?? writable,
+    sockets: sockets !== false && (file.sockets ?? sockets),
   };
 }

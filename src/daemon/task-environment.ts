@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { withoutRepository } from "../git/git.js";
 import { isInside } from "../process/disk.js";
-import { withLoginPath } from "../process/login-path.js";
+import { withLoginPath } from "../process/login-shell.js";
 import type { Environment } from "../process/marker.js";
 import type { PortBlocks } from "../process/port-blocks.js";
 import type { TaskSpec } from "../task/events.js";

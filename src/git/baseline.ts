@@ -1,9 +1,10 @@
 import { mkdirSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
+import { withSlashes } from "../process/platform.js";
 import type { Baseline } from "../task/events.js";
 import { toFailure } from "../task/failure.js";
 import { diffTrees, type FileDiff } from "./diff.js";
-import { type Git, nulTerminated } from "./git.js";
+import { nulTerminated, type Git } from "./git.js";
 import { enclosingRoot, openRepository, type Repository } from "./repository.js";
 import { addAll, copyIndex, withScratchIndex } from "./snapshot.js";
 
@@ -73,7 +74,7 @@ export async function unseenByGit(
 ): Promise<string[]> {
   const paths = touched.map((path) => ({
     whole: resolve(directory, path),
-    inside: relative(root, resolve(directory, path)).replaceAll("\\", "/"),
+    inside: withSlashes(relative(root, resolve(directory, path))),
   }));
   const isOutside = ({ inside }: { inside: string }): boolean =>
     inside.startsWith("../") || isAbsolute(inside);

@@ -14,6 +14,7 @@ const SETTINGS = [
   "core.splitIndex=false",
   "core.safecrlf=false",
   "core.quotePath=false",
+  "core.longpaths=true",
   "core.ignoreStat=false",
   "index.sparse=false",
   "gc.auto=0",

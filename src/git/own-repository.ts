@@ -12,6 +12,9 @@ import { copyIndex } from "./snapshot.js";
 
 const COPIED = ["hooks", "info/exclude", "info/attributes", "shallow", "git-crypt"];
 
+// A worktree lies deeper than the user's folder, and Windows' git stops at 260 characters.
+const LONG_PATHS = "[core]\n\tlongpaths = true\n";
+
 const includes = (files: string[]): string =>
   files
     .map((file) => `[include]\n\tpath = "${file.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`)
@@ -40,7 +43,7 @@ export async function createOwnRepository(repo: Repository, path: string, commit
   await Promise.all([
     writeFile(join(gitDir, "objects", "info", "alternates"), `${join(repo.commonDir, "objects")}\n`),
     writeFile(join(gitDir, "packed-refs"), refs.map((line) => `${line}\n`).join("")),
-    writeFile(config, includes(local) + (await readFile(config, "utf8"))),
+    writeFile(config, includes(local) + LONG_PATHS + (await readFile(config, "utf8"))),
     // A hook that is a broken link would not run for the user either.
     ...COPIED.map(async (name) => copy(repo.commonDir, name)?.catch(() => undefined)),
     copy(repo.gitDir, "info/sparse-checkout"),

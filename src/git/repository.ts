@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { dirname, join, normalize } from "node:path";
+import { dirname, join, normalize, relative } from "node:path";
+import { isInside, realPath } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
 import { adviceOn, messageOf, Refusal } from "../task/failure.js";
 import { Git } from "./git.js";
@@ -31,8 +32,8 @@ export async function openRepository(git: Git): Promise<Repository> {
     "--git-dir",
     "--git-common-dir",
   ]);
-  const [root = "", gitDir = "", commonDir = ""] = lines.split("\n").map(normalize);
-  if (gitDir === join(root, ".git") && commonDir !== gitDir)
+  const [root = "", gitDir = "", commonDir = ""] = lines.split("\n").map((path) => realPath(normalize(path)));
+  if (gitDir === realPath(join(root, ".git")) && commonDir !== gitDir)
     throw new Refusal(
       "invalid_state",
       `${join(gitDir, "commondir")} makes git take its settings from ${commonDir}, which git itself never sets up. Remove that file.`,
@@ -46,6 +47,15 @@ export async function gitVersion(env: Environment): Promise<string> {
 
 export const isGitRecent = (version: string): boolean =>
   version.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0;
+
+/** The way from a repository's root to a task's directory. One that leads out of it would lead out of the worktree too. */
+export function prefixIn(root: string, directory: string): string {
+  if (isInside(root, realPath(directory))) return relative(root, realPath(directory));
+  throw new Refusal(
+    "invalid_argument",
+    `git says that its working tree is ${root}, and ${directory} is not inside that. Pass a working_directory that is, or isolation "none".`,
+  );
+}
 
 /** Refuses a directory that cannot have a worktree. */
 export async function requireRepository(directory: string, env: Environment): Promise<void> {
@@ -65,6 +75,7 @@ export async function requireRepository(directory: string, env: Environment): Pr
     refuse(`needs git ${OLDEST_GIT} or newer, and this is ${version.value}. Upgrade it`);
   if (opened.status === "rejected")
     refuse(`needs a git repository (${messageOf(opened.reason)}). Repair that`);
+  else prefixIn(opened.value.root, directory);
 }
 
 /** The commit that a name stands for, if any: a new repository's HEAD has none. */

@@ -2,11 +2,15 @@ import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { AskPerson } from "../operations/answer.js";
 import type { Decision } from "../task/events.js";
 import type { Untrusted } from "../task/failure.js";
+import { isCursor } from "../wire/cursor.js";
 
 // The SDK would give up after 60 s, and people take longer.
 const TIMEOUT_MS = 24 * 3600_000;
 // A longer text cannot be shown whole, so the user is not asked to allow it.
 const MAX_SHOWN = 20_000;
+
+// Cursor declines at once when it has no dialog to show. Nobody reads a request that fast.
+const READING_MS = 2000;
 
 /** Dismissing the question, like letting it expire, decides nothing. */
 async function askToAllow(
@@ -17,6 +21,7 @@ async function askToAllow(
   signal?: AbortSignal,
 ): Promise<boolean | undefined> {
   if (shown.length > MAX_SHOWN) return undefined;
+  const askedAt = performance.now();
   try {
     const { action, content } = await server.elicitInput(
       {
@@ -25,7 +30,9 @@ async function askToAllow(
       },
       { timeout: TIMEOUT_MS, signal },
     );
-    return action === "cancel" ? undefined : action === "accept" && content?.["allow"] !== false;
+    if (action === "accept") return content?.["allow"] !== false;
+    const isAutomatic = isCursor(server.getClientVersion()?.name) && performance.now() - askedAt < READING_MS;
+    return action === "cancel" || isAutomatic ? undefined : false;
   } catch {
     return undefined;
   }

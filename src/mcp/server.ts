@@ -1,9 +1,9 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import {
   CallToolRequestSchema,
-  type CallToolResult,
   ListToolsRequestSchema,
   RootsListChangedNotificationSchema,
+  type CallToolResult,
 } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import * as z from "zod";
@@ -11,6 +11,7 @@ import type { Operations } from "../operations/operations.js";
 import type { Origin } from "../task/events.js";
 import { Refusal, toFailure, Untrusted } from "../task/failure.js";
 import { clip } from "../task/text.js";
+import { isCursor } from "../wire/cursor.js";
 import { ATTACH_METHOD } from "../wire/resources.js";
 import { withinLimit } from "./answer-size.js";
 import { personAsker, trustAsker } from "./elicit.js";
@@ -18,12 +19,6 @@ import { servePerson } from "./person-requests.js";
 import { serveResources } from "./resources.js";
 import type { Call } from "./tool.js";
 import { TOOLS } from "./tools/index.js";
-
-const INSTRUCTIONS =
-  "Hands coding work to Claude CLI subagents that run in the background at the user's cost. A subagent sees nothing of this chat: " +
-  "give it the whole context. Hand over a plan with dispatch_parallel: a verify command for each task, and land to get one checked result. " +
-  "Then wait_for_tasks (do not poll); after any absence, get_report. Only status completed is a success. Tasks outlive this session. " +
-  "A project's .claude-orchestrator.json supplies options such as setup and verify: a dispatch's answer lists those that apply, so do not repeat them.";
 
 const ROOTS_MS = 3000;
 const TOOL_LIST = {
@@ -47,17 +42,18 @@ export interface ServerPorts {
   version: string;
   origin: Origin;
   /** The operations for this client, given its first MCP root. */
-  operationsFor: (root: string | undefined) => Operations;
+  operationsFor: (root: string | undefined) => Promise<Operations>;
+  instructions?: string;
   log: (line: string) => void;
 }
 
 /** One connection's MCP server. */
-export function createServer({ version, origin, operationsFor, log }: ServerPorts): Server {
+export function createServer({ version, origin, instructions, operationsFor, log }: ServerPorts): Server {
   const server = new Server(
     { name: "claude-orchestrator", version },
     {
       capabilities: { tools: {}, resources: { subscribe: true } },
-      instructions: INSTRUCTIONS,
+      instructions,
       jsonSchemaValidator,
     },
   );
@@ -93,6 +89,8 @@ export function createServer({ version, origin, operationsFor, log }: ServerPort
     const canAsk = server.getClientCapabilities()?.elicitation !== undefined;
     return callTool(params.name, params.arguments ?? {}, log, {
       operations: await operations(),
+      origin,
+      isCursor: isCursor(server.getClientVersion()?.name),
       signal,
       progress,
       ...(canAsk && askers),

@@ -2,12 +2,16 @@ import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
 import type { AskPerson } from "../operations/answer.js";
 import type { Operations } from "../operations/operations.js";
+import type { Origin } from "../task/events.js";
 import type { Answers, ToolName } from "../wire/answers.js";
-import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
+import { jsonSchemaOf, validate, type JsonSchema } from "../wire/arguments.js";
 import type { AskTrust } from "./elicit.js";
+import { withoutFillers } from "./fillers.js";
 
 export interface Call {
   operations: Operations;
+  origin: Origin;
+  isCursor: boolean;
   signal: AbortSignal;
   progress: (message: string) => void;
   /** Present where the client can put a question to its user. */
@@ -47,7 +51,16 @@ export function defineTool<Name extends ToolName, S extends z.ZodType>({
   return {
     ...declared,
     inputSchema,
-    call: (input, call) => run(validate(input, schema, whole, "argument"), call),
+    call: (input, call) =>
+      run(
+        validate(
+          call.origin === "agent" ? withoutFillers(input, schema, whole) : input,
+          schema,
+          whole,
+          "argument",
+        ),
+        call,
+      ),
   };
 }
 

@@ -27,6 +27,7 @@ export const startView = (state: TaskState): Started => ({
   resumed_from: state.spec.resumedFrom,
   activity: state.waiting?.activity,
   error: errorOf(state),
+  warnings: filled(state.warnings),
 });
 
 /** The options that tasks took from their project file. Of a long value only the beginning is shown. */

@@ -1,18 +1,18 @@
 import { first, firstValueFrom, forkJoin, of, timeout } from "rxjs";
 import { clearsGoal, goalCommand } from "../claude/goal.js";
-import { locateCli } from "../claude/locate.js";
 import { checkOutputSchema } from "../claude/output-schema.js";
+import { globBelow } from "../process/platform.js";
 import { spentBudget } from "../scheduler/plan.js";
 import type { Settings } from "../settings/settings.js";
 import { ceilingFor, clientCeiling, permissionUnder, refuseForeignCommands } from "../task/ceiling.js";
-import type { TaskSpec } from "../task/events.js";
+import { warning, type TaskSpec } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
 import { GLOB_OPTIONS, type TaskOptions } from "../task/options.js";
 import { isOver, type TaskState } from "../task/state.js";
 import { oneLine } from "../task/text.js";
 import { refuseCycles, resolveAfter } from "./after.js";
-import type { Caller } from "./caller.js";
+import { cliOf, type Caller } from "./caller.js";
 import type { Needs } from "./ports.js";
 import { overriddenBy } from "./project-defaults.js";
 
@@ -72,7 +72,7 @@ const rethrow: Blame = (_index, error) => {
 export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveTask[] {
   const { store, scheduler, caller } = needs;
   const settings = needs.settings.strict();
-  const cli = drafts.every(({ kind }) => kind === "verify") ? "" : locateCli(caller.env, caller.cwd);
+  const cli = drafts.every(({ kind }) => kind === "verify") ? "" : cliOf(caller);
   const tasks = eachOrBlame(drafts, blame, (draft) => ({
     spec: specOf(caller, settings, draft, store.newId(), cli),
     prompt: draft.newGoal === undefined ? draft.text : goalCommand(draft.newGoal),
@@ -97,6 +97,8 @@ export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveT
       spec.landing.tasks = named.map(({ id }) => id).filter((id) => id !== spec.id);
 
   const created = store.create(tasks);
+  for (const [at, { id }] of created.entries())
+    for (const text of warningsOn(drafts[at] as Draft)) store.emit(id, warning(text));
   scheduler.enter(created, caller.env);
   return created;
 }
@@ -113,7 +115,7 @@ function specOf(
   const ceiling = ceilingFor(settings, caller.env);
   const options = { ...inherited, ...given, working_directory: undefined };
   options.permission = permissionUnder(ceiling, given.permission, inherited.permission);
-  for (const name of GLOB_OPTIONS) options[name] = relativeGlobs(options[name], directory);
+  for (const name of GLOB_OPTIONS) options[name] = options[name]?.map((glob) => globBelow(directory, glob));
   refuseForeignCommands(options, ceiling, settings, draft.projectFile?.commands);
   checkOptions(given, options);
   return {
@@ -205,9 +207,17 @@ function checkOptions(given: TaskOptions, options: TaskOptions): void {
   }
 }
 
-/** An absolute glob would match nothing in a worktree, and so protect nothing. */
-const relativeGlobs = (globs: string[] | undefined, directory: string): string[] | undefined =>
-  globs?.map((glob) => (glob.startsWith(`${directory}/`) ? `.${glob.slice(directory.length)}` : glob));
+/** Some models fill in every optional argument, and these two empty values do mean something. */
+function warningsOn({ given, inherited, conversation }: Draft): string[] {
+  return [
+    given.allowed_tools?.length === 0 &&
+      "allowed_tools is [], so it has no tools at all, and can neither read nor change a file. Leave it out for all tools.",
+    given.verify === "" &&
+      inherited.verify &&
+      !conversation &&
+      'verify is "", so the default check does not run. Leave it out to have the work checked.',
+  ].filter((text) => typeof text === "string" && text !== "") as string[];
+}
 
 /** Waits until each task has its process or cannot have one yet, and returns it as it was then. */
 export async function onceUnderWay(

@@ -1,9 +1,8 @@
-import { locateCli } from "../claude/locate.js";
 import { Refusal } from "../task/failure.js";
 import { directoryOf } from "../task/state.js";
 import type { Attachment } from "../wire/resources.js";
 import { isIntact } from "../workspace/checkout.js";
-import { refuseSubagent } from "./caller.js";
+import { cliOf, refuseSubagent } from "./caller.js";
 import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
@@ -21,7 +20,7 @@ export async function attach(
   if (caller.origin !== "person")
     throw new Refusal("not_permitted", "Only a person can attach: claude-orchestrator attach TASK.");
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
-  const cli = locateCli(caller.env, caller.cwd);
+  const cli = cliOf(caller);
   if (scheduler.isAttached(conversation))
     throw new Refusal(
       "invalid_state",

@@ -1,8 +1,10 @@
-import { realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { locateCli } from "../claude/locate.js";
 import { userHome } from "../claude/user-settings.js";
-import { type Environment, MARKER_VARIABLE } from "../process/marker.js";
+import { realPath } from "../process/disk.js";
+import { MARKER_VARIABLE, type Environment } from "../process/marker.js";
+import { localPath } from "../process/platform.js";
 import { ancestorsOf } from "../process/process-table.js";
 import type { TaskStore } from "../store/task-store.js";
 import type { Origin } from "../task/events.js";
@@ -14,10 +16,14 @@ export interface Caller {
   pid: number;
   cwd: string;
   env: Environment;
+  /** Where else to look for the CLI: the login shell's PATH. */
+  loginFolders?: string[];
   project: string;
   /** False when `project` is only where an editor happened to start us. */
   isAnchored: boolean;
   isSubagent: () => boolean;
+  /** Whether Cursor has our hooks for its project. */
+  hasHooks?: () => boolean;
 }
 
 /** The daemon itself, acting for a project's client. */
@@ -44,6 +50,9 @@ export function isSubagent(
   return children.size > 0 && ancestorsOf(pid).some((ancestor) => children.has(ancestor));
 }
 
+export const cliOf = ({ env, cwd, loginFolders }: Pick<Caller, "env" | "cwd" | "loginFolders">): string =>
+  locateCli(env, cwd, loginFolders);
+
 export function refuseSubagent(caller: Caller): void {
   if (caller.isSubagent())
     throw new Refusal(
@@ -54,7 +63,7 @@ export function refuseSubagent(caller: Caller): void {
 
 export function realDirectory(path: string): string | undefined {
   try {
-    return statSync(path).isDirectory() ? realpathSync(path) : undefined;
+    return statSync(path).isDirectory() ? realPath(path) : undefined;
   } catch {
     return undefined;
   }
@@ -77,9 +86,8 @@ export function resolveDirectory(caller: Caller, given: string | undefined): str
 }
 
 export function expandPath(path: string, env: Environment): string {
-  if (!path.startsWith("file:")) return path.replace(/^~(?=$|[\\/])/, () => userHome(env));
   try {
-    return fileURLToPath(path);
+    return localPath(path).replace(/^~(?=$|[\\/])/, () => userHome(env));
   } catch {
     throw new Refusal(
       "invalid_argument",

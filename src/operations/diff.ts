@@ -1,13 +1,14 @@
-import { diffTrees, type FileDiff, pathsOf } from "../git/diff.js";
+import { diffTrees, pathsOf, type FileDiff } from "../git/diff.js";
 import { shownPath } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
+import { withSlashes } from "../process/platform.js";
 import { explain, Refusal } from "../task/failure.js";
 import { globMatcher, unmatchedGlobs } from "../task/globs.js";
 import { isOver } from "../task/state.js";
 import { someOf } from "../task/text.js";
 import { isIntact } from "../workspace/checkout.js";
 import { mergeWarnings } from "../workspace/merge-warnings.js";
-import { type MergePlan, planMerge } from "../workspace/plan-merge.js";
+import { planMerge, type MergePlan } from "../workspace/plan-merge.js";
 import { isVisible, readWork, stillUndecided } from "../workspace/read-work.js";
 import { sideWorkNotes } from "../workspace/side-work.js";
 import { storedDiff } from "../workspace/stored-diff.js";
@@ -45,6 +46,7 @@ export async function diff(
   if (withOutlook) await noticeHandEdits(needs, id);
   const whole = scope === "merge" ? await mergeDiff(needs, id) : await ownDiff(needs, id, withOutlook);
   if (paths.length === 0) return whole;
+  paths = paths.map((glob) => withSlashes(glob));
   const matches = globMatcher(paths);
   const idle = unmatchedGlobs(paths, pathsOf(whole.files));
   return {

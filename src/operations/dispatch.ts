@@ -1,5 +1,4 @@
 import { conditionIn } from "../claude/goal.js";
-import { locateCli } from "../claude/locate.js";
 import { ceilingFor } from "../task/ceiling.js";
 import type { Base } from "../task/events.js";
 import { messageOf, Refusal, Untrusted } from "../task/failure.js";
@@ -7,7 +6,7 @@ import { stricter, type TaskOptions } from "../task/options.js";
 import type { TaskState } from "../task/state.js";
 import { pinBases, resolveBase } from "../workspace/base.js";
 import { admit, eachOrBlame, onceUnderWay, type Admitting, type Blame, type Draft } from "./admit.js";
-import { refuseSubagent } from "./caller.js";
+import { cliOf, refuseSubagent } from "./caller.js";
 import { landingDraft, type LandRequest } from "./land.js";
 import { overriddenBy, placeOf } from "./project-defaults.js";
 
@@ -57,8 +56,7 @@ export async function dispatch(
   const levels = drafts.map(({ given, inherited }) =>
     stricter(given.permission ?? inherited.permission ?? "full", ceiling),
   );
-  if (levels.includes("sandboxed"))
-    await needs.sandboxes.require(caller.env, locateCli(caller.env, caller.cwd));
+  if (levels.includes("sandboxed")) await needs.sandboxes.require(caller.env, cliOf(caller));
   if (batch?.land)
     drafts.push(
       await landingDraft(needs, isolated, [], batch.land).catch((error: unknown) =>

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { userHome } from "../claude/user-settings.js";
+import { localPath } from "../process/platform.js";
 import type { Catalogue } from "../task/catalogue.js";
-import { type Caller, expandPath, realDirectory } from "./caller.js";
+import { WORKSPACE_VARIABLE } from "../wire/cursor.js";
+import { expandPath, realDirectory, type Caller } from "./caller.js";
 
 /** What a connection's hello says of it. */
 export type Client = Omit<Caller, "project" | "isAnchored">;
@@ -13,7 +15,11 @@ export function identify(rows: Catalogue, client: Client, root: string | undefin
   const home = realDirectory(userHome(client.env));
   if (client.origin === "person")
     return { ...client, project: enclosingProject(rows, cwd, home), isAnchored: true };
-  const named = fromRoot(root, client) ?? firstOfJoined(client.env["WORKSPACE_FOLDER_PATHS"] ?? "");
+  const named =
+    fromRoot(root, client) ??
+    // With no folder open, an editor may fill this in with the home.
+    [fromRoot(client.env[WORKSPACE_VARIABLE], client)].find((folder) => folder !== home) ??
+    firstOfJoined(client.env["WORKSPACE_FOLDER_PATHS"] ?? "");
   // Editors often start servers in one of these two, and a subagent let loose there could do harm.
   return {
     ...client,
@@ -41,6 +47,7 @@ function firstOfJoined(paths: string): string | undefined {
         .join(",")
         .trim(),
     )
+    .map((path) => (path.startsWith("file:") ? "" : localPath(path)))
     .filter((path) => isAbsolute(path));
   return candidates.map(realDirectory).findLast(Boolean);
 }

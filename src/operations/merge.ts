@@ -1,5 +1,6 @@
 import { shownPath } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
+import { withSlashes } from "../process/platform.js";
 import { ceilingFor } from "../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
@@ -14,7 +15,7 @@ import { ignoredWorkNotes } from "../workspace/ignored-work.js";
 import type { Bookkeeping } from "../workspace/merge-intent.js";
 import { recordMerge, revertedFiles } from "../workspace/merge-record.js";
 import { mergeWarnings } from "../workspace/merge-warnings.js";
-import { type MergePlan, type MergeWork, planMerge } from "../workspace/plan-merge.js";
+import { planMerge, type MergePlan, type MergeWork } from "../workspace/plan-merge.js";
 import { stillUndecided } from "../workspace/read-work.js";
 import { sideWorkNotes } from "../workspace/side-work.js";
 import type { LocalForms } from "../workspace/stage-files.js";
@@ -52,6 +53,7 @@ export type Merging = Admitting & Needs<"worktrees" | "merges">;
 export async function merge(needs: Merging, taskId: string, request: MergeRequest): Promise<MergeResult> {
   const { store, worktrees, caller } = needs;
   refuseToWrite(needs, "merge_task");
+  request = { ...request, exclude: request.exclude?.map((glob) => withSlashes(glob)) };
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
   const waived: Guard[] = [
     ...(request.accept ?? []),

@@ -20,7 +20,7 @@ import { stop } from "./stop.js";
 import { clean, trial } from "./trial.js";
 import { undoMerge } from "./undo-merge.js";
 import { verifyAgain } from "./verify-again.js";
-import { markReported, wait } from "./wait.js";
+import { hasHooks, markReported, wait } from "./wait.js";
 
 const OPERATIONS = {
   dispatch,
@@ -31,6 +31,7 @@ const OPERATIONS = {
   answer,
   stop,
   wait,
+  hasHooks,
   markReported,
   snapshot,
   logAfter,

@@ -1,5 +1,6 @@
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { isInside } from "../process/disk.js";
+import { withSlashes } from "../process/platform.js";
 import { findProjectFile, readProjectFile } from "../settings/project-file.js";
 import { recordTrust, requireTrust } from "../settings/trust.js";
 import type { FromProjectFile } from "../task/events.js";
@@ -31,7 +32,7 @@ export function placeOf(
   const { working_directory: below = ".", ...own } = file.defaults;
   const base = resolveDirectory(caller, join(dirname(path), below));
   const directory = asked === undefined && isInside(start, base) ? base : start;
-  const toBase = relative(directory, base).replaceAll(sep, "/") || ".";
+  const toBase = withSlashes(relative(directory, base)) || ".";
   const options = noLooser(own, users);
   // The file's commands are written for its own folder, wherever below that the task works.
   for (const name of ["setup", "verify"] as const)

@@ -8,9 +8,12 @@ import type { Resumed } from "../wire/resources.js";
 import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
 import { refuseSubagent } from "./caller.js";
 import { followUp } from "./follow-up.js";
+import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
+import { markReported } from "./wait.js";
 
+const STOP_MS = 30_000;
 const GO_ON =
   "You were interrupted, and the commands that you were running were ended. Look at the state of your files, and continue where you left off.";
 
@@ -38,6 +41,7 @@ export async function resume(needs: Admitting, taskIds: string[]): Promise<Resum
       try {
         const { spec } = await goOn(needs, store.state(id));
         continued.push(row);
+        supersede(needs, id);
         resumed.tasks.push({ task_id: spec.id, resumed_from: id, name });
       } catch (error) {
         refused(id, error);
@@ -110,6 +114,14 @@ async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskState> {
     projectFile,
     isSandboxed,
   };
-  const [state] = (await onceUnderWay(needs, admit(needs, [draft]))) as [TaskState];
+  const tasks = admit(needs, [draft]);
+  // It began when the daemon came back, and would only hold what now goes on.
+  await halt(needs.store, [spec.id], STOP_MS);
+  supersede(needs, spec.id);
+  const [state] = (await onceUnderWay(needs, tasks)) as [TaskState];
   return state;
 }
+
+/** A wait is for what took its place. */
+const supersede = (needs: Admitting, id: string): void =>
+  markReported({ ...needs, caller: { ...needs.caller, origin: "agent" } }, [id]);

@@ -24,6 +24,8 @@ const HEARTBEAT_MS = 1000;
 const isAtRest = (row: TaskRow | undefined): boolean =>
   !row || row.endedAt !== undefined || row.status === "blocked";
 
+export const hasHooks = ({ caller }: Needs<never>): boolean => caller.hasHooks?.() ?? false;
+
 export interface Awaited {
   ids: string[];
   /** Emits once: whether the time ran out first. */

@@ -12,7 +12,11 @@ const backOff = (firstMs: number, times: number): number =>
   Date.now() + Math.min(firstMs * 4 ** times, LONGEST_BACK_OFF_MS);
 
 /** Waits until the limit resets, or fails the task. */
-export function onUsageLimit({ task, settings }: Pausing, { resetsAt, model }: UsageLimit): TaskEvent[] {
+export function onUsageLimit(
+  { task, settings }: Pausing,
+  { resetsAt, model }: UsageLimit,
+  isOverage?: true,
+): TaskEvent[] {
   if (!settings.lenient().wait_out_limits) {
     const when =
       resetsAt === undefined
@@ -31,7 +35,7 @@ export function onUsageLimit({ task, settings }: Pausing, { resetsAt, model }: U
     resetsAt !== undefined && resetsAt > Date.now() ? resetsAt : backOff(2000, task.state.limitHits);
   return [
     log(`usage limit reached: going on at ${new Date(resumeAt).toISOString()}`),
-    { type: "limited", resumeAt, model },
+    { type: "limited", resumeAt, model, isOverage },
   ];
 }
 
@@ -45,7 +49,7 @@ export function onOverage(run: Pausing, limit: UsageLimit): TaskEvent[] {
         ? "The subscription's limit was reached, so it worked on as paid overage: its cost is real money. Set allow_overage to false to have tasks wait."
         : "The subscription's limit was reached, and a request was paid for as overage before allow_overage held it.",
     ),
-    ...(isAllowed || isHalted(run.task.state) ? [] : onUsageLimit(run, limit)),
+    ...(isAllowed || isHalted(run.task.state) ? [] : onUsageLimit(run, limit, true)),
   ];
 }
 

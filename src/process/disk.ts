@@ -13,6 +13,8 @@ import {
 } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
+import { errnoOf } from "../task/failure.js";
+import type { Platform } from "./platform.js";
 
 export const makePrivateFolder = (path: string): string => (
   mkdirSync(path, { recursive: true, mode: 0o700 }),
@@ -36,13 +38,32 @@ export function appendWhole(path: string, text: string, { sync = false, flags = 
   }
 }
 
+const RENAME_PAUSES_MS = [5, 10, 20, 50, 100, 200, 400];
+
+/** On Windows a file cannot be renamed for the moment in which a scanner or an editor has it open. */
+export function renameFile(
+  from: string | Buffer,
+  to: string | Buffer,
+  platform: Platform = process.platform,
+  rename = renameSync,
+): void {
+  for (const pause of platform === "win32" ? RENAME_PAUSES_MS : [])
+    try {
+      return rename(from, to);
+    } catch (error) {
+      if (!["EPERM", "EBUSY", "EACCES"].includes(errnoOf(error) ?? "")) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pause);
+    }
+  rename(from, to);
+}
+
 /** After a crash the file is the old one or the new one, never a mix. */
 export function replaceWhole(path: string, text: string, { sync = true } = {}): void {
   const draft = `${path}.draft`;
   makePrivateFolder(dirname(path));
   try {
     appendWhole(draft, text, { sync, flags: "w" });
-    renameSync(draft, path);
+    renameFile(draft, path);
   } catch (error) {
     rmSync(draft, { force: true });
     throw error;
@@ -56,7 +77,8 @@ export const isInside = (folder: string, path: string): boolean =>
 /** Follows the links in whatever part of the path exists. */
 export function realPath(path: string): string {
   try {
-    return realpathSync(path);
+    // Unlike Node's own, the system's gives the disk's spelling of case and accents, as git does.
+    return realpathSync.native(path);
   } catch {
     return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
   }

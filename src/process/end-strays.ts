@@ -1,6 +1,7 @@
-import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findProcess, listProcesses, markedWith, type ProcessEntry } from "./process-table.js";
+import { EMPTY, exhaustMap, interval, map, scan, share, type Observable } from "rxjs";
+import { listProcesses, markedWith, signal, TABLE } from "./process-table.js";
+import { parseTable, psLater, tableArguments, type ProcessEntry } from "./ps.js";
 
 /** From SIGTERM to SIGKILL. */
 export const GRACE_MS = 2000;
@@ -10,7 +11,7 @@ const GIVE_UP_MS = 15_000;
 export interface ProcessSelector {
   markerPrefix: string;
   /** Processes seen earlier, which may since have lost their parent. */
-  known?: Pick<ProcessEntry, "pid" | "identity">[];
+  known?: (Pick<ProcessEntry, "pid" | "identity"> & Partial<ProcessEntry>)[];
   /** The session or group of a leader that has exited. */
   group?: number;
   /** When that leader started: no older process can have its marker. */
@@ -25,11 +26,10 @@ export function familyOf(roots: ProcessEntry[], table: ProcessEntry[]): ProcessE
 
 function find({ markerPrefix, known = [], group, since = 0 }: ProcessSelector): ProcessEntry[] {
   const table = listProcesses();
-  const related = table.filter(
-    (entry) =>
-      (entry.group === group && entry.pid !== group) ||
-      known.some(({ pid, identity }) => pid === entry.pid && identity === entry.identity),
-  );
+  const related = [
+    ...table.filter((entry) => entry.group === group && entry.pid !== group),
+    ...stillThere(known, table),
+  ];
   // Our own children each have an owner that ends them; skipping them saves reading their environments.
   const others = table.filter(
     ({ parent, startedAt = since }) => parent !== process.pid && startedAt >= since,
@@ -39,13 +39,6 @@ function find({ markerPrefix, known = [], group, since = 0 }: ProcessSelector): 
 
 /** Resolves once the processes are gone. They are found by marker and identity, never by name. */
 export async function endProcesses(selector: ProcessSelector): Promise<void> {
-  if (process.platform === "win32") {
-    const alive = (selector.known ?? []).filter(
-      ({ pid, identity }) => findProcess(pid)?.identity === identity,
-    );
-    await Promise.all(alive.map(({ pid }) => endWindowsTree(pid)));
-    return;
-  }
   const asked = new Set<number>();
   let strays = find(selector);
   for (
@@ -63,15 +56,27 @@ export async function endProcesses(selector: ProcessSelector): Promise<void> {
   }
 }
 
-export const endWindowsTree = (pid: number): Promise<void> =>
-  new Promise((resolve) =>
-    execFile("taskkill", ["/pid", String(pid), "/T", "/F"], { windowsHide: true }, () => resolve()),
-  );
+const WATCH_MS = 500;
+const table$ = interval(WATCH_MS).pipe(
+  exhaustMap(() => psLater(tableArguments())),
+  map(parseTable),
+  share(),
+);
 
-export function signal(pid: number, name: NodeJS.Signals): void {
-  try {
-    process.kill(pid, name);
-  } catch {
-    // Gone already, or no longer ours to signal.
-  }
+/** The known processes that are still there, and the members of the groups that any of them led. */
+function stillThere(known: NonNullable<ProcessSelector["known"]>, table: ProcessEntry[]): ProcessEntry[] {
+  const isKnown = ({ pid, identity }: ProcessEntry): boolean =>
+    known.some((other) => other.pid === pid && other.identity === identity);
+  // A group's number is not given to a new process while the group has a member.
+  const isReused = (number: number): boolean =>
+    table.some((entry) => entry.pid === number && !isKnown(entry));
+  const groups = new Set(known.flatMap(({ pid, group }) => (pid === group && !isReused(pid) ? pid : [])));
+  return table.filter((entry) => isKnown(entry) || groups.has(entry.group));
 }
+
+export const familyNow = (earlier: ProcessEntry[], table: ProcessEntry[]): ProcessEntry[] =>
+  familyOf(stillThere(earlier, table), table);
+
+/** Where a marker cannot be relied on, a process's descendants are noted while they can still be traced to it. */
+export const watchFamily = (leader: ProcessEntry | undefined): Observable<ProcessEntry[]> =>
+  TABLE === "ps" && leader ? table$.pipe(scan(familyNow, [leader])) : EMPTY;

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Environment } from "./marker.js";
+import { bashesBeside, type Platform } from "./platform.js";
 import type { Command } from "./run-process.js";
 
 const onWindows = process.platform === "win32";
@@ -40,16 +41,33 @@ export function commandFor(file: string, args: string[]): Command {
     : { file: process.execPath, args: [target, ...args] };
 }
 
-/** A shell command with its stderr joined to its stdout, in the order written. */
-export function shellCommand(script: string, env: Environment): Command {
-  if (onWindows)
+const SCRIPT_VARIABLE = "CLAUDE_ORCHESTRATOR_SCRIPT";
+
+function gitBash(env: Environment): string | undefined {
+  const git = findExecutable("git", pathFolders(env));
+  return [env["CLAUDE_CODE_GIT_BASH_PATH"] ?? [], git ? bashesBeside(git) : []].flat().find(isExecutable);
+}
+
+/** A script as a command for bash, with its stderr joined to its stdout. Only Windows without git has to use cmd. */
+export function shellCommand(
+  script: string,
+  env: Environment,
+  platform: Platform = process.platform,
+): Command & { env: Environment } {
+  if (platform !== "win32") {
+    const shell = isExecutable("/bin/bash") ? "/bin/bash" : "/bin/sh";
+    return { file: "/bin/sh", args: ["-c", 'exec "$0" -c "$1" 2>&1', shell, script], env };
+  }
+  const bash = gitBash(env);
+  // In a variable, since Git's bash reads backslashes and stars in its arguments by rules of its own.
+  if (bash)
     return {
-      file: env["ComSpec"] ?? "cmd.exe",
-      args: ["/d", "/s", "/c", `"(${script}) 2>&1"`],
-      verbatim: true,
+      file: bash,
+      args: ["-c", `eval "$${SCRIPT_VARIABLE}" 2>&1`],
+      env: { ...env, [SCRIPT_VARIABLE]: script },
     };
-  const shell = isExecutable("/bin/bash") ? "/bin/bash" : "/bin/sh";
-  return { file: "/bin/sh", args: ["-c", 'exec "$0" -c "$1" 2>&1', shell, script] };
+  const args = ["/d", "/s", "/c", `"${script}"`];
+  return { file: env["ComSpec"] ?? "cmd.exe", args, env, verbatim: true, joinsStderr: true };
 }
 
 export function openInBrowser(url: string): Command {

@@ -1,41 +1,49 @@
-import { execFileSync } from "node:child_process";
 import { closeSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { MARKER_VARIABLE } from "./marker.js";
+import { environmentArguments, parseTable, pidsWith, ps, tableArguments, type ProcessEntry } from "./ps.js";
+import { jobsOf } from "./windows-job.js";
 
-export interface ProcessEntry {
-  pid: number;
-  parent: number;
-  /** Its session on Linux, its process group elsewhere. */
-  group: number;
-  /** Tells it from a later process with the same pid. */
-  identity: string;
-  /** On Linux, in clock ticks since boot. */
-  startedAt?: number;
-}
+/** Where processes are looked up. Windows has job objects instead. The variable lets Linux try what macOS runs. */
+export const TABLE =
+  process.platform === "win32"
+    ? undefined
+    : process.platform === "linux" && process.env["CLAUDE_ORCHESTRATOR_PROCESSES"] !== "ps"
+      ? "proc"
+      : "ps";
 
-/** Living processes; a zombie is not one. Windows has none here: `taskkill` walks its trees. */
+/** Living processes; a zombie is not one. */
 export function listProcesses(): ProcessEntry[] {
-  if (process.platform === "win32") return [];
-  if (process.platform !== "linux") return fromPs(["-ax"]);
+  if (TABLE !== "proc") return TABLE ? parseTable(ps(tableArguments())) : [];
   return readdirSync("/proc").flatMap((name) => (/^\d/.test(name) ? (fromProc(Number(name)) ?? []) : []));
 }
 
 export function findProcess(pid: number): ProcessEntry | undefined {
-  if (process.platform === "linux") return fromProc(pid);
-  if (process.platform !== "win32") return fromPs(["-p", String(pid)])[0];
-  const script = `(Get-Process -Id ${pid}).StartTime.Ticks`;
-  const identity = outputOf("powershell.exe", ["-NoProfile", "-Command", script]).trim();
-  return identity ? { pid, parent: 0, group: pid, identity } : undefined;
+  if (TABLE === "proc") return fromProc(pid);
+  return TABLE && parseTable(ps(tableArguments(pid)))[0];
+}
+
+/** Whether the process is there now, and later whether it still is. */
+export function aliveCheck(pid: number): () => boolean {
+  const identity = findProcess(pid)?.identity;
+  return () => (TABLE ? identity !== undefined && findProcess(pid)?.identity === identity : signal(pid, 0));
+}
+
+/** Says whether the process was there to get it. */
+export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, name);
+  } catch {
+    return false;
+  }
 }
 
 export function ancestorsOf(pid: number): number[] {
+  if (!TABLE) return jobsOf(pid);
   const ancestors: number[] = [];
-  if (process.platform === "win32") return ancestors;
-  for (
-    let entry = findProcess(pid);
-    entry && entry.parent > 1 && ancestors.length < 64;
-    entry = findProcess(entry.parent)
-  )
+  const table = TABLE === "ps" ? listProcesses() : undefined;
+  const find = (wanted: number): ProcessEntry | undefined =>
+    table ? table.find((entry) => entry.pid === wanted) : findProcess(wanted);
+  for (let entry = find(pid); entry && entry.parent > 1 && ancestors.length < 64; entry = find(entry.parent))
     ancestors.push(entry.parent);
   return ancestors;
 }
@@ -43,10 +51,8 @@ export function ancestorsOf(pid: number): number[] {
 /** Those of the processes whose marker begins with the prefix. */
 export function markedWith(prefix: string, entries: ProcessEntry[]): ProcessEntry[] {
   const needle = `${MARKER_VARIABLE}=${prefix}`;
-  if (process.platform === "linux")
-    return entries.filter(({ pid }) => environOf(pid).includes(`\0${needle}`));
-  const lines = outputOf("/bin/ps", ["-axwwE", "-o", "pid=,command="]).split("\n");
-  const pids = new Set(lines.filter((line) => line.includes(` ${needle}`)).map((line) => parseInt(line, 10)));
+  if (TABLE !== "ps") return entries.filter(({ pid }) => environOf(pid).includes(`\0${needle}`));
+  const pids = new Set(pidsWith(needle, ps(environmentArguments(process.platform))));
   return entries.filter(({ pid }) => pids.has(pid));
 }
 
@@ -79,36 +85,11 @@ function fromProc(pid: number): ProcessEntry | undefined {
   };
 }
 
-function fromPs(selection: string[]): ProcessEntry[] {
-  return outputOf("/bin/ps", [...selection, "-o", "pid=,ppid=,pgid=,state=,lstart="])
-    .split("\n")
-    .flatMap((line) => {
-      const [pid, parent, group, state, ...started] = line.trim().split(/\s+/);
-      if (!state || state.startsWith("Z")) return [];
-      return { pid: Number(pid), parent: Number(parent), group: Number(group), identity: started.join("-") };
-    });
-}
-
 const environOf = (pid: number): string => `\0${textOf(`/proc/${pid}/environ`)}`;
 
 function textOf(path: string): string {
   try {
     return readFileSync(path, "latin1");
-  } catch {
-    return "";
-  }
-}
-
-function outputOf(command: string, args: string[]): string {
-  try {
-    const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
-    return execFileSync(command, args, {
-      encoding: "utf8",
-      env,
-      maxBuffer: 1 << 28,
-      stdio: "pipe",
-      windowsHide: true,
-    });
   } catch {
     return "";
   }

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import type { Socket } from "node:net";
 import { setImmediate } from "node:timers/promises";
 import {
@@ -12,7 +12,6 @@ import {
   ignoreElements,
   map,
   merge,
-  type Observable,
   of,
   repeat,
   ReplaySubject,
@@ -21,13 +20,17 @@ import {
   takeUntil,
   tap,
   timer,
+  type Observable,
 } from "rxjs";
 import { countdown } from "../task/awake-time.js";
 import { messageOf } from "../task/failure.js";
-import { endProcesses, endWindowsTree, familyOf, GRACE_MS } from "./end-strays.js";
+import { endProcesses, familyNow, GRACE_MS, watchFamily } from "./end-strays.js";
 import { chunksOf } from "./fair-read.js";
-import { type Environment, MARKER_VARIABLE } from "./marker.js";
-import { findProcess, listProcesses, type ProcessEntry } from "./process-table.js";
+import { MARKER_VARIABLE, type Environment } from "./marker.js";
+import { spawnGroup } from "./process-group.js";
+import { findProcess, listProcesses, TABLE } from "./process-table.js";
+import type { ProcessEntry } from "./ps.js";
+import { endJob } from "./windows-job.js";
 
 const STDERR_TAIL_BYTES = 4096;
 // Once all we can find is gone, an empty pipe that stays open is held by something out of our reach.
@@ -40,6 +43,8 @@ export interface Command {
   args: string[];
   /** Windows only: the arguments are already quoted for cmd.exe. */
   verbatim?: boolean;
+  /** Its stderr is read as part of its stdout. */
+  joinsStderr?: boolean;
 }
 
 export interface ProcessSpec extends Command {
@@ -75,18 +80,24 @@ export function runProcess<T>(
   return defer(() => {
     let child: ChildProcessWithoutNullStreams;
     try {
-      child = spawn(spec.file, spec.args, {
-        cwd: spec.cwd,
-        env: { ...spec.env, [MARKER_VARIABLE]: spec.marker },
-        detached: process.platform !== "win32",
-        windowsHide: true,
-        windowsVerbatimArguments: spec.verbatim,
-      });
+      child = spawnGroup(
+        spec.file,
+        spec.args,
+        spec.cwd,
+        { ...spec.env, [MARKER_VARIABLE]: spec.marker },
+        spec.verbatim,
+      );
     } catch (error) {
       return of(notStarted(error));
     }
     if (child.pid === undefined) return fromEvent(child, "error").pipe(take(1), map(notStarted));
-    return supervise(child, child.pid, spec, read(chunksOf(child.stdout)));
+    const stdout$ = chunksOf(child.stdout);
+    return supervise(
+      child,
+      child.pid,
+      spec,
+      read(spec.joinsStderr ? merge(stdout$, chunksOf(child.stderr)) : stdout$),
+    );
   });
 }
 
@@ -123,13 +134,10 @@ function supervise<T>(
   });
 
   const terminate = (): void => {
-    if (process.platform === "win32") return void endWindowsTree(pid);
+    if (!TABLE) return endJob(pid);
     // Noted first: once the parent is gone, a child that cleared its environment cannot be traced to it.
     const table = listProcesses();
-    family = familyOf(
-      table.filter((entry) => entry.pid === pid),
-      table,
-    );
+    family = familyNow([...family, ...table.filter((entry) => entry.pid === pid)], table);
     child.kill("SIGTERM");
   };
   const ending$ = spec.end$.pipe(
@@ -141,7 +149,8 @@ function supervise<T>(
   const input$ = (spec.stdin$ ?? EMPTY).pipe(
     tap({ next: (text) => void child.stdin.write(text), complete: () => void child.stdin.end() }),
   );
-  const stderr$ = chunksOf(child.stderr).pipe(
+  const watch$ = watchFamily(leader).pipe(tap((seen) => (family = seen)));
+  const stderr$ = (spec.joinsStderr ? EMPTY : chunksOf(child.stderr)).pipe(
     tap(
       (chunk) =>
         (stderr = Buffer.concat([stderr, chunk.subarray(-STDERR_TAIL_BYTES)]).subarray(-STDERR_TAIL_BYTES)),
@@ -161,7 +170,7 @@ function supervise<T>(
     of<ProcessEvent>({ type: "spawn", pid, identity: leader?.identity }),
     merge(
       merge(output$, stderr$).pipe(takeUntil(drained$)),
-      merge(ending$, input$).pipe(takeUntil(exited$), ignoreElements()),
+      merge(ending$, input$, watch$).pipe(takeUntil(exited$), ignoreElements()),
       cleanedUp$.pipe(take(1), ignoreElements()),
     ),
     defer(() =>

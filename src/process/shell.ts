@@ -8,7 +8,7 @@ import { OutputDigest } from "../task/output-digest.js";
 import { TestCounter } from "../task/test-count.js";
 import { CappedLog } from "./capped-log.js";
 import { shellCommand } from "./executables.js";
-import { forgetLoginPaths } from "./login-path.js";
+import { forgetLoginShells } from "./login-shell.js";
 import type { Environment } from "./marker.js";
 import { runProcess, type Command } from "./run-process.js";
 
@@ -16,6 +16,9 @@ import { runProcess, type Command } from "./run-process.js";
 const LONGEST_RUN_MS = 3600_000;
 // Of a line that never ends, such as a progress bar, only the end is read.
 const MAX_LINE_LENGTH = 8000;
+
+// The last is cmd's.
+const NOT_RUN = [126, 127, 9009];
 
 export interface ShellSpec {
   script: string;
@@ -84,10 +87,11 @@ export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =
       countdown({ limitMs: () => LONGEST_RUN_MS }),
     );
     const end$ = merge(spec.halt$, timeout$.pipe(tap(() => (timedOut = true))));
+    const shell = spec.wrapper ?? shellCommand(spec.script, spec.env);
     const command = {
-      ...(spec.wrapper ?? shellCommand(spec.script, spec.env)),
+      ...shell,
       cwd: spec.cwd,
-      env: { ...(spec.wrapper ?? spec).env, PWD: spec.cwd },
+      env: { ...shell.env, PWD: spec.cwd },
       marker: spec.marker,
       end$,
     };
@@ -98,8 +102,8 @@ export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =
         read(`${event.spawnError ? explain(event.spawnError) : event.stderr}\n`);
         // A command may catch the signal and exit 0; that is still no pass.
         const code = timedOut ? undefined : event.code;
-        const couldNotRun = code === 126 || code === 127;
-        if (couldNotRun) forgetLoginPaths();
+        const couldNotRun = code !== undefined && NOT_RUN.includes(code);
+        if (couldNotRun) forgetLoginShells();
         const ending = describeExit(code, timedOut);
         const output = digest.text(code !== 0);
         return [

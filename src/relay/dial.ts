@@ -1,7 +1,8 @@
 import { connect, type Socket } from "node:net";
 import { readLines } from "../wire/framing.js";
-import { type Greeting, type Hello, ownRelease } from "../wire/greeting.js";
+import { ownRelease, type Greeting, type Hello } from "../wire/greeting.js";
 import { socketPath } from "../wire/home.js";
+import { newChallenge, proofOf } from "../wire/pipe.js";
 
 // Recovery after a crash comes before a daemon's first greeting.
 const GREETING_MS = 20_000;
@@ -19,6 +20,7 @@ export const dial = (
   home: string,
   role: Hello["role"],
   onLine: (line: string) => void = () => undefined,
+  as: Partial<Pick<Hello, "cwd" | "env">> = {},
 ): Promise<Dialed | undefined> =>
   new Promise((resolve, reject) => {
     const socket = connect(socketPath(home));
@@ -31,8 +33,29 @@ export const dial = (
       socket.destroy();
     }, GREETING_MS);
     let greeted = false;
+    let challenge = process.platform === "win32" ? newChallenge() : undefined;
+    const hello: Hello = {
+      ...release,
+      role,
+      pid: process.pid,
+      cwd: workingDirectory(),
+      env: process.env,
+      ...as,
+    };
     const line = (text: string): void => {
       if (greeted) return onLine(text);
+      if (challenge) {
+        if (text === proofOf(home, challenge)) socket.write(`${JSON.stringify(hello)}\n`);
+        else {
+          reject(
+            new Error(
+              `Another program holds the daemon's pipe, and was told nothing. Delete ${home}\\pipe.key, and try again.`,
+            ),
+          );
+          socket.destroy();
+        }
+        return void (challenge = undefined);
+      }
       greeted = true;
       clearTimeout(deadline);
       try {
@@ -47,8 +70,7 @@ export const dial = (
       clearTimeout(deadline);
       resolve(undefined);
     });
-    const hello: Hello = { ...release, role, pid: process.pid, cwd: workingDirectory(), env: process.env };
-    socket.write(`${JSON.stringify(hello)}\n`);
+    socket.write(`${challenge ?? JSON.stringify(hello)}\n`);
   });
 
 function workingDirectory(): string {

@@ -9,7 +9,7 @@ const START_MS = 30_000;
 
 // The daemon serves every client, so it gets no credential, setting or task marker of the one that starts it.
 const NEUTRAL_VARIABLE =
-  /^(HOME|USER|LOGNAME|PATH|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|USERPROFILE|SystemRoot|ComSpec|PATHEXT)$/i;
+  /^(HOME|USER|LOGNAME|PATH|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|USERPROFILE|SystemRoot|ComSpec|PATHEXT|WINE\w+|CLAUDE_ORCHESTRATOR_PROCESSES)$/i;
 
 // V8 would otherwise let its young generation grow by 30 MB under a flood, and keep that.
 const NODE_FLAGS = ["--max-semi-space-size=4"];

@@ -1,14 +1,16 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdtempSync } from "node:fs";
 import { constants, homedir } from "node:os";
 import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { shellCommand } from "../process/executables.js";
+import { commandLine } from "../process/platform.js";
 import { messageOf } from "../task/failure.js";
 import { shellWord } from "../task/text.js";
 import { CANNOT_RUN, RULES_VARIABLE, type Rules } from "./confined.js";
 import { networkNote } from "./denials.js";
+import { filesystemOf, networkOf } from "./policy.js";
 
 // The runtime lets every command write these, where other programs would find it.
 const ALWAYS_OPEN = ["/tmp/claude", join(homedir(), ".npm", "_logs"), join(homedir(), ".claude", "debug")];
@@ -29,29 +31,28 @@ export async function confine(script: string): Promise<never> {
 }
 
 async function run(script: string, refused: Set<string>): Promise<number> {
-  const { writable, readOnly, hidden, visible, domains, restored } = JSON.parse(
-    process.env[RULES_VARIABLE] ?? "",
-  ) as Rules;
+  const rules = JSON.parse(process.env[RULES_VARIABLE] ?? "") as Rules;
   delete process.env[RULES_VARIABLE];
+  // The runtime puts its placeholders where it is started, and there they would trouble the command.
+  const cwd = process.cwd();
+  process.chdir(mkdtempSync(join(rules.temp, "start-")));
   // A mere warning there means that sockets, the daemon's among them, would be open.
   const { errors, warnings } = SandboxManager.checkDependencies();
   if (errors.length + warnings.length > 0) throw new Error([...errors, ...warnings].join("; "));
   await SandboxManager.initialize(
     {
-      network: { allowedDomains: domains, deniedDomains: [], allowLocalBinding: true },
-      filesystem: {
-        allowWrite: writable,
-        denyWrite: [...readOnly, ...ALWAYS_OPEN.filter((path) => existsSync(path))],
-        denyRead: hidden,
-        allowRead: [...visible, ...writable],
-      },
+      network: networkOf(rules),
+      filesystem: filesystemOf({
+        ...rules,
+        readOnly: [...rules.readOnly, ...ALWAYS_OPEN.filter((path) => existsSync(path))],
+      }),
     },
     ({ host, port }) => (refused.add(networkNote(host, port)), Promise.resolve(false)),
   );
   const { file, args } = shellCommand(script, process.env);
-  const variables = Object.entries(restored).map(([name, value]) => `${name}=${value}`);
+  const variables = Object.entries(rules.restored).map(([name, value]) => `${name}=${value}`);
   const wrapped = await SandboxManager.wrapWithSandbox(
-    ["/usr/bin/env", ...variables, file, ...args].map(shellWord).join(" "),
+    `cd ${shellWord(cwd)} && exec ${commandLine(["/usr/bin/env", ...variables, file, ...args])}`,
   );
   const child = spawn("/bin/sh", ["-c", wrapped], { stdio: ["ignore", "inherit", "inherit"] });
   const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];

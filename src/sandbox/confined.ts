@@ -26,6 +26,7 @@ export function outerEnvironment({ env, writable, temp }: Sandbox): Environment 
     ...Object.fromEntries(Object.entries(env).filter(([name]) => !LOADS_CODE.test(name))),
     PATH: pathFolders(env).filter(isSafe).join(delimiter),
     CLAUDE_CODE_TMPDIR: temp,
+    TMPDIR: temp,
   };
 }
 
@@ -38,7 +39,6 @@ export function confined(sandbox: Sandbox, script: string): Command & { env: Env
     ...ownCommand("confine", script),
     env: {
       ...withoutSecrets(outerEnvironment(sandbox)),
-      TMPDIR: sandbox.temp,
       [RULES_VARIABLE]: JSON.stringify(rules),
     },
   };

@@ -37,6 +37,8 @@ const STORE_VARIABLES = [
 
 export const credentialStores = (home: string, env: Environment): string[] => [
   ...STORES.map((name) => join(home, name)),
+  // What the user's other Claude sessions have printed.
+  ...["/tmp", env["TMPDIR"] || "/tmp"].map((temp) => join(temp, `claude-${process.getuid?.()}`)),
   ...STORE_VARIABLES.flatMap((name) => env[name]?.split(delimiter) ?? []).filter((path) => isAbsolute(path)),
 ];
 

@@ -1,4 +1,5 @@
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
+import { PLACEHOLDERS } from "../git/placeholders.js";
 import { isInside } from "../process/disk.js";
 import type { Denial } from "../task/events.js";
 import { clipStart, oneLine } from "../task/text.js";
@@ -14,8 +15,8 @@ const SCANNED_LENGTH = 100_000;
 export const fixForHost = (host: string): string =>
   `Add "${oneLine(host, 200)}" to sandbox.domains ${WHERE}.`;
 
-export function fixForWrite(sandbox: Sandbox, path: string): string {
-  const folder = dirname(resolve(sandbox.folder, path));
+export function fixForWrite(sandbox: Sandbox, path: string, isFolder = false): string {
+  const folder = resolve(sandbox.folder, path, isFolder ? "." : "..");
   const widened = { ...sandbox, writable: [...sandbox.writable, folder] };
   // Within its own folder only the files that other programs obey are closed.
   return !isInside(sandbox.folder, folder) && mayWrite(widened, resolve(sandbox.folder, path))
@@ -31,21 +32,43 @@ export const networkNote = (host: string, port = 443): string => `deny network-o
 const HOST = /deny network-outbound (\S+?)(?::(?:443|80))?(?=\s|$)/;
 const READ_ONLY = /read-only file system/i;
 
+const SOCKET = /listen EPERM.* \/\S+|AF_UNIX.*not permitted/;
+const GIT_CONFIG = /could not (?:lock|write) config file (\S+):/;
+
 /** The path that a message such as `touch: cannot touch '/a b': Read-only file system` is about. */
 const pathIn = (line: string): string | undefined =>
   [...line.matchAll(/['‘"]([^'’"]+)['’"]/g)].at(-1)?.[1] ??
   /([^\s:][^:]*): read-only file system/i.exec(line)?.[1]?.replace(/^[a-z ]+ (?=\S*\/)/, "");
 
+function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
+  const host = HOST.exec(line)?.[1];
+  if (host) return { input: oneLine(`connect to ${host}`, 200), fix: fixForHost(host) };
+  if (SOCKET.test(line) && !sandbox.allowsSockets)
+    return { input: "make a Unix socket", fix: `Set sandbox.sockets to true ${WHERE}.` };
+  const config = GIT_CONFIG.exec(line)?.[1];
+  if (config)
+    return {
+      input: oneLine(`write to ${config}`, 200),
+      fix: `${NEVER} \`git -c\` sets a value for one command.`,
+    };
+  const path = READ_ONLY.test(line) ? pathIn(line) : undefined;
+  // A test may print such words of its own accord.
+  if (
+    !path ||
+    (mayWrite(sandbox, resolve(sandbox.folder, path)) && !PLACEHOLDERS.some((name) => path.includes(name)))
+  )
+    return [];
+  return {
+    input: oneLine(`write to ${path}`, 200),
+    fix: fixForWrite(sandbox, path, /mkdir|create dir/i.test(line)),
+  };
+}
+
 /** What a command's output shows the sandbox to have refused. The system tells nobody else of a refused write. */
 export function denialsIn(output: string, tool: string, sandbox: Sandbox): Denial[] {
   const denials = clipStart(output, SCANNED_LENGTH)
     .split("\n")
-    .flatMap((whole): Denial[] => {
-      const line = whole.slice(0, 1000);
-      const host = HOST.exec(line)?.[1];
-      if (host) return [{ tool, input: oneLine(`connect to ${host}`, 200), fix: fixForHost(host) }];
-      const path = READ_ONLY.test(line) ? pathIn(line) : undefined;
-      return path ? [{ tool, input: oneLine(`write to ${path}`, 200), fix: fixForWrite(sandbox, path) }] : [];
-    });
+    .flatMap((line) => denialIn(line.slice(0, 1000), sandbox))
+    .map((denial) => ({ tool, ...denial }));
   return [...new Map(denials.map((denial) => [denial.input, denial])).values()].slice(0, MAX_PER_OUTPUT);
 }

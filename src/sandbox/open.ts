@@ -1,16 +1,17 @@
-import { createHash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Git } from "../git/git.js";
-import { PLACEHOLDERS, removePlaceholders } from "../git/placeholders.js";
+import { makePlaceholders, namesIn, PLACEHOLDERS, removePlaceholders } from "../git/placeholders.js";
 import { statOf } from "../git/raw-path.js";
-import { isDirect, isInside, makePrivateFolder, realPath, removeFolder } from "../process/disk.js";
+import { isInside, makePrivateFolder, realPath, removeFolder } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
 import { Refusal } from "../task/failure.js";
 import type { SandboxSettings } from "../task/options.js";
 import { privateTemp } from "../wire/home.js";
 import { credentialStores } from "./credentials.js";
+import { disarmGitFiles, noteGitFiles, STEERS_GIT } from "./git-files.js";
 import { mirrorsOf } from "./mirrors.js";
 import { REGISTRIES, withCachesIn, type Sandbox } from "./policy.js";
 
@@ -21,18 +22,21 @@ export interface SandboxPlace {
   id: string;
   project: string;
   folder: string;
+  /** Where its processes start. */
+  cwd: string;
   /** Whether the folder is the user's own, whose editor and git obey some of its files. */
   isInPlace: boolean;
   /** For our files that its processes read. */
   notes: string;
 }
 
-const OBEYED = [".claude", ".cursor", ".vscode", ".idea", ".mcp.json", ".husky", ".claude-orchestrator.json"];
-/** Whoever writes one of these chooses programs for git to run. */
-const STEERS_GIT = ["config", "config.worktree", "commondir", "hooks"].map((name) => join(".git", name));
+// Where Docker, the desktop and systemd listen. Any of them would run a program outside the sandbox.
+const SOCKET_FOLDERS = ["/run", "/tmp/.X11-unix", `/tmp/tmux-${process.getuid?.()}`];
+const OBEYED_FOLDERS = [".claude", ".cursor", ".vscode", ".idea"];
+const OBEYED = [...OBEYED_FOLDERS, ".mcp.json", ".husky", ".claude-orchestrator.json"];
 
 const tempOf = (id: string): string => join(realPath(privateTemp()), id);
-const absentList = ({ notes }: SandboxPlace): string => join(notes, "absent.json");
+
 export const cachesOf = (home: string): string => join(home, "caches");
 
 /** Makes what the sandbox needs on disk, for one process. `git` runs in the user's own tree. */
@@ -41,10 +45,16 @@ export async function openSandbox(
   settings: SandboxSettings,
   env: Environment,
   git: Git,
+  isForCli: boolean,
 ): Promise<Sandbox> {
-  const { home, id, project, folder, isInPlace, notes } = place;
+  const { home, id, project, folder, cwd, isInPlace, notes } = place;
   const userHome = realPath(place.userHome);
-  const hidden = [home, privateTemp(), ...credentialStores(userHome, env)].map((path) => realPath(path));
+  const hidden = [
+    home,
+    privateTemp(),
+    ...credentialStores(userHome, env),
+    ...(settings.sockets ? SOCKET_FOLDERS : []),
+  ].map((path) => realPath(path));
   if (isInPlace && (isInside(folder, userHome) || hidden.some((closed) => isInside(closed, folder))))
     throw new Refusal(
       "not_permitted",
@@ -65,14 +75,22 @@ export async function openSandbox(
   ]);
   writeFileSync(join(notes, "npmrc"), mirrors.npmrc);
   writeFileSync(join(notes, "excludes"), [excludes, ...PLACEHOLDERS].join("\n"));
-  if (!existsSync(absentList(place)))
-    writeFileSync(absentList(place), JSON.stringify(within(STEERS_GIT).filter((path) => !statOf(path))));
+  noteGitFiles(folder, notes);
+  const starts = [...new Set([folder, cwd])];
+  if (isForCli) starts.forEach(makePlaceholders);
+  // In the user's own folder our commands, too, must be kept from making these.
+  else if (isInPlace)
+    for (const name of OBEYED_FOLDERS) if (!statOf(join(folder, name))) mkdirSync(join(folder, name));
   return {
     folder,
     temp,
     writable: [folder, temp, cache, ...named],
     readOnly: [
-      ...within([...STEERS_GIT, ...(isInPlace ? OBEYED : [])]).filter((path) => statOf(path)),
+      ...within([...STEERS_GIT.map((name) => join(".git", name)), ...(isInPlace ? OBEYED : [])]).filter(
+        (path) => statOf(path),
+      ),
+      // Else the CLI puts a dozen placeholders into it.
+      ...(isForCli ? starts.map((start) => join(start, ".claude")) : []),
       // The CLI would open a linked worktree's repository, and with it the user's branches.
       ...gitDirectories.filter((path) => !isInside(folder, path)),
       ...within([".git"]).filter((path) => statOf(path)?.isFile()),
@@ -80,8 +98,9 @@ export async function openSandbox(
     hidden: [...new Set(hidden)],
     visible: [notes, join(home, "app"), ...(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : [])],
     domains: settings.domains ?? [...new Set([...REGISTRIES, ...mirrors.hosts])],
+    allowsSockets: settings.sockets ?? false,
     env: withGitSettings(
-      { ...withCachesIn(cache, env), npm_config_userconfig: join(notes, "npmrc") },
+      { ...withCachesIn(cache, env, starts.some(usesPnpm)), npm_config_userconfig: join(notes, "npmrc") },
       {
         "core.excludesFile": join(notes, "excludes"),
         // The keys are out of its reach.
@@ -91,6 +110,8 @@ export async function openSandbox(
     ),
   };
 }
+
+const usesPnpm = (folder: string): boolean => namesIn(folder).some((name) => name.startsWith("pnpm-"));
 
 const gitDirectoriesOf = (git: Git): Promise<string[]> =>
   git.lines(["rev-parse", "--path-format=absolute", "--git-common-dir"]).catch(() => []);
@@ -112,16 +133,10 @@ function withGitSettings(env: Environment, settings: Record<string, string>): En
 }
 
 /** After each process, and after a crash. Returns the files that it had made for git to obey, and that are now set aside. */
-export function tidyAfter(place: SandboxPlace, cwd: string): string[] {
-  for (const folder of new Set([place.folder, cwd]))
-    if (realPath(folder) === folder) removePlaceholders(folder);
-  if (!existsSync(absentList(place))) return [];
-  const made = (JSON.parse(readFileSync(absentList(place), "utf8")) as string[]).filter(
-    (path) => statOf(path) && isDirect(place.folder, path),
-  );
-  for (const path of made) renameSync(path, `${path}.set-aside-${randomUUID().slice(0, 8)}`);
-  rmSync(absentList(place));
-  return made;
+export function tidyAfter({ folder, cwd, notes }: SandboxPlace, isInUse: boolean): string[] {
+  for (const start of isInUse ? [] : new Set([folder, cwd]))
+    if (realPath(start) === start) removePlaceholders(start);
+  return disarmGitFiles(folder, notes);
 }
 
 export const removeTemp = (id: string): Promise<void> => removeFolder(tempOf(id));

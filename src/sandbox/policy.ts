@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type { Environment } from "../process/marker.js";
 
+import type { FilesystemConfig, NetworkConfig } from "@anthropic-ai/sandbox-runtime";
+
 /** What a task's processes may touch. One of these serves the CLI's commands, its other tools, and our commands. */
 export interface Sandbox {
   /** The task's own. */
@@ -13,6 +15,7 @@ export interface Sandbox {
   /** Exceptions within those, besides what is writable. */
   visible: string[];
   domains: string[];
+  allowsSockets: boolean;
   /** For its processes: private caches, and git settings under which a commit works. */
   env: Environment;
 }
@@ -35,18 +38,38 @@ const CACHE_VARIABLES = [
 ];
 
 /** What a package manager keeps is run later, so it must not go where the user's own installs look. */
-export function withCachesIn(folder: string, env: Environment): Environment {
+export function withCachesIn(folder: string, env: Environment, usesPnpm: boolean): Environment {
+  // npm warns of a setting that only pnpm knows.
+  const names = CACHE_VARIABLES.filter((name) => usesPnpm || name !== "npm_config_store_dir");
   const replaced = new Set(CACHE_VARIABLES.map((name) => name.toLowerCase()));
   return {
     ...Object.fromEntries(Object.entries(env).filter(([name]) => !replaced.has(name.toLowerCase()))),
     ...Object.fromEntries(
-      CACHE_VARIABLES.map((name) => [
-        name,
-        join(folder, name.toLowerCase().replace(/^p?npm_config_/, "npm_")),
-      ]),
+      names.map((name) => [name, join(folder, name.toLowerCase().replace(/^p?npm_config_/, "npm_"))]),
     ),
   };
 }
+
+/** In the words of both sandboxes. Only macOS can allow sockets by their path. */
+export const networkOf = ({ domains, allowsSockets, temp, folder }: Omit<Sandbox, "env">): NetworkConfig => ({
+  allowedDomains: domains,
+  deniedDomains: [],
+  allowLocalBinding: true,
+  allowUnixSockets: [temp, folder],
+  allowAllUnixSockets: allowsSockets && process.platform === "linux",
+});
+
+export const filesystemOf = ({
+  writable,
+  readOnly,
+  hidden,
+  visible,
+}: Omit<Sandbox, "env">): FilesystemConfig => ({
+  allowWrite: writable,
+  denyWrite: readOnly,
+  denyRead: hidden,
+  allowRead: [...visible, ...writable],
+});
 
 /** Whether the host is one of the domains. They may have a port, and `*.` stands for any subdomain. */
 export function mayReach(domains: string[], host: string, port?: string): boolean {

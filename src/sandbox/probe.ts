@@ -35,6 +35,7 @@ export async function probeSandbox(env: Environment): Promise<void> {
       hidden: [],
       visible: [],
       domains: [],
+      allowsSockets: false,
       env,
     };
     const { file, args, ...options } = confined(sandbox, "echo > inside; echo > ../outside");

@@ -19,6 +19,8 @@ export interface Candidate {
 export interface Tasks {
   /** Oldest first. */
   live: Candidate[];
+  /** Tasks that met paid overage, also if they have ended since: to find that out again would cost money. */
+  inOverage?: Candidate[];
   rows: Catalogue;
   /** Projects, the one served longest ago first. */
   served: string[];
@@ -49,8 +51,15 @@ export const spentBudget = (
   budget !== undefined && spentOn(rows, now) >= budget ? `daily_budget_usd ($${budget}) is spent` : undefined;
 
 /** Who runs next, and what the others wait for. `settings` is an error while the file has a fault. */
-export function plan({ live, rows, served }: Tasks, settings: Settings | Error, now: number): Plan {
-  const paused = live.filter(({ state }) => (state.pause?.resumeAt ?? 0) > now);
+export function plan(
+  { live, inOverage = [], rows, served }: Tasks,
+  settings: Settings | Error,
+  now: number,
+): Plan {
+  const mayPay = !(settings instanceof Error) && settings.allow_overage;
+  const paused = [...live, ...inOverage].filter(
+    ({ state: { pause } }) => pause && pause.resumeAt > now && !(pause.isOverage && mayPay),
+  );
   const forAll = obstacleToAll(rows, settings, now);
   const waiting = new Map<string, Waiting>();
   const ready: TaskSpec[] = [];

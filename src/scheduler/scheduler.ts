@@ -7,11 +7,11 @@ import {
   interval,
   map,
   merge,
-  type Observable,
   startWith,
   Subject,
-  type Subscription,
   tap,
+  type Observable,
+  type Subscription,
 } from "rxjs";
 import type { Environment } from "../process/marker.js";
 import type { Settings, SettingsSource } from "../settings/settings.js";
@@ -20,7 +20,7 @@ import type { TaskEvent } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
 import { isOver } from "../task/state.js";
-import { plan, spentOn } from "./plan.js";
+import { plan, spentOn, type Candidate } from "./plan.js";
 
 // A timer set for a reset would not count the time that a laptop sleeps, so the clock is read instead.
 const CLOCK_MS = 500;
@@ -38,6 +38,8 @@ export class Scheduler {
   /** Only ever in memory. */
   private readonly clients = new Map<string, { env: Environment; account: string }>();
   private readonly runs = new Map<string, { hasSlot: boolean }>();
+  /** The last of each account. */
+  private readonly inOverage = new Map<string, Candidate>();
   private readonly attached = new Set<string>();
   private readonly input$ = new Subject<void>();
   private readonly planned$ = new Subject<void>();
@@ -152,7 +154,13 @@ export class Scheduler {
     }));
     const now = asyncScheduler.now();
     const served = live.length > 0 ? this.last.served : [];
-    const next = plan({ live, rows: store.rows, served }, this.settingsOrFault(), now);
+    for (const task of live)
+      if (task.account && task.state.pause?.isOverage) this.inOverage.set(task.account, task);
+    const next = plan(
+      { live, inOverage: [...this.inOverage.values()], rows: store.rows, served },
+      this.settingsOrFault(),
+      now,
+    );
     this.last = { served: next.served, validUntil: next.validUntil, spent: spentOn(store.rows, now) };
     for (const task of next.start.flatMap((id) => tasks.get(id) ?? [])) this.begin(task, true);
     for (const task of next.land.flatMap((id) => tasks.get(id) ?? [])) this.begin(task, false);

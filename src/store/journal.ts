@@ -9,7 +9,8 @@ import { headerLine, readLogLines, readTaskFile, type TaskRecord } from "./task-
 import { TaskWriter } from "./task-writer.js";
 
 const SUFFIX = ".ndjson";
-const SPILL_MS = 24 * 3600 * 1000;
+const DAY_MS = 24 * 3600 * 1000;
+const KEPT_MS = { answers: DAY_MS, chats: 30 * DAY_MS };
 
 /** The home's tasks on disk: one append-only file of events each, and a folder for each task's other files. */
 export class Journal {
@@ -80,11 +81,13 @@ export class Journal {
     return path;
   }
 
-  /** Removes the spilled answers that belong to no task, once nobody can still be reading them. */
-  pruneSpills(): void {
-    const folder = join(this.home, "answers");
-    for (const name of existsSync(folder) ? readdirSync(folder) : [])
-      if (statSync(join(folder, name)).mtimeMs < Date.now() - SPILL_MS) rmSync(join(folder, name));
+  /** Removes the spilled answers that belong to no task, and the hooks' notes of chats, once nobody can still need them. */
+  prune(): void {
+    for (const [kind, keptMs] of Object.entries(KEPT_MS)) {
+      const folder = join(this.home, kind);
+      for (const name of existsSync(folder) ? readdirSync(folder) : [])
+        if (statSync(join(folder, name)).mtimeMs < Date.now() - keptMs) rmSync(join(folder, name));
+    }
   }
 
   private pathOf(id: string): string {

@@ -119,6 +119,8 @@ export interface Pause {
   model?: string;
   /** The API failed, which holds up no other task. */
   isOutage?: true;
+  /** It could work on, for money. */
+  isOverage?: true;
 }
 
 export interface Judgement {
@@ -322,12 +324,14 @@ export const deniedEvents = (denial: Denial): TaskEvent[] => [
 
 export const warning = (text: string): TaskEvent => ({ type: "warning", text });
 
-export const waitingOut = ({ resumeAt, model, isOutage }: Pause): Waiting => ({
-  status: "queued",
-  activity: isOutage
-    ? "waiting to try the API again (api_retries)"
-    : model
-      ? `waiting for the weekly limit of ${model} to reset; with another model it would run now`
-      : "waiting for the usage limit to reset",
-  resumeAt,
-});
+export function waitingOut({ resumeAt, model, isOutage, isOverage }: Pause): Waiting {
+  const limit = model
+    ? `waiting for the weekly limit of ${model} to reset; with another model it would run now`
+    : "waiting for the usage limit to reset";
+  const activity = isOutage ? "waiting to try the API again (api_retries)" : limit;
+  return {
+    status: "queued",
+    activity: isOverage ? `${activity} (allow_overage is off)` : activity,
+    resumeAt,
+  };
+}

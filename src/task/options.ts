@@ -109,6 +109,9 @@ export const sandboxSettings = z
       )
       .max(MAX_ENTRIES)
       .describe("Folders that it may write besides its own"),
+    sockets: z
+      .boolean()
+      .describe("On Linux, allow Unix sockets, which tools such as tsx need. Default false"),
   })
   .partial();
 export type SandboxSettings = z.infer<typeof sandboxSettings>;

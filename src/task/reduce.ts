@@ -168,7 +168,12 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       return { verification: event.verification, tests: event.tests };
     case "limited":
       return {
-        pause: { resumeAt: event.resumeAt, model: event.model, isOutage: event.isOutage },
+        pause: {
+          resumeAt: event.resumeAt,
+          model: event.model,
+          isOutage: event.isOutage,
+          isOverage: event.isOverage,
+        },
         ...(event.isOutage ? { outages: state.outages + 1 } : { limitHits: state.limitHits + 1 }),
       };
     case "ending":

@@ -68,6 +68,7 @@ const started = brief.extend(
     activity: text.describe("while it is queued"),
     resumed_from: text.describe("for a follow-up: the conversation's newest task"),
     error,
+    warnings: texts,
     defaults,
   }),
 );
@@ -166,6 +167,7 @@ export const ANSWERS = {
   wait_for_tasks: z
     .object({
       timed_out: z.boolean(),
+      note: text.optional().describe("for Cursor, after a timeout: what to do in place of another call"),
       tasks: z.array(
         result.extend(
           optional({

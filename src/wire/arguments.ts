@@ -50,7 +50,7 @@ function splitList(text: string): string[] {
 }
 
 /** Reads a mistyped value as the obvious thing. What is not obvious is left for validation to refuse. */
-function coerce(value: unknown, schema: JsonSchema, name = ""): unknown {
+export function coerce(value: unknown, schema: JsonSchema, name = ""): unknown {
   const text = typeof value === "string" ? value.trim().toLowerCase() : undefined;
   switch (schema.type) {
     case "number":

@@ -19,7 +19,7 @@ export function ownRelease(): Release {
 /** A connection's first line. Releases must agree on it, so fields are only ever added. */
 export interface Hello extends Release {
   /** `agent` and `person` go on to speak MCP; the others get one reply. */
-  role: "agent" | "person" | "status" | "stop" | "force_stop";
+  role: "agent" | "person" | "status" | "examine" | "stop" | "force_stop";
   pid: number;
   cwd: string;
   env: Record<string, string | undefined>;
@@ -38,12 +38,23 @@ export interface DaemonStatus {
   rss_bytes: number;
 }
 
+/** What the daemon finds in a client's environment. */
+export interface Examination {
+  /** The variables that the login shell adds. */
+  imported: string[];
+  cli?: string;
+  version?: string;
+  login?: string;
+  problem?: string;
+}
+
 /** The daemon's first line, and its last on a clean shutdown. */
 export type Greeting =
   | { daemon: "welcome" }
   /** `unread`: it began no call that it has not answered, so the rest may go to the next daemon. */
   | { daemon: "bye"; reconnect: boolean; unread: boolean }
   | { daemon: "refused"; reason: string }
+  | { daemon: "examined"; examination: Examination }
   | { daemon: "status"; status: DaemonStatus };
 
 export const GREETING_PREFIX = '{"daemon":';

@@ -1,6 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { pipeName } from "./pipe.js";
 
 // macOS allows 104 bytes in a socket's path, Linux 108.
 const MAX_SOCKET_PATH = 100;
@@ -18,7 +19,7 @@ export function openHome(): string {
   try {
     mkdirSync(dirname(path), { recursive: true });
     mkdirSync(path, { recursive: true, mode: 0o700 });
-    return closeToOthers(realpathSync(path));
+    return closeToOthers(realpathSync.native(path));
   } catch (error) {
     const cause = error instanceof Error ? error.message : String(error);
     throw new Error(
@@ -40,7 +41,7 @@ function closeToOthers(folder: string): string {
 }
 
 export function socketPath(home: string): string {
-  if (process.platform === "win32") return `\\\\.\\pipe\\claude-orchestrator-${digest(home.toLowerCase())}`;
+  if (process.platform === "win32") return pipeName(home);
   const inHome = join(home, "daemon.sock");
   if (Buffer.byteLength(inHome) <= MAX_SOCKET_PATH) return inHome;
   return join(privateTemp(), `${digest(home)}.sock`);

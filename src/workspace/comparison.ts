@@ -1,7 +1,7 @@
-import { sep } from "node:path";
 import type { Git } from "../git/git.js";
 import { withScratchIndex } from "../git/snapshot.js";
 import { ABSENT, GITLINK, mergeFavouring, spansOf, takeFrom, treeChanges } from "../git/trees.js";
+import { withSlashes } from "../process/platform.js";
 import { decodeText } from "../task/text.js";
 import type { Checkout } from "./checkout.js";
 import { readWork, type Visible } from "./read-work.js";
@@ -48,7 +48,7 @@ export async function compare(
 
   return {
     startId: old,
-    prefix: worktree.prefix.replaceAll(sep, "/"),
+    prefix: withSlashes(worktree.prefix),
     changes: changes.map(({ path, oldMode, newMode }) => ({
       path,
       isAdded: oldMode === ABSENT,

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { cp } from "node:fs/promises";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { isAbsolute, join, relative, resolve } from "node:path";
 import { shownPath, statOf } from "../git/raw-path.js";
 import { isDirect } from "../process/disk.js";
+import { withSlashes } from "../process/platform.js";
 import type { TaskRecords } from "../task/records.js";
 import { directoryOf, type TaskState } from "../task/state.js";
 import { someOf } from "../task/text.js";
@@ -17,7 +18,7 @@ const keptFolder = (records: TaskRecords, id: string): string => records.fileOf(
 /** The files that the editing tools wrote, from the worktree's root. */
 export const editedFiles = (state: TaskState, root: string): string[] =>
   state.touched
-    .map((path) => relative(root, resolve(directoryOf(state), path)).replaceAll(sep, "/"))
+    .map((path) => withSlashes(relative(root, resolve(directoryOf(state), path))))
     .filter((path) => !path.startsWith("../") && !isAbsolute(path) && !path.startsWith(".git/"));
 
 /** Copies those that the tree of its work does not hold, and returns a warning that names them. */

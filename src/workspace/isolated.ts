@@ -5,7 +5,7 @@ import { diffTrees } from "../git/diff.js";
 import { shownPath } from "../git/raw-path.js";
 import { requireRepository } from "../git/repository.js";
 import { applySteps, markedFiles } from "../git/trees.js";
-import { withLoginPath } from "../process/login-path.js";
+import { withLoginPath } from "../process/login-shell.js";
 import { log } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";

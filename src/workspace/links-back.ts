@@ -1,11 +1,12 @@
-import { type Dirent, existsSync } from "node:fs";
+import { existsSync, type Dirent } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { statOf } from "../git/raw-path.js";
 import { isInside, realPath } from "../process/disk.js";
 import { findExecutable, pathFolders } from "../process/executables.js";
 import type { Environment } from "../process/marker.js";
+import { withSlashes } from "../process/platform.js";
 import type { Worktree } from "../task/events.js";
 
 /** Something by which a check in a worktree may reach the user's own tree. */
@@ -40,7 +41,7 @@ export async function linksBack(
   const found: LinkBack[] = [];
   const note = (code: string[], what: string, fix: string): void =>
     void found.push({
-      reaches: code.map((target) => relative(root, target).replaceAll(sep, "/")),
+      reaches: code.map((target) => withSlashes(relative(root, target))),
       text: `${WRONG_COPY}: ${what}. ${fix}.`,
     });
 

@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { replaceWhole } from "../process/disk.js";
+import { renameFile, replaceWhole } from "../process/disk.js";
 import type { Catalogue } from "../task/catalogue.js";
 import type { Merge, Step, TaskEvent } from "../task/events.js";
 import { explain, messageOf, Refusal } from "../task/failure.js";
@@ -8,7 +8,7 @@ import type { LandedTask } from "../task/landing.js";
 import type { TaskRecords } from "../task/records.js";
 import type { TaskRow } from "../task/row.js";
 import { someOf } from "../task/text.js";
-import { finishSwap, performSwap, SavedMeanwhile, type Swap, undoSwap } from "./swap.js";
+import { finishSwap, performSwap, SavedMeanwhile, undoSwap, type Swap } from "./swap.js";
 
 /** What a swap means for the tasks. */
 export interface Bookkeeping {
@@ -60,13 +60,13 @@ export class MergeIntents {
     try {
       this.write(intent);
       await performSwap(intent.swap, expected);
-      renameSync(begun, done);
+      renameFile(begun, done);
       // The first record decides: without it the swap is undone, and with it the rest is made up for later.
       this.eventsOf(intent)
         .slice(0, 1)
         .forEach(([id, event]) => this.records.commit(id, event));
     } catch (error) {
-      if (existsSync(done)) renameSync(done, begun);
+      if (existsSync(done)) renameFile(done, begun);
       const blocked = await this.undo(intent);
       if (blocked)
         throw new Refusal(

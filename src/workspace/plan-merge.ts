@@ -1,19 +1,20 @@
-import { join, relative, sep } from "node:path";
+import { join, relative } from "node:path";
 import type { Git } from "../git/git.js";
 import { shownPath, statOf } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
-import { type Snapshot, snapshot } from "../git/snapshot.js";
+import { snapshot, type Snapshot } from "../git/snapshot.js";
 import {
   ABSENT,
   applySteps,
   GITLINK,
   markedFiles,
   spansOf,
-  type TreeChange,
   treeChanges,
+  type TreeChange,
 } from "../git/trees.js";
 import { realPath } from "../process/disk.js";
 import { inSlices } from "../process/in-slices.js";
+import { withSlashes } from "../process/platform.js";
 import type { Span, Step } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { globMatcher, splitGlob } from "../task/globs.js";
@@ -50,7 +51,7 @@ export function excluding(root: string, globs: string[]): (path: string) => bool
   const real = globs.flatMap((glob) => {
     const mark = glob.startsWith("!") ? "!" : "";
     const { base, rest } = splitGlob(glob.slice(mark.length));
-    const target = relative(root, realPath(join(root, base))).replaceAll(sep, "/");
+    const target = withSlashes(relative(root, realPath(join(root, base))));
     return base && target && target !== base ? `${mark}/${target.replace(/[*?[({\\]/g, "\\$&")}/${rest}` : [];
   });
   return globMatcher([...globs, ...real]);

@@ -1,17 +1,7 @@
-import {
-  cpSync,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  unlinkSync,
-} from "node:fs";
+import { cpSync, existsSync, linkSync, mkdirSync, readdirSync, rmdirSync, rmSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathFromBytes, rawPath, shownPath, signatureOf, statOf } from "../git/raw-path.js";
-import { removeFolder } from "../process/disk.js";
+import { removeFolder, renameFile } from "../process/disk.js";
 import { inSlices } from "../process/in-slices.js";
 import { errnoOf } from "../task/failure.js";
 
@@ -107,12 +97,12 @@ function moveIfFree(from: string, to: string): boolean {
 function move(from: string, to: string): void {
   mkdirSync(rawPath(dirname(to)), { recursive: true });
   try {
-    renameSync(rawPath(from), rawPath(to));
+    renameFile(rawPath(from), rawPath(to));
   } catch (error) {
     if (errnoOf(error) !== "EXDEV") throw error;
     const draft = `${to}.claude-orchestrator-draft`;
     cpSync(from, draft, { preserveTimestamps: true, verbatimSymlinks: true });
-    renameSync(draft, to);
+    renameFile(draft, to);
     rmSync(from);
   }
 }

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join, relative } from "node:path";
-import { openRepository, type Repository, updateRefs } from "../git/repository.js";
+import { join } from "node:path";
+import { openRepository, prefixIn, updateRefs, type Repository } from "../git/repository.js";
 import { KeyedMutex } from "../process/keyed-mutex.js";
 import type { Environment } from "../process/marker.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
@@ -8,13 +8,13 @@ import { messageOf } from "../task/failure.js";
 import type { BranchTip } from "../task/landing.js";
 import type { TaskRecords } from "../task/records.js";
 import { hasOwnWork, type TaskRow } from "../task/row.js";
-import { type Checkout, checkoutAt, isIntact, removeCheckout } from "./checkout.js";
+import { checkoutAt, isIntact, removeCheckout, type Checkout } from "./checkout.js";
 import type { Pool } from "./prepared/pool.js";
 import { isVisible, readWork } from "./read-work.js";
 import { branchRef, deleteBranch, deleteKeepingRefs, filesRef, refOwner } from "./refs.js";
 import { saveWork } from "./save-work.js";
 import { restoreSwapped } from "./swapped-files.js";
-import { type GitUser, scratchOf, type WorkspacePorts } from "./workspace.js";
+import { scratchOf, type GitUser, type WorkspacePorts } from "./workspace.js";
 
 /** A conversation has one worktree. The record of its newest task that had it holds the truth about it. */
 export interface WorktreeOwner {
@@ -73,7 +73,7 @@ export class Worktrees {
       root,
       userBranch: "",
       path: this.pathOf(conversation),
-      prefix: relative(root, directory),
+      prefix: prefixIn(root, directory),
       ...refOwner(conversation),
       steps: [],
     };

@@ -146,8 +146,9 @@ describe("a task, through the real CLI", () => {
     expect([pid, ...["detached", "bare", "shell"].map((name) => world.read(name))].filter(isAlive)).to.eql(
       [],
     );
-    expect(result).to.include({ status: "stopped", result: "Working." }).and.not.have.property("cost_usd");
-    expect(await agent.call("list_tasks")).to.include({ total: 1, cost_usd: 0, unpriced: 1 });
+    expect(result).to.include({ status: "stopped", result: "Working." }).and.not.have.property("unpriced");
+    expect(result.cost_usd).to.be.above(0);
+    expect(await agent.call("list_tasks")).to.include({ total: 1, cost_usd: result.cost_usd });
     expect(await agent.followUp(task_id, "go on")).to.include({
       status: "completed",
       session_id: result.session_id,

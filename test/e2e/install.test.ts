@@ -1,10 +1,9 @@
+import { lstatSync, readFileSync, statSync } from "node:fs";
 import { expect } from "chai";
 import { parse } from "jsonc-parser";
-import { lstatSync, readFileSync, statSync } from "node:fs";
 import { Agent } from "../support/agent.js";
 import { model, withWorld, world } from "../support/each.js";
 import { product } from "../support/programs.js";
-import { World } from "../support/world.js";
 
 const file = () => `${world.userHome}/.cursor/mcp.json`;
 const serversIn = (text) => parse(text.replace(/^\uFEFF/, "")).mcpServers;
@@ -114,7 +113,10 @@ describe("doctor", () => {
 
   it("finds nothing wrong with a good set-up, asks nothing of a model, and leaves no daemon", async () => {
     await world.cli(["install"]);
-    expect(await examine(World.subscription())).to.eql({ code: 0, faults: {} });
+    const login = { claudeAiOauth: { accessToken: "scripted", expiresAt: 4e12, scopes: ["user:inference"] } };
+    world.write(`${world.userHome}/.claude/.credentials.json`, JSON.stringify(login));
+    const env = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined };
+    expect(await examine(env)).to.eql({ code: 0, faults: {} });
     expect([model.served, await world.daemon()]).to.eql([0, { running: false }]);
   });
 
@@ -125,7 +127,7 @@ describe("doctor", () => {
     world.write(file(), JSON.stringify({ mcpServers: { "claude-orchestrator": { command: "/gone/node" } } }));
     const { code, faults } = await examine({ ANTHROPIC_API_KEY: undefined, PATH: "/nowhere" });
     expect(code).to.equal(1);
-    expect(faults).to.have.keys("login", "hooks", "git", "daemon", "settings", "cursor");
+    expect(faults).to.have.keys("login", "hooks", "git", "daemon", "settings", "cursor", "editor");
     expect((await examine({ CLAUDE_CODE_OAUTH_TOKEN: "token" })).faults.billing).to.include(
       "in place of your subscription",
     );

@@ -27,6 +27,9 @@ describe("a failed check", () => {
       "test.cjs": `const fs = require("fs"), shared = process.env.TMPDIR;
         const tried = () => fs.appendFileSync(shared + "/tries", "x");
         const server = require("net").createServer().on("error", () => (tried(), process.exit(1)));
+        // One that fails asks to run alone, and a check that had not begun would wait behind that.
+        fs.appendFileSync(shared + "/begun", "x");
+        while (fs.statSync(shared + "/begun").size < 4) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
         server.listen(Number(process.argv[2]), "127.0.0.1", () => {
           tried();
           setInterval(() => fs.statSync(shared + "/tries").size >= 4 && process.exit(0), 20);

@@ -103,6 +103,18 @@ describe("billing", () => {
     expect(await client.wait(id)).to.include({ status: "completed", result: "after the reset" });
   });
 
+  it("holds a follow-up too, until overage is allowed", async () => {
+    world.configure({ allow_overage: false });
+    const client = await subscriber();
+    const id = await client.start(script(asOverage(bash("sleep 900"), Date.now() + HOUR)));
+    await client.statusWhen(id, ({ resume_at }) => resume_at);
+    const { task_id } = await client.call("send_instruction", { task_id: id, message: "go on" });
+    await client.statusWhen(task_id, ({ activity }) => activity.includes("allow_overage"));
+    expect(model.served).to.equal(1);
+    world.configure({});
+    expect((await client.wait(task_id)).status).to.equal("completed");
+  });
+
   it("holds only the model whose weekly limit is reached", async () => {
     const client = await subscriber();
     const id = await client.start(script(usageLimit(Date.now() + 48 * HOUR, "seven_day_opus")), {

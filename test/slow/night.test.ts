@@ -25,7 +25,8 @@ describe("api_retries", () => {
   });
 
   it("gives up when they are used up, and spends none on a fault that stays", async () => {
-    const failing = async (step, options) => (await agent.run(script(...Array(9).fill(step)), options)).error;
+    const failing = async (step, options) =>
+      (await agent.run(script(...Array(50).fill(step)), options)).error;
     expect((await failing(reject(400, "invalid_request_error"), { api_retries: 3 })).message).not.to.include(
       "tried",
     );
@@ -59,9 +60,8 @@ describe("resume", () => {
     const { code, stdout } = await world.cli(["resume", "--json"]);
     const resumed = JSON.parse(stdout);
     expect([code, resumed.tasks.map(({ name }) => name).sort()]).to.eql([0, ["checking", "working"]]);
+    expect((await world.cli(["wait"])).code).to.equal(0);
     const client = await world.connect();
-    const landings = (await client.call("list_tasks", { kind: "landing" })).tasks;
-    expect((await client.wait(landings[0].task_id)).status).to.equal("completed");
     expect(world.sh("git diff --name-only main night").split("\n")).to.eql([
       "checked",
       "done",
@@ -78,7 +78,10 @@ describe("resume", () => {
 
 describe("notify", () => {
   withWorld({ ownDaemon: true });
-  const notices = () => noted("notices").map((line) => JSON.parse(line));
+  const notices = () =>
+    noted("notices")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line));
   const keep = () => `cat >> ${world.root}/notices.list`;
 
   it("runs when a task needs input, and once when the project's last task ends", async () => {

@@ -96,6 +96,38 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
     );
   });
 
+  it("gives it a temporary folder of its own, shows it its long outputs, and warns of nothing", async () => {
+    const others = world.write(
+      `${world.env.TMPDIR}/claude-${world.user.uid ?? process.getuid()}/output`,
+      "theirs",
+    );
+    const pathIn = (request, pattern) => pattern.exec(heard(request))[1];
+    const task = await run([
+      bash(`echo "temp=$TMPDIR"; rm -f ${others}; echo 'EROFS: read-only file system, as expected'`),
+      (request) => write(`${pathIn(request, /temp=(\/\S+)/)}/note`, "noted"),
+      bash("cp $TMPDIR/note .; seq 100000"),
+      (request) => bash(`tail -n 1 ${pathIn(request, /saved to:? (\/\S+)/)} > last`),
+    ]);
+    expect(succeeded(task)).not.to.have.any.keys("warnings", "permission_denials");
+    expect([
+      world.read(`${folderOf(task)}/note`),
+      world.read(`${folderOf(task)}/last`),
+      world.read(others),
+    ]).to.eql(["noted", "100000\n", "theirs"]);
+    await until(() => !existsSync(pathIn(model.lastRequest, /temp=(\/\S+)/)));
+  });
+
+  it("names sandbox.sockets to a tool that needs one, and even then keeps the daemon's closed", async () => {
+    const verify = `node -e 'net.createServer().listen(process.env.TMPDIR + "/s", () => net.connect("${world.home}/daemon.sock", () => process.exit(1)).on("error", () => process.exit()))'`;
+    expect(denied(await run([], { verify, verify_retries: 0 }))).to.include("sandbox.sockets");
+    world.configure({ sandbox: { sockets: true } });
+    expect(
+      succeeded(await run([bash(`${verify} && touch worked; touch ${outside("a")}`)], { verify }))
+        .files_changed,
+    ).to.eql(["worked"]);
+    expect(readdirSync(outside())).to.eql([]);
+  });
+
   it("opens what sandbox.writable names", async () => {
     world.configure({ sandbox: { writable: [outside()] } });
     succeeded(
@@ -181,7 +213,7 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
       const id = await agent.start(
         script(
           bash(
-            "echo new > new.txt && git add -A && git commit -qm mine && git show --stat --format=committed:%s",
+            "find . -path ./.git -prune -o ! -type d -print | xargs cat > /dev/null && echo new > new.txt && git add -A && git commit -qm mine && git show --stat --format=committed:%s",
           ),
           bash("npm install --offline --no-save --no-audit ./dep.tgz && ls node_modules/dep"),
           bash("touch waiting; until [ -e go.log ]; do sleep 0.05; done; rm waiting"),
@@ -192,8 +224,12 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
       const folder = isolation === "none" ? world.project : folderOf({ task_id: id });
       await until(() => existsSync(`${folder}/waiting`));
       expect(pathsIn(await diff({ task_id: id }))).to.eql(["new.txt", "waiting"]);
+      expect(world.sh("git status --short")).to.equal(isolation === "none" ? "?? waiting" : "");
       world.write(`${folder}/go.log`, "");
-      expect(succeeded(await agent.wait(id)).files_changed).to.eql(["new.txt"]);
+      expect(succeeded(await agent.wait(id)))
+        .to.deep.include({ files_changed: ["new.txt"] })
+        .and.not.have.property("warnings");
+      expect(world.sh("find .git -maxdepth 1 -empty ! -name branches")).to.equal("");
       expect(told())
         .to.match(/committed:mine\s+new.txt \| 1 \+\s+1 file/)
         .and.include("package.json");

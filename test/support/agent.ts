@@ -5,13 +5,13 @@ import { until } from "./until.js";
 
 /** The main agent: the SDK's own client, talking to the server over stdio. */
 export class Agent {
-  static async connect(server, { roots, onElicit } = {}) {
+  static async connect(server, { roots, onElicit, name = "test-agent" } = {}) {
     const agent = new Agent();
     const capabilities = {
       ...(roots && { roots: { listChanged: true } }),
       ...(onElicit && { elicitation: {} }),
     };
-    agent.client = new Client({ name: "test-agent", version: "1.0.0" }, { capabilities });
+    agent.client = new Client({ name, version: "1.0.0" }, { capabilities });
     if (roots)
       agent.client.setRequestHandler(ListRootsRequestSchema, () => ({
         roots: roots.map((uri) => ({ uri })),

@@ -36,7 +36,7 @@ export const isCurrentCli = CLI_VERSION === CURRENT_CLI;
 // On macOS the usual temporary folder is too long for a socket, and under sudo it may be closed to USER.
 export const TEMP = process.platform === "win32" ? tmpdir() : "/tmp";
 
-function cacheFolder() {
+export function cacheFolder() {
   const folder = join(TEMP, `claude-orchestrator-cache-${process.getuid?.() ?? 0}`);
   mkdirSync(folder, { recursive: true });
   if (process.getuid && lstatSync(folder).uid !== process.getuid())
@@ -46,15 +46,19 @@ function cacheFolder() {
 }
 
 /** Installs a package outside the checkout on first use: none of them may become a dependency. */
-export function cachedPackage(spec) {
+export function cachedPackage(spec, ...flags) {
   const prefix = join(cacheFolder(), spec.replace(/[@/]/g, "_"));
   if (!existsSync(prefix)) {
     console.error(`Installing ${spec} into ${prefix} (once)`);
     const draft = mkdtempSync(`${prefix}.draft`);
     chmodSync(draft, 0o755);
-    execFileSync("npm", ["install", "--prefix", draft, "--no-audit", "--no-fund", "--loglevel=error", spec], {
-      stdio: ["ignore", 2, 2],
-    });
+    execFileSync(
+      "npm",
+      ["install", "--prefix", draft, "--no-audit", "--no-fund", "--loglevel=error", ...flags, spec],
+      {
+        stdio: ["ignore", 2, 2],
+      },
+    );
     renameSync(draft, prefix);
   }
   return join(prefix, "node_modules");

@@ -28,6 +28,14 @@ const ACTS = {
   ignoreSigterm: () => process.on("SIGTERM", () => {}),
   shell: (script) =>
     once(spawn("/bin/sh", ["-c", script], { stdio: ["ignore", "inherit", "ignore"] }), "exit"),
+  detach(pidFile) {
+    const child = spawn(process.execPath, ["-e", "setInterval(() => {}, 1000)"], {
+      detached: true,
+      stdio: "ignore",
+    });
+    child.unref();
+    writeFileSync(pidFile, String(child.pid));
+  },
   async waitFor(path) {
     while (!existsSync(path)) await sleep(20);
   },

@@ -64,6 +64,7 @@ export class World {
       ANTHROPIC_API_KEY: "scripted-key",
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_AUTOUPDATER: "1",
+      CLAUDE_ORCHESTRATOR_PROCESSES: process.env.CLAUDE_ORCHESTRATOR_PROCESSES,
       CLAUDE_ORCHESTRATOR_CLAUDE: installsCli ? realCli() : undefined,
     };
     return world;

@@ -19,7 +19,9 @@ const { metafile } = await build({
   // It finds its helper programs beside its own files.
   external: ["@anthropic-ai/sandbox-runtime"],
   // For the CommonJS packages in it.
-  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+  banner: {
+    js: 'const require = globalThis.process.getBuiltinModule("node:module").createRequire(import.meta.url);',
+  },
   metafile: true,
   logLevel: "warning",
 });

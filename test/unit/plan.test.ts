@@ -117,14 +117,14 @@ describe("the plan", () => {
       expect(next.waiting.get("b").resumeAt).to.equal(NOW + 1000);
     });
 
-    it("goes by each account's latest reset, and is valid until the first of those", () => {
+    it("goes by each account's latest reset, and is valid until the first reset", () => {
       const { waiting, validUntil } = planOf({
         a: limited(NOW + 5000),
         b: limited(NOW + 1000),
         c: { ...limited(NOW + 3000), account: "other" },
       });
       expect([...waiting.values()].map(({ resumeAt }) => resumeAt - NOW)).to.eql([5000, 5000, 3000]);
-      expect(validUntil).to.equal(NOW + 3000);
+      expect(validUntil).to.equal(NOW + 1000);
     });
 
     it("starts them at the moment of the reset", () =>

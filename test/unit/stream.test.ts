@@ -1,7 +1,7 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { expect } from "chai";
 import fc from "fast-check";
-import { readdirSync, readFileSync } from "node:fs";
-import { from, map } from "rxjs";
+import { filter, from, map } from "rxjs";
 import {
   cliEvents,
   dropThinking,
@@ -97,7 +97,11 @@ describe("the stream's operators", () => {
         d: answer("b", false),
       });
       const log = (text) => ({ type: "log", text });
-      expectObservable(line$.pipe(toCliEvents(CONTEXT))).toBe("ab-cd|", {
+      const event$ = line$.pipe(
+        toCliEvents(CONTEXT),
+        filter(({ type }) => type !== "step"),
+      );
+      expectObservable(event$).toBe("ab-cd|", {
         a: log("Edit: a"),
         b: log("Edit: b"),
         c: log("failed: no"),

@@ -1,10 +1,11 @@
-import { realpathSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { requireSandbox } from "../../claude/ask-cli.js";
 import { locateCli } from "../../claude/locate.js";
 import { statOf } from "../../git/raw-path.js";
 import { enclosingRoot } from "../../git/repository.js";
-import { withLoginPath } from "../../process/login-path.js";
+import { realPath } from "../../process/disk.js";
+import { withLoginPath } from "../../process/login-shell.js";
 import { PROJECT_FILE, readProjectFile } from "../../settings/project-file.js";
 import { messageOf, Refusal } from "../../task/failure.js";
 import { TRUST_METHOD } from "../../wire/resources.js";
@@ -31,7 +32,7 @@ export function init(program: CliCommand): void {
     ])
     .option("-y, --yes", "write it, trust it and run its commands without asking")
     .action(async ({ yes }: { yes?: boolean }) => {
-      const here = realpathSync(process.cwd());
+      const here = realPath(process.cwd());
       const root = enclosingRoot(here) ?? here;
       const path = join(root, PROJECT_FILE);
       if (statOf(path))

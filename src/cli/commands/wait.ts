@@ -1,7 +1,6 @@
-import { withSpilled } from "../../client/session.js";
+import { retryOnDisconnect, withSpilled } from "../../client/session.js";
 import type { Answers } from "../../wire/answers.js";
-import { type CliCommand, EXIT, type JsonFlag, numberLike } from "../command.js";
-import { retryOnDisconnect } from "../follow.js";
+import { EXIT, numberLike, type CliCommand, type JsonFlag } from "../command.js";
 import { exitCodeOf, printSummary, requestLines, wholeResult } from "../report.js";
 import { err, out, printJson } from "../terminal.js";
 

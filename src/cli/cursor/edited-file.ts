@@ -5,13 +5,13 @@ import {
   mkdirSync,
   readFileSync,
   realpathSync,
-  renameSync,
   rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import { escapeOf } from "../../client/format.js";
+import { renameFile } from "../../process/disk.js";
 import { decodeText } from "../../task/text.js";
 
 /** A file that its owner edits by hand. Saving keeps its encoding, byte order mark, mode, and any link to it. */
@@ -41,7 +41,7 @@ export function openEdited(path: string): EditedFile {
     try {
       writeFileSync(draft, encode(text), { mode: 0o600 });
       chmodSync(draft, exists ? statSync(target).mode : 0o644);
-      renameSync(draft, target);
+      renameFile(draft, target);
     } finally {
       rmSync(draft, { force: true });
     }

@@ -1,12 +1,15 @@
-import { cpSync, existsSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, realpathSync, rmSync } from "node:fs";
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { locateCli } from "../../claude/locate.js";
+import { renameFile } from "../../process/disk.js";
 import { findExecutable, pathFolders } from "../../process/executables.js";
+import { WORKSPACE_VARIABLE } from "../../wire/cursor.js";
 import { ownRelease, PACKAGE_URL } from "../../wire/greeting.js";
 import { homePath, openHome } from "../../wire/home.js";
 
 export interface ServerEntry {
+  type: "stdio";
   command: string;
   args: string[];
   env?: Record<string, string>;
@@ -18,17 +21,20 @@ export const PACKAGE_ROOT = fileURLToPath(PACKAGE_URL);
 const TEMPORARY = /[\\/](_npx|dlx(-\w+)?|bunx-[^\\/]*|fnm_multishells)[\\/]/;
 
 /** Absolute paths throughout, since an editor's PATH is short. */
-export function serverEntry(): ServerEntry {
+export function serverEntry(isForCursor: boolean): ServerEntry {
   const script = join(stablePackageRoot(), "dist", "index.js");
   if (!existsSync(script))
     throw new Error(`${script} is missing. Run "npm run build" in the checkout first.`);
   const settings = {
+    // Cursor offers no roots, and does not start a global server in the project.
+    [WORKSPACE_VARIABLE]: isForCursor ? "${workspaceFolder}" : undefined,
     CLAUDE_ORCHESTRATOR_CLAUDE: cliMissingFromEditorPath(),
     CLAUDE_ORCHESTRATOR_HOME: process.env["CLAUDE_ORCHESTRATOR_HOME"] && homePath(),
     CLAUDE_ORCHESTRATOR_MAX_PERMISSION: process.env["CLAUDE_ORCHESTRATOR_MAX_PERMISSION"],
   };
   const env = Object.entries(settings).filter((setting): setting is [string, string] => Boolean(setting[1]));
   return {
+    type: "stdio",
     command: stableNodePath(),
     args: [script],
     env: env.length > 0 ? Object.fromEntries(env) : undefined,
@@ -56,7 +62,7 @@ function stablePackageRoot(): string {
       recursive: true,
       verbatimSymlinks: true,
     });
-    renameSync(draft, copy);
+    renameFile(draft, copy);
   }
   return join(copy, PACKAGE_ROOT.slice(modulesAt));
 }

@@ -22,6 +22,13 @@ const isEnvFile = (path: string): boolean =>
 // With the waits between them, these outlast an outage of about an hour.
 const API_RETRIES = 6;
 
+/** With a short list on one line, as Prettier has it: the project's own check may look at this file. */
+const textOfFile = (defaults: TaskOptions): string =>
+  `${JSON.stringify({ defaults }, null, 2)}\n`.replace(/^.*\[\n[^]*?^ *\],?$/gm, (list) => {
+    const line = list.replace(/,\n +/g, ", ").replace(/\n +/g, "");
+    return line.length <= 80 ? line : list;
+  });
+
 /** `noSandbox` says why tasks cannot be sandboxed here, if so. */
 export async function propose(root: string, noSandbox?: string): Promise<Proposal> {
   const isRepository = enclosingRoot(root) === root;
@@ -45,7 +52,7 @@ export async function propose(root: string, noSandbox?: string): Promise<Proposa
 
   const proposal: Proposal = {
     kinds: parts.map(({ kind }) => kind),
-    files: new Map([[PROJECT_FILE, `${JSON.stringify({ defaults }, null, 2)}\n`]]),
+    files: new Map([[PROJECT_FILE, textOfFile(defaults)]]),
     notes: noSandbox ? [`Subagents can do whatever you can, since ${noSandbox}`] : [],
   };
   if (!isRepository)

@@ -87,7 +87,7 @@ export const verifyTask = defineTool({
   annotations: RUNS_A_SUBAGENT,
   schema: z.strictObject({ task_id: z.string(), verify: listedOptions.verify.describe("Default: its own") }),
   run: async ({ task_id, verify }, { operations }) =>
-    startView(await operations.verifyAgain(task_id, verify)),
+    startView(await operations.verifyAgain(task_id, verify || undefined)),
 });
 
 export const sendInstruction = defineTool({

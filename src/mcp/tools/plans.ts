@@ -36,8 +36,8 @@ export const landTasks = defineTool({
       .describe("Default: this project's completed, unmerged work"),
     ...landArguments,
   }),
-  run: async ({ task_ids = [], ...request }, { operations }) =>
-    startView(await operations.land(task_ids, request)),
+  run: async ({ task_ids = [], verify, ...request }, { operations }) =>
+    startView(await operations.land(task_ids, { ...request, verify: verify || undefined })),
 });
 
 const UNIT_MS: Record<string, number> = { m: 60_000, h: 3600_000, d: 24 * 3600_000 };

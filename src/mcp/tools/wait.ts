@@ -7,10 +7,18 @@ const DEFAULT_SECONDS = 45;
 // Clients give up on a call after 60.
 const MAX_SECONDS = 55;
 
+// Cursor sends one call at a time, so a wait holds up every other chat's calls.
+const SECONDS_WITH_HOOKS = 5;
+
+const END_TURN =
+  "End your turn now, and do not wait again: you get a message when these have ended or one needs input.";
+const USE_TERMINAL =
+  "For long work, run `claude-orchestrator wait` with these ids in a terminal: it returns when they have ended.";
+
 export const waitForTasks = defineTool({
   name: "wait_for_tasks",
   description:
-    "Wait until tasks end or one needs input, and return their results. If timed_out, they still run: call it again.",
+    "Wait until tasks end or one needs input, and return their results. If timed_out, they still run: follow note, or call it again.",
   annotations: READS,
   schema: z.strictObject({
     task_ids: z
@@ -20,8 +28,10 @@ export const waitForTasks = defineTool({
     until: z.enum(["all", "any"]).optional().describe("Default all"),
     timeout_seconds: z.number().min(0).optional().describe("Default 45, at most 55"),
   }),
-  run: async ({ task_ids = [], until = "all", timeout_seconds = DEFAULT_SECONDS }, call) => {
-    const { operations, signal } = call;
+  run: async ({ task_ids = [], until = "all", timeout_seconds }, call) => {
+    const { operations, signal, isCursor } = call;
+    const isWoken = isCursor && operations.hasHooks();
+    timeout_seconds ??= isWoken ? SECONDS_WITH_HOOKS : DEFAULT_SECONDS;
     const { ids, timedOut$, progress$ } = operations.wait(
       task_ids,
       until,
@@ -36,6 +46,7 @@ export const waitForTasks = defineTool({
 
     const list = resultList(operations, ids, timedOut);
     operations.markReported(ids.slice(0, list.tasks.length));
-    return { timed_out: timedOut, ...list };
+    const note = timedOut && isCursor ? (isWoken ? END_TURN : USE_TERMINAL) : undefined;
+    return { timed_out: timedOut, note, ...list };
   },
 });

@@ -1,17 +1,16 @@
-import { relative } from "node:path";
 import type { Git } from "../../git/git.js";
 import { shownPath } from "../../git/raw-path.js";
-import { commitTree, contains, type Repository, updateRefs } from "../../git/repository.js";
+import { commitTree, contains, prefixIn, updateRefs, type Repository } from "../../git/repository.js";
 import {
   ABSENT,
   applySteps,
   changedPaths,
   GITLINK,
   markedFiles,
-  type TreeChange,
   treeChanges,
+  type TreeChange,
 } from "../../git/trees.js";
-import { withLoginPath } from "../../process/login-path.js";
+import { withLoginPath } from "../../process/login-shell.js";
 import type { Step, Worktree } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
 import type { LandingPlan } from "../../task/landing.js";
@@ -23,12 +22,12 @@ import { newCheckout } from "../new-checkout.js";
 import { recipeOf } from "../prepared/recipe.js";
 import { stillUndecided } from "../read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../refs.js";
-import { type Job, removeScratch, scratchOf } from "../workspace.js";
+import { removeScratch, scratchOf, type Job } from "../workspace.js";
 import { editedCopies } from "./copies.js";
 import type { Conflict, LandingSite, SitePorts, Version } from "./port.js";
 import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
 import { filesTarget, writeToFiles } from "./to-files.js";
-import { type Unit, unitOf, unitsOf } from "./unit.js";
+import { unitOf, unitsOf, type Unit } from "./unit.js";
 
 export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): LandingSite {
   const { worktrees } = ports;
@@ -59,7 +58,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
         plan.branch === undefined
           ? filesTarget(worktrees, repo, scratch, units, plan)
           : branchTarget(repo, plan.branch, units);
-      return { ...(await found), prefix: relative(repo.root, directory) };
+      return { ...(await found), prefix: prefixIn(repo.root, directory) };
     },
 
     async apply(onto, unit, steps) {

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
-import { join, posix, sep } from "node:path";
+import { join, posix } from "node:path";
 import type { Git } from "../../git/git.js";
 import { signatureOf, statOf } from "../../git/raw-path.js";
 import { GITLINK } from "../../git/trees.js";
 import { realPath } from "../../process/disk.js";
+import { withSlashes } from "../../process/platform.js";
 import { walk } from "../../process/walk.js";
 import type { TaskSpec } from "../../task/events.js";
 import { globMatcher, unmatchedGlobs } from "../../task/globs.js";
@@ -22,7 +23,7 @@ export interface Recipe {
 export function recipeOf(spec: TaskSpec, prefix: string, { isSandboxed }: TaskState): Recipe | undefined {
   const { setup: script, setup_inputs: inputs } = spec.options;
   if (!script?.trim() || !inputs?.length) return undefined;
-  const directory = prefix.replaceAll(sep, "/");
+  const directory = withSlashes(prefix);
   return {
     script,
     directory,

@@ -1,0 +1,78 @@
+import { homedir } from "node:os";
+import { asObject, type Json } from "../claude/json.js";
+import { isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
+import { isImportable, keysIn } from "../process/login-shell.js";
+import type { Environment } from "../process/marker.js";
+import { dial } from "../relay/dial.js";
+import { someOf } from "../task/text.js";
+import type { Examination } from "../wire/greeting.js";
+import { openHome } from "../wire/home.js";
+import { configPath } from "./cursor/files.js";
+import { installedEntry } from "./cursor/mcp-json.js";
+import { withDaemon } from "./daemon-control.js";
+import { fail, ok, warn, type Finding } from "./finding.js";
+
+/** All that Cursor passes on of its own environment. Windows has another list, and no login shell. */
+const PASSED = /^(HOME|LOGNAME|PATH|SHELL|TERM|USER|TMPDIR)$/;
+const DESKTOP_PATH = "/usr/local/bin:/usr/bin:/bin";
+
+function environmentUnderCursor(entry: Json | undefined): Environment {
+  const { env } = process;
+  const own = Object.entries(asObject(entry?.["env"])).map(([name, value]): [string, string] => [
+    name,
+    String(value)
+      .replaceAll("${workspaceFolder}", process.cwd())
+      .replaceAll("${userHome}", homedir())
+      .replace(/\$\{env:(\w+)\}/g, (_, other: string) => env[other] ?? ""),
+  ]);
+  const isPassed = (name: string): boolean =>
+    process.platform === "win32"
+      ? !isImportable(name) && !/^(ANTHROPIC|CLAUDE)_/.test(name)
+      : PASSED.test(name);
+  return {
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => isPassed(name))),
+    ...(process.platform !== "win32" && { PATH: DESKTOP_PATH }),
+    ...Object.fromEntries(own),
+  };
+}
+
+/** Asks the daemon, since a background process can be denied what a terminal gets, such as the Keychain. */
+async function examined(env: Environment): Promise<Examination | undefined> {
+  const dialed = await withDaemon(() => dial(openHome(), "examine", undefined, { env }));
+  dialed?.socket.destroy();
+  return dialed?.greeting.daemon === "examined" ? dialed.greeting.examination : undefined;
+}
+
+/** The CLI and its login as a task from Cursor would find them. */
+export async function editorCheck(): Promise<Finding> {
+  const path = [true, false].map(configPath).find((file) => installedEntry(file));
+  if (!path) return ok("not tried, since Cursor has no entry");
+  const env = environmentUnderCursor(installedEntry(path));
+  const found = await examined(env);
+  if (!found)
+    return warn("the running daemon is too old to try it", "Run `claude-orchestrator daemon stop`.");
+  const { imported, cli, version, login, problem } = found;
+  if (!version)
+    return fail(
+      `started by Cursor: ${problem ?? `${cli} does not run`}`,
+      "Run `claude-orchestrator install` in a terminal where claude works.",
+    );
+  if (isOlder(version, OLDEST_CLI))
+    return fail(`started by Cursor, it finds ${version} at ${cli}`, UPDATE_HINT);
+  const keys = keysIn(process.env).filter((name) => !env[name]);
+  if (!login)
+    return fail(
+      `started by Cursor, the CLI is not logged in${keys.length > 0 ? `: Cursor does not pass ${someOf(keys)}, and no key is taken from your shell` : ""}`,
+      `Run \`claude auth login\`. Or put a key under "env" in ${path}; if macOS denies the Keychain, one from \`claude setup-token\` as CLAUDE_CODE_OAUTH_TOKEN.`,
+    );
+  const lost = Object.keys(process.env).filter(
+    (name) => isImportable(name) && name !== "SSH_AUTH_SOCK" && !(name in env) && !imported.includes(name),
+  );
+  const text = `started by Cursor: ${version}, logged in (${login})${imported.length > 0 ? `, with your login shell's ${someOf(imported)}` : ""}`;
+  return lost.length > 0
+    ? warn(
+        `${text}, but without this terminal's ${someOf(lost)}`,
+        `Export it in your shell's profile, or put it under "env" in ${path}.`,
+      )
+    : ok(text);
+}

@@ -1,0 +1,45 @@
+// What an editor's agent is told, by what the editor has of ours.
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { asObject } from "../claude/json.js";
+import { userHome } from "../claude/user-settings.js";
+import type { Caller } from "../operations/caller.js";
+import { parseJsonc } from "../settings/jsonc.js";
+import { decodeText } from "../task/text.js";
+import { HOOKS_FILE, OUR_HOOK, RULE_FILE, WORKSPACE_VARIABLE } from "../wire/cursor.js";
+import { PACKAGE_URL, type Hello } from "../wire/greeting.js";
+
+const SHORT =
+  "Hands coding work to Claude CLI subagents that run in the background at the user's cost. A subagent sees nothing of this chat: " +
+  "give it the whole context. Hand over a plan with dispatch_parallel: a verify command for each task, and land to get one checked result. " +
+  "Then wait_for_tasks (do not poll); after any absence, get_report. Only status completed is a success. Tasks outlive this session. " +
+  "A project's .claude-orchestrator.json supplies options such as setup and verify: a dispatch's answer lists those that apply, so do not repeat them.";
+
+function textOf(path: string | URL): string {
+  try {
+    return decodeText(readFileSync(path));
+  } catch {
+    return "";
+  }
+}
+
+const RULE = textOf(join(fileURLToPath(PACKAGE_URL), RULE_FILE)).replace(/^---.*?---\s*/s, "");
+
+/** Cursor has no file for a global rule. A project that has ours need not pay for it twice. */
+export function instructionsFor({ env, cwd }: Hello): string {
+  const hasRule = [env[WORKSPACE_VARIABLE], cwd].some(
+    (folder) => folder && existsSync(join(folder, RULE_FILE)),
+  );
+  return hasRule ? SHORT : RULE || SHORT;
+}
+
+export const hasHooks = ({ env, project }: Caller): boolean =>
+  [userHome(env), project].some((folder) => {
+    try {
+      const stop = asObject(asObject(parseJsonc(textOf(join(folder, HOOKS_FILE))))["hooks"])["stop"];
+      return OUR_HOOK.test(JSON.stringify(stop ?? []));
+    } catch {
+      return false;
+    }
+  });

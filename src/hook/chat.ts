@@ -1,0 +1,56 @@
+// Which tasks a chat is waiting for. One line is added for each thing that it has seen or been told.
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+export interface Sighting {
+  task_id: string;
+  status: string;
+  request?: { id: string };
+}
+
+const OVER = ["completed", "failed", "stopped", "interrupted", "removed"];
+export const isOver = ({ status }: Sighting): boolean => OVER.includes(status);
+
+/** Differs whenever there is something new to say of a task. */
+export const newsOf = ({ task_id, status, request }: Sighting): string =>
+  `${task_id} ${status} ${request?.id ?? ""}`;
+
+export class Chat {
+  private readonly file: string;
+
+  constructor(home: string, id: string) {
+    this.file = join(home, "chats", id.replace(/[^\w-]/g, "_").slice(0, 200));
+  }
+
+  note(sightings: Sighting[]): void {
+    if (sightings.length > 0) this.append(sightings.map(newsOf));
+  }
+
+  /** The last that it knows of each task which had not ended then. */
+  pending(): Map<string, string> {
+    const known = new Map<string, string>();
+    const ended = new Set<string>();
+    for (const line of this.lines()) {
+      const [task_id = "", status = ""] = line.split(" ");
+      if (isOver({ task_id, status })) ended.add(task_id);
+      if (task_id.startsWith("t")) known.set(task_id, line);
+    }
+    return new Map([...known].filter(([id]) => !ended.has(id)));
+  }
+
+  /** Takes over from any hook that still waits for this chat. Returns a check that no later one has. */
+  claim(): () => boolean {
+    const mine = `waiter ${process.pid} ${Date.now()}`;
+    this.append([mine]);
+    return () => this.lines().findLast((line) => line.startsWith("waiter ")) === mine;
+  }
+
+  private lines(): string[] {
+    return existsSync(this.file) ? readFileSync(this.file, "utf8").split("\n") : [];
+  }
+
+  private append(lines: string[]): void {
+    mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
+    appendFileSync(this.file, `${lines.join("\n")}\n`);
+  }
+}

@@ -1,0 +1,62 @@
+import { retryOnDisconnect, Session } from "../client/session.js";
+import { Refusal } from "../task/failure.js";
+import { someOf } from "../task/text.js";
+import { openHome } from "../wire/home.js";
+import { isOver, newsOf, type Chat, type Sighting } from "./chat.js";
+
+// Also how soon a hook notices that a later one has taken over.
+const WAIT_SECONDS = 10;
+const MAX_NAMED = 50;
+
+const isAtRest = (task: Sighting): boolean =>
+  isOver(task) || ["blocked", "needs_input"].includes(task.status);
+
+/** Waits until the chat's tasks have all ended or one needs input, and tells Cursor. Says whether it did. */
+export async function wake(chat: Chat): Promise<boolean> {
+  const isOurTurn = chat.claim();
+  // Elsewhere it would be a project's client, and that project's waiting tasks would start in its environment.
+  process.chdir(openHome());
+  const session = await Session.open();
+  try {
+    while (isOurTurn()) {
+      const known = chat.pending();
+      const tasks = await Promise.all([...known.keys()].map((id) => look(session, id)));
+      const news = tasks.filter((task) => isAtRest(task) && known.get(task.task_id) !== newsOf(task));
+      const task_ids = tasks.filter((task) => !isAtRest(task)).map(({ task_id }) => task_id);
+      if (task_ids.length === 0 || news.some(({ status }) => status === "needs_input"))
+        return news.length > 0 && isOurTurn() && (await tell(chat, news));
+      await retryOnDisconnect(() =>
+        session.call("wait_for_tasks", { task_ids, timeout_seconds: WAIT_SECONDS }),
+      ).catch(unlessRemoved);
+    }
+    return false;
+  } finally {
+    await session.close();
+  }
+}
+
+function unlessRemoved(error: unknown): void {
+  if (!(error instanceof Refusal && error.code === "unknown_task")) throw error;
+}
+
+const look = (session: Session, task_id: string): Promise<Sighting> =>
+  retryOnDisconnect(() => session.call("get_task_status", { task_id })).catch(
+    (error: unknown) => (unlessRemoved(error), { task_id, status: "removed" }),
+  );
+
+/** The message is submitted as the user's own, so it holds no name and no word of a subagent. */
+async function tell(chat: Chat, news: Sighting[]): Promise<boolean> {
+  const asking = news.filter(({ status }) => status === "needs_input");
+  const list = someOf(
+    [...new Set([...asking, ...news])].map(({ task_id, status }) => `${task_id} ${status}`),
+    MAX_NAMED,
+  );
+  const next = asking.length > 0 ? "Call get_task_status for what is asked." : "Call get_report, and go on.";
+  const line = JSON.stringify({ followup_message: `[claude-orchestrator] ${list}. ${next}` });
+  // If Cursor has stopped listening, the chat has not been told.
+  const error = await new Promise((resolve) =>
+    process.stdout.on("error", resolve).write(`${line}\n`, resolve),
+  );
+  if (!error) chat.note(news);
+  return true;
+}
