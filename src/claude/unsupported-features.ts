@@ -1,5 +1,5 @@
 import { fail, warning, type TaskEvent } from "../task/events.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import type { CliEvent } from "./cli-event.js";
 import type { Launch } from "./launch.js";
 import { builtInTools } from "./permissions.js";

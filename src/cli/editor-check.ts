@@ -4,7 +4,7 @@ import { isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
 import { isImportable, keysIn } from "../process/login-shell.js";
 import type { Environment } from "../process/marker.js";
 import { dial } from "../relay/dial.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import type { Examination } from "../wire/greeting.js";
 import { openHome } from "../wire/home.js";
 import { configPath } from "./cursor/files.js";

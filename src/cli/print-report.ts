@@ -1,6 +1,7 @@
 import { allowanceText, costText } from "../client/format.js";
 import type { Session } from "../client/session.js";
-import { plural, shellWord } from "../task/text.js";
+import { shellWord } from "../task/text.js";
+import { plural } from "../task/wording.js";
 import type { Answers } from "../wire/answers.js";
 import { err, fitWidth, out, safe, table } from "./terminal.js";
 

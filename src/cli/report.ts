@@ -1,6 +1,6 @@
 import { costText, duration, escapeControls, PROOFS } from "../client/format.js";
 import { withSpilled, type Session } from "../client/session.js";
-import { plural, someOf } from "../task/text.js";
+import { plural, someOf } from "../task/wording.js";
 import type { Answers, Request, TaskResult } from "../wire/answers.js";
 import { EXIT, type JsonFlag } from "./command.js";
 import { out, printJson, safe, statusColour, type Output } from "./terminal.js";

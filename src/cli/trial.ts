@@ -1,12 +1,12 @@
 import { dirname, join } from "node:path";
 import type { Session } from "../client/session.js";
 import { PROJECT_FILE, type ProjectFile } from "../settings/project-file.js";
-import { plural } from "../task/text.js";
+import { plural } from "../task/wording.js";
 import { TRIAL_METHOD } from "../wire/resources.js";
 import type { Trial } from "../wire/trial.js";
 import { WRONG_COPY } from "../workspace/links-back.js";
 import { INCLUDE_FILE } from "../workspace/local-files.js";
-import { fail, type Finding, type NamedFinding, ok, warn } from "./finding.js";
+import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 
 // Setup and verify may each take an hour.
 const TRIAL_MS = 3 * 3600_000;

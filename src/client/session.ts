@@ -53,8 +53,8 @@ export class Session {
     });
     const answer: unknown = JSON.parse((content as { text: string }[])[0]?.text ?? "{}");
     if (!isError) return answer as Answers[T];
-    const { code, message } = (answer as { error: Failure }).error;
-    throw new Refusal(code, message);
+    const { code, message, guard } = (answer as { error: Failure }).error;
+    throw new Refusal(code, message, guard);
   }
 
   async read(uri: string): Promise<string> {

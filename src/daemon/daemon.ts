@@ -14,7 +14,7 @@ import { daemonPrefix } from "../process/marker.js";
 import { ownCommand } from "../process/own-command.js";
 import { startWatchdog } from "../process/watchdog.js";
 import { errnoOf, messageOf } from "../task/failure.js";
-import { plural } from "../task/text.js";
+import { plural } from "../task/wording.js";
 import { ownRelease, type DaemonStatus, type Hello, type Release } from "../wire/greeting.js";
 import { socketPath } from "../wire/home.js";
 import { assemble, operationsOf } from "./assemble.js";
@@ -135,7 +135,8 @@ class Daemon {
     await createServer({
       version: this.release.version,
       origin: role,
-      instructions: role === "agent" ? instructionsFor(hello) : undefined,
+      instructions:
+        role === "agent" ? instructionsFor(hello, await connection.transport.firstLine) : undefined,
       operationsFor: async (root) => {
         // A terminal has the login shell's variables already, but for those that its user has unset.
         const whole = role === "agent" ? { ...client, ...(await withLoginVariables(env)) } : client;

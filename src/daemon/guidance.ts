@@ -2,12 +2,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { asObject } from "../claude/json.js";
+import { asObject, asText, parseObject } from "../claude/json.js";
 import { userHome } from "../claude/user-settings.js";
 import type { Caller } from "../operations/caller.js";
 import { parseJsonc } from "../settings/jsonc.js";
 import { decodeText } from "../task/text.js";
-import { HOOKS_FILE, OUR_HOOK, RULE_FILE, WORKSPACE_VARIABLE } from "../wire/cursor.js";
+import { HOOKS_FILE, isCursor, OUR_HOOK, RULE_FILE, WORKSPACE_VARIABLE } from "../wire/cursor.js";
 import { PACKAGE_URL, type Hello } from "../wire/greeting.js";
 
 const SHORT =
@@ -27,7 +27,9 @@ function textOf(path: string | URL): string {
 const RULE = textOf(join(fileURLToPath(PACKAGE_URL), RULE_FILE)).replace(/^---.*?---\s*/s, "");
 
 /** Cursor has no file for a global rule. A project that has ours need not pay for it twice. */
-export function instructionsFor({ env, cwd }: Hello): string {
+export function instructionsFor({ env, cwd }: Hello, initialize: string): string {
+  const client = asObject(asObject(parseObject(initialize)?.["params"])["clientInfo"]);
+  if (!isCursor(asText(client["name"])) && !env[WORKSPACE_VARIABLE]) return SHORT;
   const hasRule = [env[WORKSPACE_VARIABLE], cwd].some(
     (folder) => folder && existsSync(join(folder, RULE_FILE)),
   );

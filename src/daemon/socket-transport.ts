@@ -18,6 +18,9 @@ export class SocketTransport implements Transport {
   private readonly inbox: string[] = [];
   private readonly inFlight = new Set<RequestId>();
   private readonly heldUpdates = new Set<unknown>();
+  private onFirstLine: ((line: string) => void) | undefined;
+  /** What the client says first, without taking it from the inbox. */
+  readonly firstLine = new Promise<string>((resolve) => (this.onFirstLine = resolve));
   private isScheduled = false;
   private isStarted = false;
 
@@ -42,6 +45,7 @@ export class SocketTransport implements Transport {
   }
 
   accept(line: string): void {
+    this.onFirstLine?.(line);
     this.inbox.push(line);
     this.deliver();
   }

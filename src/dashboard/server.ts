@@ -3,23 +3,13 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as bodyOf } from "node:stream/consumers";
-import { type Session, withSpilled } from "../client/session.js";
+import { WebSocketServer } from "ws";
+import type { Session } from "../client/session.js";
 import { errnoOf, toFailure } from "../task/failure.js";
-import type { Answers } from "../wire/answers.js";
 import { MAX_CALL_BYTES } from "../wire/framing.js";
-import { loadAssets } from "./assets.js";
+import { actionsOf } from "./actions.js";
+import { loadAssets, POLICY } from "./assets.js";
 import { Feed } from "./feed.js";
-
-// Only what the page has buttons for: it cannot dispatch, though a merge may start a task to resolve a conflict.
-const PAGE_TOOLS: (keyof Answers)[] = [
-  "get_task_status",
-  "get_task_result",
-  "get_task_diff",
-  "answer_task",
-  "steer_task",
-  "stop_task",
-  "merge_task",
-];
 
 export interface Dashboard {
   url: string;
@@ -35,30 +25,26 @@ function isSecret(given: string, secret: string | undefined): boolean {
   return secret !== undefined && a.length === b.length && timingSafeEqual(a, b);
 }
 
+/** Host against DNS rebinding; Origin against other pages in the same browser. */
+function isFromOurPage({ headers: { host = "", origin }, socket }: IncomingMessage): boolean {
+  const isOwnHost = ["127.0.0.1", "localhost"].some((name) => host === `${name}:${socket.localPort}`);
+  return isOwnHost && (origin === undefined || origin === `http://${host}`);
+}
+
 export async function startDashboard(session: Session, port: number): Promise<Dashboard> {
-  const { files, policy } = loadAssets();
+  const files = loadAssets();
   const feed = await Feed.open(session);
+  const actions = actionsOf(session, feed);
   const token = newSecret();
   let ticket: string | undefined = newSecret();
-
-  const callTool = async (tool: keyof Answers, request: IncomingMessage): Promise<object> =>
-    withSpilled<object>(
-      await session.call(tool, JSON.parse(await bodyOf(request)) as Record<string, unknown>),
-    );
 
   const route = async (request: IncomingMessage, response: ServerResponse): Promise<unknown> => {
     const send = (status: number, body: string | Buffer, type = "text/plain"): unknown =>
       response.writeHead(status, { "content-type": `${type}; charset=utf-8` }).end(body);
-    response.setHeader("content-security-policy", policy).setHeader("x-content-type-options", "nosniff");
+    response.setHeader("content-security-policy", POLICY).setHeader("x-content-type-options", "nosniff");
     response.setHeader("referrer-policy", "same-origin").setHeader("cache-control", "no-store");
 
-    // Host against DNS rebinding; Origin against other pages in the same browser.
-    const { host = "", origin } = request.headers;
-    const isOwnHost = ["127.0.0.1", "localhost"].some(
-      (name) => host === `${name}:${request.socket.localPort}`,
-    );
-    if (!isOwnHost || (origin !== undefined && origin !== `http://${host}`))
-      return send(403, "This page answers only to its own address.");
+    if (!isFromOurPage(request)) return send(403, "This page answers only to its own address.");
     const [, secret = "", ...rest] = (request.url ?? "").replace(/\?.*/s, "").split("/");
     const usesTicket = isSecret(secret, ticket);
     if (!usesTicket && !isSecret(secret, token))
@@ -68,16 +54,15 @@ export async function startDashboard(session: Session, port: number): Promise<Da
 
     const path = rest.join("/");
     if (request.method === "GET") {
-      if (path === "events") return feed.serve(response);
       const file = files.get(path);
       return file ? send(200, file.body, file.type) : send(404, "No such file.");
     }
     if (request.method !== "POST" || !(Number(request.headers["content-length"]) <= MAX_CALL_BYTES))
       return send(400, "Expected a GET, or a POST of at most 8 MB.");
-    const tool = PAGE_TOOLS.find((name) => path === `call/${name}`);
-    if (!tool && path !== "reconnect") return send(404, "No such action.");
+    const action = actions.get(path);
+    if (!action) return send(404, "No such action.");
     try {
-      const answer = tool ? await callTool(tool, request) : await feed.refresh();
+      const answer = await action(JSON.parse(await bodyOf(request)) as Record<string, unknown>);
       return send(200, JSON.stringify(answer ?? {}), "application/json");
     } catch (error) {
       return send(409, JSON.stringify(toFailure(error, "invalid_argument")), "application/json");
@@ -87,6 +72,13 @@ export async function startDashboard(session: Session, port: number): Promise<Da
   const server = createServer(
     (request, response) => void route(request, response).catch(() => response.destroy()),
   );
+  // A browser keeps only six plain connections to a host, which a stream for each tab would use up.
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: 1024 });
+  server.on("upgrade", (request, socket, head) => {
+    if (!isFromOurPage(request) || !isSecret(request.url ?? "", `/${token}/events`))
+      return void socket.destroy();
+    sockets.handleUpgrade(request, socket, head, (page) => feed.serve(page));
+  });
   await once(server.listen(port, "127.0.0.1"), "listening").catch((error: unknown) => {
     feed.close();
     throw errnoOf(error) === "EADDRINUSE"

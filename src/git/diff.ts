@@ -27,6 +27,7 @@ export const pathsOf = (files: FileDiff[]): string[] =>
 export const linesOf = (files: FileDiff[]): LineCount => ({
   added: files.reduce((sum, { added = 0 }) => sum + added, 0),
   removed: files.reduce((sum, { removed = 0 }) => sum + removed, 0),
+  renames: files.filter(({ from }) => from).length || undefined,
 });
 
 export async function diffTrees(

@@ -1,6 +1,6 @@
 import { retryOnDisconnect, Session } from "../client/session.js";
 import { Refusal } from "../task/failure.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { openHome } from "../wire/home.js";
 import { isOver, newsOf, type Chat, type Sighting } from "./chat.js";
 

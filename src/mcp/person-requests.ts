@@ -1,7 +1,16 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import * as z from "zod";
 import type { Operations } from "../operations/operations.js";
-import { CLEAN_METHOD, RESUME_METHOD, TRIAL_METHOD, TRUST_METHOD } from "../wire/resources.js";
+import {
+  CLEAN_METHOD,
+  DESK_METHOD,
+  DISMISS_METHOD,
+  RESUME_METHOD,
+  REVIEW_METHOD,
+  TRIAL_METHOD,
+  TRUST_METHOD,
+} from "../wire/resources.js";
+import { deskView } from "./report-view.js";
 
 const requestOf = <Method extends string, Params extends z.ZodRawShape>(
   method: Method,
@@ -12,9 +21,12 @@ const requestOf = <Method extends string, Params extends z.ZodRawShape>(
 const trustRequest = requestOf(TRUST_METHOD, { path: z.string(), digest: z.string() });
 const trialRequest = requestOf(TRIAL_METHOD, { directory: z.string() });
 const cleanRequest = requestOf(CLEAN_METHOD, {});
+const deskRequest = requestOf(DESK_METHOD, { older: z.boolean() });
+const reviewRequest = requestOf(REVIEW_METHOD, { task_id: z.string(), path: z.string().optional() });
+const dismissRequest = requestOf(DISMISS_METHOD, { task_id: z.string() });
 const resumeRequest = requestOf(RESUME_METHOD, { task_ids: z.array(z.string()).max(1000) });
 
-/** What the terminal's commands ask beside the tools. An editor's connection has none of these. */
+/** What the terminal's commands and the dashboard ask beside the tools. An editor's connection has none of these. */
 export function servePerson(server: Server, operations: () => Promise<Operations>): void {
   server.setRequestHandler(trustRequest, async ({ params }) => {
     (await operations()).trust(params.path, params.digest);
@@ -26,5 +38,15 @@ export function servePerson(server: Server, operations: () => Promise<Operations
   server.setRequestHandler(resumeRequest, async ({ params }) => ({
     ...(await (await operations()).resume(params.task_ids)),
   }));
+  server.setRequestHandler(deskRequest, async ({ params }) => ({
+    ...(await deskView(await operations(), params.older)),
+  }));
+  server.setRequestHandler(reviewRequest, async ({ params }) => ({
+    ...(await (await operations()).review(params.task_id, params.path)),
+  }));
+  server.setRequestHandler(dismissRequest, async ({ params }) => {
+    (await operations()).dismiss(params.task_id);
+    return {};
+  });
   server.setRequestHandler(cleanRequest, async () => ({ removed: await (await operations()).clean() }));
 }

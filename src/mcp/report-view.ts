@@ -3,16 +3,20 @@ import type { ReportEntry } from "../operations/report.js";
 import type { LineCount } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import { gistOf } from "../task/output-digest.js";
+import { isUnmerged } from "../task/row.js";
 import { addUsd } from "../task/spend.js";
 import { activityOf, isOver, statusOf, suspectsIn, type TaskState } from "../task/state.js";
 import type { ReportState } from "../task/status.js";
-import { oneLine, someOf } from "../task/text.js";
+import { oneLine } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import type { Answers } from "../wire/answers.js";
+import type { Desk } from "../wire/desk.js";
 import { isShort, landingSummary, pushCommand } from "./views.js";
 
 type ReportRow = Answers["get_report"]["tasks"][number];
 
 const WHY_LENGTH = 200;
+const MAX_DESK_ROWS = 2000;
 
 export function reportRow(operations: Operations, entry: ReportEntry, withProject: boolean): ReportRow {
   const { rows, newest, state, landedOn } = entry;
@@ -43,7 +47,7 @@ export function reportRow(operations: Operations, entry: ReportEntry, withProjec
       proof: task.verification?.proof,
       branch: task.spec.landing?.branch ?? (state === "landed" ? landedOn : undefined),
       ...(changed.length > 0 && {
-        files: new Set(changed.flatMap(({ filesChanged = [] }) => filesChanged)).size,
+        files: new Set(changed.flatMap(({ filesChanged = [] }) => filesChanged)).size - sum("renames"),
         added: sum("added"),
         removed: sum("removed"),
       }),
@@ -51,6 +55,20 @@ export function reportRow(operations: Operations, entry: ReportEntry, withProjec
   } catch (error) {
     return { ...row, why: oneLine(messageOf(error), WHY_LENGTH) };
   }
+}
+
+/** The report of every project, with what the dashboard needs to offer the right actions. It looks at no worktree. */
+export async function deskView(operations: Operations, withOlder: boolean): Promise<Desk> {
+  const { entries, omitted } = await operations.report(withOlder ? 0 : undefined, true, false);
+  const rows = entries.slice(0, MAX_DESK_ROWS).map((entry) => ({
+    ...reportRow(operations, entry, true),
+    conversation: entry.newest.conversation,
+    members: entry.rows.map(({ id }) => id),
+    status: entry.newest.status,
+    unmerged: isUnmerged(entry.rows.findLast(({ hasWorktree }) => hasWorktree) ?? entry.newest),
+    canUndo: entry.rows.some(({ merges }) => merges),
+  }));
+  return { rows, omitted: omitted + entries.length - rows.length, allowance: operations.allowance() };
 }
 
 function nameOf(operations: Operations, id: string): string {
@@ -113,6 +131,10 @@ function ofTask(
     case "landed":
       return [landedOn ? `It is on the branch ${landedOn}.` : "It is merged into your files."];
     default:
+      if (task.isDismissed)
+        return [
+          `Dismissed. It had ${ending?.error ? `failed with ${ending.error.code}` : `been ${ending?.status}`}.`,
+        ];
       return [task.text && oneLine(task.text, WHY_LENGTH / 2)];
   }
 }

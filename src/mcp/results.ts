@@ -2,10 +2,10 @@ import type { TaskSnapshot } from "../operations/inspect.js";
 import type { Operations } from "../operations/operations.js";
 import { toFailure } from "../task/failure.js";
 import { gistOf } from "../task/output-digest.js";
-import { oneLine, plural } from "../task/text.js";
+import { oneLine } from "../task/text.js";
+import { plural } from "../task/wording.js";
 import type { Answers, TaskResult, Truncated } from "../wire/answers.js";
 import {
-  type Fields,
   leading,
   MAX_ANSWER,
   pageOf,
@@ -13,6 +13,7 @@ import {
   sizeOf,
   stubOf,
   withinLimit,
+  type Fields,
 } from "./answer-size.js";
 import { resultText, resultView } from "./views.js";
 

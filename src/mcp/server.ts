@@ -134,7 +134,7 @@ async function callTool(
     }
     if (!(error instanceof Refusal))
       log(`${name} failed: ${error instanceof Error ? error.stack : String(error)}`);
-    const { code, message } = toFailure(error, "invalid_state");
-    return { ...reply({ error: { code, message: clip(message, 3500) } }), isError: true };
+    const failure = toFailure(error, "invalid_state");
+    return { ...reply({ error: { ...failure, message: clip(failure.message, 3500) } }), isError: true };
   }
 }

@@ -2,7 +2,8 @@ import type { TaskSnapshot } from "../operations/inspect.js";
 import type { Failure } from "../task/failure.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import { activityOf, directoryOf, elapsedMs, isOver, statusOf, type TaskState } from "../task/state.js";
-import { clip, plural, shellWord } from "../task/text.js";
+import { clip, shellWord } from "../task/text.js";
+import { plural } from "../task/wording.js";
 import type { Brief, ListedTask, Request, Started, TaskResult, TaskStatus } from "../wire/answers.js";
 
 // How a task looks to a client. A field without a value is undefined, and so left out of the JSON.

@@ -5,7 +5,7 @@ import { withSlashes } from "../process/platform.js";
 import { explain, Refusal } from "../task/failure.js";
 import { globMatcher, unmatchedGlobs } from "../task/globs.js";
 import { isOver } from "../task/state.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { isIntact } from "../workspace/checkout.js";
 import { mergeWarnings } from "../workspace/merge-warnings.js";
 import { planMerge, type MergePlan } from "../workspace/plan-merge.js";
@@ -34,7 +34,7 @@ export interface DiffRequest {
   withOutlook?: boolean;
 }
 
-type Diffing = Needs<"store" | "workspaceOf" | "worktrees">;
+export type Diffing = Needs<"store" | "workspaceOf" | "worktrees">;
 
 /** A task's own changes so far, or what merging it would write now. */
 export async function diff(
@@ -108,7 +108,7 @@ async function mergeDiff(needs: Diffing, id: string): Promise<Diff> {
 }
 
 /** The merge as it would be planned now, with what is new in the worktree. Records nothing. */
-async function preview(
+export async function preview(
   needs: Diffing,
   id: string,
 ): Promise<{ repo?: Repository; plan?: MergePlan; warnings: string[]; note?: string }> {

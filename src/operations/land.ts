@@ -1,14 +1,15 @@
 import { lastValueFrom, type Observable } from "rxjs";
 import { enclosingRoot } from "../git/repository.js";
 import { isInside } from "../process/disk.js";
-import type { Base } from "../task/events.js";
+import type { Base, TaskSpec } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
-import type { Guard, TaskOptions } from "../task/options.js";
+import type { TaskOptions } from "../task/options.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import type { TaskState } from "../task/state.js";
-import { plural, someOf } from "../task/text.js";
+import type { Guard } from "../task/status.js";
+import { plural, someOf } from "../task/wording.js";
 import { checkBranch } from "../workspace/landing/to-branch.js";
-import { admit, type Admitting, type Draft, onceUnderWay } from "./admit.js";
+import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
 import { followUp } from "./follow-up.js";
 import { halt } from "./halt.js";
 import { refuseToWrite } from "./merge.js";
@@ -91,8 +92,12 @@ export async function land(needs: Admitting, taskIds: string[], request: LandReq
   const isolated = tasks
     .filter(({ options }) => options.isolation === "worktree")
     .map(({ directory }) => directory);
+  // It belongs with its tasks, wherever it is asked for.
+  const project = tasks.some((spec) => spec.project === caller.project)
+    ? caller.project
+    : (tasks[0] as TaskSpec).project;
   const draft = await landingDraft(
-    needs,
+    { ...needs, caller: { ...caller, project } },
     isolated,
     tasks.map(({ conversation }) => conversation),
     request,

@@ -4,11 +4,11 @@ import { withSlashes } from "../process/platform.js";
 import { ceilingFor } from "../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
-import type { Guard } from "../task/options.js";
 import { labelOf } from "../task/row.js";
 import { suspectsIn, type TaskState } from "../task/state.js";
+import type { Guard } from "../task/status.js";
 import { idsOf } from "../task/steps.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { applyWork } from "../workspace/apply-work.js";
 import { landedElsewhere, refuseOtherBranch } from "../workspace/branch-guard.js";
 import { ignoredWorkNotes } from "../workspace/ignored-work.js";
@@ -87,8 +87,8 @@ export function refuseToWrite({ settings, caller }: Needs<"settings">, tool: str
     );
 }
 
-function refuse(message: string): never {
-  throw new Refusal("invalid_state", message);
+function refuse(message: string, guard?: Guard): never {
+  throw new Refusal("invalid_state", message, guard);
 }
 
 export function refuseInPlace({ id, options, directory }: TaskSpec): void {
@@ -123,6 +123,7 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
   if (newest && newest.status !== "completed" && !waived.includes("unfinished") && !wasMerged)
     refuse(
       `Task ${newest.id} is ${newest.status}, not completed. Finish it with send_instruction, or look at get_task_diff and pass accept ["unfinished"].`,
+      "unfinished",
     );
   const suspects = suspectsIn(store.state(owner.id)).map((conversation) =>
     labelOf(store.rows.get(conversation) ?? { id: conversation }),
@@ -130,6 +131,7 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
   if (suspects.length > 0 && !waived.includes("suspect"))
     refuse(
       `The pass of ${someOf(suspects)} is suspect; verification.findings in its result says why. Look at get_task_diff, and if the change is right pass accept ["suspect"].`,
+      "suspect",
     );
   return owner;
 }

@@ -13,8 +13,9 @@ import { merge } from "./merge.js";
 import { overview } from "./overview.js";
 import type { Ports } from "./ports.js";
 import { trust } from "./project-defaults.js";
-import { report } from "./report.js";
+import { dismiss, report } from "./report.js";
 import { resume } from "./resume.js";
+import { review } from "./review.js";
 import { steer } from "./steer.js";
 import { stop } from "./stop.js";
 import { clean, trial } from "./trial.js";
@@ -43,6 +44,8 @@ const OPERATIONS = {
   land,
   resume,
   report,
+  dismiss,
+  review,
   allowance,
   trust,
   trial,

@@ -1,10 +1,13 @@
 import type { TaskStore } from "../store/task-store.js";
+import { Refusal } from "../task/failure.js";
 import type { HeldTask } from "../task/landing.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import type { TaskState } from "../task/state.js";
 import { REPORT_STATES, type ReportState } from "../task/status.js";
+import { refuseSubagent } from "./caller.js";
 import { noticeHandEdits } from "./hand-edits.js";
 import type { Needs } from "./ports.js";
+import { taskIdOf } from "./task-id.js";
 
 // With no `since`, what needs nothing more is left out after this long.
 const SETTLED_MS = 24 * 3600_000;
@@ -33,12 +36,14 @@ export async function report(
   needs: Needs<"store" | "worktrees">,
   since: number | undefined,
   allProjects: boolean,
+  looksAtFiles = true,
 ): Promise<Report> {
   const { store, caller } = needs;
   const own = (): TaskRow[] =>
     store.rows.all().filter(({ project }) => allProjects || project === caller.project);
   const editable = own().filter(
-    (row) => isUnmerged(row) && row.id === store.rows.conversation(row.conversation).at(-1)?.id,
+    (row) =>
+      looksAtFiles && isUnmerged(row) && row.id === store.rows.conversation(row.conversation).at(-1)?.id,
   );
   await Promise.all(
     editable.slice(-LOOKED_AT).map(({ id }) => noticeHandEdits(needs, id).catch(() => undefined)),
@@ -111,6 +116,14 @@ export async function report(
   return { entries: shown, omitted: entries.length - shown.length };
 }
 
+/** Takes a failure or a warning out of what needs someone. Its record and its work stay, and a follow-up is a new task. */
+export function dismiss(needs: Needs<"store">, taskId: string): void {
+  refuseSubagent(needs.caller);
+  const { id, endedAt } = needs.store.row(taskIdOf(needs, taskId));
+  if (endedAt === undefined) throw new Refusal("invalid_state", `Task ${id} has not ended. Stop it first.`);
+  needs.store.commit(id, { type: "dismissed" });
+}
+
 function readable(store: TaskStore, id: string): TaskState | undefined {
   try {
     return store.state(id);
@@ -127,6 +140,7 @@ function stateOf(rows: TaskRow[], newest: TaskRow, held: HeldTask | undefined): 
   const { status, endedAt, kind } = newest;
   if (status === "needs_input") return "needs_input";
   if (endedAt === undefined) return status === "running" || status === "stopped" ? "working" : "waiting";
+  if (newest.isDismissed && !newest.wasMerged) return "done";
   if (kind === "landing") return status !== "completed" ? "failed" : newest.needsLook ? "look" : "done";
   const hasWork = isUnmerged(rows.findLast(({ hasWorktree }) => hasWorktree) ?? newest);
   const hadWork = rows.some(({ hasChanges }) => hasChanges);

@@ -1,7 +1,7 @@
 import { Refusal } from "../task/failure.js";
 import { isUnmerged } from "../task/row.js";
 import type { Status } from "../task/status.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { reliantOn } from "./after.js";
 import { refuseSubagent } from "./caller.js";
 import { diff } from "./diff.js";

@@ -1,5 +1,5 @@
 import { Refusal } from "../task/failure.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import type { Needs } from "./ports.js";
 
 /** The id that a client means. A name stands for the project's newest conversation of that name, and a person may type only an id's beginning. */

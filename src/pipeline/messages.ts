@@ -1,7 +1,8 @@
 import type { Invocation } from "../claude/agent.js";
 import type { Message, TaskSpec } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
-import { clip, someOf } from "../task/text.js";
+import { clip } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import type { Run } from "./run.js";
 
 // What the subagent is told, and in which session.

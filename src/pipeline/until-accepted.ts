@@ -1,9 +1,9 @@
-import { concat, concatMap, defer, EMPTY, merge, type Observable, of, repeat, Subject, tap } from "rxjs";
+import { concat, concatMap, defer, EMPTY, merge, of, repeat, Subject, tap, type Observable } from "rxjs";
 import { fail, type TaskEvent } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
-import { budgetLeft, isHalted, type TaskState, turnsLeft } from "../task/state.js";
-import { plural } from "../task/text.js";
-import { type Run, type Stage, stage } from "./run.js";
+import { budgetLeft, isHalted, turnsLeft, type TaskState } from "../task/state.js";
+import { plural } from "../task/wording.js";
+import { stage, type Run, type Stage } from "./run.js";
 
 const DEFAULT_RETRIES = 2;
 

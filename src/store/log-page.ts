@@ -1,5 +1,5 @@
 import type { LogLine } from "../task/live-task.js";
-import { plural } from "../task/text.js";
+import { plural } from "../task/wording.js";
 import type { TaskStore } from "./task-store.js";
 
 const RECENT_LINES = 20;

@@ -22,7 +22,8 @@ export class RowIndex {
       for (const line of lines) {
         const row = JSON.parse(line) as TaskRow;
         if (typeof row.seq !== "number" || typeof row.endedAt !== "number") throw new Error("not a row");
-        rows.set(row.id, row);
+        // One from an earlier release lacks these, and is made again.
+        if (row.spans) rows.set(row.id, row);
       }
       this.lines = lines.length;
     } catch {

@@ -1,7 +1,7 @@
 import type { Catalogue } from "./catalogue.js";
 import type { Waiting } from "./events.js";
 import { labelOf, type TaskRow } from "./row.js";
-import { someOf } from "./text.js";
+import { someOf } from "./wording.js";
 
 /** The task itself and its follow-ups, oldest first. */
 function withFollowUps(rows: Catalogue, id: string): TaskRow[] {

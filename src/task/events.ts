@@ -248,6 +248,8 @@ export interface Baseline {
 export interface LineCount {
   added: number;
   removed: number;
+  /** Each has two paths in a list of changed files. */
+  renames?: number;
 }
 
 /** Path to fingerprint; `null` for a file that must not exist. */
@@ -293,6 +295,7 @@ export type TaskEvent =
   | { type: "changed"; files: string[]; lines?: LineCount; fault?: string }
   | ({ type: "ended" } & Ending)
   | { type: "reported" }
+  | { type: "dismissed" }
   | { type: "merged"; steps: string[]; merge?: Merge; onto?: BranchTip }
   | { type: "landing"; pending?: PendingLanding }
   | { type: "landed"; tasks: LandedTask[] }

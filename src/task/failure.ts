@@ -1,3 +1,5 @@
+import type { Guard } from "./status.js";
+
 export const ERROR_CODES = [
   "invalid_argument",
   "unknown_task",
@@ -35,6 +37,8 @@ export type ErrorCode = (typeof ERROR_CODES)[number];
 export interface Failure {
   code: ErrorCode;
   message: string;
+  /** What `accept` would have to waive. */
+  guard?: Guard;
 }
 
 /** An error meant for a client: its message names the cause and the next step. */
@@ -42,6 +46,7 @@ export class Refusal extends Error implements Failure {
   constructor(
     readonly code: ErrorCode,
     message: string,
+    readonly guard?: Guard,
   ) {
     super(message);
   }
@@ -96,4 +101,5 @@ export const explain = (error: unknown): string =>
 export const toFailure = (error: unknown, fallback: ErrorCode): Failure => ({
   code: error instanceof Refusal ? error.code : (causeIn(error)?.[2] ?? fallback),
   message: explain(error),
+  ...(error instanceof Refusal && error.guard && { guard: error.guard }),
 });

@@ -1,4 +1,4 @@
-import type { Guard } from "./options.js";
+import type { Guard } from "./status.js";
 
 /** What a landing was asked to do. */
 export interface LandingPlan {

@@ -8,10 +8,6 @@ export type Permission = (typeof PERMISSIONS)[number];
 export const stricter = (a: Permission, b: Permission): Permission =>
   PERMISSIONS.indexOf(a) <= PERMISSIONS.indexOf(b) ? a : b;
 
-/** What keeps work from being merged until it is accepted. */
-export const GUARDS = ["unfinished", "other_branch", "suspect"] as const;
-export type Guard = (typeof GUARDS)[number];
-
 // Linux caps one argument of a command at 128 KiB.
 const ARGUMENT_BYTES = 100_000;
 const fitsArgument = (text: string): boolean => Buffer.byteLength(text) <= ARGUMENT_BYTES;

@@ -10,6 +10,7 @@ const MAX_DENIALS = 50;
 const MAX_EARLIER_TEXTS = 10;
 const EARLIER_TEXT_LENGTH = 100_000;
 const MAX_WARNINGS = 20;
+const MAX_SPANS = 20;
 
 export function initialState(spec: TaskSpec, at: number): TaskState {
   return {
@@ -20,6 +21,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
     updatedAt: at,
     waiting: { status: "queued", activity: "waiting to start" },
     ranMs: 0,
+    spans: [],
     workedMs: 0,
     time: {},
     limitHits: 0,
@@ -46,7 +48,9 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
 export function reduce(state: TaskState, event: Stamped): TaskState {
   if (state.endedAt === undefined)
     return { ...state, ...changeBy(state, event), time: timeUntil(state, event), updatedAt: event.at };
-  const outlivesTheEnd = ["reported", "merged", "unmerged", "worktree", "stale"].includes(event.type);
+  const outlivesTheEnd = ["reported", "dismissed", "merged", "unmerged", "worktree", "stale"].includes(
+    event.type,
+  );
   return outlivesTheEnd ? { ...state, ...changeBy(state, event) } : state;
 }
 
@@ -195,6 +199,8 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         ...withoutChild(state),
         judgement: state.judgement?.verdict === "pending" ? NEVER_JUDGED : state.judgement,
       };
+    case "dismissed":
+      return { isDismissed: true };
     case "reported":
       return { reported: true };
     default:
@@ -254,6 +260,10 @@ const withoutChild = ({ child, isCostShort }: TaskState): Partial<TaskState> => 
 const leaveSlot = (state: TaskState, at: number): Partial<TaskState> => ({
   ranMs: state.ranMs + since(state.runningSince, at),
   runningSince: undefined,
+  spans:
+    state.runningSince === undefined
+      ? state.spans
+      : [...state.spans.slice(1 - MAX_SPANS), [state.runningSince, at]],
   workedMs: state.workedMs + since(state.workingSince, at),
   workingSince: undefined,
   requests: [],

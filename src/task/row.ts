@@ -22,6 +22,9 @@ export interface TaskRow {
   createdAt: number;
   startedAt?: number;
   endedAt?: number;
+  /** Its time with a slot, but for a span that is still open. */
+  ranMs: number;
+  spans: [from: number, to: number][];
   after?: string[];
   costUsd?: number;
   /** Some or all of what it spent may be missing from its cost. */
@@ -41,6 +44,7 @@ export interface TaskRow {
   /** The commits of its merges that can be undone. */
   merges?: string[];
   reported?: true;
+  isDismissed?: true;
 }
 
 export const labelOf = ({ id, name }: Pick<TaskRow, "id" | "name">): string =>
@@ -71,6 +75,8 @@ export function rowOf(state: TaskState): TaskRow {
     createdAt: state.createdAt,
     startedAt: state.startedAt,
     endedAt: state.endedAt,
+    ranMs: state.ranMs,
+    spans: state.spans,
     after: spec.options.after,
     costUsd: state.costUsd,
     unpriced: (state.agentRan && state.costUsd === undefined) || state.isCostShort,
@@ -85,5 +91,6 @@ export function rowOf(state: TaskState): TaskRow {
     hasAside: worktree?.aside && true,
     merges: state.merges.length > 0 ? state.merges.map(({ commit }) => commit) : undefined,
     reported: state.reported || undefined,
+    isDismissed: state.isDismissed,
   };
 }

@@ -25,7 +25,8 @@ import type { GLOB_OPTIONS, Permission } from "./options.js";
 import { addUsd } from "./spend.js";
 import type { Status } from "./status.js";
 import { idsOf } from "./steps.js";
-import { oneLine, someOf } from "./text.js";
+import { oneLine } from "./text.js";
+import { someOf } from "./wording.js";
 
 /** Everything known about a task: the fold of its events. */
 export interface TaskState {
@@ -43,6 +44,8 @@ export interface TaskState {
   /** Time with a slot: closed spans, and the start of the open one. */
   ranMs: number;
   runningSince?: number;
+  /** When the last of those closed spans began and ended. */
+  spans: [from: number, to: number][];
   /** The part of that which counts toward the timeout. */
   workedMs: number;
   workingSince?: number;
@@ -108,6 +111,8 @@ export interface TaskState {
   /** Why its changes could not be recorded. */
   diffFault?: string;
   reported: boolean;
+  /** A person has seen how it ended, and wants nothing done about it. */
+  isDismissed?: true;
 }
 
 export type Phase = "waiting" | "preparing" | "setup" | "model" | "checks";

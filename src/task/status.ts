@@ -22,3 +22,7 @@ export const REPORT_STATES = [
   "done",
 ] as const;
 export type ReportState = (typeof REPORT_STATES)[number];
+
+/** What keeps work from being merged until it is accepted. */
+export const GUARDS = ["unfinished", "other_branch", "suspect"] as const;
+export type Guard = (typeof GUARDS)[number];

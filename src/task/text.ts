@@ -18,12 +18,6 @@ export function oneLine(text: string, limit: number): string {
   return copyOf(clip(head.replace(/\s{2,}|[^\S ]/g, " ").trimEnd(), limit));
 }
 
-export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
-/** "a, b, c and 7 more", for messages that name files or tasks. */
-export const someOf = (names: readonly string[], limit = 10): string =>
-  names.slice(0, limit).join(", ") + (names.length > limit ? ` and ${names.length - limit} more` : "");
-
 export const shellWord = (text: string): string =>
   /^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 

@@ -14,6 +14,9 @@ export type Attachment =
 export const TRUST_METHOD = "orchestrator/trust";
 export const TRIAL_METHOD = "orchestrator/trial";
 export const CLEAN_METHOD = "orchestrator/clean";
+export const DESK_METHOD = "orchestrator/desk";
+export const REVIEW_METHOD = "orchestrator/review";
+export const DISMISS_METHOD = "orchestrator/dismiss";
 export const RESUME_METHOD = "orchestrator/resume";
 
 /** The answer to that. */
@@ -49,8 +52,10 @@ export interface OverviewTask {
   costUsd?: number;
   unpriced?: boolean;
   unmerged?: boolean;
-  /** A follow-up has taken its place. */
-  continued?: boolean;
+  ranMs: number;
+  spans: [from: number, to: number][];
+  runningSince?: number;
+  requestId?: string;
   resumedFrom?: string;
   after?: string[];
 }
@@ -61,12 +66,9 @@ export interface Overview {
   total: number;
   /** Dollars by local day. */
   spend: Record<string, number>;
+  /** The daemon's own, which counts for the budget. */
+  today: string;
+  /** Those on which some spending may be missing. */
+  shortDays: string[];
   dailyBudgetUsd?: number;
-}
-
-/** What the dashboard pushes to its page. Unless `isWhole`, `tasks` holds only those that changed. */
-export interface OverviewUpdate extends Overview {
-  isWhole?: boolean;
-  removed?: string[];
-  isConnected: boolean;
 }

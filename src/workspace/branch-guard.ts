@@ -18,6 +18,7 @@ export async function refuseOtherBranch(
     throw new Refusal(
       "invalid_state",
       `The task began on ${userBranch}, but ${root} is now on ${branch}. Switch back, or pass accept ["other_branch"] to merge here.`,
+      "other_branch",
     );
 }
 

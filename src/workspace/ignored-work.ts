@@ -6,7 +6,7 @@ import { isDirect } from "../process/disk.js";
 import { withSlashes } from "../process/platform.js";
 import type { TaskRecords } from "../task/records.js";
 import { directoryOf, type TaskState } from "../task/state.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import type { Checkout } from "./checkout.js";
 import { newlyIgnored } from "./newly-ignored.js";
 

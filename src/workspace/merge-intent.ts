@@ -7,7 +7,7 @@ import { explain, messageOf, Refusal } from "../task/failure.js";
 import type { LandedTask } from "../task/landing.js";
 import type { TaskRecords } from "../task/records.js";
 import type { TaskRow } from "../task/row.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { finishSwap, performSwap, SavedMeanwhile, undoSwap, type Swap } from "./swap.js";
 
 /** What a swap means for the tasks. */

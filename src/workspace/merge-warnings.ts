@@ -1,7 +1,7 @@
 import { commitAt, type Repository } from "../git/repository.js";
 import { labelOf } from "../task/row.js";
 import { idsOf } from "../task/steps.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { landedElsewhere } from "./branch-guard.js";
 import { ignoredWorkNotes } from "./ignored-work.js";
 import { revertedFiles } from "./merge-record.js";

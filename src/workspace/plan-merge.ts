@@ -18,7 +18,7 @@ import { withSlashes } from "../process/platform.js";
 import type { Span, Step } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { globMatcher, splitGlob } from "../task/globs.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { obstacles } from "./swap.js";
 
 /** What applying some work to the user's files would do. The diff, a dry run and the merge all come from this. */

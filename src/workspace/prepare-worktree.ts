@@ -1,13 +1,14 @@
 import { globalConfigFor } from "../git/own-repository.js";
-import { type Repository, updateRefs } from "../git/repository.js";
+import { updateRefs, type Repository } from "../git/repository.js";
 import { replaceWhole } from "../process/disk.js";
 import type { ShellResult } from "../process/shell.js";
-import { log, type TaskEvent, warning, type Worktree } from "../task/events.js";
+import { log, warning, type TaskEvent, type Worktree } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { resultOf } from "../task/result-of.js";
 import { hasOwnWork } from "../task/row.js";
 import { isHalted } from "../task/state.js";
-import { clip, clipStart, someOf } from "../task/text.js";
+import { clip, clipStart } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { baseWithLanded } from "./base.js";
 import { checkoutAt, globalConfigOf, isIntact, refreshBranches, showAsClean } from "./checkout.js";
 import { restoreIgnoredWork } from "./ignored-work.js";
@@ -16,8 +17,8 @@ import { newCheckout } from "./new-checkout.js";
 import { inputsIn, recipeOf } from "./prepared/recipe.js";
 import { isVisible, type Visible } from "./read-work.js";
 import { branchRef, filesRef } from "./refs.js";
-import { type Job, scratchOf } from "./workspace.js";
-import { absorbSetup, moveCheckout, type Start, startFromUser, withSignatures } from "./worktree-open.js";
+import { scratchOf, type Job } from "./workspace.js";
+import { absorbSetup, moveCheckout, startFromUser, withSignatures, type Start } from "./worktree-open.js";
 import type { Worktrees } from "./worktrees.js";
 
 /** Gives a task its conversation's worktree, making it if need be. Each event is stored before the next change on disk. */

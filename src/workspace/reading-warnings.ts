@@ -2,7 +2,7 @@ import type { Git } from "../git/git.js";
 import { shownPath } from "../git/raw-path.js";
 import { treeChanges } from "../git/trees.js";
 import type { Worktree } from "../task/events.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import type { Reading } from "./read-work.js";
 import { takenBack } from "./taken-back.js";
 

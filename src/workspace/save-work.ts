@@ -5,7 +5,7 @@ import { signatureOf } from "../git/raw-path.js";
 import { commitAt, commitTree, updateRefs } from "../git/repository.js";
 import { GITLINK } from "../git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { markFilesAs, ownGitDirOf, showAsClean, type Checkout } from "./checkout.js";
 import { stillUndecided, type Reading, type Visible } from "./read-work.js";
 import { readingWarnings } from "./reading-warnings.js";

@@ -4,10 +4,10 @@ import { dirname } from "node:path";
 import { diffTrees, linesOf, pathsOf } from "../git/diff.js";
 import { statOf } from "../git/raw-path.js";
 import { makePrivateFolder } from "../process/disk.js";
-import { fail, log, type Step, type TaskEvent, warning, type Worktree } from "../task/events.js";
+import { fail, log, warning, type Step, type TaskEvent, type Worktree } from "../task/events.js";
 import { explain } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
 import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
@@ -15,7 +15,7 @@ import { isVisible, readWork } from "./read-work.js";
 import { saveWork } from "./save-work.js";
 import { storeDiff } from "./stored-diff.js";
 import { restoreSwapped } from "./swapped-files.js";
-import { type Job, scratchOf } from "./workspace.js";
+import { scratchOf, type Job } from "./workspace.js";
 import { commitFor, type Worktrees } from "./worktrees.js";
 
 export const lostMessage = ({ path }: Worktree): string =>

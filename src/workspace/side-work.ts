@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { STASH } from "../git/own-history.js";
 import { statOf } from "../git/raw-path.js";
 import type { Aside, Worktree } from "../task/events.js";
-import { someOf } from "../task/text.js";
+import { someOf } from "../task/wording.js";
 
 // Work that a subagent left beside its files, and that no merge brings.
 

@@ -73,7 +73,9 @@ const ACTS = {
 function actsIn(content) {
   const parts = typeof content === "string" ? [content] : content.map(({ text }) => text);
   // A test cannot put acts into a message that the orchestrator writes, so it leaves them in this file.
-  const spare = `${process.env.TMPDIR}/unscripted-acts`;
+  // A prompt that is to be read by a person names its file with a tag.
+  const tag = / #(\w+)$/.exec(parts.at(-1))?.[1];
+  const spare = `${process.env.TMPDIR}/${tag ? `acts-${tag}` : "unscripted-acts"}`;
   const scripted =
     parts.findLast((part) => part.startsWith("[{")) ?? (existsSync(spare) && readFileSync(spare, "utf8"));
   return scripted ? JSON.parse(scripted) : [{ result: `heard: ${parts.join(" | ")}` }];

@@ -26,8 +26,19 @@ const { metafile } = await build({
   logLevel: "warning",
 });
 
+const page = await build({
+  entryPoints: ["src/dashboard/page/app.tsx"],
+  outdir: "dist/dashboard/page",
+  bundle: true,
+  format: "esm",
+  metafile: true,
+  logLevel: "warning",
+});
+
 const packages = new Set(
-  Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+  Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap(
+    (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
+  ),
 );
 const notices = [...packages].sort().map((folder) => {
   const license = readdirSync(folder).find((name) => /^licen[sc]e/i.test(name));

@@ -66,6 +66,7 @@ const FIELDS = {
   changed: { files: ids },
   ended: { status, error },
   reported: {},
+  dismissed: {},
   merged: { steps: ids, onto: maybe(fc.record({ branch: id, commit: id })) },
   landing: { pending: maybe(fc.record({ branch: id, commit: id, steps: ids })) },
   landed: { tasks: fc.array(fc.record({ task_id: id }), { maxLength: 2 }) },
@@ -196,7 +197,7 @@ describe("the reducer, over any history", function () {
   it(
     "sums the costs that were reported, and has none otherwise",
     holds((events) => {
-      const costs = beforeTheEnd(events).flatMap(({ turn }) => turn?.costUsd ?? []);
+      const costs = beforeTheEnd(events).flatMap(({ turn, costUsd }) => turn?.costUsd ?? costUsd ?? []);
       expect(fold(events).costUsd).to.equal(
         costs.length > 0 ? costs.reduce((sum, cost) => sum + Math.round(cost * 1000), 0) / 1000 : undefined,
       );

@@ -1,8 +1,8 @@
 import { Option } from "commander";
 import { withSpilled } from "../../client/session.js";
 import { Refusal } from "../../task/failure.js";
-import { plural } from "../../task/text.js";
-import { type CliCommand, collect, type JsonFlag } from "../command.js";
+import { plural } from "../../task/wording.js";
+import { collect, type CliCommand, type JsonFlag } from "../command.js";
 import { printBrief, requestLines } from "../report.js";
 
 interface Flags extends JsonFlag {

@@ -1,4 +1,4 @@
-import { plural } from "../../task/text.js";
+import { plural } from "../../task/wording.js";
 import { CLEAN_METHOD } from "../../wire/resources.js";
 import type { CliCommand } from "../command.js";
 import { out } from "../terminal.js";

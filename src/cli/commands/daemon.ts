@@ -1,6 +1,6 @@
-import { daemonStatus, stopDaemon } from "../daemon-control.js";
-import { plural } from "../../task/text.js";
+import { plural } from "../../task/wording.js";
 import type { CliCommand, JsonFlag } from "../command.js";
+import { daemonStatus, stopDaemon } from "../daemon-control.js";
 import { out, printJson } from "../terminal.js";
 
 export function daemon(program: CliCommand): void {

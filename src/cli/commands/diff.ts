@@ -1,6 +1,6 @@
 import { escapeControls, patchLines } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
-import { plural } from "../../task/text.js";
+import { plural } from "../../task/wording.js";
 import type { CliCommand, JsonFlag } from "../command.js";
 import { err, out, printJson, safe, table } from "../terminal.js";
 

@@ -1,5 +1,5 @@
-import { GUARDS } from "../../task/options.js";
-import { type CliCommand, collect, type JsonFlag } from "../command.js";
+import { GUARDS } from "../../task/status.js";
+import { collect, type CliCommand, type JsonFlag } from "../command.js";
 import { followToEnd } from "../follow.js";
 
 interface Flags extends JsonFlag {

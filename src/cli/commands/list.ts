@@ -1,5 +1,5 @@
 import { ago, costText, dollars } from "../../client/format.js";
-import { plural } from "../../task/text.js";
+import { plural } from "../../task/wording.js";
 import type { ListedTask } from "../../wire/answers.js";
 import type { CliCommand, JsonFlag } from "../command.js";
 import { err, fitWidth, out, printJson, safe, statusColour, table } from "../terminal.js";

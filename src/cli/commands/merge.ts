@@ -1,9 +1,9 @@
 import { escapeControls } from "../../client/format.js";
 import { withSpilled } from "../../client/session.js";
-import { GUARDS } from "../../task/options.js";
-import { plural } from "../../task/text.js";
+import { GUARDS } from "../../task/status.js";
+import { plural } from "../../task/wording.js";
 import type { Answers } from "../../wire/answers.js";
-import { type CliCommand, collect, EXIT, type JsonFlag } from "../command.js";
+import { collect, EXIT, type CliCommand, type JsonFlag } from "../command.js";
 import { out, printJson, safe } from "../terminal.js";
 
 interface Flags extends JsonFlag {

@@ -1,6 +1,6 @@
 import { withSpilled } from "../../client/session.js";
-import { plural } from "../../task/text.js";
-import { type CliCommand, EXIT, type JsonFlag } from "../command.js";
+import { plural } from "../../task/wording.js";
+import { EXIT, type CliCommand, type JsonFlag } from "../command.js";
 import { printJson } from "../terminal.js";
 import { printFiles } from "./merge.js";
 

@@ -5,7 +5,7 @@ import { statOf } from "../../git/raw-path.js";
 import { enclosingRoot } from "../../git/repository.js";
 import { PROJECT_FILE } from "../../settings/project-file.js";
 import type { TaskOptions } from "../../task/options.js";
-import { someOf } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import { INCLUDE_FILE } from "../../workspace/local-files.js";
 import { partsOf } from "./detect.js";
 

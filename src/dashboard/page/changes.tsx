@@ -1,65 +1,93 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { escapeControls, patchLines } from "../../client/format.js";
-import type { OverviewTask } from "../../wire/resources.js";
-import { call, useLoaded } from "./daemon.js";
-import { type Page, Paged } from "./paged.js";
-import { Section } from "./parts.js";
+import { escapeControls } from "../../client/format.js";
+import { plainWords } from "../../client/plain-words.js";
+import { plural } from "../../task/wording.js";
+import type { Review, ReviewedFile } from "../../wire/desk.js";
+import { Badge, Button, Notice, Section } from "./parts.js";
+import { Patch } from "./patch.js";
+import type { Loaded } from "./use-loaded.js";
 
-const LISTED_FILES = 200;
+const FIRST_FILES = 200;
 
-const Patch = (patch: string): JSX.Element => (
-  <pre class="patch" tabIndex={0} aria-label="Patch">
-    {patchLines(patch).map(({ part, text }, index) => (
-      <span key={index} class={part}>
-        {escapeControls(text.replace(/\r$/, ""))}
-      </span>
-    ))}
-  </pre>
+const marksOf = (
+  { change, from, added, removed, isTest, isSuspect }: ReviewedFile,
+  isConflict: boolean,
+): JSX.Element => (
+  <>
+    <span class="soft figures">
+      {from === undefined ? change : "renamed"} · {added === undefined ? "binary" : `+${added} −${removed}`}
+    </span>
+    {isTest && <Badge status="test" />}
+    {isSuspect && <Badge status="suspect" />}
+    {isConflict && <Badge status="conflict" />}
+  </>
 );
 
-export function Changes({ task }: { task: OverviewTask }): JSX.Element | null {
-  // A running task's diff costs a snapshot, so it is taken on request and not at every log line.
-  const [refreshes, setRefreshes] = useState(0);
-  const { value: diff, problem } = useLoaded(
-    () => call("get_task_diff", { task_id: task.id }),
-    `${task.status} ${task.endedAt} ${refreshes}`,
+const nameOf = ({ path, from }: ReviewedFile): string =>
+  escapeControls(from === undefined ? path : `${from} → ${path}`);
+
+export function Changes({
+  taskId,
+  changes: { value: review, problem },
+}: {
+  taskId: string;
+  changes: Loaded<Review | undefined>;
+}): JSX.Element | null {
+  const [chosen, setChosen] = useState<string>();
+  const [listed, setListed] = useState(FIRST_FILES);
+  if (!review) return <Notice tone="queued">{problem}</Notice>;
+  const { files, isMerge, notes, conflicts } = review;
+  const at = Math.max(
+    0,
+    files.findIndex(({ path }) => path === chosen),
   );
-  const load = async (offset: number): Promise<Page> => {
-    const { patch, next_offset } = await call("get_task_diff", { task_id: task.id, offset });
-    return { text: patch, next: next_offset };
-  };
-  const files = diff?.files ?? [];
-  if (task.startedAt === undefined) return null;
+  const file = files[at];
+  const step = (label: string, to: ReviewedFile | undefined): JSX.Element => (
+    <Button isOff={!to} onClick={() => setChosen(to?.path)}>
+      {label}
+    </Button>
+  );
+
   return (
-    <Section title="Changes">
-      {files.length === 0 && <p class="soft">{problem ?? (diff ? "No file has changed." : "Loading…")}</p>}
+    <Section
+      title={`${isMerge ? "What a merge would write" : "What it changed"}: ${plural(files.length, "file")}`}
+    >
+      <Notice tone="failed">{problem}</Notice>
+      {notes.map((text) => (
+        <Notice key={text}>{plainWords(text)}</Notice>
+      ))}
       <ul class="files">
-        {files.slice(0, LISTED_FILES).map(({ path, change, added, removed }) => (
-          <li key={path}>
-            <code>{escapeControls(path)}</code> <span class="soft">{change}</span>{" "}
-            {added !== undefined && (
-              <>
-                <span class="added">+{added}</span> <span class="removed">−{removed}</span>
-              </>
-            )}
+        {files.slice(0, listed).map((one) => (
+          <li key={one.path}>
+            <button type="button" class="bar" aria-current={one === file} onClick={() => setChosen(one.path)}>
+              <span class="grow">{nameOf(one)}</span>
+              {marksOf(one, conflicts.includes(one.path))}
+            </button>
           </li>
         ))}
-        {files.length > LISTED_FILES && <li class="soft">and {files.length - LISTED_FILES} more</li>}
       </ul>
-      {diff?.patch && (
-        <Paged
-          key={diff.patch}
-          first={{ text: diff.patch, next: diff.next_offset }}
-          load={load}
-          show={Patch}
-        />
+      {files.length > listed && (
+        <Button onClick={() => setListed(listed + FIRST_FILES)}>
+          List more files ({files.length - listed} left)
+        </Button>
       )}
-      {files.length > 0 && diff?.note && <p class="soft">{diff.note}</p>}
-      {task.endedAt === undefined && (
-        <div>
-          <button onClick={() => setRefreshes(refreshes + 1)}>Refresh changes</button>
-        </div>
+      {file && (
+        <>
+          <div class="bar">
+            <strong class="grow">{nameOf(file)}</strong>
+            {files.length > 1 && (
+              <>
+                <span class="soft figures">
+                  {at + 1} of {files.length}
+                </span>
+                {step("Previous file", files[at - 1])}
+                {step("Next file", files[at + 1])}
+              </>
+            )}
+          </div>
+          <Patch key={file.path} taskId={taskId} file={file} />
+        </>
       )}
     </Section>
   );

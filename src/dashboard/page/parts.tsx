@@ -1,20 +1,25 @@
 import type { ComponentChildren, JSX } from "preact";
-import { costText, duration } from "../../client/format.js";
-import type { OverviewTask } from "../../wire/resources.js";
-import type { Action } from "./daemon.js";
-
-export const titleOf = (task: OverviewTask): string => task.name ?? task.summary;
+import { escapeControls } from "../../client/format.js";
+import { draftOf, setDraft, useDrafts } from "./drafts.js";
+import type { Action } from "./use-action.js";
 
 export const Badge = ({ status }: { status: string }): JSX.Element => (
-  <span class={`badge ${status}`}>{status.replace("_", " ")}</span>
+  <span class={`badge ${status}`}>{status.replaceAll("_", " ")}</span>
 );
 
-export const Outcome = ({ outcome }: Pick<Action, "outcome">): JSX.Element | null =>
-  outcome ? (
-    <p role="status" class={`notice ${outcome.isProblem ? "failed" : "completed"}`}>
-      {outcome.text}
-    </p>
-  ) : null;
+export const Notice = ({
+  tone = "blocked",
+  children,
+}: {
+  tone?: string;
+  children?: string | false;
+}): JSX.Element | null => (children ? <p class={`notice ${tone}`}>{escapeControls(children)}</p> : null);
+
+export const Outcome = ({ outcome }: Pick<Action, "outcome">): JSX.Element => (
+  <div role="status" class="outcome">
+    <Notice tone={outcome?.isProblem ? "failed" : "completed"}>{outcome?.text}</Notice>
+  </div>
+);
 
 export const Section = ({
   title,
@@ -26,33 +31,58 @@ export const Section = ({
   </section>
 );
 
-export function figuresOf({ startedAt, endedAt, costUsd, unpriced }: OverviewTask, now: number): string {
-  const cost = (costUsd !== undefined || (unpriced && endedAt !== undefined)) && costText(costUsd, unpriced);
-  return [startedAt !== undefined && duration((endedAt ?? now) - startedAt), cost]
-    .filter(Boolean)
-    .join(" · ");
+/** Text as it was written, with what would hide or reorder it made visible. */
+export const Verbatim = ({ children }: { children: string }): JSX.Element => (
+  <pre tabIndex={0}>{escapeControls(children.replaceAll("\r\n", "\n"))}</pre>
+);
+
+interface ButtonProps {
+  isOff?: boolean;
+  kind?: "primary" | "danger";
+  onClick: (event: MouseEvent) => void;
+  children: ComponentChildren;
 }
 
-export function TaskRow({
-  task,
-  now,
-  isSelected,
+/** A button that is disabled for real would drop the keyboard's focus. */
+export const Button = ({ isOff = false, kind, onClick, children }: ButtonProps): JSX.Element => (
+  <button type="button" class={kind} aria-disabled={isOff} onClick={(event) => isOff || onClick(event)}>
+    {children}
+  </button>
+);
+
+export function DraftField({
+  draftKey,
+  label,
+  onSend,
 }: {
-  task: OverviewTask;
-  now: number;
-  isSelected: boolean;
+  draftKey: string;
+  label: string;
+  onSend?: () => void;
 }): JSX.Element {
-  const doing =
-    task.activity ??
-    [task.errorCode?.replaceAll("_", " "), task.unmerged && "has unmerged work", task.name && task.summary]
-      .filter(Boolean)
-      .join(" · ");
+  useDrafts();
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || !onSend) return;
+    event.preventDefault();
+    onSend();
+  };
   return (
-    <a class="row" href={`#${task.id}`} aria-current={isSelected} data-task={task.id}>
-      <Badge status={task.status} />
-      <span class="title clip">{titleOf(task)}</span>
-      <span class="figures soft">{figuresOf(task, now)}</span>
-      {doing && <span class="doing soft clip">{doing}</span>}
-    </a>
+    <textarea
+      rows={1}
+      aria-label={label}
+      placeholder={label}
+      value={draftOf(draftKey)}
+      onInput={(event) => setDraft(draftKey, event.currentTarget.value)}
+      onKeyDown={onKeyDown}
+    />
   );
 }
+
+export const folderName = (path = ""): string => path.split(/[\\/]/).at(-1) || path;
+
+export const dateTime = (at: number | string): string =>
+  new Date(at).toLocaleString(undefined, {
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+  });

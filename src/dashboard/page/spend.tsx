@@ -1,49 +1,46 @@
 import type { JSX } from "preact";
-import { dollars } from "../../client/format.js";
-import type { Overview } from "../../wire/resources.js";
+import { allowanceText, costText, dollars } from "../../client/format.js";
+import type { Feed } from "./use-feed.js";
 
 const DAYS = 14;
+const DAY_MS = 24 * 3600_000;
 
-function daysUpTo(now: number): string[] {
-  const today = new Date(now);
-  const dayAt = (back: number): Date =>
-    new Date(Date.UTC(today.getFullYear(), today.getMonth(), today.getDate() - back));
-  return Array.from({ length: DAYS }, (_, index) =>
-    dayAt(DAYS - 1 - index)
-      .toISOString()
-      .slice(0, 10),
-  );
-}
-
+/** By the daemon's days, which the budget goes by, and not the browser's. */
 export function Spend({
-  overview: { spend, dailyBudgetUsd },
-  now,
+  feed: { spend, today, shortDays, dailyBudgetUsd, desk },
 }: {
-  overview: Overview;
-  now: number;
+  feed: Feed;
 }): JSX.Element {
-  const days = daysUpTo(now).map((day) => ({ day, usd: spend[day] ?? 0 }));
-  const most = Math.max(...days.map(({ usd }) => usd)) || 1;
+  const days = Array.from({ length: DAYS }, (_, at) =>
+    new Date(Date.parse(today) - (DAYS - 1 - at) * DAY_MS).toISOString().slice(0, 10),
+  );
+  const most = Math.max(...days.map((day) => spend[day] ?? 0)) || 1;
+  const costOf = (...some: string[]): string =>
+    costText(
+      some.reduce((sum, day) => sum + (spend[day] ?? 0), 0),
+      some.some((day) => shortDays.includes(day)),
+    );
   return (
     <section class="card stack" aria-label="Spend">
       <h2>
-        {dollars(days.at(-1)?.usd)}{" "}
+        {costOf(today)}{" "}
         <span class="soft">today{dailyBudgetUsd !== undefined && ` of ${dollars(dailyBudgetUsd)}`}</span>
       </h2>
       <ol class="days">
-        {days.map(({ day, usd }) => (
+        {days.map((day) => (
           <li
             key={day}
-            title={`${day}: ${dollars(usd)}`}
-            aria-label={`${day}: ${dollars(usd)}`}
-            style={{ height: `${(usd / most) * 100}%` }}
+            title={`${day}: ${costOf(day)}`}
+            aria-label={`${day}: ${costOf(day)}`}
+            style={{ height: `${((spend[day] ?? 0) / most) * 100}%` }}
           />
         ))}
       </ol>
       <p class="axis soft">
         <span>{DAYS} days</span>
-        <span>{dollars(days.reduce((sum, { usd }) => sum + usd, 0))}</span>
+        <span>{costOf(...days)}</span>
       </p>
+      {desk.allowance && <p class="soft">Your plan has {allowanceText(desk.allowance)}.</p>}
     </section>
   );
 }

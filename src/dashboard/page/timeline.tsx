@@ -1,74 +1,96 @@
 import type { JSX } from "preact";
-import { duration } from "../../client/format.js";
+import { escapeControls } from "../../client/format.js";
+import { plural } from "../../task/wording.js";
 import type { OverviewTask } from "../../wire/resources.js";
-import { titleOf } from "./parts.js";
+import { dateTime } from "./parts.js";
+import type { Feed } from "./use-feed.js";
 
-const LANES = 12;
-// Tasks from before a pause this long would squeeze the recent ones to nothing.
-const PAUSE_MS = 30 * 60_000;
+const MAX_LANES = 100;
+const WINDOW_MS = 24 * 3600_000;
 
-/** The latest stretch of work, oldest first. Running tasks get a lane before waiting and ended ones. */
-function latest(tasks: OverviewTask[], now: number): OverviewTask[] {
-  const isRunning = ({ startedAt, endedAt }: OverviewTask): number =>
-    Number(startedAt !== undefined && endedAt === undefined);
-  const shown: OverviewTask[] = [];
-  for (const task of tasks.toSorted((a, b) => isRunning(b) - isRunning(a)).slice(0, LANES)) {
-    const start = Math.min(...shown.map(({ createdAt }) => createdAt));
-    if (shown.length === 0 || (task.endedAt ?? now) > start - PAUSE_MS) shown.push(task);
-  }
-  return shown.sort((a, b) => a.seq - b.seq);
+/** A conversation's tasks, oldest first. */
+type Lane = [OverviewTask, ...OverviewTask[]];
+const newestOf = (lane: Lane): OverviewTask => lane.at(-1) as OverviewTask;
+const titleOf = (lane: Lane): string => escapeControls(newestOf(lane).name ?? lane[0].summary);
+
+/** The conversations of the day up to the last work. */
+function lanesOf({ tasks, now }: Feed): Lane[] {
+  const last = Math.max(...tasks.map(({ endedAt }) => endedAt ?? now));
+  const lanes = new Map<string, Lane>();
+  for (const task of tasks.filter(({ endedAt = now }) => endedAt > last - WINDOW_MS))
+    lanes.set(task.conversation, [...(lanes.get(task.conversation) ?? []), task] as Lane);
+  return [...lanes.values()].slice(-MAX_LANES);
 }
 
-export function Timeline({ tasks, now }: { tasks: OverviewTask[]; now: number }): JSX.Element {
-  const shown = latest(tasks, now);
-  const start = Math.min(...shown.map(({ createdAt }) => createdAt));
-  const end = Math.max(start + 1, ...shown.map(({ endedAt }) => endedAt ?? now));
+export function Timeline({ feed }: { feed: Feed }): JSX.Element {
+  const { now, total } = feed;
+  const lanes = lanesOf(feed);
+  const shown = lanes.flat();
+  const end = Math.max(...shown.map(({ endedAt }) => endedAt ?? now));
+  const start = Math.max(end - 2 * WINDOW_MS, Math.min(end - 1, ...shown.map(({ createdAt }) => createdAt)));
   const x = (at: number): number => (Math.max(0, at - start) / (end - start)) * 100;
-  const y = (task: OverviewTask): string => `${((shown.indexOf(task) + 0.5) / shown.length) * 100}%`;
+  const y = (lane: Lane): string => `${((lanes.indexOf(lane) + 0.5) / lanes.length) * 100}%`;
   const span = (from: number, to: number): Record<string, string> => ({
     left: `${x(from)}%`,
     width: `${Math.max(0, x(to) - x(from))}%`,
   });
-  const awaitedBy = (task: OverviewTask): OverviewTask[] =>
-    shown.filter(({ id }) => task.after?.includes(id) || id === task.resumedFrom);
+  const awaitedBy = (lane: Lane): Lane[] =>
+    lanes.filter(
+      (other) => other !== lane && other.some(({ id }) => lane.some(({ after }) => after?.includes(id))),
+    );
 
   return (
     <section class="card stack" aria-label="Timeline">
       <h2>Timeline</h2>
       <div class="lanes">
-        {shown.map((task) => {
-          const until = task.endedAt ?? now;
-          const awaited = awaitedBy(task).map(titleOf).join(", ");
-          const label = `${titleOf(task)}: ${task.status}${awaited && `, after ${awaited}`}`;
+        {lanes.map((lane) => {
+          const { id, status } = newestOf(lane);
+          const awaited = awaitedBy(lane).map(titleOf).join(", ");
+          const label = `${titleOf(lane)}: ${status}${awaited && `, after ${awaited}`}${lane.length > 1 ? `, ${plural(lane.length - 1, "follow-up")}` : ""}`;
           return (
             <a
-              key={task.id}
-              class={`lane ${task.status}`}
-              href={`#${task.id}`}
-              title={label}
+              key={lane[0].conversation}
+              class="lane"
+              href={`#${id}`}
+              title={`${label}, from ${dateTime(lane[0].createdAt)}`}
               aria-label={label}
             >
-              <span class="clip">{titleOf(task)}</span>
+              <span class="clip">{titleOf(lane)}</span>
               <span class="track">
-                <span class="waited" style={span(task.createdAt, task.startedAt ?? until)} />
-                {task.startedAt !== undefined && <span style={span(task.startedAt, until)} />}
+                {lane.flatMap(({ id, status, createdAt, endedAt = now, spans, runningSince }) => [
+                  <span
+                    key={id}
+                    class="waited"
+                    style={span(
+                      createdAt,
+                      status === "interrupted" ? (spans.at(-1)?.[1] ?? endedAt) : endedAt,
+                    )}
+                  />,
+                  ...[...spans, ...(runningSince ? [[runningSince, now] as const] : [])].map(([from, to]) => (
+                    <span key={id + from} class={`ran ${status}`} style={span(from, to)} />
+                  )),
+                ])}
               </span>
             </a>
           );
         })}
         <svg class="links" aria-hidden="true">
-          {shown.flatMap((task) =>
-            awaitedBy(task).map((other) => {
-              const at = `${x(other.endedAt ?? now)}%`;
-              return <line key={task.id + other.id} x1={at} y1={y(other)} x2={at} y2={y(task)} />;
+          {lanes.flatMap((lane) =>
+            awaitedBy(lane).map((other) => {
+              const at = `${x(lane[0].startedAt ?? newestOf(other).endedAt ?? now)}%`;
+              return <line key={lane[0].id + other[0].id} x1={at} y1={y(other)} x2={at} y2={y(lane)} />;
             }),
           )}
         </svg>
       </div>
       <p class="axis soft">
-        <span>{new Date(start).toLocaleTimeString()}</span>
-        <span class="clip">dotted: waiting</span>
-        <span>+{duration(end - start)}</span>
+        <span>{dateTime(start)}</span>
+        <span>{dateTime(end)}</span>
+      </p>
+      <p class="soft">
+        A lane is a conversation with its follow-ups. Dots are waiting, and a line leads from what it waited
+        for.
+        {total > shown.length && ` Left out: ${plural(total - shown.length, "earlier task")}.`}
       </p>
     </section>
   );

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { globList } from "../../task/globs.js";
-import { GUARDS } from "../../task/options.js";
+import { GUARDS } from "../../task/status.js";
 import { MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";
 import { CHANGES_ONCE, defineTool, offset, READS } from "../tool.js";
 

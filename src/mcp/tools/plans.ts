@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { Refusal } from "../../task/failure.js";
-import { GUARDS, taskOptions } from "../../task/options.js";
+import { taskOptions } from "../../task/options.js";
 import { addUsd } from "../../task/spend.js";
+import { GUARDS } from "../../task/status.js";
 import { clip } from "../../task/text.js";
 import { leading, MAX_ANSWER, PAGING_ROOM } from "../answer-size.js";
 import { reportRow } from "../report-view.js";

@@ -1,6 +1,6 @@
 import { defer, EMPTY } from "rxjs";
 import { fail, type TaskEvent } from "../../task/events.js";
-import { someOf } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import type { Check } from "../until-accepted.js";
 
 /** Fails a task that was given conflicts to resolve, and left some. */

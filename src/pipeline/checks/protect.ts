@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { concat, defer, EMPTY, mergeAll } from "rxjs";
 import { deferAsync } from "../../task/defer-async.js";
-import { fail, type Fingerprints, type TaskEvent, type TaskSpec, warning } from "../../task/events.js";
+import { fail, warning, type Fingerprints, type TaskEvent, type TaskSpec } from "../../task/events.js";
 import { violations } from "../../task/fingerprints.js";
 import { globMatcher, unmatchedGlobs } from "../../task/globs.js";
 import { checkOf, directoryOf, globBase } from "../../task/state.js";
-import { someOf } from "../../task/text.js";
-import { type Run, stage, type Stage } from "../run.js";
+import { someOf } from "../../task/wording.js";
+import { stage, type Run, type Stage } from "../run.js";
 import type { Check } from "../until-accepted.js";
 
 /** Fails a task that changed a file under `protect`. */

@@ -2,16 +2,16 @@ import { posix } from "node:path";
 import { EMPTY, from } from "rxjs";
 import type { ShellResult } from "../../process/shell.js";
 import {
+  log,
   type CheckOutcome,
   type Finding,
-  log,
   type TaskEvent,
   type TestCount,
   type Verification,
 } from "../../task/events.js";
-import { globMatcher } from "../../task/globs.js";
-import { checkOf, globBase, isHalted, type TaskState } from "../../task/state.js";
-import { plural, someOf } from "../../task/text.js";
+import { checkOf, isHalted, type TaskState } from "../../task/state.js";
+import { testMatcher } from "../../task/test-files.js";
+import { plural, someOf } from "../../task/wording.js";
 import type { Comparison } from "../../workspace/comparison.js";
 import { changedCheckFiles, type CheckFiles } from "../proof/check-files.js";
 import { followsRename, onlyAdds } from "../proof/follows-rename.js";
@@ -19,14 +19,6 @@ import { outcomeOfCheck, trial, wantsProof } from "../proof/trial.js";
 import { wrongCopies } from "../proof/wrong-copy.js";
 import type { Run } from "../run.js";
 import type { Check } from "../until-accepted.js";
-
-const USUAL_TESTS = [
-  "{test,tests,__tests__,spec,specs,e2e,__mocks__}",
-  "{*.test.*,*.spec.*,*_test.*,*-test.*,*_spec.*,test.*,tests.*,test_*.py,conftest.py}",
-  "test-*.{js,mjs,cjs,ts}",
-  // What tests expect.
-  "{testdata,fixtures,__fixtures__,__snapshots__,golden,expected,expected.*,*.snap,*.golden,*.expected}",
-];
 
 // Code can end the runner with these before a test has failed, and a summary does not always show it.
 const CLEAN_EXIT = /\b(process\.(exit|reallyExit)|os\._exit)\(\s*0?\s*\)/g;
@@ -52,10 +44,7 @@ interface Parts {
 }
 
 async function partsOf(comparison: Comparison, state: TaskState): Promise<Parts> {
-  const own = state.spec.options.test_files;
-  const matches = globMatcher(own?.length ? own : USUAL_TESTS);
-  const base = posix.join(comparison.prefix, globBase(state.spec, "test_files"));
-  const isTest = (path: string): boolean => matches(posix.relative(base, path));
+  const isTest = testMatcher(state.spec, comparison.prefix);
   const check = await changedCheckFiles(comparison, checkOf(state) ?? "", isTest);
   const others = comparison.changes.filter(({ path }) => !check.paths.includes(path));
   const tests = others.filter(({ path }) => isTest(path));

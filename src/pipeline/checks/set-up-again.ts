@@ -1,7 +1,7 @@
 import type { ShellResult } from "../../process/shell.js";
-import { log, type TaskEvent, warning } from "../../task/events.js";
+import { log, warning, type TaskEvent } from "../../task/events.js";
 import { resultOf } from "../../task/result-of.js";
-import { someOf } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import type { Run } from "../run.js";
 
 /** Runs `setup` again if the task has changed its inputs. Returns its result if it failed. */

@@ -3,7 +3,8 @@ import { log, warning, type TaskEvent, type TaskSpec } from "../../task/events.j
 import { gistOf } from "../../task/output-digest.js";
 import { resultOf } from "../../task/result-of.js";
 import { hasOwnSteps } from "../../task/steps.js";
-import { oneLine, someOf } from "../../task/text.js";
+import { oneLine } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 import { confinement, refuseAboveCeiling } from "../apply-ceiling.js";
 import { runCheck, type CheckResult } from "../run-check.js";

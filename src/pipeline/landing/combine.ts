@@ -1,7 +1,8 @@
 import type { HeldTask } from "../../task/landing.js";
-import type { Guard } from "../../task/options.js";
+import type { Guard } from "../../task/status.js";
 import { hasOwnSteps, idsOf } from "../../task/steps.js";
-import { oneLine, someOf } from "../../task/text.js";
+import { oneLine } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import type { LandingSite, Layer, Target, Version } from "../../workspace/landing/port.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 

@@ -1,11 +1,12 @@
-import { type Base, fail, log, type TaskEvent, warning } from "../../task/events.js";
+import { fail, log, warning, type Base, type TaskEvent } from "../../task/events.js";
 import { explain } from "../../task/failure.js";
 import { isHalted } from "../../task/state.js";
 import { idsOf } from "../../task/steps.js";
-import { oneLine, plural, shellWord, someOf } from "../../task/text.js";
+import { oneLine, shellWord } from "../../task/text.js";
+import { plural, someOf } from "../../task/wording.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 import { Checker, describeFailure } from "./checker.js";
-import { heldFromTheStart, type Hold, topOf, unitsIn } from "./combine.js";
+import { heldFromTheStart, topOf, unitsIn, type Hold } from "./combine.js";
 import type { LandingRun } from "./landing-run.js";
 import { selectGreen, type Selection } from "./select.js";
 import { undoneByFix } from "./undone.js";

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import type { TaskEvent } from "../../task/events.js";
-import { someOf } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import type { LandingSite, Layer } from "../../workspace/landing/port.js";
 import type { Unit } from "../../workspace/landing/unit.js";
-import { type Checker, describeFailure, type Verdict } from "./checker.js";
+import { describeFailure, type Checker, type Verdict } from "./checker.js";
 import { combine, type Command, type Hold, type Holds, type Stack } from "./combine.js";
 
 // Enough to see what broke; the log file has the rest.

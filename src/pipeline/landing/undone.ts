@@ -1,8 +1,8 @@
 import { idsOf } from "../../task/steps.js";
-import { someOf } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import type { LandingSite } from "../../workspace/landing/port.js";
 import type { Unit } from "../../workspace/landing/unit.js";
-import { type Hold, type Stack, topOf } from "./combine.js";
+import { topOf, type Hold, type Stack } from "./combine.js";
 
 /** The cheapest way to make two pieces of work pass together is to drop one. A fix that did so must not count as both. */
 export async function undoneByFix(site: LandingSite, stack: Stack, unit: Unit): Promise<Hold | undefined> {

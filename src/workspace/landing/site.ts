@@ -15,7 +15,7 @@ import type { Step, Worktree } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
 import type { LandingPlan } from "../../task/landing.js";
 import { idsOf } from "../../task/steps.js";
-import { someOf } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import { linksBack } from "../links-back.js";
 import { localFiles } from "../local-files.js";
 import { newCheckout } from "../new-checkout.js";

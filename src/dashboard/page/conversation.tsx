@@ -1,0 +1,90 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { TaskResult } from "../../wire/answers.js";
+import type { Task } from "./detail.js";
+import { Markdown } from "./markdown.js";
+import { Badge, Button, Outcome, Section, Verbatim } from "./parts.js";
+import { call, post } from "./server.js";
+import { useAction } from "./use-action.js";
+import { useLoaded } from "./use-loaded.js";
+
+const OPEN_TURNS = 4;
+
+/** Each message of the conversation with its answer. Of a long one, the earlier are read when they are opened. */
+export function Conversation({ task, members }: { task: Task; members: string[] }): JSX.Element | null {
+  const [showsAll, setShowsAll] = useState(false);
+  if (task.kind === "landing") return null;
+  const shown = members.filter(
+    (id, at) => showsAll || id === task.task_id || at >= members.length - OPEN_TURNS,
+  );
+  return (
+    <Section title="Conversation">
+      {shown.length < members.length && (
+        <Button onClick={() => setShowsAll(true)}>Show {members.length - shown.length} earlier</Button>
+      )}
+      {shown.map((id) => (
+        <Turn
+          key={id}
+          id={id}
+          own={id === task.task_id ? task : undefined}
+          isOneOfMany={members.length > 1}
+        />
+      ))}
+    </Section>
+  );
+}
+
+function Turn({
+  id,
+  own,
+  isOneOfMany,
+}: {
+  id: string;
+  own: Task | undefined;
+  isOneOfMany: boolean;
+}): JSX.Element {
+  const prompt = useLoaded(() => post<{ text: string }>("prompt", { task_id: id }), id).value?.text;
+  const other = useLoaded(
+    async () => (own ? undefined : call("get_task_result", { task_id: id })),
+    Boolean(own),
+  ).value;
+  const task = own ?? other;
+  return (
+    <div class="stack turn">
+      {isOneOfMany && task && (
+        <p>
+          <Badge status={task.status} /> {own ? id : <a href={`#${id}`}>{id}</a>}
+        </p>
+      )}
+      {prompt !== undefined && <Verbatim>{prompt}</Verbatim>}
+      {task?.earlier_results?.map((text, at) => (
+        <Markdown key={at}>{text}</Markdown>
+      ))}
+      {task?.result && <Result key={task.result} task={task} />}
+      {task?.structured_output !== undefined && (
+        <Verbatim>{JSON.stringify(task.structured_output, null, 2)}</Verbatim>
+      )}
+    </div>
+  );
+}
+
+function Result({ task: { task_id, result = "", next_offset } }: { task: TaskResult }): JSX.Element {
+  const [{ text, offset }, setRead] = useState({ text: result, offset: next_offset });
+  const { act, isBusy, outcome } = useAction();
+  const more = (): void =>
+    act(async () => {
+      const page = await call("get_task_result", { task_id, offset });
+      setRead({ text: text + (page.result ?? ""), offset: page.next_offset });
+    });
+  return (
+    <>
+      <Markdown>{text}</Markdown>
+      {offset !== undefined && (
+        <Button isOff={isBusy} onClick={more}>
+          Show more of it
+        </Button>
+      )}
+      <Outcome outcome={outcome} />
+    </>
+  );
+}

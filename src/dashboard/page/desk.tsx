@@ -1,0 +1,93 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { ReportState } from "../../task/status.js";
+import { plural } from "../../task/wording.js";
+import { Group, type ListProps } from "./groups.js";
+import { LandForm } from "./land-form.js";
+import { Button, Outcome } from "./parts.js";
+import { Requests } from "./requests.js";
+import { ResumeAll } from "./resume.js";
+import { matches } from "./row.js";
+import { post } from "./server.js";
+import { Spend } from "./spend.js";
+import { Timeline } from "./timeline.js";
+import { useAction } from "./use-action.js";
+import type { Feed } from "./use-feed.js";
+
+/** The report, grouped by what each conversation needs. */
+export function DeskView({
+  feed,
+  query,
+  selected,
+}: {
+  feed: Feed;
+  query: string;
+  selected: string;
+}): JSX.Element {
+  const [chosen, setChosen] = useState(new Set<string>());
+  const choose: ListProps["choose"] = (conversations, isChosen) =>
+    setChosen(
+      new Set([...chosen, ...conversations].filter((one) => isChosen || !conversations.includes(one))),
+    );
+  const { act, outcome } = useAction();
+  const rows = query.trim() ? feed.desk.rows.filter((row) => matches(row, feed, query)) : feed.desk.rows;
+  const inState = (...states: ReportState[]): ListProps => ({
+    rows: rows.filter(({ state }) => states.includes(state)),
+    feed,
+    selected,
+    chosen,
+    choose,
+  });
+  // A filter hides no request: its task is waiting.
+  const asking = feed.desk.rows.filter(({ state }) => state === "needs_input");
+  const count = asking.length + inState("failed", "look", "ready").rows.length;
+
+  return (
+    <div class="overview stack">
+      <section class={`card stack ${count > 0 ? "attention" : ""}`} aria-label="Needs you">
+        <h2>
+          Needs you <span class="soft">{count || "nothing"}</span>
+        </h2>
+        <Requests feed={feed} rows={asking.filter(({ task_id }) => task_id !== selected)} withRows />
+        <Group
+          title="Asking"
+          {...inState("needs_input")}
+          rows={asking.filter(({ task_id }) => task_id === selected)}
+        />
+        <ResumeAll rows={inState("failed").rows} />
+        <Group title="Failed" {...inState("failed")} />
+        <Group title="To look at" {...inState("look")} />
+        <Group title="Ready to land" {...inState("ready")} />
+        <LandForm {...inState("ready")} />
+      </section>
+      {rows.length === 0 && feed.connection !== "opening" && (
+        <div class="card empty stack">
+          <h2>
+            {query.trim()
+              ? "No task matches the filter"
+              : feed.total > 0
+                ? "Nothing in the last day"
+                : "No tasks yet"}
+          </h2>
+          <p class="soft">Ask Cursor's agent to delegate some work. Tasks appear here at once.</p>
+        </div>
+      )}
+      <Group title="Working or waiting" level="h2" {...inState("working", "waiting")} />
+      <Group title="Landed" level="h2" {...inState("landed")} />
+      <Group title="Done" level="h2" {...inState("done")} />
+      {feed.desk.omitted > 0 && (
+        <div class="bar">
+          <span class="soft grow">Left out: {plural(feed.desk.omitted, "older conversation")}.</span>
+          <Button onClick={() => act(async () => void (await post("older")))}>Show older</Button>
+          <Outcome outcome={outcome} />
+        </div>
+      )}
+      {feed.total > 0 && (
+        <div class="charts">
+          <Timeline feed={feed} />
+          <Spend feed={feed} />
+        </div>
+      )}
+    </div>
+  );
+}

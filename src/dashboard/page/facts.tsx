@@ -1,0 +1,44 @@
+import { Fragment, type JSX } from "preact";
+import { duration, escapeControls } from "../../client/format.js";
+import type { DeskRow } from "../../wire/desk.js";
+import type { Task } from "./detail.js";
+import { dateTime } from "./parts.js";
+
+const PHASES = {
+  waiting_ms: "waiting",
+  preparing_ms: "preparing",
+  model_ms: "the model",
+  checks_ms: "checks",
+};
+
+export function Facts({ task, row }: { task: Task; row: DeskRow | undefined }): JSX.Element {
+  const { time } = task;
+  const facts = {
+    Time:
+      time &&
+      Object.entries(PHASES)
+        .map(([phase, name]) => `${name} ${duration(time[phase as keyof typeof PHASES])}`)
+        .join(", "),
+    "Its work": row?.unmerged ? "not merged" : row?.state === "landed" && !row.kind && "merged",
+    After: row?.after?.join(", "),
+    "Goes on at": task.resume_at && dateTime(task.resume_at),
+    Task: task.task_id,
+    Directory: task.working_directory,
+    Branch: task.branch,
+    Permission: task.permission?.replace("_", " "),
+    Billing: task.billing?.replace("_", " "),
+  };
+  return (
+    <dl class="facts">
+      {Object.entries(facts).map(
+        ([label, value]) =>
+          value && (
+            <Fragment key={label}>
+              <dt>{label}</dt>
+              <dd>{escapeControls(value)}</dd>
+            </Fragment>
+          ),
+      )}
+    </dl>
+  );
+}

@@ -1,0 +1,71 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { costText, hasEnded } from "../../client/format.js";
+import { plural } from "../../task/wording.js";
+import type { DeskRow } from "../../wire/desk.js";
+import { Button } from "./parts.js";
+import { Row } from "./row.js";
+import type { Feed } from "./use-feed.js";
+
+export interface ListProps {
+  rows: DeskRow[];
+  feed: Feed;
+  selected: string;
+  /** The conversations that are to land. */
+  chosen: Set<string>;
+  choose: (conversations: string[], isChosen: boolean) => void;
+}
+
+const FIRST_ROWS = 25;
+const MORE_ROWS = 200;
+
+export const isLandable = ({ unmerged, status }: DeskRow): boolean => unmerged === true && hasEnded(status);
+
+export function Group({
+  title,
+  level = "h3",
+  rows,
+  feed,
+  selected,
+  chosen,
+  choose,
+}: ListProps & { title: string; level?: "h2" | "h3" }): JSX.Element | null {
+  const [shown, setShown] = useState(FIRST_ROWS);
+  if (rows.length === 0) return null;
+  const Heading = level;
+  const cost = rows.reduce((sum, { cost_usd = 0 }) => sum + cost_usd, 0);
+  return (
+    <section class={level === "h2" ? "card stack" : "stack"} aria-label={title}>
+      <div class="bar">
+        <Heading class="grow">{title}</Heading>
+        <span class="soft figures">
+          {plural(rows.length, "task")} ·{" "}
+          {costText(
+            cost,
+            rows.some(({ unpriced }) => unpriced),
+          )}
+        </span>
+      </div>
+      <ul class="rows">
+        {rows.slice(0, shown).map((row) => (
+          <li key={row.conversation}>
+            <span class="choice">
+              {isLandable(row) && (
+                <input
+                  type="checkbox"
+                  aria-label={`Land ${row.name}`}
+                  checked={chosen.has(row.conversation)}
+                  onChange={(event) => choose([row.conversation], event.currentTarget.checked)}
+                />
+              )}
+            </span>
+            <Row row={row} feed={feed} selected={selected} />
+          </li>
+        ))}
+      </ul>
+      {rows.length > shown && (
+        <Button onClick={() => setShown(shown + MORE_ROWS)}>Show more ({rows.length - shown} left)</Button>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,25 @@
+import type { Guard } from "../../task/status.js";
+import type { DeskRow } from "../../wire/desk.js";
+import { call, Refused } from "./server.js";
+
+const QUESTIONS: Record<Guard, string> = {
+  unfinished: "Its work may be unfinished. Take it anyway?",
+  suspect: "It may pass only because the tests or the check were changed. Take it anyway?",
+  other_branch: "Put it on the branch that you are on now?",
+};
+
+export const CANCELLED = "Nothing was changed.";
+
+/** Tries a merge without writing, and asks about each guard that refuses it. Gives those that were waived, or nothing after a no. */
+export async function waivedFor(row: DeskRow, given: Guard[] = []): Promise<Guard[] | undefined> {
+  const { task_id, name } = row;
+  try {
+    await call("merge_task", { task_id, dry_run: true, accept: given });
+    return given;
+  } catch (error) {
+    // Any other reason comes again, in its place, when it is done for real.
+    if (!(error instanceof Refused && error.guard)) return given;
+    const isWaived = confirm(`${name}\n\n${error.message}\n\n${QUESTIONS[error.guard]}`);
+    return isWaived ? waivedFor(row, [...given, error.guard]) : undefined;
+  }
+}

@@ -1,0 +1,66 @@
+import type { JSX } from "preact";
+import { plainWords } from "../../client/plain-words.js";
+import { plural, someOf } from "../../task/wording.js";
+import type { DeskRow, Review } from "../../wire/desk.js";
+import { CANCELLED, waivedFor } from "./guards.js";
+import { Button, Notice } from "./parts.js";
+import { call, post } from "./server.js";
+import type { Action } from "./use-action.js";
+import type { Loaded } from "./use-loaded.js";
+
+const OBSTACLES = {
+  conflict: "It conflicts with your files in",
+  unresolved: "It has not resolved its conflicts in",
+  ignored: "Files that git ignores are in its way, and would be lost. Move them, or leave them out:",
+};
+
+interface MergeProps {
+  row: DeskRow;
+  changes: Loaded<Review | undefined>;
+  action: Action;
+}
+
+export function MergeButtons({ row, changes, action: { act, isBusy } }: MergeProps): JSX.Element {
+  const { task_id } = row;
+  const shown = changes.value;
+  const merge = (more: { exclude?: string[]; on_conflict?: string } = {}): void =>
+    act(async () => {
+      const accept = await waivedFor(row);
+      if (!accept) return CANCELLED;
+      const now = await post<Review>("review", { task_id });
+      if (now.digest !== shown?.digest) {
+        changes.reload();
+        throw new Error(
+          "Nothing was merged, since it is no longer what was shown. Read the changes below, and merge again.",
+        );
+      }
+      const answer = await call("merge_task", { task_id, accept, ...more }).finally(changes.reload);
+      const notes = [answer.note, ...(answer.warnings ?? [])].map((text) => plainWords(text ?? "")).join(" ");
+      if (answer.task_id) return void (location.hash = answer.task_id);
+      if (!answer.merged) throw new Error(`${notes} ${someOf(answer.conflicts ?? [])}`);
+      const count = now.files.filter(({ path }) => answer.files?.includes(path)).length;
+      return `Merged ${plural(count, "file")}, uncommitted. ${notes}`;
+    });
+  const isOff = isBusy || !shown;
+
+  return (
+    <>
+      <Notice tone="failed">
+        {shown?.obstacle && `${OBSTACLES[shown.obstacle]} ${someOf(shown.conflicts)}`}
+      </Notice>
+      <Button kind="primary" isOff={isOff} onClick={() => merge()}>
+        Merge
+      </Button>
+      {shown?.obstacle && (
+        <Button isOff={isOff} onClick={() => merge({ exclude: shown.conflicts.map((path) => `/${path}`) })}>
+          Merge without those files
+        </Button>
+      )}
+      {shown?.obstacle && shown.obstacle !== "ignored" && (
+        <Button isOff={isOff} onClick={() => merge({ on_conflict: "resolve" })}>
+          Have the subagent resolve it
+        </Button>
+      )}
+    </>
+  );
+}

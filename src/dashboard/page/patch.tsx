@@ -1,0 +1,76 @@
+import { parsePatch } from "diff";
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { escapeControls } from "../../client/format.js";
+import type { Review, ReviewedFile } from "../../wire/desk.js";
+import { Button } from "./parts.js";
+import { post } from "./server.js";
+import { useLoaded } from "./use-loaded.js";
+
+const FIRST_LINES = 2000;
+
+interface Line {
+  part: "hunk" | "added" | "removed" | "context";
+  old?: number;
+  now?: number;
+  text: string;
+}
+
+function linesOf(patch: string): Line[] {
+  // A file that became a link is two patches.
+  const hunks = parsePatch(patch).flatMap((file) => file.hunks);
+  return hunks.flatMap(({ oldStart: old, newStart: now, lines }): Line[] => [
+    { part: "hunk", text: `from line ${now}` },
+    ...lines.map((text): Line => {
+      if (text.startsWith("+")) return { part: "added", now: now++, text };
+      if (text.startsWith("-")) return { part: "removed", old: old++, text };
+      return text.startsWith("\\")
+        ? { part: "hunk", text }
+        : { part: "context", old: old++, now: now++, text };
+    }),
+  ]);
+}
+
+/** What a patch without lines says, such as a change of mode. */
+const summaryOf = ({ added }: ReviewedFile, patch: string): string =>
+  added === undefined ? "A binary file." : patch.startsWith("[") ? patch : "No line changes.";
+
+export function Patch({ taskId, file }: { taskId: string; file: ReviewedFile }): JSX.Element {
+  const [shown, setShown] = useState(FIRST_LINES);
+  const asked = useLoaded(
+    async () =>
+      file.patch === undefined
+        ? (await post<Review>("review", { task_id: taskId, path: file.path })).files[0]?.patch
+        : undefined,
+    file,
+  );
+  const patch = file.patch ?? asked.value;
+  const lines = useMemo(() => linesOf(patch ?? ""), [patch]);
+  if (patch === undefined) return <p class="soft">{asked.problem ?? "Loading…"}</p>;
+  const mode = /^(?:new mode (\d+)|new file mode (100755|120000))$/m.exec(
+    patch.slice(0, patch.indexOf("\n@@") >>> 0),
+  );
+  return (
+    <>
+      {mode && <p class="soft">Its mode becomes {mode[1] ?? mode[2]}.</p>}
+      {lines.length === 0 ? (
+        <p class="soft">{summaryOf(file, patch)}</p>
+      ) : (
+        <div class="patch" tabIndex={0} role="group" aria-label={`Changes to ${file.path}`}>
+          {lines.slice(0, shown).map(({ part, old, now, text }, at) => (
+            <div key={at} class={part}>
+              <span class="number">{old}</span>
+              <span class="number">{now}</span>
+              <span>{escapeControls(text.replace(/\r$/, "␍"))}</span>
+            </div>
+          ))}
+        </div>
+      )}
+      {lines.length > shown && (
+        <Button onClick={() => setShown(shown + FIRST_LINES)}>
+          Show more lines ({lines.length - shown} left)
+        </Button>
+      )}
+    </>
+  );
+}

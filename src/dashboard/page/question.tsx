@@ -1,0 +1,51 @@
+import type { JSX } from "preact";
+import { escapeControls } from "../../client/format.js";
+import type { Question } from "../../wire/answers.js";
+import { draftOf, setDraft, useDrafts } from "./drafts.js";
+import { DraftField } from "./parts.js";
+
+const ticksKey = (draftKey: string): string => `ticks of ${draftKey}`;
+const ticksOf = (draftKey: string): number[] => JSON.parse(draftOf(ticksKey(draftKey)) || "[]") as number[];
+
+/** The ticked labels as they are, and then the person's own words. */
+export const answerOf = ({ options = [] }: Question, draftKey: string): string =>
+  [
+    ...options.filter((_, at) => ticksOf(draftKey).includes(at)).map(({ label }) => label),
+    draftOf(draftKey).trim(),
+  ]
+    .filter(Boolean)
+    .join(", ");
+
+export function QuestionField({
+  item,
+  draftKey,
+  onSend,
+}: {
+  item: Question;
+  draftKey: string;
+  onSend: () => void;
+}): JSX.Element {
+  useDrafts();
+  const ticks = ticksOf(draftKey);
+  const toggle = (at: number): void => {
+    const others = item.multiSelect ? ticks.filter((tick) => tick !== at) : [];
+    setDraft(ticksKey(draftKey), JSON.stringify(ticks.includes(at) ? others : [...others, at]));
+  };
+  return (
+    <fieldset class="stack">
+      <legend>
+        {escapeControls(item.question)} <span class="soft">{item.multiSelect && "(any of these)"}</span>
+      </legend>
+      {item.options?.map(({ label, description }, at) => (
+        <div class="option" key={at}>
+          <button type="button" aria-pressed={ticks.includes(at)} onClick={() => toggle(at)}>
+            <span class="tick" aria-hidden="true" />
+            {escapeControls(label)}
+          </button>
+          {description !== label && <span class="soft">{escapeControls(description ?? "")}</span>}
+        </div>
+      ))}
+      <DraftField draftKey={draftKey} label="In your own words" onSend={onSend} />
+    </fieldset>
+  );
+}

@@ -1,0 +1,129 @@
+import { Fragment, type JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { escapeControls } from "../../client/format.js";
+import type { Request } from "../../wire/answers.js";
+import { answered, draftOf, typedKey, useDrafts } from "./drafts.js";
+import { Button, DraftField, Notice, Outcome, Verbatim } from "./parts.js";
+import { answerOf, QuestionField } from "./question.js";
+import { call } from "./server.js";
+import { useAction } from "./use-action.js";
+import { useAim } from "./use-aim.js";
+import { useLoaded } from "./use-loaded.js";
+
+const MOVED =
+  "This moved under your pointer, so nothing was sent. Read it, move the pointer, and click again.";
+
+export function RequestForm({
+  taskId,
+  requestId,
+  isLive,
+}: {
+  taskId: string;
+  requestId: string;
+  isLive: boolean;
+}): JSX.Element {
+  const { value: task, problem } = useLoaded(() => call("get_task_status", { task_id: taskId }), isLive);
+  const request = task?.request?.id === requestId ? task.request : undefined;
+  const form = useRef<HTMLDivElement>(null);
+  const { isReady, isAimed, onPointerMove } = useAim(form, request !== undefined);
+  const { act, isBusy, outcome } = useAction();
+  useDrafts();
+  if (!task || !request) return <Notice tone="failed">{problem}</Notice>;
+
+  const isOff = isBusy || !isReady;
+  const reply = (args: object, event?: MouseEvent): void =>
+    act(async () => {
+      if (!isAimed(event)) throw new Error(MOVED);
+      answered.add(requestId);
+      await call("answer_task", { task_id: taskId, request_id: requestId, ...args }).catch(
+        (error: unknown) => {
+          answered.delete(requestId);
+          throw error;
+        },
+      );
+    });
+  const answers = request.type === "question" ? answersTo(request) : {};
+  const isAnswered = Object.values(answers).every(Boolean);
+
+  return (
+    <div class="stack" ref={form} onPointerMove={onPointerMove}>
+      {request.type === "permission" ? (
+        <>
+          <p>
+            It asks to use <strong>{escapeControls(request.tool)}</strong> in{" "}
+            <code>{escapeControls(task.working_directory)}</code>:
+          </p>
+          <ToolInput request={request} />
+          <div class="bar">
+            <Button kind="primary" isOff={isOff} onClick={(event) => reply({ allow: true }, event)}>
+              Allow
+            </Button>
+            <Button
+              kind="danger"
+              isOff={isOff}
+              onClick={(event) =>
+                reply({ allow: false, message: draftOf(typedKey(requestId)).trim() || undefined }, event)
+              }
+            >
+              Deny
+            </Button>
+            <DraftField draftKey={typedKey(requestId)} label="Reason for denying" />
+          </div>
+        </>
+      ) : (
+        <>
+          {request.questions.map((item, at) => (
+            <QuestionField
+              key={at}
+              item={item}
+              draftKey={typedKey(requestId, at)}
+              onSend={() => isOff || !isAnswered || reply({ answers })}
+            />
+          ))}
+          <div class="bar">
+            <Button
+              kind="primary"
+              isOff={isOff || !isAnswered}
+              onClick={(event) => reply({ answers }, event)}
+            >
+              Answer
+            </Button>
+            <Button isOff={isOff} onClick={(event) => reply({ allow: false }, event)}>
+              Let it decide
+            </Button>
+          </div>
+        </>
+      )}
+      <Outcome outcome={outcome} />
+    </div>
+  );
+}
+
+const answersTo = ({ id, questions }: Extract<Request, { type: "question" }>): Record<string, string> =>
+  Object.fromEntries(questions.map((item, at) => [item.question, answerOf(item, typedKey(id, at))]));
+
+/** Every field, with texts as they were typed. */
+function ToolInput({ request }: { request: Extract<Request, { type: "permission" }> }): JSX.Element {
+  const { command, ...others } = request.input as Record<string, unknown>;
+  const textOf = (value: unknown): string =>
+    typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  return (
+    <>
+      {command !== undefined && <Verbatim>{textOf(command)}</Verbatim>}
+      <dl class="facts">
+        {Object.entries(others).map(([name, value]) => (
+          <Fragment key={name}>
+            <dt>{escapeControls(name.replaceAll("_", " "))}</dt>
+            <dd>
+              {textOf(value).includes("\n") ? (
+                <Verbatim>{textOf(value)}</Verbatim>
+              ) : (
+                escapeControls(textOf(value))
+              )}
+            </dd>
+          </Fragment>
+        ))}
+      </dl>
+    </>
+  );
+}

@@ -1,0 +1,71 @@
+// A click must never reach a request that its person has not read. So requests keep the order in which they came,
+// and one that closes leaves its room empty for as long as the pointer is among them.
+import type { ComponentChildren, JSX } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { DeskRow } from "../../wire/desk.js";
+import { answered } from "./drafts.js";
+import { RequestForm } from "./request-form.js";
+import { Row } from "./row.js";
+import type { Feed } from "./use-feed.js";
+
+interface Place {
+  requestId: string;
+  row: DeskRow;
+}
+
+export function Requests({
+  feed,
+  rows,
+  withRows,
+}: {
+  feed: Feed;
+  rows: DeskRow[];
+  withRows?: boolean;
+}): JSX.Element {
+  const [isPointedAt, setPointedAt] = useState(false);
+  const places = useRef<Place[]>([]);
+  const open = new Map(
+    rows.toReversed().flatMap((row) => {
+      const requestId = feed.byId.get(row.task_id)?.requestId;
+      return requestId ? [[requestId, row] as const] : [];
+    }),
+  );
+  const kept = places.current.filter(({ requestId }) => isPointedAt || open.has(requestId));
+  const added = [...open].filter(([id]) => !kept.some(({ requestId }) => requestId === id));
+  places.current = [...kept, ...added.map(([requestId, row]) => ({ requestId, row }))];
+
+  return (
+    <div
+      class="stack requests"
+      onPointerEnter={() => setPointedAt(true)}
+      onPointerLeave={() => setPointedAt(false)}
+    >
+      {places.current.map(({ requestId, row }) => (
+        <Room key={requestId} isOpen={open.has(requestId)} isAnswered={answered.has(requestId)}>
+          {withRows && <Row row={open.get(requestId) ?? row} feed={feed} selected="" />}
+          <RequestForm taskId={row.task_id} requestId={requestId} isLive={feed.connection === "live"} />
+        </Room>
+      ))}
+    </div>
+  );
+}
+
+function Room({
+  isOpen,
+  isAnswered,
+  children,
+}: {
+  isOpen: boolean;
+  isAnswered: boolean;
+  children: ComponentChildren;
+}): JSX.Element {
+  const room = useRef<HTMLDivElement>(null);
+  const height = useRef<number | undefined>(undefined);
+  // Read before the content goes.
+  height.current = isOpen ? undefined : (height.current ?? room.current?.getBoundingClientRect().height);
+  return (
+    <div class="request stack" ref={room} style={{ height: height.current }}>
+      {isOpen ? children : <p class="soft">{isAnswered ? "Answered." : "It no longer asks this here."}</p>}
+    </div>
+  );
+}

@@ -1,0 +1,50 @@
+import { createHash } from "node:crypto";
+import { diffTrees } from "../git/diff.js";
+import { withSlashes } from "../process/platform.js";
+import { isUnmerged } from "../task/row.js";
+import { suspectsIn } from "../task/state.js";
+import { testMatcher } from "../task/test-files.js";
+import type { Review } from "../wire/desk.js";
+import { diff, preview, type Diffing } from "./diff.js";
+import { taskIdOf } from "./task-id.js";
+
+// Beyond this, a file's patch is sent only when it is asked for.
+const PATCH_BUDGET = 1_000_000;
+
+/** What a person reads before merging: what the merge would write, or if there is none to make, the task's own changes. */
+export async function review(needs: Diffing, taskId: string, onlyPath?: string): Promise<Review> {
+  const { store, worktrees } = needs;
+  const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  const owner = worktrees.ownerOf(conversation);
+  const isOpen = owner && (store.live.has(owner.id) || isUnmerged(store.row(owner.id)));
+  const { repo, plan, warnings = [] } = isOpen ? await preview(needs, id) : {};
+  const own = repo && plan ? undefined : await diff(needs, id);
+  const files = own?.files ?? (repo && plan ? await diffTrees(repo.git, plan.from, plan.to) : []);
+
+  const state = store.state(owner?.id ?? id);
+  const isTest = testMatcher(state.spec, withSlashes(state.worktree?.prefix ?? ""));
+  const findings = [conversation, ...suspectsIn(state)]
+    .flatMap((other) => worktrees.ownerOf(other)?.id ?? [])
+    .flatMap((other) => store.state(other).verification?.findings ?? [])
+    .map(({ detail }) => detail.replace(/\.$/, ",").replace(/ and \d+ more,$/, ","));
+  let room = PATCH_BUDGET;
+  return {
+    isMerge: !own,
+    digest: createHash("sha256")
+      .update(JSON.stringify(plan?.changes ?? []))
+      .digest("hex"),
+    obstacle: plan?.obstacle,
+    conflicts: plan?.conflicts ?? [],
+    notes: [...warnings, ...(own?.note ? [own.note] : [])],
+    files: files
+      .filter(({ path }) => onlyPath === undefined || path === onlyPath)
+      .map(({ patch, ...file }) => ({
+        ...file,
+        patch: onlyPath !== undefined || (room -= patch.length) >= 0 ? patch : undefined,
+        isTest: isTest(file.path),
+        isSuspect: findings.some((detail) =>
+          [file.path, file.from].some((path) => path && detail.includes(` ${path},`)),
+        ),
+      })),
+  };
+}
