@@ -1,9 +1,11 @@
 import { homedir } from "node:os";
+import { join } from "node:path";
 import { asObject, type Json } from "../claude/json.js";
 import { isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
 import { isImportable, keysIn } from "../process/login-shell.js";
 import type { Environment } from "../process/marker.js";
 import { dial } from "../relay/dial.js";
+import { hooksIn } from "../settings/cursor-hooks.js";
 import { someOf } from "../task/wording.js";
 import type { Examination } from "../wire/greeting.js";
 import { openHome } from "../wire/home.js";
@@ -48,10 +50,19 @@ export async function editorCheck(): Promise<Finding> {
   const path = [true, false].map(configPath).find((file) => installedEntry(file));
   if (!path) return ok("not tried, since Cursor has no entry");
   const env = environmentUnderCursor(installedEntry(path));
+  const home =
+    env["CLAUDE_ORCHESTRATOR_HOME"]?.replace(/^~/, homedir()) ?? join(homedir(), ".claude-orchestrator");
+  if ([homedir(), process.cwd()].some((folder) => hooksIn(folder, home, homedir()) === "broken"))
+    return fail(
+      "Cursor's hooks are incomplete, or point to another package or home",
+      "Run `claude-orchestrator install --hooks` again.",
+    );
   const found = await examined(env);
   if (!found)
     return warn("the running daemon is too old to try it", "Run `claude-orchestrator daemon stop`.");
-  const { imported, cli, version, login, problem } = found;
+  const { imported, cli, version, login, problem, loginFault } = found;
+  if (loginFault)
+    return fail(loginFault, "Make your shell's profile quicker, or keep it from waiting for input.");
   if (!version)
     return fail(
       `started by Cursor: ${problem ?? `${cli} does not run`}`,

@@ -22,6 +22,8 @@ export class Session {
   /** Changes to subscribed resources. Where a log has only grown, its new lines come along. */
   readonly updated$ = new Subject<{ uri: string; lines?: LogLine[] }>();
   readonly connected$ = new BehaviorSubject(false);
+  /** The daemon has left on purpose. */
+  readonly stopped$ = new Subject<void>();
   private readonly client = new Client({ name: "claude-orchestrator", version: ownRelease().version });
 
   static async open(): Promise<Session> {
@@ -34,6 +36,7 @@ export class Session {
     const link = new Link("person", {
       line: (line) => transport.onmessage?.(JSON.parse(line) as JSONRPCMessage),
       state: (connected) => this.connected$.next(connected),
+      stopped: () => this.stopped$.next(),
     });
     const transport: Transport = {
       start: () => Promise.resolve(),

@@ -182,5 +182,5 @@ export function operationsOf(
   );
   const orphans = scheduler.orphansOf(caller.project);
   if (orphans.length > 0 && !caller.isSubagent()) scheduler.enter(orphans, caller.env);
-  return operationsFor(ports, { ...caller, hasHooks: () => hasHooks(caller) });
+  return operationsFor(ports, { ...caller, hasHooks: () => hasHooks(caller, home) });
 }

@@ -9,6 +9,7 @@ export async function examine(hello: Hello): Promise<Examination> {
   forgetLoginShells();
   const client = { ...hello, ...(await withLoginVariables(hello.env)) };
   const imported = Object.keys(client.env).filter((name) => !(name in hello.env));
+  if (client.loginFault) return { imported, loginFault: client.loginFault };
   try {
     const cli = cliOf(client);
     const env = await withLoginPath(client.env);

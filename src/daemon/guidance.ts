@@ -5,9 +5,9 @@ import { fileURLToPath } from "node:url";
 import { asObject, asText, parseObject } from "../claude/json.js";
 import { userHome } from "../claude/user-settings.js";
 import type { Caller } from "../operations/caller.js";
-import { parseJsonc } from "../settings/jsonc.js";
+import { hooksIn } from "../settings/cursor-hooks.js";
 import { decodeText } from "../task/text.js";
-import { HOOKS_FILE, isCursor, OUR_HOOK, RULE_FILE, WORKSPACE_VARIABLE } from "../wire/cursor.js";
+import { isCursor, RULE_FILE, WORKSPACE_VARIABLE } from "../wire/cursor.js";
 import { PACKAGE_URL, type Hello } from "../wire/greeting.js";
 
 const SHORT =
@@ -36,12 +36,5 @@ export function instructionsFor({ env, cwd }: Hello, initialize: string): string
   return hasRule ? SHORT : RULE || SHORT;
 }
 
-export const hasHooks = ({ env, project }: Caller): boolean =>
-  [userHome(env), project].some((folder) => {
-    try {
-      const stop = asObject(asObject(parseJsonc(textOf(join(folder, HOOKS_FILE))))["hooks"])["stop"];
-      return OUR_HOOK.test(JSON.stringify(stop ?? []));
-    } catch {
-      return false;
-    }
-  });
+export const hasHooks = ({ env, project }: Caller, home: string): boolean =>
+  [userHome(env), project].some((folder) => hooksIn(folder, home, userHome(env)) === "working");

@@ -1,5 +1,5 @@
 // Which tasks a chat is waiting for. One line is added for each thing that it has seen or been told.
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 export interface Sighting {
@@ -14,6 +14,16 @@ export const isOver = ({ status }: Sighting): boolean => OVER.includes(status);
 /** Differs whenever there is something new to say of a task. */
 export const newsOf = ({ task_id, status, request }: Sighting): string =>
   `${task_id} ${status} ${request?.id ?? ""}`;
+
+/** Has each chat that knew one of the earlier tasks wait for those that go on in their place. */
+export function handOver(home: string, earlier: string[], later: string[]): void {
+  const folder = join(home, "chats");
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const text = readFileSync(join(folder, name), "utf8");
+    if (earlier.some((id) => text.includes(id)))
+      new Chat(home, name).note(later.map((task_id) => ({ task_id, status: "queued" })));
+  }
+}
 
 export class Chat {
   private readonly file: string;

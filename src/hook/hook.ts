@@ -7,7 +7,9 @@ import { Chat, type Sighting } from "./chat.js";
 const STARTS =
   /(^|[^a-z])(dispatch_(task|goal|parallel)|send_instruction|verify_task|land_tasks|merge_task)$/;
 const WAITS = /(^|[^a-z])wait_for_tasks$/;
-const SHOWS = /(^|[^a-z])(get_task_(result|status)|stop_task|answer_task)$/;
+const SHOWS = /(^|[^a-z])(get_task_(result|status)|get_report|stop_task|answer_task)$/;
+
+const ENDED_STATE = /^(failed|look|ready|landed|done)$/;
 
 type Fields = Record<string, unknown>;
 
@@ -24,7 +26,11 @@ function sightingsIn(value: unknown): Sighting[] {
   if (typeof value === "string") return sightingsIn(/^\s*[[{]/.test(value) ? parsed(value) : undefined);
   if (Array.isArray(value)) return value.flatMap(sightingsIn);
   if (typeof value !== "object" || !value) return [];
-  const { task_id, status = "queued", request, resumed_from, ...rest } = value as Fields;
+  const { task_id, state, request, resumed_from, ...rest } = value as Fields;
+  // A report's row says only whether it has ended, and a landing that has just been asked for nothing.
+  if (typeof state === "string")
+    return ENDED_STATE.test(state) ? [{ task_id: String(task_id), status: "completed" }] : [];
+  const { status = "queued" } = rest;
   if (typeof task_id !== "string")
     return ["result", "success", "content", "text", "tasks", "landing"].flatMap((name) =>
       sightingsIn(rest[name]),
@@ -33,7 +39,7 @@ function sightingsIn(value: unknown): Sighting[] {
   return [...replaced, { task_id, status: String(status), request: request as Sighting["request"] }];
 }
 
-function afterCall(home: string, chat: Chat, { tool_name, result_json }: Fields): void {
+function afterCall(home: string, chat: Chat, { tool_name, tool_input, result_json }: Fields): void {
   const tool = String(tool_name);
   if (![STARTS, WAITS, SHOWS].some((pattern) => pattern.test(tool))) return;
   // Another server may have a tool of the same name.
@@ -41,7 +47,12 @@ function afterCall(home: string, chat: Chat, { tool_name, result_json }: Fields)
     ({ task_id }) => /^t[0-9a-f]{7}$/.test(task_id) && existsSync(join(home, "tasks", `${task_id}.ndjson`)),
   );
   const pending = chat.pending();
-  chat.note(SHOWS.test(tool) ? ours.filter(({ task_id }) => pending.has(task_id)) : ours);
+  // A wait that names no task is for all of the project's, other chats' too.
+  const isOwn = ({ task_id }: Sighting): boolean =>
+    STARTS.test(tool) ||
+    pending.has(task_id) ||
+    (WAITS.test(tool) && JSON.stringify(tool_input ?? "").includes(task_id));
+  chat.note(ours.filter(isOwn));
 }
 
 export async function hook(namedHome: string | undefined): Promise<void> {
@@ -53,8 +64,11 @@ export async function hook(namedHome: string | undefined): Promise<void> {
   try {
     const chat = typeof id === "string" && id ? new Chat(homePath(), id) : undefined;
     if (chat && event === "afterMCPExecution") afterCall(homePath(), chat, input);
-    if (chat && event === "stop" && status === "completed" && chat.pending().size > 0)
-      if (await (await import("./wake.js")).wake(chat)) return;
+    if (chat && event === "stop" && chat.pending().size > 0) {
+      // Also after an abort, which ends the wait of an earlier turn.
+      const isOurTurn = chat.claim();
+      if (status === "completed" && (await (await import("./wake.js")).wake(chat, isOurTurn))) return;
+    }
   } catch (error) {
     // The tasks go on, and the chat's next stop tries again.
     console.error(`claude-orchestrator: ${String(error)}`);

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { retryOnDisconnect, Session } from "../client/session.js";
 import { Refusal } from "../task/failure.js";
 import { someOf } from "../task/wording.js";
@@ -6,28 +7,34 @@ import { isOver, newsOf, type Chat, type Sighting } from "./chat.js";
 
 // Also how soon a hook notices that a later one has taken over.
 const WAIT_SECONDS = 10;
+const ASKING_MS = 1000;
 const MAX_NAMED = 50;
 
-const isAtRest = (task: Sighting): boolean =>
-  isOver(task) || ["blocked", "needs_input"].includes(task.status);
+const isAtRest = (task: Sighting): boolean => isOver(task) || task.status === "blocked";
+const isAsking = ({ status }: Sighting): boolean => status === "needs_input";
 
 /** Waits until the chat's tasks have all ended or one needs input, and tells Cursor. Says whether it did. */
-export async function wake(chat: Chat): Promise<boolean> {
-  const isOurTurn = chat.claim();
+export async function wake(chat: Chat, isOurTurn: () => boolean): Promise<boolean> {
   // Elsewhere it would be a project's client, and that project's waiting tasks would start in its environment.
   process.chdir(openHome());
   const session = await Session.open();
+  // Another call would start the daemon that the user has just stopped.
+  session.stopped$.subscribe(() => void session.close());
   try {
     while (isOurTurn()) {
       const known = chat.pending();
       const tasks = await Promise.all([...known.keys()].map((id) => look(session, id)));
-      const news = tasks.filter((task) => isAtRest(task) && known.get(task.task_id) !== newsOf(task));
-      const task_ids = tasks.filter((task) => !isAtRest(task)).map(({ task_id }) => task_id);
-      if (task_ids.length === 0 || news.some(({ status }) => status === "needs_input"))
+      const news = tasks.filter(
+        (task) => (isAtRest(task) || isAsking(task)) && known.get(task.task_id) !== newsOf(task),
+      );
+      if (tasks.every(isAtRest) || news.some(isAsking))
         return news.length > 0 && isOurTurn() && (await tell(chat, news));
-      await retryOnDisconnect(() =>
-        session.call("wait_for_tasks", { task_ids, timeout_seconds: WAIT_SECONDS }),
-      ).catch(unlessRemoved);
+      // A wait returns at once while a task asks, and the chat has been told of that.
+      if (tasks.some(isAsking)) await sleep(ASKING_MS);
+      else
+        await retryOnDisconnect(() =>
+          session.call("wait_for_tasks", { task_ids: [...known.keys()], timeout_seconds: WAIT_SECONDS }),
+        ).catch(unlessRemoved);
     }
     return false;
   } finally {
@@ -46,12 +53,18 @@ const look = (session: Session, task_id: string): Promise<Sighting> =>
 
 /** The message is submitted as the user's own, so it holds no name and no word of a subagent. */
 async function tell(chat: Chat, news: Sighting[]): Promise<boolean> {
-  const asking = news.filter(({ status }) => status === "needs_input");
+  const asking = news.filter(isAsking);
   const list = someOf(
     [...new Set([...asking, ...news])].map(({ task_id, status }) => `${task_id} ${status}`),
     MAX_NAMED,
   );
-  const next = asking.length > 0 ? "Call get_task_status for what is asked." : "Call get_report, and go on.";
+  const wasHalted = news.some(({ status }) => ["stopped", "interrupted", "removed"].includes(status));
+  const next =
+    asking.length > 0
+      ? "Call get_task_status for what is asked."
+      : wasHalted
+        ? "Call get_report. Ask me before you continue what was stopped or interrupted."
+        : "Call get_report, and go on.";
   const line = JSON.stringify({ followup_message: `[claude-orchestrator] ${list}. ${next}` });
   // If Cursor has stopped listening, the chat has not been told.
   const error = await new Promise((resolve) =>

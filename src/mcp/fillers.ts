@@ -29,7 +29,10 @@ function without(
   const entries = Object.entries(value).flatMap(([name, item]: [string, unknown]): [string, unknown][] => {
     const own = Object.hasOwn(properties, name) ? properties[name] : undefined;
     if (!own) return [[name, item]];
-    const [types, place] = [typesOf(item), [...path, name].join(".")];
+    const [types, place] = [
+      typesOf(Array.isArray(item) && item.every((one) => one === "") && item.length > 0 ? "" : item),
+      [...path, name].join("."),
+    ];
     const isFiller =
       types &&
       (!types.includes(own.type ?? "") ||

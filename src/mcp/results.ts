@@ -134,7 +134,7 @@ export function resultList(
   ids: string[],
   skipsReported: boolean,
 ): { tasks: Listed[] } & Truncated {
-  const room = MAX_ANSWER - 250;
+  const room = MAX_ANSWER - 400;
   const entries = ids.map((id) => entryOf(operations, id, skipsReported));
   // Of many tasks, where each one's time went is not worth the reader's context.
   if (entries.length > 1) for (const { fields } of entries) delete fields.time;

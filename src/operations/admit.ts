@@ -98,7 +98,7 @@ export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveT
 
   const created = store.create(tasks);
   for (const [at, { id }] of created.entries())
-    for (const text of warningsOn(drafts[at] as Draft)) store.emit(id, warning(text));
+    for (const text of warningsOn(drafts[at] as Draft, caller)) store.emit(id, warning(text));
   scheduler.enter(created, caller.env);
   return created;
 }
@@ -207,9 +207,10 @@ function checkOptions(given: TaskOptions, options: TaskOptions): void {
   }
 }
 
-/** Some models fill in every optional argument, and these two empty values do mean something. */
-function warningsOn({ given, inherited, conversation }: Draft): string[] {
+/** Some models fill in every optional argument, and two empty values do mean something. */
+function warningsOn({ given, inherited, conversation }: Draft, { loginFault }: Caller): string[] {
   return [
+    loginFault,
     given.allowed_tools?.length === 0 &&
       "allowed_tools is [], so it has no tools at all, and can neither read nor change a file. Leave it out for all tools.",
     given.verify === "" &&

@@ -8,7 +8,7 @@ import { localPath } from "../process/platform.js";
 import { ancestorsOf } from "../process/process-table.js";
 import type { TaskStore } from "../store/task-store.js";
 import type { Origin } from "../task/events.js";
-import { Refusal } from "../task/failure.js";
+import { messageOf, Refusal } from "../task/failure.js";
 
 /** The client behind a call. */
 export interface Caller {
@@ -18,6 +18,8 @@ export interface Caller {
   env: Environment;
   /** Where else to look for the CLI: the login shell's PATH. */
   loginFolders?: string[];
+  /** Why it has nothing of the login shell's, if so. */
+  loginFault?: string;
   project: string;
   /** False when `project` is only where an editor happened to start us. */
   isAnchored: boolean;
@@ -50,8 +52,18 @@ export function isSubagent(
   return children.size > 0 && ancestorsOf(pid).some((ancestor) => children.has(ancestor));
 }
 
-export const cliOf = ({ env, cwd, loginFolders }: Pick<Caller, "env" | "cwd" | "loginFolders">): string =>
-  locateCli(env, cwd, loginFolders);
+export function cliOf({
+  env,
+  cwd,
+  loginFolders,
+  loginFault,
+}: Pick<Caller, "env" | "cwd" | "loginFolders" | "loginFault">): string {
+  try {
+    return locateCli(env, cwd, loginFolders);
+  } catch (error) {
+    throw loginFault ? new Refusal("cli_not_found", `${loginFault} ${messageOf(error)}`) : error;
+  }
+}
 
 export function refuseSubagent(caller: Caller): void {
   if (caller.isSubagent())

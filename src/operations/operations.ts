@@ -21,7 +21,7 @@ import { stop } from "./stop.js";
 import { clean, trial } from "./trial.js";
 import { undoMerge } from "./undo-merge.js";
 import { verifyAgain } from "./verify-again.js";
-import { hasHooks, markReported, wait } from "./wait.js";
+import { markReported, wait, waysToWait } from "./wait.js";
 
 const OPERATIONS = {
   dispatch,
@@ -32,7 +32,7 @@ const OPERATIONS = {
   answer,
   stop,
   wait,
-  hasHooks,
+  waysToWait,
   markReported,
   snapshot,
   logAfter,

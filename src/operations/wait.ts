@@ -4,16 +4,17 @@ import {
   filter,
   map,
   merge,
-  type Observable,
   race,
   startWith,
   switchMap,
   take,
   timer,
+  type Observable,
 } from "rxjs";
 import type { Change, TaskStore } from "../store/task-store.js";
 import type { TaskRow } from "../task/row.js";
 import { activityOf } from "../task/state.js";
+import { shellWord } from "../task/text.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
 
@@ -24,7 +25,14 @@ const HEARTBEAT_MS = 1000;
 const isAtRest = (row: TaskRow | undefined): boolean =>
   !row || row.endedAt !== undefined || row.status === "blocked";
 
-export const hasHooks = ({ caller }: Needs<never>): boolean => caller.hasHooks?.() ?? false;
+/** How the caller could wait without calling again: by being woken, or else with this command. */
+export function waysToWait({ caller }: Needs<never>): { hasHooks: boolean; command: string } {
+  const home = caller.env["CLAUDE_ORCHESTRATOR_HOME"];
+  return {
+    hasHooks: caller.hasHooks?.() ?? false,
+    command: `${home ? `CLAUDE_ORCHESTRATOR_HOME=${shellWord(home)} ` : ""}claude-orchestrator wait`,
+  };
+}
 
 export interface Awaited {
   ids: string[];

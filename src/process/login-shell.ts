@@ -6,7 +6,10 @@ import { pathFolders, pathKey } from "./executables.js";
 import type { Environment } from "./marker.js";
 import { signal } from "./process-table.js";
 
-const PROBE_MS = 5000;
+const PROBE_MS = 10_000;
+const TIMED_OUT: Environment = {};
+const SLOW_SHELL =
+  "The login shell did not answer within 10 seconds, so its PATH, proxies and other variables are missing. Mend its profile, and reload the editor.";
 // Long enough for the windows of one start to share it. A reload after that sees an edited profile.
 const FRESH_MS = 60_000;
 const SYSTEM_FOLDER = /^(\/usr(\/local)?)?\/(s?bin|games)$|^\/snap\/bin$/;
@@ -45,7 +48,7 @@ export async function withLoginPath(env: Environment): Promise<Environment> {
 /** An editor's environment with what it left out of the login shell's, and that shell's PATH. */
 export async function withLoginVariables(
   env: Environment,
-): Promise<{ env: Environment; loginFolders: string[] }> {
+): Promise<{ env: Environment; loginFolders: string[]; loginFault?: string }> {
   const login = await loginVariables(env, FRESH_MS);
   const has = new Set(Object.keys(env).map((name) => name.toUpperCase()));
   // Without its key, a gateway would be sent the subscription's token.
@@ -54,7 +57,11 @@ export async function withLoginVariables(
     ([name]) =>
       isImportable(name) && !has.has(name.toUpperCase()) && !(lacksKey && name === "ANTHROPIC_BASE_URL"),
   );
-  return { env: { ...Object.fromEntries(imported), ...env }, loginFolders: loginFolders(login) };
+  return {
+    env: { ...Object.fromEntries(imported), ...env },
+    loginFolders: loginFolders(login),
+    loginFault: login === TIMED_OUT ? SLOW_SHELL : undefined,
+  };
 }
 
 const loginFolders = (login: Environment): string[] =>
@@ -68,7 +75,13 @@ function loginVariables(env: Environment, maxAgeMs: number): Promise<Environment
   const key = JSON.stringify([shell, env["HOME"], env["PATH"], given.sort()]);
   const known = probes.get(key);
   if (known && Date.now() - known.at < maxAgeMs) return known.variables;
-  const variables = probe(shell, env).catch(() => ({}));
+  const variables = // Interactive too, since nvm installs itself in the rc file. But that file may hand over to another shell.
+    probe(shell, ["-i", "-l"], env)
+      .then((found) => found ?? probe(shell, ["-l"], env))
+      .then(
+        (found) => found ?? {},
+        () => ({}),
+      );
   probes.set(key, { at: Date.now(), variables });
   return variables;
 }
@@ -93,10 +106,10 @@ function variablesIn(listing: string): Environment {
   ]);
 }
 
-// Interactive too, since nvm installs itself in the rc file. The tags mark the list off from whatever that file prints.
-const probe = (shell: string, env: Environment): Promise<Environment> =>
+// The tags mark the list off from whatever the profile prints.
+const probe = (shell: string, flags: string[], env: Environment): Promise<Environment | undefined> =>
   new Promise((resolve) => {
-    const child = spawn(shell, ["-i", "-l", "-c", "echo '<env>'; /usr/bin/printenv; echo '</env>'"], {
+    const child = spawn(shell, [...flags, "-c", "echo '<env>'; /usr/bin/printenv; echo '</env>'"], {
       env,
       cwd: "/",
       detached: true,
@@ -105,9 +118,9 @@ const probe = (shell: string, env: Environment): Promise<Environment> =>
     let output = "";
     const deadline = setTimeout(() => {
       if (child.pid !== undefined) signal(-child.pid, "SIGKILL");
-      finish({});
+      finish(TIMED_OUT);
     }, PROBE_MS);
-    const finish = (variables: Environment): void => {
+    const finish = (variables?: Environment): void => {
       child.stdout.destroy();
       resolve(variables);
     };
@@ -120,6 +133,6 @@ const probe = (shell: string, env: Environment): Promise<Environment> =>
       .on("error", () => undefined)
       .on("close", () => {
         clearTimeout(deadline);
-        finish({});
+        finish();
       });
   });

@@ -1,7 +1,6 @@
 // Windows has no sessions or signals, and forgets who started whom. It has job objects: all that a member
 // starts is a member too, and they end when the job's handle closes, as it does if the daemon is killed.
 import { createRequire } from "node:module";
-import type koffi from "koffi";
 
 const EXTENDED_LIMIT_INFORMATION = 9;
 const KILL_ON_JOB_CLOSE = 0x2000;
@@ -18,11 +17,16 @@ interface Kernel {
   close: (handle: Handle) => number;
 }
 
+interface Koffi {
+  load(file: string): { func<Signature>(prototype: string): Signature };
+}
+
 let kernel: Kernel | undefined;
 
 function load(): Kernel {
-  // No other system pays for loading it.
-  const library = (createRequire(import.meta.url)("koffi") as typeof koffi).load("kernel32.dll");
+  // Koffi's own package has an install script for every system. Its Windows builds are all that is needed.
+  const koffi = createRequire(import.meta.url)(`@koromix/koffi-win32-${process.arch}`) as Koffi;
+  const library = koffi.load("kernel32.dll");
   return {
     create: library.func("intptr_t __stdcall CreateJobObjectW(void *, void *)"),
     limit: library.func("int __stdcall SetInformationJobObject(intptr_t, int, void *, uint32_t)"),
@@ -51,7 +55,7 @@ export const loadJobs = (): void => void (kernel ??= load());
 /** Makes a process that has just been started the first member of a job. */
 export const startJob = (pid: number): void =>
   withProcess(pid, (member, { create, limit, assign }) => {
-    const limits = Buffer.alloc(process.arch === "ia32" ? 112 : 144);
+    const limits = Buffer.alloc(144);
     limits.writeUInt32LE(KILL_ON_JOB_CLOSE, 16);
     const job = create(null, null);
     limit(job, EXTENDED_LIMIT_INFORMATION, limits, limits.length);

@@ -14,6 +14,7 @@ export interface LinkEvents {
   /** A line for the client. */
   line: (text: string) => void;
   state?: (connected: boolean, reason?: string) => void;
+  stopped?: () => void;
 }
 
 const REPLAY_ID = "relay-replay";
@@ -152,6 +153,7 @@ export class Link {
     this.quickCrashes = livedMs < 1000 ? this.quickCrashes + 1 : 0;
     const givingUp = this.quickCrashes > QUICK_CRASHES;
     const bye = this.lastGreeting?.daemon === "bye" ? this.lastGreeting : undefined;
+    if (bye && !bye.reconnect) this.events.stopped?.();
     const lost = [...this.inFlight.values()];
     this.inFlight.clear();
     for (const message of lost) {

@@ -46,6 +46,7 @@ export interface Examination {
   version?: string;
   login?: string;
   problem?: string;
+  loginFault?: string;
 }
 
 /** The daemon's first line, and its last on a clean shutdown. */

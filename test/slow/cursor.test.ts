@@ -88,6 +88,19 @@ describe("Cursor's client", () => {
       .and.not.have.any.keys(Object.keys(unwanted));
   });
 
+  it("gets them from a profile that hands over to another shell, and says when one hangs", async () => {
+    world.useStandIn();
+    const env = { CLAUDE_ORCHESTRATOR_CLAUDE: world.env.CLAUDE_ORCHESTRATOR_CLAUDE };
+    const file = world.write(
+      `${world.userHome}/.bash_profile`,
+      "export AWS_PROFILE=work; [[ $- == *i* ]] && exec /bin/sh",
+    );
+    completed(await (await connectAsCursor(world, { env })).run(running('test "$AWS_PROFILE" = work')));
+    world.write(file, "exec sleep 900");
+    const other = await connectAsCursor(world, { env: { ...env, NO_PROXY: "x" } });
+    expect(warningsIn(await other.run("hello"))).to.include("login shell did not answer");
+  });
+
   it("has doctor find a login that only the terminal has", async () => {
     const { code, stdout } = await world.cli(["doctor"]);
     expect(stdout).to.match(
@@ -210,17 +223,35 @@ describe("Cursor's hooks", () => {
     );
     const task_id = await editor.start(prompt, { permission: "ask" });
     expect(await said(stop())).to.include(`${task_id} needs_input`);
-    expect(await said(stop())).to.equal(undefined);
-    await editor.call("answer_task", {
-      task_id,
-      request_id: (await editor.status(task_id)).request.id,
-      allow: true,
-    });
     const ended = stop();
     await isWaiting();
     ended.child.kill("SIGKILL");
+    const again = stop();
+    await world.cli(["answer", task_id, (await editor.status(task_id)).request.id, "--allow"]);
     held.open();
+    expect(await said(again)).to.include(`${task_id} completed`);
+  });
+
+  it("leave another chat's tasks to it, and follow what resume continues", async () => {
+    const editor = await hooked();
+    const long = await editor.start(acts({ say: "working" }, { hang: true }));
+    await editor.statusWhen(long, ({ activity }) => activity === "working");
+    editor.chat = "chat-2";
+    await editor.call("wait_for_tasks", { timeout_seconds: 0 });
+    expect(await said(stop("chat-2"))).to.equal(undefined);
+    await world.killDaemon();
+    expect(await said(stop())).to.match(/interrupted.*Ask me/);
+    const { task_id } = JSON.parse((await world.cli(["resume", "--json"])).stdout).tasks[0];
     expect(await said(stop())).to.include(`${task_id} completed`);
+  });
+
+  it("are not relied on once they are broken, and doctor says so", async () => {
+    const editor = await hooked();
+    const file = `${world.userHome}/.cursor/hooks.json`;
+    world.write(file, world.read(file).replaceAll("/dist/", "/gone/"));
+    await editor.start(acts({ hang: true }));
+    expect((await editor.call("wait_for_tasks", { timeout_seconds: 0 })).note).to.include("in a terminal");
+    expect((await world.cli(["doctor"])).stdout).to.match(/fail +editor .*hooks/);
   });
 
   it("start no daemon with nothing pending, or for another server's call", async () => {

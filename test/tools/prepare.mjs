@@ -1,24 +1,28 @@
-// npm's `prepare`. When npm installs from a git URL with -g, releases before its fix (npm/cli issue 8440) pass -g on
-// to the install that should bring the build tools. That brings none, and links the temporary clone into the prefix.
+// npm's `prepare`. From a git URL, `npm install -g` passes -g on to the install that should bring the build tools
+// (npm/cli issue 8440). That brings none, and puts a link to the temporary clone where the package is to go.
+// It also loses the dependencies that are being unpacked there, which is why ours are bundled.
 import { execSync } from "node:child_process";
-import { existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 
-const run = (command, env) => execSync(command, { stdio: ["ignore", 2, 2], env: { ...process.env, ...env } });
+const run = (command) => execSync(command, { stdio: ["ignore", 2, 2] });
 
 const {
   npm_config_global_prefix: prefix = "",
   npm_package_name: name = "",
   _PACOTE_NO_PREPARE_: isGitInstall,
 } = process.env;
-const link = join(prefix, process.platform === "win32" ? "" : "lib", "node_modules", name);
+const modules = join(prefix, process.platform === "win32" ? "" : "lib", "node_modules");
+const place = join(modules, name);
 if (
   isGitInstall &&
-  lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() &&
-  realpathSync(link) === realpathSync(".")
+  lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink() &&
+  realpathSync(place) === realpathSync(".")
 ) {
-  unlinkSync(link);
-  mkdirSync(link);
+  unlinkSync(place);
+  const displaced = readdirSync(modules).find((other) => other.startsWith(`.${name}-`));
+  if (displaced) renameSync(join(modules, displaced), place);
+  else mkdirSync(place);
 }
 if (!existsSync("node_modules/esbuild"))
   run("npm ci --global=false --location=project --include=dev --ignore-scripts --no-audit --no-fund");

@@ -3,6 +3,7 @@ import type { CliCommand } from "../command.js";
 import { serverEntry } from "../cursor/entry.js";
 import { configPath, hooksPath, installRule, removeRule, sharingNote } from "../cursor/files.js";
 import { addHooks, hasOurHooks, removeHooks } from "../cursor/hooks-json.js";
+import { openJson } from "../cursor/json-edit.js";
 import { addServer, installedEntry, removeServer, SERVER_NAME } from "../cursor/mcp-json.js";
 import { out } from "../terminal.js";
 
@@ -31,6 +32,8 @@ export function install(program: CliCommand): void {
         if (note) out.line(note, "yellow");
       };
       const [config, hooksFile] = [configPath(project), hooksPath(project)];
+      // So that a fault in it changes neither file.
+      if (hooks) openJson(hooksFile, "hooks");
       await report(
         config,
         addServer(config, entry),

@@ -1,4 +1,6 @@
+import { handOver } from "../../hook/chat.js";
 import { labelOf } from "../../task/row.js";
+import { homePath } from "../../wire/home.js";
 import { RESUME_METHOD, type Resumed } from "../../wire/resources.js";
 import { EXIT, type CliCommand, type JsonFlag } from "../command.js";
 import { err, out, printJson, safe } from "../terminal.js";
@@ -14,6 +16,11 @@ export function resume(program: CliCommand): void {
     .sessionAction(async (session, task_ids: string[], { json }: JsonFlag) => {
       const answer = (await session.request(RESUME_METHOD, { task_ids })) as Resumed;
       const { tasks, landings, refused } = answer;
+      handOver(
+        homePath(),
+        tasks.map(({ resumed_from }) => resumed_from),
+        [...tasks.map(({ task_id }) => task_id), ...landings],
+      );
       if (json) printJson(answer);
       else {
         for (const { task_id, resumed_from, name } of tasks)

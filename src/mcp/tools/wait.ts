@@ -12,8 +12,6 @@ const SECONDS_WITH_HOOKS = 5;
 
 const END_TURN =
   "End your turn now, and do not wait again: you get a message when these have ended or one needs input.";
-const USE_TERMINAL =
-  "For long work, run `claude-orchestrator wait` with these ids in a terminal: it returns when they have ended.";
 
 export const waitForTasks = defineTool({
   name: "wait_for_tasks",
@@ -30,8 +28,8 @@ export const waitForTasks = defineTool({
   }),
   run: async ({ task_ids = [], until = "all", timeout_seconds }, call) => {
     const { operations, signal, isCursor } = call;
-    const isWoken = isCursor && operations.hasHooks();
-    timeout_seconds ??= isWoken ? SECONDS_WITH_HOOKS : DEFAULT_SECONDS;
+    const ways = isCursor ? operations.waysToWait() : undefined;
+    timeout_seconds ??= ways?.hasHooks ? SECONDS_WITH_HOOKS : DEFAULT_SECONDS;
     const { ids, timedOut$, progress$ } = operations.wait(
       task_ids,
       until,
@@ -46,7 +44,10 @@ export const waitForTasks = defineTool({
 
     const list = resultList(operations, ids, timedOut);
     operations.markReported(ids.slice(0, list.tasks.length));
-    const note = timedOut && isCursor ? (isWoken ? END_TURN : USE_TERMINAL) : undefined;
-    return { timed_out: timedOut, note, ...list };
+    const note = ways?.hasHooks
+      ? END_TURN
+      : ways &&
+        `For long work, run \`${ways.command}\` with these ids in a terminal: it returns when they have ended.`;
+    return { timed_out: timedOut, note: timedOut ? note : undefined, ...list };
   },
 });
