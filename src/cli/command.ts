@@ -1,10 +1,8 @@
 import { once } from "node:events";
-import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, InvalidArgumentError } from "commander";
 import { Session } from "../client/session.js";
 import { Refusal } from "../task/failure.js";
-import { taskOptions } from "../task/options.js";
 import { decodeText } from "../task/text.js";
 
 // What the subcommands share.
@@ -30,17 +28,6 @@ export class CliCommand extends Command {
 
   jsonOption(): this {
     return this.option("--json", "print what the matching tool answers");
-  }
-
-  /** A flag for each task option. Values go as text: the daemon reads and checks them as it does a model's. */
-  taskOptions(): this {
-    for (const [name, schema] of Object.entries(taskOptions.shape)) {
-      const option = flagOf(name);
-      option.description =
-        name === "working_directory" ? "Default: the current directory" : (schema.unwrap().description ?? "");
-      this.addOption(LISTS.includes(name) ? option.argParser(collect) : option);
-    }
-    return this.option("--no-prove", "Even if it is the default");
   }
 
   /** An action that runs as a client of the daemon. What it returns is the exit code. */
@@ -74,7 +61,7 @@ export async function withSession(work: (session: Session) => Promise<number | v
   try {
     process.exitCode = (await Promise.race([work(session), orphaned])) ?? EXIT.ok;
   } finally {
-    await session.close();
+    session.close();
   }
 }
 
@@ -96,45 +83,4 @@ export function exactText(bytes: Buffer, what: string): string {
       `The ${what} is not UTF-8. Save it as UTF-8, or convert it: iconv -f WINDOWS-1252 -t UTF-8`,
     );
   }
-}
-
-const LISTS = ["allowed_tools", "protect", "test_files", "setup_inputs", "after"];
-
-const PLACEHOLDERS: Record<string, string> = {
-  max_turns: "n",
-  max_budget_usd: "usd",
-  timeout_seconds: "n",
-  verify_retries: "n",
-  api_retries: "n",
-  working_directory: "dir",
-  allowed_tools: "tools",
-  isolation: "none|worktree",
-  base: "revision",
-  setup: "command",
-  verify: "command",
-  protect: "glob",
-  test_files: "glob",
-  setup_inputs: "glob",
-  after: "task",
-  permission: "level",
-  output_schema: "json",
-  effort: "level",
-};
-
-const flagOf = (name: string): Option =>
-  new Option(
-    name === "prove" ? "--prove" : `--${name.replaceAll("_", "-")} <${PLACEHOLDERS[name] ?? "text"}>`,
-  );
-
-export function taskOptionsFrom(flags: object): Record<string, unknown> {
-  const values = Object.keys(taskOptions.shape).map((name): [string, unknown] => [
-    name,
-    (flags as Record<string, unknown>)[flagOf(name).attributeName()],
-  ]);
-  const options = Object.fromEntries(values);
-  const place = options["working_directory"];
-  return {
-    ...options,
-    working_directory: typeof place === "string" && !/^(~|file:)/.test(place) ? resolve(place) : place,
-  };
 }

@@ -2,59 +2,47 @@ import { CommanderError } from "commander";
 import { errnoOf, messageOf, Refusal } from "../task/failure.js";
 import { ownRelease } from "../wire/greeting.js";
 import { CliCommand, EXIT } from "./command.js";
-import { answer } from "./commands/answer.js";
-import { attach } from "./commands/attach.js";
-import { clean } from "./commands/clean.js";
-import { daemon } from "./commands/daemon.js";
-import { dashboard } from "./commands/dashboard.js";
-import { diff } from "./commands/diff.js";
-import { doctor } from "./commands/doctor.js";
-import { init } from "./commands/init.js";
-import { install, uninstall } from "./commands/install.js";
-import { land } from "./commands/land.js";
-import { list } from "./commands/list.js";
-import { logs } from "./commands/logs.js";
-import { merge } from "./commands/merge.js";
-import { report } from "./commands/report.js";
-import { resume } from "./commands/resume.js";
-import { run } from "./commands/run.js";
-import { send } from "./commands/send.js";
-import { show } from "./commands/show.js";
-import { steer } from "./commands/steer.js";
-import { stop } from "./commands/stop.js";
-import { trust } from "./commands/trust.js";
-import { undo } from "./commands/undo.js";
-import { verify } from "./commands/verify.js";
-import { wait } from "./commands/wait.js";
 import { err, printJson, safe } from "./terminal.js";
 
-const COMMANDS = [
-  install,
-  uninstall,
-  init,
-  trust,
-  doctor,
-  run,
-  list,
-  show,
-  logs,
-  wait,
-  send,
-  resume,
-  verify,
-  steer,
-  answer,
-  stop,
-  diff,
-  merge,
-  undo,
-  land,
-  report,
-  attach,
-  dashboard,
-  clean,
-  daemon,
-];
+type AddCommand = (program: CliCommand) => void;
+
+// Most of a command's time is loading modules, so only the one that is run is loaded.
+const COMMANDS: Record<string, () => Promise<Record<string, unknown>>> = {
+  install: () => import("./commands/install.js"),
+  uninstall: () => import("./commands/install.js"),
+  init: () => import("./commands/init.js"),
+  trust: () => import("./commands/trust.js"),
+  doctor: () => import("./commands/doctor.js"),
+  run: () => import("./commands/run.js"),
+  list: () => import("./commands/list.js"),
+  show: () => import("./commands/show.js"),
+  logs: () => import("./commands/logs.js"),
+  wait: () => import("./commands/wait.js"),
+  send: () => import("./commands/send.js"),
+  resume: () => import("./commands/resume.js"),
+  verify: () => import("./commands/verify.js"),
+  steer: () => import("./commands/steer.js"),
+  answer: () => import("./commands/answer.js"),
+  stop: () => import("./commands/stop.js"),
+  diff: () => import("./commands/diff.js"),
+  merge: () => import("./commands/merge.js"),
+  undo: () => import("./commands/undo.js"),
+  land: () => import("./commands/land.js"),
+  report: () => import("./commands/report.js"),
+  attach: () => import("./commands/attach.js"),
+  dashboard: () => import("./commands/dashboard.js"),
+  clean: () => import("./commands/clean.js"),
+  daemon: () => import("./commands/daemon.js"),
+};
+
+/** The named one, or all of them for help and for a name that is none. Each file exports a function of its command's name. */
+function load(wanted: string | undefined): Promise<AddCommand[]> {
+  const all = Object.entries(COMMANDS);
+  const named = all.filter(([name]) => name === wanted);
+  return Promise.all(
+    (named.length > 0 ? named : all).map(async ([name, file]) => (await file())[name] as AddCommand),
+  );
+}
 
 export async function main(): Promise<void> {
   // A reader such as `head` has seen enough.
@@ -72,7 +60,7 @@ export async function main(): Promise<void> {
       '\nExamples:\n  claude-orchestrator install\n  claude-orchestrator run "Fix the failing test" --verify "npm test"\n  claude-orchestrator dashboard',
     )
     .exitOverride();
-  COMMANDS.forEach((add) => add(program));
+  for (const add of await load(process.argv[2])) add(program);
 
   let wantsJson = false;
   program.hook("preAction", (_program, command) => void (wantsJson = command.opts()["json"] === true));

@@ -8,8 +8,6 @@ import { WRONG_COPY } from "../workspace/links-back.js";
 import { INCLUDE_FILE } from "../workspace/local-files.js";
 import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 
-// Setup and verify may each take an hour.
-const TRIAL_MS = 3 * 3600_000;
 const AGAIN = `in ${PROJECT_FILE}, then run \`claude-orchestrator trust\` and \`claude-orchestrator doctor --trial\`.`;
 
 const seconds = (ms = 0): string => `${(ms / 1000).toFixed(1)} s`;
@@ -17,7 +15,7 @@ const seconds = (ms = 0): string => `${(ms / 1000).toFixed(1)} s`;
 /** Tries a project file at no cost, and says what to change. */
 export async function tryProject(session: Session, { path, defaults }: ProjectFile): Promise<NamedFinding[]> {
   const directory = join(dirname(path), defaults.working_directory ?? ".");
-  const trial = (await session.request(TRIAL_METHOD, { directory }, TRIAL_MS)) as Trial;
+  const trial = (await session.request(TRIAL_METHOD, { directory })) as Trial;
   const { time, error, verification, warnings } = trial;
   const findings: NamedFinding[] = [];
   const add = (name: string, finding: Finding): number => findings.push({ name, ...finding });

@@ -1,86 +1,97 @@
 import { readFileSync } from "node:fs";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import {
-  type JSONRPCMessage,
-  ResourceUpdatedNotificationSchema,
-  ResultSchema,
-} from "@modelcontextprotocol/sdk/types.js";
 import { BehaviorSubject, Subject } from "rxjs";
 import { Link } from "../relay/link.js";
-import { type Failure, messageOf, Refusal } from "../task/failure.js";
+import { Refusal, type Failure } from "../task/failure.js";
 import type { LogLine } from "../task/live-task.js";
 import type { Answers, Truncated } from "../wire/answers.js";
 import { ownRelease } from "../wire/greeting.js";
 import { LINES_KEY } from "../wire/resources.js";
 
-// A merge or a cleanup in a large repository can outlast the SDK's default minute.
-const CALL_MS = 15 * 60_000;
+interface Incoming {
+  id?: number;
+  method?: string;
+  params?: { uri: string; _meta?: Record<string, unknown> };
+  result?: unknown;
+  error?: { message: string };
+}
 
-/** A person's MCP connection to the daemon, over the same link as an editor's. */
+/**
+ * A person's MCP connection to the daemon, over the same link as an editor's. Both ends are ours, so it does
+ * without the SDK's client, which takes longer to load than most commands take to run.
+ */
 export class Session {
   /** Changes to subscribed resources. Where a log has only grown, its new lines come along. */
   readonly updated$ = new Subject<{ uri: string; lines?: LogLine[] }>();
   readonly connected$ = new BehaviorSubject(false);
   /** The daemon has left on purpose. */
   readonly stopped$ = new Subject<void>();
-  private readonly client = new Client({ name: "claude-orchestrator", version: ownRelease().version });
+  private readonly pending = new Map<number, (answer: Incoming) => void>();
+  private lastId = 0;
+  private isClosed = false;
+  private readonly link = new Link("person", {
+    line: (line) => this.receive(JSON.parse(line) as Incoming),
+    state: (connected) => this.connected$.next(connected),
+    stopped: () => this.stopped$.next(),
+  });
 
   static async open(): Promise<Session> {
     const session = new Session();
-    await session.connect().catch(rethrow);
+    const clientInfo = { name: "claude-orchestrator", version: ownRelease().version };
+    await session.request("initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
+    session.link.send(JSON.stringify({ jsonrpc: "2.0", method: "notifications/initialized" }));
     return session;
-  }
-
-  private async connect(): Promise<void> {
-    const link = new Link("person", {
-      line: (line) => transport.onmessage?.(JSON.parse(line) as JSONRPCMessage),
-      state: (connected) => this.connected$.next(connected),
-      stopped: () => this.stopped$.next(),
-    });
-    const transport: Transport = {
-      start: () => Promise.resolve(),
-      send: (message) => Promise.resolve(link.send(JSON.stringify(message))),
-      close: () => Promise.resolve((link.close(), transport.onclose?.())),
-    };
-    this.client.setNotificationHandler(ResourceUpdatedNotificationSchema, ({ params }) =>
-      this.updated$.next({ uri: params.uri, lines: params._meta?.[LINES_KEY] as LogLine[] | undefined }),
-    );
-    await this.client.connect(transport);
   }
 
   /** What the tool answers. A refusal is thrown. */
   async call<T extends keyof Answers>(name: T, args: Record<string, unknown>): Promise<Answers[T]> {
-    const { content, isError } = await this.client.callTool({ name, arguments: args }, undefined, {
-      timeout: CALL_MS,
-    });
-    const answer: unknown = JSON.parse((content as { text: string }[])[0]?.text ?? "{}");
+    const { content, isError } = (await this.request("tools/call", { name, arguments: args })) as {
+      content: { text: string }[];
+      isError?: boolean;
+    };
+    const answer: unknown = JSON.parse(content[0]?.text ?? "{}");
     if (!isError) return answer as Answers[T];
     const { code, message, guard } = (answer as { error: Failure }).error;
     throw new Refusal(code, message, guard);
   }
 
   async read(uri: string): Promise<string> {
-    const [content] = (await this.client.readResource({ uri }).catch(rethrow)).contents;
-    return content && "text" in content ? content.text : "";
+    const { contents } = (await this.request("resources/read", { uri })) as { contents: { text: string }[] };
+    return contents[0]?.text ?? "";
   }
 
   async subscribe(uri: string): Promise<void> {
-    await this.client.subscribeResource({ uri }).catch(rethrow);
+    await this.request("resources/subscribe", { uri });
   }
 
-  request(method: string, params: Record<string, unknown>, timeout = CALL_MS): Promise<unknown> {
-    return this.client.request({ method, params }, ResultSchema, { timeout }).catch(rethrow);
+  /** It has no time limit: the link answers every request, with an error if the daemon goes. */
+  request(method: string, params: Record<string, unknown>): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.isClosed) throw new Error(CLOSED);
+      const id = ++this.lastId;
+      this.pending.set(id, ({ result, error }) =>
+        error ? reject(new Error(error.message.replace(/^(MCP error -?\d+: )+/, ""))) : resolve(result),
+      );
+      this.link.send(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
+    });
   }
 
-  close(): Promise<void> {
-    return this.client.close();
+  close(): void {
+    this.isClosed = true;
+    this.link.close();
+    for (const id of this.pending.keys()) this.receive({ id, error: { message: CLOSED } });
+  }
+
+  private receive(message: Incoming): void {
+    const { id = 0, method, params } = message;
+    if (method === "notifications/resources/updated" && params)
+      this.updated$.next({ uri: params.uri, lines: params._meta?.[LINES_KEY] as LogLine[] | undefined });
+    if (method) return;
+    this.pending.get(id)?.(message);
+    this.pending.delete(id);
   }
 }
 
-function rethrow(error: unknown): never {
-  throw new Error(messageOf(error).replace(/^(MCP error -?\d+: )+/, ""), { cause: error });
-}
+const CLOSED = "The connection to the daemon was closed.";
 
 /** Repeats a call that only reads if the daemon went away under it. */
 export async function retryOnDisconnect<T>(read: () => Promise<T>, tries = 5): Promise<T> {

@@ -31,6 +31,7 @@ import { isolated } from "../workspace/isolated.js";
 import { landingSite } from "../workspace/landing/site.js";
 import { MergeIntents } from "../workspace/merge-intent.js";
 import { Pool } from "../workspace/prepared/pool.js";
+import { SharedObjects } from "../workspace/shared-objects.js";
 import type { WorkspacePorts } from "../workspace/workspace.js";
 import { Worktrees } from "../workspace/worktrees.js";
 import { hasHooks } from "./guidance.js";
@@ -74,7 +75,8 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   const portBlocks = new PortBlocks();
   const sandboxes = new Sandboxes({ home, store, settings, log });
   const worktrees = new Worktrees({ home, pool, records: store, git, isAttached, log });
-  const workspaces = { none: inPlace({ records: store, git }), worktree: isolated(worktrees) };
+  const objects = new SharedObjects(home, () => [...store.live.values()].map(({ state }) => state));
+  const workspaces = { none: inPlace({ records: store, git }, objects), worktree: isolated(worktrees) };
   const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];
 
   const runOf = (task: LiveTask, clientEnv: Environment, env: () => Promise<Environment>): Run => {

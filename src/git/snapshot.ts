@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { copyFile, mkdir, rm, stat, utimes } from "node:fs/promises";
+import { copyFile, mkdir, readFile, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { inSlices } from "../process/in-slices.js";
 import { errnoOf } from "../task/failure.js";
@@ -54,7 +54,7 @@ export const snapshot = (
 
 /** Returns what git said of the files that it could not read. A folder that it cannot open gets only a warning. */
 export async function addAll(git: Git): Promise<string | undefined> {
-  const nested = await nestedIn(git);
+  const nested = (await mayHoldNested(git.env["GIT_INDEX_FILE"] ?? "")) ? await nestedIn(git) : [];
   const mark = async (...flags: string[]): Promise<unknown> =>
     nested.length > 0 &&
     git.run(["update-index", ...flags, "-z", "--stdin"], { input: nulTerminated(nested), accept: [128] });
@@ -80,6 +80,13 @@ export async function addAll(git: Git): Promise<string | undefined> {
     .filter((line) => /^error:|could not open directory|Permission denied/.test(line));
   return code === 0 && faults.length === 0 ? undefined : oneLine(faults.join("; ") || stderr, 500);
 }
+
+/** Spares most tasks a git process. An index has the mode of such an entry as these bytes, unless it links to another index. */
+const mayHoldNested = (index: string): Promise<boolean> =>
+  readFile(index).then(
+    (bytes) => bytes.includes(Buffer.of(0, 0, 0xe0, 0)) || bytes.includes("link\0"),
+    () => true,
+  );
 
 /** The submodules and other repositories that the index knows, and that are there. */
 export async function nestedIn(git: Git): Promise<string[]> {

@@ -19,7 +19,7 @@ export async function wake(chat: Chat, isOurTurn: () => boolean): Promise<boolea
   process.chdir(openHome());
   const session = await Session.open();
   // Another call would start the daemon that the user has just stopped.
-  session.stopped$.subscribe(() => void session.close());
+  session.stopped$.subscribe(() => session.close());
   try {
     while (isOurTurn()) {
       const known = chat.pending();
@@ -38,7 +38,7 @@ export async function wake(chat: Chat, isOurTurn: () => boolean): Promise<boolea
     }
     return false;
   } finally {
-    await session.close();
+    session.close();
   }
 }
 

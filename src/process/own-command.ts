@@ -1,14 +1,9 @@
-import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
+import { ENTRY_URL } from "../wire/greeting.js";
 import type { Command } from "./run-process.js";
 
 /** One of the daemon's helper programs, which are this same one. */
 export const ownCommand = (...args: string[]): Command => ({
   file: process.execPath,
-  args: [
-    ...process.execArgv,
-    fileURLToPath(new URL(`../index${extname(import.meta.url)}`, import.meta.url)),
-    "daemon",
-    ...args,
-  ],
+  args: [...process.execArgv, fileURLToPath(ENTRY_URL), "daemon", ...args],
 });

@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
-import { extname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { type Hello, STARTED } from "../wire/greeting.js";
+import { ENTRY_URL, STARTED, type Hello } from "../wire/greeting.js";
 import { dial, type Dialed } from "./dial.js";
 
 const START_MS = 30_000;
@@ -35,7 +34,7 @@ export async function startAndDial(
 }
 
 function startDaemon(home: string): Promise<void> {
-  const entry = fileURLToPath(new URL(`../index${extname(import.meta.url)}`, import.meta.url));
+  const entry = fileURLToPath(ENTRY_URL);
   // From source, these flags carry the TypeScript loader.
   const loader = entry.endsWith(".ts")
     ? process.execArgv.filter((flag) => !flag.startsWith("--inspect"))

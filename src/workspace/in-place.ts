@@ -6,6 +6,7 @@ import { log, warning } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { isOver } from "../task/state.js";
 import { fingerprint } from "./fingerprint.js";
+import type { SharedObjects } from "./shared-objects.js";
 import { storeDiff } from "./stored-diff.js";
 import { removeScratch, scratchOf, type Workspace, type WorkspacePorts } from "./workspace.js";
 
@@ -13,7 +14,7 @@ import { removeScratch, scratchOf, type Workspace, type WorkspacePorts } from ".
 const BASELINE_MS = 15_000;
 
 /** The user's own tree. */
-export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
+export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects): Workspace => ({
   isSlowToPrepare: false,
   admit: () => Promise.resolve(),
   prepare: () => EMPTY,
@@ -30,13 +31,19 @@ export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
 
   async *noteBaseline(job) {
     const { id, state } = job.task;
-    if (state.baseline || state.permission === "read_only" || !enclosingRoot(state.spec.directory)) return;
+    const root = enclosingRoot(state.spec.directory);
+    if (state.baseline || state.permission === "read_only" || !root) return;
+    const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(root) };
+    const timeout = AbortSignal.timeout(BASELINE_MS);
+    const unlock = await objects.lock.lock(root);
     try {
-      const hurried = (await git(state.spec.directory, job)).until(AbortSignal.timeout(BASELINE_MS));
-      yield { type: "baseline", baseline: await takeBaseline(hurried, scratchOf(records, id)) };
+      const hurried = (await git(state.spec.directory, job)).until(timeout);
+      yield { type: "baseline", baseline: await takeBaseline(hurried, folders) };
     } catch (error) {
       const text = `changes by shell commands will not be tracked: ${explain(error)}`;
       yield* [log(text), warning(`Its ${text}`)];
+    } finally {
+      unlock();
     }
   },
 
@@ -46,7 +53,10 @@ export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
     try {
       if (baseline && !filesChanged) {
         const here = await git(spec.directory, job);
-        const { files, unread } = await changesSince(baseline, here, scratchOf(records, id));
+        const { files, unread } = await changesSince(baseline, here, {
+          scratch: scratchOf(records, id),
+          shared: objects.folderOf(baseline.root),
+        });
         const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
         storeDiff(records, id, files);
         if (unread)
@@ -59,13 +69,18 @@ export const inPlace = ({ records, git }: WorkspacePorts): Workspace => ({
       const fault = `Its changes could not be recorded, so files_changed lists only what its editing tools wrote: ${explain(error)}`;
       yield* [warning(fault), { type: "changed", files: touched, fault }];
     }
-    await removeScratch(records, state);
+    const root = baseline?.root ?? enclosingRoot(spec.directory);
+    await Promise.all([removeScratch(records, state), root && objects.release(root)]);
   },
 
   liveDiff: async ({ baseline, spec }, clientEnv) =>
     baseline
-      ? (await changesSince(baseline, await git(spec.directory, { clientEnv }), scratchOf(records, spec.id)))
-          .files
+      ? (
+          await changesSince(baseline, await git(spec.directory, { clientEnv }), {
+            scratch: scratchOf(records, spec.id),
+            shared: objects.folderOf(baseline.root),
+          })
+        ).files
       : [],
 
   diffNote(state) {

@@ -5,11 +5,28 @@ import { build, CLI_VERSION, scratchFolder } from "../support/programs.js";
 import { World } from "../support/world.js";
 import { proof } from "./proof.js";
 import { reuse } from "./reuse.js";
-import { context, start, stored } from "./starting.js";
+import { disk, result } from "./sizes.js";
+import { commands, context, start, stored } from "./starting.js";
 import { intake, latency, line, memory } from "./streams.js";
 import { batch, task, worktree } from "./tasks.js";
 
-const PARTS = { start, task, batch, intake, line, latency, memory, stored, worktree, reuse, context, proof };
+const PARTS = {
+  start,
+  commands,
+  task,
+  batch,
+  intake,
+  line,
+  latency,
+  memory,
+  result,
+  disk,
+  stored,
+  worktree,
+  reuse,
+  context,
+  proof,
+};
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = wanted.find((name) => !(name in PARTS));
@@ -17,7 +34,7 @@ if (unknown)
   throw new Error(`There is no part "${unknown}". The parts are ${Object.keys(PARTS).join(", ")}.`);
 
 build();
-const entry = installTarball(packTarball(), scratchFolder("installed"));
+const entry = process.env.QUICK ? undefined : installTarball(packTarball(), scratchFolder("installed"));
 console.log(
   `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB; Node ${process.version}; Claude CLI ${CLI_VERSION} with a scripted model\n`,
 );

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+
 export const quantile = (values, share) =>
   values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
 
@@ -38,3 +40,7 @@ export const atMost = (work, figures, ratio, limit, also = true) => ({
 export function insist(condition, what) {
   if (!condition) throw new Error(`The benchmark's work went wrong: ${JSON.stringify(what)}`);
 }
+
+/** `VmRSS` is a process's size now, and `VmHWM` its peak. */
+export const residentMegabytes = (pid, field) =>
+  Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;

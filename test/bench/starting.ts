@@ -33,17 +33,54 @@ export async function start(world) {
     "claude mcp serve": listing([world.env.CLAUDE_ORCHESTRATOR_CLAUDE, "mcp", "serve"]),
   });
   const isAhead = ms.ours < Math.min(ms["claude-code-mcp"], ms["claude mcp serve"]);
+  await world.closeClients();
+  const stopped = (contender) => async () => (await world.cli(["daemon", "stop"]), contender());
+  const cold = await byTurns(21, {
+    ours: stopped(listing([node, world.entry])),
+    "bare Node": stopped(listing(bare)),
+  });
   return [
     {
       ...atMost(
         "spawn to `tools/list`, daemon up",
         listed(ms, "ms"),
         ms.ours / ms["bare Node"],
-        1.5,
+        1.3,
         isAhead,
       ),
-      goal: "≤ 1.5× bare Node, ahead of every peer",
+      goal: "≤ 1.3× bare Node, ahead of every peer",
     },
+    atMost("the same with no daemon running", listed(cold, "ms"), cold.ours / cold["bare Node"], 6),
+  ];
+}
+
+export async function commands(world) {
+  world.useStandIn();
+  const agent = await world.connect();
+  for (let n = 0; n < 10; n++) await agent.run(acts({ result: "done" }), { name: `task ${n}` });
+  const input = JSON.stringify({ conversation_id: "chat", hook_event_name: "stop", status: "completed" });
+  const printing = (args, text) => () =>
+    timed(async () =>
+      insist((await world.launch(product().node, args, { input }).done).stdout.includes(text), args),
+    );
+  const { list, hook, bare } = await byTurns(41, {
+    list: printing([world.entry, "list"], "task 9"),
+    hook: printing([world.entry, "cursor-hook"], "{}"),
+    bare: printing([world.write("bare.mjs", 'process.stdout.write("{}")')], "{}"),
+  });
+  return [
+    atMost(
+      "`list` of ten tasks in a terminal, daemon up",
+      listed({ ours: list, "bare Node": bare }, "ms"),
+      list / bare,
+      3,
+    ),
+    atMost(
+      "a Cursor hook with nothing to do",
+      listed({ ours: hook, "bare Node": bare }, "ms"),
+      hook / bare,
+      1.5,
+    ),
   ];
 }
 

@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CHECKOUT, product } from "../support/programs.js";
 import { until } from "../support/until.js";
-import { atMost, byTurns, insist, listed, quantile, timed } from "./measure.js";
+import { atMost, byTurns, insist, listed, quantile, residentMegabytes, timed } from "./measure.js";
 import { sdkModule } from "./peers.js";
 
 const BLOCK_MB = 10;
@@ -13,16 +12,24 @@ const BLOCK_MB = 10;
  * A CLI that writes a 10 MB block as often as $BLOCKS says, and then a recorded result. The block is the
  * lines of a real recording, with thinking lines repeated until they are 86% of its bytes.
  */
-function flooder(world, { thenHang = false } = {}) {
+function flooder(world, { thenHang = false, shortLines = false } = {}) {
   const lines = readFileSync(join(CHECKOUT, "fixtures", "recordings", "edits.ndjson"), "utf8").split(
     /(?<=\n)/,
   );
   const ofType = (...types) =>
     lines.filter((line) => types.includes(JSON.parse(line).subtype ?? JSON.parse(line).type));
   const [[thinking], work] = [ofType("thinking_tokens"), ofType("assistant", "user")];
-  const round = work
-    .map((line) => thinking.repeat(Math.round((Buffer.byteLength(line) * 86) / 14 / thinking.length)) + line)
-    .join("");
+  const said = {
+    type: "assistant",
+    message: { content: [{ type: "text", text: "Now I will run the tests again." }] },
+  };
+  const round = shortLines
+    ? `${JSON.stringify({ ...said, parent_tool_use_id: null })}\n`
+    : work
+        .map(
+          (line) => thinking.repeat(Math.round((Buffer.byteLength(line) * 86) / 14 / thinking.length)) + line,
+        )
+        .join("");
   const block = world.write(
     `${world.root}/block`,
     round.repeat(Math.ceil((BLOCK_MB * 1e6) / Buffer.byteLength(round))),
@@ -44,7 +51,7 @@ const READERS = {
     const { spawn } = await import("node:child_process");
     const start = performance.now();
     let last;
-    spawn(${JSON.stringify(cli)}).stdout.pipe(split2()).on("data", (line) => (last = line)).on("end", () => console.log(last.includes('"result"') && performance.now() - start));`,
+    spawn(${JSON.stringify(cli)}).stdout.pipe(split2("\\n")).on("data", (line) => (last = line)).on("end", () => console.log(last.includes('"result"') && performance.now() - start));`,
   sdk: (cli, module) => `
     const { query } = await import(${JSON.stringify(module)});
     const start = performance.now();
@@ -52,9 +59,14 @@ const READERS = {
       if (message.type === "result") console.log(performance.now() - start), process.exit();`,
 };
 
-export async function intake(world) {
-  const cli = flooder(world);
-  const env = { CLAUDE_ORCHESTRATOR_CLAUDE: cli, BLOCKS: String(500 / BLOCK_MB) };
+export const intake = async (world) => [
+  ...(await intakeOf(world, 500, "86% thinking")),
+  ...(await intakeOf(world, 200, "short text lines", { shortLines: true })),
+];
+
+async function intakeOf(world, megabytes, what, options = undefined) {
+  const cli = flooder(world, options);
+  const env = { CLAUDE_ORCHESTRATOR_CLAUDE: cli, BLOCKS: String(megabytes / BLOCK_MB) };
   const agent = await world.connect({ env });
   const reading = (source) => async () => {
     const done = await world.launch(product().node, ["--input-type=module", "-e", source], { env }).done;
@@ -63,18 +75,20 @@ export async function intake(world) {
   };
   const ms = await byTurns(5, {
     ours: () => timed(async () => insist((await agent.run("go")).status === "completed", "intake")),
-    split2: reading(READERS.split2(cli, createRequire(world.entry).resolve("split2"))),
+    split2: reading(READERS.split2(cli, join(product().root, "node_modules", "split2", "index.js"))),
     "Agent SDK": reading(READERS.sdk(cli, sdkModule())),
   });
-  const speeds = Object.fromEntries(Object.entries(ms).map(([name, time]) => [name, 500_000 / time]));
+  const speeds = Object.fromEntries(
+    Object.entries(ms).map(([name, time]) => [name, (megabytes * 1000) / time]),
+  );
   const ratio = speeds.ours / speeds.split2;
   const isMet = ratio >= 0.5 && speeds.ours > speeds["Agent SDK"];
   return [
     {
-      work: "intake of 500 MB, 86% thinking, journal on",
+      work: `intake of ${megabytes} MB, ${what}, journal on`,
       figures: listed(speeds, "MB/s"),
       result: `${ratio.toFixed(2)}×`,
-      goal: "≥ 0.5× split2, ahead of the SDK",
+      goal: '≥ 0.5× `split2("\\n")`, ahead of the SDK',
       isMet,
     },
   ];
@@ -145,8 +159,7 @@ export async function memory(world) {
       env: { CLAUDE_ORCHESTRATOR_CLAUDE: cli, BLOCKS: String((gigabytes * 1000) / 100 / BLOCK_MB) },
     });
     const { pid } = await world.daemon();
-    const megabytes = (field) =>
-      Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+    const megabytes = (field) => residentMegabytes(pid, field);
     await sleep(1000);
     const idle = megabytes("VmRSS");
     await agent.call("dispatch_parallel", { tasks: Array(100).fill({ prompt: "go" }) });

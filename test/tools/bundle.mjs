@@ -2,15 +2,33 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-rmSync("dist", { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: ["src/index.ts"],
-  outdir: "dist",
-  // As deep as the folders of src/, so that paths relative to a module mean the same in both.
-  chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  format: "esm",
+// What index.ts chooses between. Each is bundled by itself, so that none loads what only another needs.
+const PROGRAMS = ["relay/stdio", "hook/hook", "daemon/boot", "sandbox/confine", "cli/main"];
+
+// Importing a built-in module runs all of its lazy getters, which for node:fs loads streams and more. Requiring it does not.
+const requiredBuiltIns = {
+  name: "required-built-ins",
+  setup(build) {
+    build.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === "import-statement" ? { path, namespace: "built-in", sideEffects: false } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => {
+      const names = Object.keys(process.getBuiltinModule(path)).filter(
+        (name) => /^[a-z]\w*$/i.test(name) && name !== "default",
+      );
+      const whole = `globalThis.process.getBuiltinModule("${path}")`;
+      const exports = names.map(
+        (name, at) =>
+          `const _${at} = /* @__PURE__ */ (() => ${whole}.${name})(); export { _${at} as ${name} };`,
+      );
+      return { contents: `export default /* @__PURE__ */ ${whole};\n${exports.join("\n")}` };
+    });
+  },
+};
+
+const common = { bundle: true, format: "esm", metafile: true, logLevel: "warning" };
+const forNode = {
+  ...common,
   platform: "node",
   target: "node20",
   // With these, unused parts of RxJS are left out.
@@ -19,26 +37,29 @@ const { metafile } = await build({
   // It finds its helper programs beside its own files.
   external: ["@anthropic-ai/sandbox-runtime"],
   // For the CommonJS packages in it.
-  banner: {
-    js: 'const require = globalThis.process.getBuiltinModule("node:module").createRequire(import.meta.url);',
-  },
-  metafile: true,
-  logLevel: "warning",
-});
+  banner: { js: "const require = (name) => globalThis.process.getBuiltinModule(name);" },
+  plugins: [requiredBuiltIns],
+};
 
-const page = await build({
-  entryPoints: ["src/dashboard/page/app.tsx"],
-  outdir: "dist/dashboard/page",
-  bundle: true,
-  format: "esm",
-  metafile: true,
-  logLevel: "warning",
-});
+rmSync("dist", { recursive: true, force: true });
+const results = await Promise.all([
+  // In folders as deep as those of src/, so that paths relative to a module mean the same in both.
+  ...PROGRAMS.map((program) =>
+    build({
+      ...forNode,
+      entryPoints: [`src/${program}.ts`],
+      outdir: `dist/${program.split("/")[0]}`,
+      splitting: program !== "relay/stdio",
+    }),
+  ),
+  build({ ...common, entryPoints: ["src/dashboard/page/app.tsx"], outdir: "dist/dashboard/page" }),
+]);
+await build({ entryPoints: ["src/index.ts"], outdir: "dist", format: "esm" });
 
 const packages = new Set(
-  Object.keys({ ...metafile.inputs, ...page.metafile.inputs }).flatMap(
-    (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
-  ),
+  results
+    .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+    .flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
 );
 const notices = [...packages].sort().map((folder) => {
   const license = readdirSync(folder).find((name) => /^licen[sc]e/i.test(name));
