@@ -46,7 +46,10 @@ export interface AgentEnd {
 export type AgentEvent = TaskEvent | Overage | AgentEnd;
 export type Agent = (invocation: Invocation) => Observable<AgentEvent>;
 
-export interface AgentContext extends Pick<ProcessControls, "marker" | "silenceLimits" | "onOutput"> {
+export interface AgentContext extends Pick<
+  ProcessControls,
+  "marker" | "silenceLimits" | "onOutput" | "isLogFull"
+> {
   task: TaskView;
   env: Environment;
   systemPromptFile: string;

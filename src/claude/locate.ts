@@ -3,6 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { findExecutable, isExecutable, pathFolders } from "../process/executables.js";
 import type { Environment } from "../process/marker.js";
 import { Refusal } from "../task/failure.js";
+import { compareVersions } from "../task/versions.js";
 import { userHome } from "./user-settings.js";
 
 export const INSTALL_HINT =
@@ -46,7 +47,7 @@ function usualFolders(env: Environment): string[] {
 
 function nvmFolders(versions: string): string[] {
   try {
-    const newestFirst = readdirSync(versions).sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
+    const newestFirst = readdirSync(versions).sort((a, b) => compareVersions(b, a));
     return newestFirst.map((version) => join(versions, version, "bin"));
   } catch {
     return [];

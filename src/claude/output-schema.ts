@@ -1,4 +1,4 @@
-import { Ajv } from "ajv";
+import { createRequire } from "node:module";
 import { messageOf, Refusal } from "../task/failure.js";
 import type { Json } from "./json.js";
 
@@ -7,6 +7,8 @@ export const schemaForCli = (schema: Json): Json => ({ ...schema, $schema: undef
 
 /** Compiles it as the CLI will, so that a mistake shows at dispatch; older CLIs ignore a bad schema and do the paid work. */
 export function checkOutputSchema(schema: Json): void {
+  // Loaded here, since few tasks have a schema and every start would pay for it.
+  const { Ajv } = createRequire(import.meta.url)("ajv") as typeof import("ajv");
   try {
     new Ajv({ validateFormats: false, logger: false }).compile(
       JSON.parse(JSON.stringify(schemaForCli(schema))) as Json,

@@ -1,36 +1,50 @@
-import { defer, map, type MonoTypeOperatorFunction, Observable, type OperatorFunction, mergeMap } from "rxjs";
+import { map, mergeMap, Observable, type MonoTypeOperatorFunction, type OperatorFunction } from "rxjs";
 import split2 from "split2";
 import type { CliEvent } from "./cli-event.js";
-import { type Json, parseObject } from "./json.js";
-import { type StreamContext, Translator } from "./translate.js";
+import { parseObject, type Json } from "./json.js";
+import { beginsWith, endOfLine, NEWLINE, type Lines } from "./lines.js";
+import { LongLine } from "./long-line.js";
+import { skimChatter } from "./skim.js";
+import { Translator, type StreamContext } from "./translate.js";
 
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
-const NEWLINE = 10;
+const LONG_LINE_BYTES = 1024 * 1024;
+
 const OVERSIZED = Buffer.from('{"type":"oversized_line"}\n');
 const THINKING = Buffer.from('{"type":"system","subtype":"thinking_tokens"');
 
 export const cliEvents = (stdout$: Observable<Buffer>, context: StreamContext): Observable<CliEvent> =>
-  stdout$.pipe(wholeLines(), dropThinking(), splitLines(), parseJson(), toCliEvents(context));
+  stdout$.pipe(
+    wholeLines(),
+    dropThinking(),
+    skimChatter(context.isLogFull ?? (() => false)),
+    splitLines(),
+    parseJson(),
+    toCliEvents(context),
+  );
 
 /**
  * Regroups chunks to end in a newline: split2 scans its whole buffer again on every chunk, which
  * is quadratic in a line's length. A line past the limit becomes a note that it was skipped.
  */
 export const wholeLines =
-  (maxLineBytes = MAX_LINE_BYTES): MonoTypeOperatorFunction<Buffer> =>
+  (maxLineBytes = MAX_LINE_BYTES): OperatorFunction<Buffer, Lines> =>
   (chunk$) =>
     new Observable((subscriber) => {
       let parts: Buffer[] = [];
+      let long: LongLine | undefined;
       let size = 0;
       const hold = (part: Buffer): void => {
         size += part.length;
-        if (size > maxLineBytes) parts = [];
+        if (size > maxLineBytes) [parts, long] = [[], undefined];
         else if (part.length > 0) parts.push(part);
+        if (size <= LONG_LINE_BYTES) return;
+        for (const held of parts.splice(0)) (long ??= new LongLine(maxLineBytes)).add(held);
       };
       const release = (): void => {
-        const line = size > maxLineBytes ? OVERSIZED : Buffer.concat([...parts, Buffer.of(NEWLINE)]);
-        parts = [];
-        size = 0;
+        const line =
+          size > maxLineBytes ? OVERSIZED : (long?.take() ?? Buffer.concat([...parts, Buffer.of(NEWLINE)]));
+        [parts, long, size] = [[], undefined, 0];
         subscriber.next(line);
       };
       return chunk$.subscribe({
@@ -54,12 +68,12 @@ export const wholeLines =
     });
 
 /** Leaves out blank lines, of which a CRLF one still holds its CR. */
-export const splitLines = (): OperatorFunction<Buffer, string> => (chunk$) =>
+export const splitLines = (): OperatorFunction<Lines, string> => (chunk$) =>
   new Observable((subscriber) => {
     // Lines leave through the mapper, which is synchronous and skips the stream's own queue.
     const splitter = split2("\n", (line: string) => void (line.length > 1 && subscriber.next(line)));
     return chunk$.subscribe({
-      next: (chunk) => splitter.write(chunk),
+      next: (chunk) => (typeof chunk === "string" ? subscriber.next(chunk) : splitter.write(chunk)),
       error: (error) => subscriber.error(error),
       complete: () => subscriber.complete(),
     });
@@ -69,24 +83,19 @@ export const splitLines = (): OperatorFunction<Buffer, string> => (chunk$) =>
  * Thinking lines are most of the bytes, and decoding and splitting them would be most of the work, so they
  * go while still bytes. Takes whole lines. Thinking blocks inside messages are dropped in translation.
  */
-export const dropThinking = (): MonoTypeOperatorFunction<Buffer> => mergeMap(runsWithoutThinking);
+export const dropThinking = (): MonoTypeOperatorFunction<Lines> =>
+  mergeMap((lines) => (typeof lines === "string" ? [lines] : runsWithoutThinking(lines)));
 
 function runsWithoutThinking(lines: Buffer): Buffer[] {
   const runs: Buffer[] = [];
   let kept = 0;
   for (let start = 0, end; start < lines.length; start = end) {
-    end = lines.indexOf(NEWLINE, start) + 1 || lines.length;
+    end = endOfLine(lines, start);
     if (!beginsWith(THINKING, lines, start)) continue;
     if (kept < start) runs.push(lines.subarray(kept, start));
     kept = end;
   }
   return kept < lines.length ? [...runs, lines.subarray(kept)] : runs;
-}
-
-// Several times as fast as Buffer.compare, which leaves JavaScript for every line.
-function beginsWith(prefix: Buffer, bytes: Buffer, start: number): boolean {
-  for (let at = prefix.length - 1; at >= 0; at--) if (bytes[start + at] !== prefix[at]) return false;
-  return true;
 }
 
 /** The text of a line that is not JSON goes no further: it may be cut-off thinking. */
@@ -96,7 +105,12 @@ export const parseJson = (): OperatorFunction<string, Json> =>
 export const toCliEvents =
   (context: StreamContext): OperatorFunction<Json, CliEvent> =>
   (line$) =>
-    defer(() => {
+    new Observable((subscriber) => {
       const translator = new Translator(context);
-      return line$.pipe(mergeMap((line) => translator.translate(line)));
+      // By mergeMap, each line would cost a subscription.
+      return line$.pipe(map((line) => translator.translate(line))).subscribe({
+        next: (events) => events.forEach((event) => subscriber.next(event)),
+        error: (error) => subscriber.error(error),
+        complete: () => subscriber.complete(),
+      });
     });

@@ -1,3 +1,5 @@
+import { compareVersions } from "../task/versions.js";
+
 /** The first release with `/goal`, and the oldest that the tests run against. */
 export const OLDEST_CLI = "2.1.139";
 
@@ -6,6 +8,6 @@ export const CURRENT_CLI = "2.1.358";
 
 /** False for a version that cannot be read. */
 export const isOlder = (version: string, than: string): boolean =>
-  /^\d/.test(version) && version.localeCompare(than, "en", { numeric: true }) < 0;
+  /^\d/.test(version) && compareVersions(version, than) < 0;
 
 export const UPDATE_HINT = "Run `claude update`.";

@@ -33,8 +33,9 @@ export class CliCommand extends Command {
   /** An action that runs as a client of the daemon. What it returns is the exit code. */
   sessionAction<Args extends unknown[]>(
     work: (session: Session, ...args: Args) => Promise<number | void>,
+    options = { isPassive: false },
   ): this {
-    return this.action((...args) => withSession((session) => work(session, ...(args as Args))));
+    return this.action((...args) => withSession((session) => work(session, ...(args as Args)), options));
   }
 }
 
@@ -49,8 +50,11 @@ export const numberLike =
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** For a command that has to read stdin before it connects. */
-export async function withSession(work: (session: Session) => Promise<number | void>): Promise<void> {
-  const session = await Session.open();
+export async function withSession(
+  work: (session: Session) => Promise<number | void>,
+  options = { isPassive: false },
+): Promise<void> {
+  const session = await Session.open(options);
   // After `daemon stop` the link does not reconnect, and nothing would ever end a wait.
   const orphaned = once(process, "beforeExit").then(() => {
     throw new Refusal(

@@ -1,7 +1,7 @@
 import { firstValueFrom } from "rxjs";
 import { hasEnded } from "../client/format.js";
 import { retryOnDisconnect, withSpilled, type Session } from "../client/session.js";
-import type { LogLine } from "../task/live-task.js";
+import type { LogLine } from "../task/events.js";
 import type { Brief, TaskStatus } from "../wire/answers.js";
 import { logUri } from "../wire/resources.js";
 import { EXIT, type JsonFlag } from "./command.js";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { BehaviorSubject, Subject } from "rxjs";
-import { Link } from "../relay/link.js";
+import { Link, type LinkEvents } from "../relay/link.js";
+import type { LogLine } from "../task/events.js";
 import { Refusal, type Failure } from "../task/failure.js";
-import type { LogLine } from "../task/live-task.js";
 import type { Answers, Truncated } from "../wire/answers.js";
 import { ownRelease } from "../wire/greeting.js";
 import { LINES_KEY } from "../wire/resources.js";
@@ -28,14 +28,19 @@ export class Session {
   private readonly pending = new Map<number, (answer: Incoming) => void>();
   private lastId = 0;
   private isClosed = false;
-  private readonly link = new Link("person", {
-    line: (line) => this.receive(JSON.parse(line) as Incoming),
-    state: (connected) => this.connected$.next(connected),
-    stopped: () => this.stopped$.next(),
-  });
+  private readonly link: Link;
 
-  static async open(): Promise<Session> {
-    const session = new Session();
+  private constructor(isPassive: boolean) {
+    const events: LinkEvents = {
+      line: (line) => this.receive(JSON.parse(line) as Incoming),
+      state: (connected) => this.connected$.next(connected),
+      stopped: () => this.stopped$.next(),
+    };
+    this.link = new Link("person", events, isPassive);
+  }
+
+  static async open({ isPassive = false } = {}): Promise<Session> {
+    const session = new Session(isPassive);
     const clientInfo = { name: "claude-orchestrator", version: ownRelease().version };
     await session.request("initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
     session.link.send(JSON.stringify({ jsonrpc: "2.0", method: "notifications/initialized" }));

@@ -91,7 +91,14 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       deferAsync(async () => {
         const { state } = task;
         const own = { ...(await env()), ...workspace.agentEnvironment(state) };
-        const context = { ...child, task, env: own, silenceLimits, systemPromptFile };
+        const context = {
+          ...child,
+          task,
+          env: own,
+          silenceLimits,
+          systemPromptFile,
+          isLogFull: () => store.isLogFull(task.id),
+        };
         return state.permission === "sandboxed"
           ? sandboxes.around(task, { env: own, cwd: directoryOf(state), isCli: true }, (sandbox) =>
               invokeClaude({ ...context, sandbox }, invocation),

@@ -14,6 +14,7 @@ import { daemonPrefix } from "../process/marker.js";
 import { ownCommand } from "../process/own-command.js";
 import { startWatchdog } from "../process/watchdog.js";
 import { errnoOf, messageOf } from "../task/failure.js";
+import { compareVersions } from "../task/versions.js";
 import { plural } from "../task/wording.js";
 import { ownRelease, type DaemonStatus, type Hello, type Release } from "../wire/greeting.js";
 import { socketPath } from "../wire/home.js";
@@ -33,13 +34,14 @@ const GOODBYE_MS = 1000;
 /** Resolves once the daemon listens, or to false if another one does. */
 export async function serve(home: string, holdsLock: () => boolean): Promise<boolean> {
   const log = logFile(home);
+
   // One task's or client's fault must not end all the others.
   process.on("uncaughtException", (error) => log(`unexpected error: ${error.stack}`));
   return new Daemon(home, holdsLock, log).start();
 }
 
 const isNewer = (a: Release, b: Release): boolean =>
-  (a.version.localeCompare(b.version, "en", { numeric: true }) || a.builtAt - b.builtAt) > 0;
+  (compareVersions(a.version, b.version) || a.builtAt - b.builtAt) > 0;
 
 class Daemon {
   private readonly release = ownRelease();

@@ -3,6 +3,7 @@ import { dirname, join, normalize, relative } from "node:path";
 import { isInside, realPath } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
 import { adviceOn, messageOf, Refusal } from "../task/failure.js";
+import { compareVersions } from "../task/versions.js";
 import { Git } from "./git.js";
 
 /** The first with `git merge-tree --write-tree`. */
@@ -45,8 +46,7 @@ export async function gitVersion(env: Environment): Promise<string> {
   return /\d+\.\d+(\.\d+)?/.exec(await Git.in("/", env).line(["version"]))?.[0] ?? "0";
 }
 
-export const isGitRecent = (version: string): boolean =>
-  version.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0;
+export const isGitRecent = (version: string): boolean => compareVersions(version, OLDEST_GIT) >= 0;
 
 /** The way from a repository's root to a task's directory. One that leads out of it would lead out of the worktree too. */
 export function prefixIn(root: string, directory: string): string {

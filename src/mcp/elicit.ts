@@ -30,7 +30,8 @@ async function askToAllow(
       },
       { timeout: TIMEOUT_MS, signal },
     );
-    if (action === "accept") return content?.["allow"] !== false;
+    const { allow = true } = content ?? {};
+    if (action === "accept") return typeof allow === "boolean" ? allow : undefined;
     const isAutomatic = isCursor(server.getClientVersion()?.name) && performance.now() - askedAt < READING_MS;
     return action === "cancel" || isAutomatic ? undefined : false;
   } catch {

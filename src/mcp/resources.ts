@@ -8,12 +8,11 @@ import {
   SubscribeRequestSchema,
   UnsubscribeRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js";
-import { auditTime, defer, EMPTY, map, type Observable, type Subscription, tap } from "rxjs";
+import { auditTime, defer, EMPTY, map, tap, type Observable, type Subscription } from "rxjs";
 import type { Update } from "../operations/follow.js";
 import type { Operations } from "../operations/operations.js";
-import type { Origin } from "../task/events.js";
+import type { LogLine, Origin } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
-import type { LogLine } from "../task/live-task.js";
 import { LINES_KEY, logUri, OVERVIEW_URI, TASKS_URI, taskUri } from "../wire/resources.js";
 import { withinLimit } from "./answer-size.js";
 import { rowView, statusView } from "./views.js";

@@ -5,7 +5,7 @@ import {
   RootsListChangedNotificationSchema,
   type CallToolResult,
 } from "@modelcontextprotocol/sdk/types.js";
-import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
+import type { jsonSchemaValidator } from "@modelcontextprotocol/sdk/validation";
 import * as z from "zod";
 import type { Operations } from "../operations/operations.js";
 import type { Origin } from "../task/events.js";
@@ -17,20 +17,16 @@ import { withinLimit } from "./answer-size.js";
 import { personAsker, trustAsker } from "./elicit.js";
 import { servePerson } from "./person-requests.js";
 import { serveResources } from "./resources.js";
+import { TOOL_LIST } from "./tool-list.js";
 import type { Call } from "./tool.js";
 import { TOOLS } from "./tools/index.js";
 
 const ROOTS_MS = 3000;
-const TOOL_LIST = {
-  tools: TOOLS.map(({ name, description, inputSchema, annotations }) => ({
-    name,
-    description,
-    inputSchema,
-    annotations,
-  })),
+
+// Our one form has one field, which `askToAllow` checks. The SDK's own validator is left out of the bundle.
+const NO_VALIDATOR: jsonSchemaValidator = {
+  getValidator: () => (input) => ({ valid: true, data: input as never, errorMessage: undefined }),
 };
-// Shared, since making one costs more than the rest of a handshake.
-const jsonSchemaValidator = new AjvJsonSchemaValidator();
 // Looser than the SDK's: some editors send a root as a plain path.
 const rootsAnswer = z.object({ roots: z.array(z.object({ uri: z.string() })) });
 const attachRequest = z.object({
@@ -54,7 +50,7 @@ export function createServer({ version, origin, instructions, operationsFor, log
     {
       capabilities: { tools: {}, resources: { subscribe: true } },
       instructions,
-      jsonSchemaValidator,
+      jsonSchemaValidator: NO_VALIDATOR,
     },
   );
   const releases: (() => void)[] = [];

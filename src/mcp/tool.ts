@@ -43,20 +43,23 @@ export function defineTool<Name extends ToolName, S extends z.ZodType>({
   abridged = [],
   ...declared
 }: Declaration<Name, S>): Tool<Name> {
-  const whole = jsonSchemaOf(schema);
-  const inputSchema = structuredClone(whole);
-  for (const name of abridged)
-    if (inputSchema.properties)
-      inputSchema.properties[name] = { type: "object", description: whole.properties?.[name]?.description };
+  let known: Tool["inputSchema"] | undefined;
+  const whole = (): Tool["inputSchema"] => (known ??= jsonSchemaOf(schema));
   return {
     ...declared,
-    inputSchema,
+    get inputSchema() {
+      const listed = structuredClone(whole());
+      for (const name of abridged)
+        if (listed.properties)
+          listed.properties[name] = { type: "object", description: listed.properties[name]?.description };
+      return listed;
+    },
     call: (input, call) =>
       run(
         validate(
-          call.origin === "agent" ? withoutFillers(input, schema, whole) : input,
+          call.origin === "agent" ? withoutFillers(input, schema, whole()) : input,
           schema,
-          whole,
+          whole(),
           "argument",
         ),
         call,

@@ -1,6 +1,6 @@
 import { defer, EMPTY, filter, map, merge, mergeMap, type Observable } from "rxjs";
 import type { Change, TaskStore } from "../store/task-store.js";
-import type { LogLine } from "../task/live-task.js";
+import type { LogLine } from "../task/events.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
 

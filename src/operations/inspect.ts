@@ -1,5 +1,5 @@
 import { readLog } from "../store/log-page.js";
-import type { LogLine } from "../task/live-task.js";
+import type { LogLine } from "../task/events.js";
 import type { TaskRow } from "../task/row.js";
 import type { TaskState } from "../task/state.js";
 import type { Needs } from "./ports.js";

@@ -40,6 +40,8 @@ export class Link {
   constructor(
     private readonly role: "agent" | "person",
     private readonly events: LinkEvents,
+    /** After a crash, it waits for its client's next call before it starts a daemon. */
+    private readonly isPassive = false,
   ) {}
 
   get isIdle(): boolean {
@@ -151,8 +153,8 @@ export class Link {
     if (this.closed) return;
     this.events.state?.(false);
     this.quickCrashes = livedMs < 1000 ? this.quickCrashes + 1 : 0;
-    const givingUp = this.quickCrashes > QUICK_CRASHES;
     const bye = this.lastGreeting?.daemon === "bye" ? this.lastGreeting : undefined;
+    const givingUp = this.quickCrashes > QUICK_CRASHES || (this.isPassive && !bye?.reconnect);
     if (bye && !bye.reconnect) this.events.stopped?.();
     const lost = [...this.inFlight.values()];
     this.inFlight.clear();

@@ -1,10 +1,19 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, rmSync, statSync, truncateSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readSync,
+  rmSync,
+  statSync,
+  truncateSync,
+} from "node:fs";
 import { join } from "node:path";
 import { appendWhole, makePrivateFolder, replaceWhole, syncFolder } from "../process/disk.js";
-import type { Stamped } from "../task/events.js";
+import type { LogLine, Stamped } from "../task/events.js";
 import { errnoOf } from "../task/failure.js";
-import type { LogLine } from "../task/live-task.js";
 import { headerLine, readLogLines, readTaskFile, type TaskRecord } from "./task-file.js";
 import { TaskWriter } from "./task-writer.js";
 
@@ -51,12 +60,24 @@ export class Journal {
   }
 
   /** A writer for a new task, or for one that was just read. */
-  writer(id: string, record?: TaskRecord): TaskWriter {
+  writer(id: string, record?: Omit<TaskRecord, "prompt">): TaskWriter {
     const path = this.pathOf(id);
     if (!record) return new TaskWriter(path);
     // The next event must begin on a line of its own.
     if (record.tornAt !== undefined) truncateSync(path, record.tornAt);
     return new TaskWriter(path, record.state.logCount > 0 ? statSync(path).size : 0, record.state.logCount);
+  }
+
+  /** Whether its last line is complete. */
+  endsWhole(id: string): boolean {
+    if (!this.has(id)) return false;
+    const [fd, last] = [openSync(this.pathOf(id), "r"), Buffer.alloc(1)];
+    try {
+      readSync(fd, last, 0, 1, Math.max(0, fstatSync(fd).size - 1));
+    } finally {
+      closeSync(fd);
+    }
+    return last.toString() === "\n";
   }
 
   has(id: string): boolean {

@@ -1,4 +1,4 @@
-import type { LogLine } from "../task/live-task.js";
+import type { LogLine } from "../task/events.js";
 import { plural } from "../task/wording.js";
 import type { TaskStore } from "./task-store.js";
 

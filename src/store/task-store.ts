@@ -1,9 +1,16 @@
 import { randomBytes } from "node:crypto";
-import { concat, defer, finalize, type Observable, Subject } from "rxjs";
+import { concat, defer, finalize, Subject, type Observable } from "rxjs";
 import { Catalogue } from "../task/catalogue.js";
-import { type Ending, isProgress, type Stamped, type TaskEvent, type TaskSpec } from "../task/events.js";
+import {
+  isProgress,
+  type Ending,
+  type LogLine,
+  type Stamped,
+  type TaskEvent,
+  type TaskSpec,
+} from "../task/events.js";
 import { explain, messageOf, Refusal } from "../task/failure.js";
-import { LiveTask, type LogLine, REPLAY_LINES } from "../task/live-task.js";
+import { LiveTask, REPLAY_LINES } from "../task/live-task.js";
 import type { TaskRecords } from "../task/records.js";
 import { initialState, reduce } from "../task/reduce.js";
 import { rowOf, type TaskRow } from "../task/row.js";
@@ -160,7 +167,10 @@ export class TaskStore implements TaskRecords {
       const stamped = { ...event, at: Date.now() };
       entry?.writer.commit(stamped);
       this.open.delete(id);
-      const record = this.journal.read(id);
+      const known = this.recent?.deref();
+      // Reading it again would hold a long result twice.
+      const isKnown = !entry && known?.spec.id === id && this.journal.endsWhole(id);
+      const record = isKnown ? { state: known } : this.journal.read(id);
       // Losing a "reported" to a power cut costs one repeated answer, which is not worth a flush.
       if (!entry) this.journal.writer(id, record).commit(stamped, [], event.type !== "reported");
       const state = entry ? record.state : reduce(record.state, stamped);
@@ -208,6 +218,10 @@ export class TaskStore implements TaskRecords {
       );
     this.recent = new WeakRef(state);
     return state;
+  }
+
+  isLogFull(id: string): boolean {
+    return this.open.get(id)?.writer.isFull ?? false;
   }
 
   /** Read when needed: a thousand queued prompts of a megabyte each do not belong in memory. */

@@ -1,7 +1,6 @@
 import { appendWhole } from "../process/disk.js";
-import { isProgress, type Stamped } from "../task/events.js";
-import type { LogLine } from "../task/live-task.js";
-import { eventLine } from "./task-file.js";
+import { isProgress, logLinesOf, type LogLine, type Stamped } from "../task/events.js";
+import { eventLine, eventPieces } from "./task-file.js";
 
 /** Progress past this is not stored. Nothing else is ever left out, so a result always is. */
 const MAX_PROGRESS_BYTES = 8 * 1024 * 1024;
@@ -13,6 +12,8 @@ const CAP_NOTE = "[the stored log has reached its cap of 8 MB; only its last lin
 export class TaskWriter {
   /** Lines not yet on disk: progress for an instant, and anything that a full disk refused. */
   private backlog = "";
+  /** What comes before those, up to the last event that is no progress. */
+  private earlier: Iterable<string>[] = [];
   private text: Stamped | undefined;
   private committed: Stamped | undefined;
   private scheduled = false;
@@ -25,19 +26,27 @@ export class TaskWriter {
   ) {}
 
   get isBehind(): boolean {
-    return this.backlog !== "";
+    return this.backlog !== "" || this.earlier.length > 0;
+  }
+
+  /** It stores no more progress. */
+  get isFull(): boolean {
+    return this.progressBytes >= MAX_PROGRESS_BYTES;
   }
 
   /** Appends an event from the task's stream. Never throws: what the disk refuses is tried again. */
   write(event: Stamped): void {
     if (event === this.committed) return void (this.committed = undefined);
     if (event.type === "text") this.text = event;
+    else if (event.type === "logs")
+      for (const { n, text } of logLinesOf(event)) this.addProgress({ type: "log", n, text, at: event.at });
     else if (isProgress(event)) this.addProgress(event);
     else {
-      this.backlog += this.takeText() + eventLine(event);
+      this.earlier.push([this.backlog + this.takeText()], eventPieces(event));
+      this.backlog = "";
       return this.flush();
     }
-    if (this.scheduled || this.progressBytes >= MAX_PROGRESS_BYTES) return;
+    if (this.scheduled || this.isFull) return;
     this.scheduled = true;
     // One write for all the lines of a chunk.
     queueMicrotask(() => {
@@ -56,16 +65,14 @@ export class TaskWriter {
       missing.map(({ n, text }) => eventLine({ type: "log", n, text, at: event.at })).join("") +
       this.takeText();
     this.storedLogs = missing.at(-1)?.n ?? this.storedLogs;
-    appendWhole(this.path, this.backlog + eventLine(event), { sync });
-    this.backlog = "";
+    this.append(eventLine(event), sync);
     this.committed = event;
   }
 
   flush(): void {
-    if (this.backlog === "" || this.retry) return;
+    if (!this.isBehind || this.retry) return;
     try {
-      appendWhole(this.path, this.backlog);
-      this.backlog = "";
+      this.append("", false);
     } catch {
       this.retry = setTimeout(() => {
         this.retry = undefined;
@@ -75,20 +82,24 @@ export class TaskWriter {
   }
 
   discard(): void {
-    this.backlog = "";
-    this.text = undefined;
+    [this.earlier, this.backlog, this.text] = [[], "", undefined];
+  }
+
+  private append(last: string, sync: boolean): void {
+    appendWhole(this.path, chained([...this.earlier, [this.backlog + last]]), { sync });
+    [this.earlier, this.backlog] = [[], ""];
   }
 
   private addProgress(event: Stamped): void {
-    if (this.progressBytes >= MAX_PROGRESS_BYTES) return;
+    if (this.isFull) return;
     const line = eventLine(event);
     this.progressBytes += Buffer.byteLength(line);
     this.storedLogs = event.n ?? this.storedLogs;
-    const isFull = this.progressBytes >= MAX_PROGRESS_BYTES;
-    this.backlog += isFull
-      ? eventLine({ type: "log", n: event.n ?? ++this.storedLogs, text: CAP_NOTE, at: event.at })
-      : line;
-    if (isFull) this.flush();
+    this.backlog +=
+      this.progressBytes >= MAX_PROGRESS_BYTES
+        ? eventLine({ type: "log", n: event.n ?? ++this.storedLogs, text: CAP_NOTE, at: event.at })
+        : line;
+    if (this.progressBytes >= MAX_PROGRESS_BYTES) this.flush();
   }
 
   // Only the newest interim text matters.
@@ -97,4 +108,8 @@ export class TaskWriter {
     this.text = undefined;
     return line;
   }
+}
+
+function* chained(lists: Iterable<string>[]): Iterable<string> {
+  for (const list of lists) for (const piece of list) if (piece) yield piece;
 }

@@ -273,6 +273,9 @@ export type TaskEvent =
   | { type: "allowance"; allowance: Allowance[] }
   | { type: "session"; id: string; billing?: Billing }
   | { type: "log"; text: string }
+  /** Never stored as such: the journal has a `log` for each. */
+  | { type: "logs"; texts: string[] }
+  | { type: "skipped"; lines: number }
   | { type: "text"; text: string }
   | { type: "warning"; text: string }
   | { type: "touched"; path: string }
@@ -305,14 +308,31 @@ export type TaskEvent =
 /** An event as it is folded and stored. `n` numbers log lines from 1. */
 export type Stamped = TaskEvent & { at: number; n?: number };
 
+export interface LogLine {
+  n: number;
+  text: string;
+}
+
 /** What a subagent can produce without end. The journal stores it only up to a cap. */
 export const isProgress = ({ type }: TaskEvent): boolean =>
-  type === "log" || type === "text" || type === "touched" || type === "background" || type === "denied";
+  type === "log" ||
+  type === "logs" ||
+  type === "text" ||
+  type === "touched" ||
+  type === "background" ||
+  type === "denied" ||
+  type === "skipped";
 
 // With the replay buffer's length, this bounds a task's log in memory.
 const LOG_LINE_LENGTH = 300;
 
 export const log = (text: string): TaskEvent => ({ type: "log", text: oneLine(text, LOG_LINE_LENGTH) });
+
+/** The log lines in an event, whose `n` is that of the first. */
+export function logLinesOf(event: Stamped): LogLine[] {
+  const texts = event.type === "logs" ? event.texts : event.type === "log" ? [event.text] : [];
+  return texts.map((text, index) => ({ n: (event.n ?? 0) + index, text }));
+}
 
 export const fail = (code: ErrorCode, message: string): TaskEvent => ({
   type: "ending",

@@ -3,9 +3,8 @@ import {
   concat,
   filter,
   map,
-  type Observable,
+  mergeMap,
   observeOn,
-  type OperatorFunction,
   queueScheduler,
   ReplaySubject,
   scan,
@@ -13,17 +12,13 @@ import {
   Subject,
   take,
   takeWhile,
+  type Observable,
 } from "rxjs";
-import type { Stamped, TaskEvent } from "./events.js";
+import { logLinesOf, type LogLine, type Stamped, type TaskEvent } from "./events.js";
 import { reduce } from "./reduce.js";
 import { isHalted, type TaskState } from "./state.js";
 
 export const REPLAY_LINES = 100;
-
-export interface LogLine {
-  n: number;
-  text: string;
-}
 
 /** What a stage may do with its task: read it and follow it. */
 export type TaskView = Pick<LiveTask, "id" | "state" | "state$" | "event$" | "halt$">;
@@ -55,7 +50,7 @@ export class LiveTask {
     this.input$.subscribe(journal);
     this.input$.pipe(scan(reduce, state)).subscribe((next) => (this.current = next));
     this.event$.pipe(map(() => this.current)).subscribe(state$);
-    concat(earlierLog, this.event$.pipe(logLines())).subscribe(log$);
+    concat(earlierLog, this.event$.pipe(mergeMap(logLinesOf))).subscribe(log$);
   }
 
   get state(): TaskState {
@@ -73,10 +68,10 @@ export class LiveTask {
   }
 
   stamp(event: TaskEvent): Stamped {
-    const at = Date.now();
-    return event.type === "log"
-      ? { type: "log", n: this.current.logCount + 1, text: event.text, at }
-      : { ...event, at };
+    const [n, at] = [this.current.logCount + 1, Date.now()];
+    // The journal's reader knows a log line by its first two keys.
+    if (event.type === "log") return { type: "log", n, text: event.text, at };
+    return event.type === "logs" ? { ...event, n, at } : { ...event, at };
   }
 
   push(event: Stamped): void {
@@ -96,9 +91,3 @@ export class LiveTask {
     return this.log$.pipe(filter(({ n }) => n > logCount));
   }
 }
-
-const logLines = (): OperatorFunction<Stamped, LogLine> => (event$) =>
-  event$.pipe(
-    filter((event) => event.type === "log"),
-    map(({ n = 0, text }) => ({ n, text })),
-  );

@@ -34,7 +34,7 @@ if (unknown)
   throw new Error(`There is no part "${unknown}". The parts are ${Object.keys(PARTS).join(", ")}.`);
 
 build();
-const entry = process.env.QUICK ? undefined : installTarball(packTarball(), scratchFolder("installed"));
+const entry = installTarball(packTarball(), scratchFolder("installed"));
 console.log(
   `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB; Node ${process.version}; Claude CLI ${CLI_VERSION} with a scripted model\n`,
 );

@@ -19,12 +19,10 @@ function flooder(world, { thenHang = false, shortLines = false } = {}) {
   const ofType = (...types) =>
     lines.filter((line) => types.includes(JSON.parse(line).subtype ?? JSON.parse(line).type));
   const [[thinking], work] = [ofType("thinking_tokens"), ofType("assistant", "user")];
-  const said = {
-    type: "assistant",
-    message: { content: [{ type: "text", text: "Now I will run the tests again." }] },
-  };
   const round = shortLines
-    ? `${JSON.stringify({ ...said, parent_tool_use_id: null })}\n`
+    ? ofType("assistant")
+        .find((line) => line.includes('"type":"text"'))
+        .replace(/"text":".*?"/, '"text":"Now I will run the tests again."')
     : work
         .map(
           (line) => thinking.repeat(Math.round((Buffer.byteLength(line) * 86) / 14 / thinking.length)) + line,
@@ -61,7 +59,7 @@ const READERS = {
 
 export const intake = async (world) => [
   ...(await intakeOf(world, 500, "86% thinking")),
-  ...(await intakeOf(world, 200, "short text lines", { shortLines: true })),
+  ...(await intakeOf(world, 500, "short text lines", { shortLines: true })),
 ];
 
 async function intakeOf(world, megabytes, what, options = undefined) {

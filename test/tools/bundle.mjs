@@ -1,5 +1,7 @@
 // Bundles src/ into dist/. Most of a start is loading modules, and a few files load far faster than hundreds.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
 // What index.ts chooses between. Each is bundled by itself, so that none loads what only another needs.
@@ -26,11 +28,36 @@ const requiredBuiltIns = {
   },
 };
 
+// The SDK imports Ajv for a default that src/mcp/server.ts replaces.
+const withoutDefaultValidator = {
+  name: "without-default-validator",
+  setup: (build) =>
+    build.onLoad({ filter: /ajv-provider\.js$/ }, () => ({
+      contents: "export class AjvJsonSchemaValidator {}",
+    })),
+};
+
+const workedOutToolList = {
+  name: "worked-out-tool-list",
+  setup: (outer) =>
+    outer.onLoad({ filter: /tool-list\.ts$/ }, async ({ path }) => {
+      const outfile = resolve("dist/daemon/tool-list.js");
+      await build({ ...forNode, entryPoints: [path], outfile, plugins: [] });
+      const { TOOL_LIST } = await import(pathToFileURL(outfile));
+      rmSync(outfile);
+      return { contents: `export const TOOL_LIST = ${JSON.stringify(TOOL_LIST)};` };
+    }),
+};
+
 const common = { bundle: true, format: "esm", metafile: true, logLevel: "warning" };
 const forNode = {
   ...common,
   platform: "node",
   target: "node20",
+  // Less to read at a start. Names stay, for the stack traces in daemon.log.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   // With these, unused parts of RxJS are left out.
   mainFields: ["module", "main"],
   alias: { rxjs: "./node_modules/rxjs/dist/esm/index.js" },
@@ -38,7 +65,7 @@ const forNode = {
   external: ["@anthropic-ai/sandbox-runtime"],
   // For the CommonJS packages in it.
   banner: { js: "const require = (name) => globalThis.process.getBuiltinModule(name);" },
-  plugins: [requiredBuiltIns],
+  plugins: [requiredBuiltIns, withoutDefaultValidator, workedOutToolList],
 };
 
 rmSync("dist", { recursive: true, force: true });

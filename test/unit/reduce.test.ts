@@ -67,6 +67,8 @@ const FIELDS = {
   ended: { status, error },
   reported: {},
   dismissed: {},
+  skipped: { lines: fc.constant(0) },
+  logs: { texts: fc.tuple(text) },
   merged: { steps: ids, onto: maybe(fc.record({ branch: id, commit: id })) },
   landing: { pending: maybe(fc.record({ branch: id, commit: id, steps: ids })) },
   landed: { tasks: fc.array(fc.record({ task_id: id }), { maxLength: 2 }) },
@@ -102,7 +104,7 @@ const history = fc
     let [at, n] = [0, 0];
     return pairs.map(([{ type, ...fields }, gap]) => ({
       type,
-      ...(type === "log" && { n: ++n }),
+      ...(type.startsWith("log") && { n: ++n }),
       ...fields,
       at: (at += gap),
     }));
@@ -120,7 +122,7 @@ describe("the reducer, over any history", function () {
 
   it("is tried with every type of event", () => {
     const tried = fc
-      .sample(history, SEEDED)
+      .sample(history, { ...SEEDED, numRuns: 500 })
       .flatMap((events) => beforeTheEnd(events).concat(events.slice(-1)));
     expect([...new Set(tried.map(({ type }) => type))]).to.have.members(declaredTypes());
   });
@@ -138,10 +140,18 @@ describe("the reducer, over any history", function () {
   );
 
   it(
-    "changes nothing after the end but the worktree, what was merged, and whether it is stale or was reported",
+    "changes nothing after the end but the worktree, what was merged, and whether it is stale, reported or dismissed",
     holds((events) => {
       const ended = fold([...beforeTheEnd(events), END]);
-      const outliving = ["worktree", "mergedSteps", "merges", "landedOn", "reported", "verification"];
+      const outliving = [
+        "worktree",
+        "mergedSteps",
+        "merges",
+        "landedOn",
+        "reported",
+        "isDismissed",
+        "verification",
+      ];
       const later = events.reduce(reduce, ended);
       expect(without(later, outliving)).to.eql(without(ended, outliving));
       const isStale = ended.verification && events.some(({ type }) => type === "stale");
