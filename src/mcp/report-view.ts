@@ -60,13 +60,21 @@ export function reportRow(operations: Operations, entry: ReportEntry, withProjec
 /** The report of every project, with what the dashboard needs to offer the right actions. It looks at no worktree. */
 export async function deskView(operations: Operations, withOlder: boolean): Promise<Desk> {
   const { entries, omitted } = await operations.report(withOlder ? 0 : undefined, true, false);
+  const merged = entries.filter(
+    ({ newest, rows }) => newest.kind !== "landing" && rows.some(({ merges }) => merges),
+  );
+  const sizeOfMerge = (commit?: string): number | undefined =>
+    commit === undefined
+      ? undefined
+      : Math.max(1, merged.filter(({ rows }) => rows.some(({ merges }) => merges?.includes(commit))).length);
   const rows = entries.slice(0, MAX_DESK_ROWS).map((entry) => ({
     ...reportRow(operations, entry, true),
     conversation: entry.newest.conversation,
     members: entry.rows.map(({ id }) => id),
     status: entry.newest.status,
     unmerged: isUnmerged(entry.rows.findLast(({ hasWorktree }) => hasWorktree) ?? entry.newest),
-    canUndo: entry.rows.some(({ merges }) => merges),
+    undoes: sizeOfMerge(entry.rows.flatMap(({ merges = [] }) => merges).at(-1)),
+    held: entry.held ? { ...entry.held, branch: entry.aimedAt, verify: entry.checkedWith } : undefined,
   }));
   return { rows, omitted: omitted + entries.length - rows.length, allowance: operations.allowance() };
 }
@@ -133,7 +141,7 @@ function ofTask(
     default:
       if (task.isDismissed)
         return [
-          `Dismissed. It had ${ending?.error ? `failed with ${ending.error.code}` : `been ${ending?.status}`}.`,
+          `Dismissed. It had ${ending?.error ? `failed (${ending.error.code.replaceAll("_", " ")})` : `been ${ending?.status}`}.`,
         ];
       return [task.text && oneLine(task.text, WHY_LENGTH / 2)];
   }

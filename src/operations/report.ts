@@ -24,6 +24,8 @@ export interface ReportEntry {
   /** The branch that the latest landing of it aimed at, and the one that has its work. */
   aimedAt?: string;
   landedOn?: string;
+  /** That landing's own check. */
+  checkedWith?: string;
 }
 
 export interface Report {
@@ -56,9 +58,11 @@ export async function report(
   const holds = new Map(
     [...landings.values()].flatMap((landing) => landing?.held ?? []).map((held) => [held.task_id, held]),
   );
-  const plans = [...landings.values()].flatMap((landing) => landing?.spec.landing ?? []);
   const aims = new Map(
-    plans.flatMap(({ tasks, branch }) => tasks.map((conversation) => [conversation, branch] as const)),
+    [...landings.values()].flatMap(
+      (landing) =>
+        landing?.spec.landing?.tasks.map((conversation) => [conversation, landing.spec] as const) ?? [],
+    ),
   );
   const entries = [...new Set(rows.map(({ conversation }) => conversation))].flatMap(
     (conversation): ReportEntry[] => {
@@ -73,7 +77,8 @@ export async function report(
           rows: members,
           newest,
           held,
-          aimedAt: aims.get(conversation),
+          aimedAt: aims.get(conversation)?.landing?.branch,
+          checkedWith: aims.get(conversation)?.options.verify,
           landedOn,
           state: stateOf(members, newest, held),
         },
@@ -147,7 +152,9 @@ function stateOf(rows: TaskRow[], newest: TaskRow, held: HeldTask | undefined): 
   if (
     !hasWork &&
     hadWork &&
-    (status === "completed" ? rows.some(({ wasMerged }) => wasMerged) : newest.wasMerged)
+    (status === "completed"
+      ? rows.some(({ wasMerged }) => wasMerged)
+      : rows.findLast(({ startedAt }) => startedAt)?.wasMerged)
   )
     return "landed";
   if (status !== "completed") return "failed";

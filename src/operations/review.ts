@@ -5,11 +5,22 @@ import { isUnmerged } from "../task/row.js";
 import { suspectsIn } from "../task/state.js";
 import { testMatcher } from "../task/test-files.js";
 import type { Review } from "../wire/desk.js";
+import type { MergePlan } from "../workspace/plan-merge.js";
 import { diff, preview, type Diffing } from "./diff.js";
 import { taskIdOf } from "./task-id.js";
 
 // Beyond this, a file's patch is sent only when it is asked for.
 const PATCH_BUDGET = 1_000_000;
+
+// Git labels a conflict's markers with commits, which are new each time. Such a file is never written.
+const digested = ({ changes, conflicts }: MergePlan): unknown => [
+  conflicts,
+  changes.filter(({ path }) => !conflicts.includes(path.replace(/~[0-9a-f]{40,64}$/, ""))),
+];
+const withSidesNamed = (patch: string): string =>
+  patch
+    .replace(/^(\+<{7,}) [0-9a-f]{40,64}/gm, "$1 your files")
+    .replace(/^(\+>{7,}) [0-9a-f]{40,64}/gm, "$1 the task");
 
 /** What a person reads before merging: what the merge would write, or if there is none to make, the task's own changes. */
 export async function review(needs: Diffing, taskId: string, onlyPath?: string): Promise<Review> {
@@ -30,8 +41,9 @@ export async function review(needs: Diffing, taskId: string, onlyPath?: string):
   let room = PATCH_BUDGET;
   return {
     isMerge: !own,
+    commands: { setup: store.state(id).spec.options.setup, verify: store.state(id).spec.options.verify },
     digest: createHash("sha256")
-      .update(JSON.stringify(plan?.changes ?? []))
+      .update(JSON.stringify(plan ? digested(plan) : []))
       .digest("hex"),
     obstacle: plan?.obstacle,
     conflicts: plan?.conflicts ?? [],
@@ -40,7 +52,12 @@ export async function review(needs: Diffing, taskId: string, onlyPath?: string):
       .filter(({ path }) => onlyPath === undefined || path === onlyPath)
       .map(({ patch, ...file }) => ({
         ...file,
-        patch: onlyPath !== undefined || (room -= patch.length) >= 0 ? patch : undefined,
+        patch:
+          onlyPath !== undefined || (room -= patch.length) >= 0
+            ? plan?.obstacle
+              ? withSidesNamed(patch)
+              : patch
+            : undefined,
         isTest: isTest(file.path),
         isSuspect: findings.some((detail) =>
           [file.path, file.from].some((path) => path && detail.includes(` ${path},`)),

@@ -41,8 +41,8 @@ export function waitForOthers(rows: Catalogue, after: string[]): Waiting | undef
   const causes = stuck.map(
     (task) => `${labelOf(task)} ${task.newest ? `is ${task.newest.status}` : "was removed"}`,
   );
-  return {
-    status: "blocked",
-    activity: `${someOf(causes, 5)}; starts when a follow-up (send_instruction) completes that`,
-  };
+  const way = stuck.every(({ newest }) => newest)
+    ? "starts when a follow-up (send_instruction) completes that"
+    : "so this can never start: stop it";
+  return { status: "blocked", activity: `${someOf(causes, 5)}; ${way}` };
 }

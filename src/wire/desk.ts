@@ -9,7 +9,10 @@ export type DeskRow = Answers["get_report"]["tasks"][number] & {
   /** Of the newest. */
   status: string;
   unmerged?: true;
-  canUndo: boolean;
+  /** How many conversations its last merge brought, if that can be undone. */
+  undoes?: number;
+  /** Why its latest landing, which aimed at `branch` and checked with `verify`, left it out. */
+  held?: { reason: string; detail: string; isFixable?: boolean; branch?: string; verify?: string };
 };
 
 export interface Desk {
@@ -39,6 +42,8 @@ export interface Review {
   obstacle?: "conflict" | "unresolved" | "ignored";
   conflicts: string[];
   notes: string[];
+  /** The task's own, for a person to correct. */
+  commands: { setup?: string; verify?: string };
   files: ReviewedFile[];
 }
 

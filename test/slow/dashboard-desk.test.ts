@@ -3,7 +3,17 @@ import { expect } from "chai";
 import { duration } from "../../src/client/format.js";
 import { detail, page, server, url, withDashboard } from "../support/dashboard.js";
 import { acts, agent, world } from "../support/each.js";
-import { folderOf, ISOLATED, pause, project, running, work } from "../support/isolated.js";
+import {
+  folderOf,
+  ISOLATED,
+  item,
+  pause,
+  planned,
+  project,
+  running,
+  whenAskedToFix,
+  work,
+} from "../support/isolated.js";
 import { asks, NIGHT_FILES, playNight } from "../support/night.js";
 import { until } from "../support/until.js";
 import { isAlive } from "../support/world.js";
@@ -40,6 +50,7 @@ function answering(...replies) {
 
 async function expectNoJargon() {
   const text = await page.locator("body").innerText();
+  expect(text).not.to.include("breaks_check");
   expect(text).not.to.match(/send_instruction|\w+_tasks?\b|get_\w+|undo_merge|verification\.|accept \[/);
 }
 
@@ -164,6 +175,44 @@ describe("the dashboard's desk, in Chromium", () => {
     await press("Merge without those files");
     await shows("Merged 1 file");
     expect([world.read("kept"), world.read("in.log")]).to.eql(["", "mine"]);
+  });
+
+  it("names a conflict, and merges without it", async () => {
+    await work("echo theirs > a.txt; touch kept", { name: "clash" });
+    world.write("a.txt", "mine\n");
+    await open("clash");
+    await shows("conflicts with your files in a.txt");
+    await shows("<<<<<<< your files");
+    // Git's labels hold the time.
+    const shownAt = Date.now();
+    await until(() => Date.now() > shownAt + 1000);
+    await press("Merge without those files");
+    await shows("Merged 1 file");
+    expect([world.read("a.txt"), world.read("kept")]).to.eql(["mine\n", ""]);
+  });
+
+  it("says why a landing held a task, has it fixed, and takes a corrected check", async () => {
+    await planned([item("breaker", "touch bad good")], { branch: "night", verify: "! ls bad" });
+    whenAskedToFix("rm bad");
+    await open("breaker");
+    await shows("left it out: it breaks the check");
+    await expectNoJargon();
+    await press("Have it fixed, and land it");
+    await shows("Landed 1 task on night");
+    expect(world.sh("git diff --name-only main night")).to.equal("good");
+    await agent.run(running("touch x"), { ...ISOLATED, name: "typo", verify: "ture" });
+    await open("typo");
+    page.once("dialog", (dialog) => dialog.accept(dialog.defaultValue().replace("ur", "ru")));
+    await press("Change the check");
+    await shows("Verification: passed");
+  });
+
+  it("starts no daemon in place of one that was killed", async () => {
+    await agent.close();
+    await shows("No tasks yet", page);
+    await world.killDaemon();
+    await shows("not running", page.getByRole("alert"));
+    expect(await world.daemon()).to.eql({ running: false });
   });
 
   it("puts no request in another's place under the pointer", async () => {

@@ -2,9 +2,9 @@ import type { JSX } from "preact";
 import { hasEnded } from "../../client/format.js";
 import { plainWords } from "../../client/plain-words.js";
 import { messageOf } from "../../task/failure.js";
-import { someOf } from "../../task/wording.js";
+import { plural, someOf } from "../../task/wording.js";
 import type { DeskRow, Review } from "../../wire/desk.js";
-import type { Task } from "./detail.js";
+import type { Task } from "./task.js";
 import { isLandable } from "./groups.js";
 import { CANCELLED } from "./guards.js";
 import { MergeButtons } from "./merge-buttons.js";
@@ -13,9 +13,16 @@ import { Button, Outcome } from "./parts.js";
 import { resume } from "./resume.js";
 import { call, post } from "./server.js";
 import { useAction } from "./use-action.js";
+import type { Feed } from "./use-feed.js";
 import type { Loaded } from "./use-loaded.js";
 
-async function undo(task_id: string): Promise<string> {
+async function undo({ task_id, undoes = 1, kind }: DeskRow): Promise<string> {
+  if (
+    undoes > 1 &&
+    !kind &&
+    !confirm(`It was merged together with ${plural(undoes - 1, "other task")}. Undo all of that?`)
+  )
+    return CANCELLED;
   const {
     undone,
     files = [],
@@ -28,12 +35,21 @@ async function undo(task_id: string): Promise<string> {
 }
 
 /** The daemon says what would be lost, and that is a question of its own. */
-async function discard({ name, members: task_ids, unmerged }: DeskRow): Promise<string | void> {
+async function discard(
+  { name, members: task_ids, unmerged }: DeskRow,
+  { tasks }: Feed,
+): Promise<string | void> {
+  const waiting = tasks.filter(
+    ({ after, endedAt }) => !endedAt && after?.some((id) => task_ids.includes(id)),
+  );
+  const stranded =
+    waiting.length > 0 ? ` ${someOf(waiting.map((task) => task.name ?? task.id))} can then never start.` : "";
   const loss = unmerged ? "Its unmerged work is lost, with its record." : "Its record is removed.";
-  if (!confirm(`Discard ${name}?\n\n${loss}`)) return CANCELLED;
+  if (!confirm(`Discard ${name}?\n\n${loss}${stranded}`)) return CANCELLED;
   const remove = (force: boolean): Promise<unknown> => call("stop_task", { task_ids, cleanup: true, force });
   const reason = await remove(false).then(() => undefined, messageOf);
-  const isAsked = unmerged && reason?.includes("unmerged work");
+  const isAsked =
+    (unmerged && reason?.includes("unmerged work")) || (stranded && reason?.includes("still build on"));
   if (reason && !isAsked && !confirm(`${reason}\n\nDiscard it all the same?`)) return CANCELLED;
   if (reason) await remove(true);
   location.hash = "";
@@ -42,10 +58,12 @@ async function discard({ name, members: task_ids, unmerged }: DeskRow): Promise<
 /** What can be done with a conversation, by its row in the report. */
 export function Actions({
   row,
+  feed,
   task,
   changes,
 }: {
   row: DeskRow;
+  feed: Feed;
   task: Task | undefined;
   changes: Loaded<Review | undefined>;
 }): JSX.Element {
@@ -64,6 +82,27 @@ export function Actions({
   const open = (started: { task_id: string } | undefined): void =>
     void (location.hash = started?.task_id ?? task_id);
 
+  const correct = async (option: "setup" | "verify"): Promise<string | void> => {
+    const command = prompt(`The ${option} command:`, changes.value?.commands[option]);
+    if (!command) return CANCELLED;
+    const message = "Go on with the task.";
+    open(
+      await (option === "verify"
+        ? call("verify_task", { task_id, verify: command })
+        : call("send_instruction", { task_id, message, setup: command })),
+    );
+  };
+  const landWithFix = async (): Promise<void> =>
+    open(
+      await call("land_tasks", {
+        task_ids: [task_id],
+        branch: row.held?.branch,
+        verify: row.held?.verify,
+        on_failure: "fix",
+      }),
+    );
+  const code = task?.task_id === task_id ? task.error?.code : undefined;
+
   return (
     <div class="stack">
       {!kind && <MessageBox row={row} action={action} />}
@@ -77,14 +116,17 @@ export function Actions({
           task?.verification &&
           state !== "landed" &&
           button("Verify again", () => call("verify_task", { task_id }).then(open))}
-        {isOver && row.canUndo && button("Undo the merge", () => undo(task_id))}
+        {code === "verify_failed" && button("Change the check", () => correct("verify"))}
+        {code === "setup_failed" && button("Change the setup", () => correct("setup"))}
+        {isOver && row.held?.isFixable && button("Have it fixed, and land it", landWithFix)}
+        {isOver && row.undoes && button("Undo the merge", () => undo(row))}
         {isOver &&
           (state === "failed" || (state === "look" && !row.unmerged)) &&
           button("Dismiss", () =>
             post("dismiss", { task_id }).then(() => "Dismissed. Its record and its work are kept."),
           )}
         {!isOver && button("Stop", async () => void (await call("stop_task", { task_id })), "danger")}
-        {isOver && button("Discard", () => discard(row), "danger")}
+        {isOver && button("Discard", () => discard(row, feed), "danger")}
       </div>
       <Outcome outcome={action.outcome} />
     </div>

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { TaskResult } from "../../wire/answers.js";
-import type { Task } from "./detail.js";
+import type { Task } from "./task.js";
 import { Markdown } from "./markdown.js";
 import { Badge, Button, Outcome, Section, Verbatim } from "./parts.js";
 import { call, post } from "./server.js";

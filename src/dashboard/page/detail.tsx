@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { costText, duration, escapeControls } from "../../client/format.js";
-import type { TaskResult, TaskStatus } from "../../wire/answers.js";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { costText, duration, escapeControls, hasEnded } from "../../client/format.js";
+
 import type { DeskRow, Review } from "../../wire/desk.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import { Actions } from "./actions.js";
@@ -12,20 +12,11 @@ import { Log } from "./log.js";
 import { Badge, Notice } from "./parts.js";
 import { Requests } from "./requests.js";
 import { ranMsOf } from "./row.js";
-import { call, post } from "./server.js";
+import { post } from "./server.js";
+import { loadTask } from "./task.js";
 import type { Feed } from "./use-feed.js";
 import { useLoaded } from "./use-loaded.js";
 import { Checks, Verdict } from "./verdict.js";
-
-export type Task = TaskStatus & TaskResult;
-
-export async function loadTask(task_id: string): Promise<Task> {
-  const [status, result] = await Promise.all([
-    call("get_task_status", { task_id }),
-    call("get_task_result", { task_id }),
-  ]);
-  return { ...result, ...status };
-}
 
 // A command can change files with no event.
 const FOLLOW_MS = 3000;
@@ -50,6 +41,9 @@ export function Detail({ id, row, feed }: { id: string; row: DeskRow | undefined
       isRunning && Math.floor(feed.now / FOLLOW_MS),
     ]),
   );
+  // A diff that grows would push a log that is being read.
+  const [isLogFirst] = useState(row !== undefined && !hasEnded(row.status));
+  const log = task && <Log key={task.task_id} taskId={task.task_id} version={version} />;
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
 
@@ -73,11 +67,18 @@ export function Detail({ id, row, feed }: { id: string; row: DeskRow | undefined
         </p>
       )}
       {task && <Verdict task={task} row={row} />}
-      {row && <Actions row={row} task={task} changes={changes} />}
+      {row && <Actions row={row} feed={feed} task={task} changes={changes} />}
+      {isLogFirst && log}
       {task && <Checks task={task} />}
       {task && <Conversation task={task} members={row?.members ?? [task.task_id]} />}
-      <Changes key={id} taskId={id} changes={changes} />
-      {task && <Log key={task.task_id} taskId={task.task_id} version={version} />}
+      {(changes.value ?? !loaded.problem) && (
+        <Changes
+          key={id}
+          taskId={id}
+          changes={loaded.problem ? { ...changes, problem: undefined } : changes}
+        />
+      )}
+      {!isLogFirst && log}
       {task && <Facts task={task} row={row} />}
     </article>
   );

@@ -1,7 +1,7 @@
 import { Fragment, type JSX } from "preact";
 import { duration, escapeControls } from "../../client/format.js";
 import type { DeskRow } from "../../wire/desk.js";
-import type { Task } from "./detail.js";
+import type { Task } from "./task.js";
 import { dateTime } from "./parts.js";
 
 const PHASES = {

@@ -2,10 +2,11 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Guard } from "../../task/status.js";
 import { plural, someOf } from "../../task/wording.js";
+import type { DeskRow } from "../../wire/desk.js";
 import { draftOf, useDrafts } from "./drafts.js";
 import { isLandable, type ListProps } from "./groups.js";
 import { CANCELLED, waivedFor } from "./guards.js";
-import { Button, DraftField, Outcome } from "./parts.js";
+import { Button, DraftField, folderName, Notice, Outcome } from "./parts.js";
 import { call } from "./server.js";
 import { useAction } from "./use-action.js";
 
@@ -15,6 +16,8 @@ const BRANCH = "branch";
 export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.Element | null {
   const { act, isBusy, outcome } = useAction();
   const [fixes, setFixes] = useState(false);
+  // So that a landing that is refused, as for its branch's name, does not ask it all again.
+  const [granted] = useState(new Map<string, Guard[]>());
   useDrafts();
   const landable = feed.desk.rows.filter(isLandable);
   const rows = landable.filter(({ conversation }) => chosen.has(conversation)).reverse();
@@ -24,8 +27,10 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
     act(async () => {
       const accept = new Set<Guard>();
       for (const row of rows) {
-        const waived = await waivedFor(row, branch ? ["other_branch"] : []);
-        if (!waived) return CANCELLED;
+        const key = `${row.task_id} ${Boolean(branch)}`;
+        const waived = await waivedFor(row, granted.get(key) ?? (branch ? ["other_branch"] : []));
+        if (!waived) return (granted.clear(), CANCELLED);
+        granted.set(key, waived);
         for (const guard of waived) accept.add(guard);
       }
       const task_ids = rows.map(({ task_id }) => task_id);
@@ -35,12 +40,22 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
         accept: [...accept],
         on_failure: fixes ? "fix" : "hold",
       });
+      granted.clear();
       choose([...chosen], false);
       location.hash = started.task_id;
       return undefined;
     });
   const branch = draftOf(BRANCH).trim();
-  const isOff = isBusy || rows.length === 0;
+  const projectsOf = (some: DeskRow[]): (string | undefined)[] => [
+    ...new Set(some.map(({ project }) => project)),
+  ];
+  const isMixed = projectsOf(rows).length > 1;
+  const isOff = isBusy || rows.length === 0 || isMixed;
+  const chooseReadyIn = (project: string | undefined): void =>
+    choose(
+      ready.filter((row) => row.project === project).map(({ conversation }) => conversation),
+      true,
+    );
   const onBranch = (): unknown => isOff || !branch || land(branch);
 
   return (
@@ -50,17 +65,12 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
         {rows.length > 0 && <span class="soft">: {someOf(rows.map(({ name = "" }) => name))}</span>}
       </legend>
       <div class="bar">
-        <Button
-          isOff={ready.length === 0}
-          onClick={() =>
-            choose(
-              ready.map(({ conversation }) => conversation),
-              true,
-            )
-          }
-        >
-          Choose all that are ready
-        </Button>
+        {projectsOf(ready).map((project, _, all) => (
+          <Button key={project} onClick={() => chooseReadyIn(project)}>
+            Choose all that are ready{all.length > 1 && ` in ${folderName(project)}`}
+          </Button>
+        ))}
+        {rows.length > 0 && <Button onClick={() => choose([...chosen], false)}>Choose none</Button>}
         <label>
           <input type="checkbox" checked={fixes} onChange={() => setFixes(!fixes)} /> Pay a subagent to fix a
           conflict or a break
@@ -75,6 +85,10 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
           Land in my files
         </Button>
       </div>
+      <Notice>{isMixed && "These are of several projects. Land one project's at a time."}</Notice>
+      {rows.some(({ after }) => after) && (
+        <p class="soft">The unmerged work that they build on lands with them.</p>
+      )}
       <Outcome outcome={outcome} />
     </fieldset>
   );

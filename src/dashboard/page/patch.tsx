@@ -9,6 +9,12 @@ import { useLoaded } from "./use-loaded.js";
 
 const FIRST_LINES = 2000;
 
+const MODES: Record<string, string> = {
+  "100644": "It is no longer executable.",
+  "100755": "It is executable.",
+  "120000": "It is a symbolic link.",
+};
+
 interface Line {
   part: "hunk" | "added" | "removed" | "context";
   old?: number;
@@ -52,7 +58,7 @@ export function Patch({ taskId, file }: { taskId: string; file: ReviewedFile }):
   );
   return (
     <>
-      {mode && <p class="soft">Its mode becomes {mode[1] ?? mode[2]}.</p>}
+      {mode && <p class="soft">{MODES[mode[1] ?? mode[2] ?? ""]}</p>}
       {lines.length === 0 ? (
         <p class="soft">{summaryOf(file, patch)}</p>
       ) : (

@@ -1,7 +1,8 @@
 // A click must never reach a request that its person has not read. So requests keep the order in which they came,
-// and one that closes leaves its room empty for as long as the pointer is among them.
+// and one that closes leaves its room empty for as long as the pointer is in it.
 import type { ComponentChildren, JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { escapeControls } from "../../client/format.js";
 import type { DeskRow } from "../../wire/desk.js";
 import { answered } from "./drafts.js";
 import { RequestForm } from "./request-form.js";
@@ -22,7 +23,7 @@ export function Requests({
   rows: DeskRow[];
   withRows?: boolean;
 }): JSX.Element {
-  const [isPointedAt, setPointedAt] = useState(false);
+  const [pointedAt, setPointedAt] = useState<string>();
   const places = useRef<Place[]>([]);
   const open = new Map(
     rows.toReversed().flatMap((row) => {
@@ -30,18 +31,19 @@ export function Requests({
       return requestId ? [[requestId, row] as const] : [];
     }),
   );
-  const kept = places.current.filter(({ requestId }) => isPointedAt || open.has(requestId));
+  const kept = places.current.filter(({ requestId }) => requestId === pointedAt || open.has(requestId));
   const added = [...open].filter(([id]) => !kept.some(({ requestId }) => requestId === id));
   places.current = [...kept, ...added.map(([requestId, row]) => ({ requestId, row }))];
 
   return (
-    <div
-      class="stack requests"
-      onPointerEnter={() => setPointedAt(true)}
-      onPointerLeave={() => setPointedAt(false)}
-    >
+    <div class="stack requests">
       {places.current.map(({ requestId, row }) => (
-        <Room key={requestId} isOpen={open.has(requestId)} isAnswered={answered.has(requestId)}>
+        <Room
+          key={requestId}
+          isOpen={open.has(requestId)}
+          note={`${row.name}: ${answered.has(requestId) ? "answered." : "this is no longer asked here."}`}
+          onPoint={(isIn) => setPointedAt(isIn ? requestId : undefined)}
+        >
           {withRows && <Row row={open.get(requestId) ?? row} feed={feed} selected="" />}
           <RequestForm taskId={row.task_id} requestId={requestId} isLive={feed.connection === "live"} />
         </Room>
@@ -50,22 +52,28 @@ export function Requests({
   );
 }
 
-function Room({
-  isOpen,
-  isAnswered,
-  children,
-}: {
+interface RoomProps {
   isOpen: boolean;
-  isAnswered: boolean;
+  /** What it says once it is closed. */
+  note: string;
+  onPoint: (isIn: boolean) => void;
   children: ComponentChildren;
-}): JSX.Element {
+}
+
+function Room({ isOpen, note, onPoint, children }: RoomProps): JSX.Element {
   const room = useRef<HTMLDivElement>(null);
   const height = useRef<number | undefined>(undefined);
   // Read before the content goes.
   height.current = isOpen ? undefined : (height.current ?? room.current?.getBoundingClientRect().height);
   return (
-    <div class="request stack" ref={room} style={{ height: height.current }}>
-      {isOpen ? children : <p class="soft">{isAnswered ? "Answered." : "It no longer asks this here."}</p>}
+    <div
+      class="request stack"
+      ref={room}
+      style={{ height: height.current }}
+      onPointerEnter={() => onPoint(true)}
+      onPointerLeave={() => onPoint(false)}
+    >
+      {isOpen ? children : <p class="soft">{escapeControls(note)}</p>}
     </div>
   );
 }

@@ -20,12 +20,8 @@ export async function resume(task_ids: string[]): Promise<Resumed> {
 export function ResumeAll({ rows }: { rows: DeskRow[] }): JSX.Element | null {
   const { act, isBusy, outcome } = useAction();
   const ids = rows.filter(({ status }) => status === "interrupted").map(({ task_id }) => task_id);
-  if (ids.length === 0) return outcome ? <Outcome outcome={outcome} /> : null;
-  const resumeAll = (): void =>
-    act(async () => {
-      const { tasks, landings } = await resume(ids);
-      return `Resumed ${plural(tasks.length, "task")}.${landings.length > 0 ? " Their landing follows." : ""}`;
-    });
+  if (ids.length === 0) return null;
+  const resumeAll = (): void => act(async () => void (await resume(ids)));
   return (
     <div class="bar">
       <span class="grow">The daemon or the machine went down under {plural(ids.length, "task")}.</span>

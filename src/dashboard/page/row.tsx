@@ -35,7 +35,7 @@ export function wordsOn(row: DeskRow, { byId, now }: Feed): RowWords {
     why:
       row.status === "running"
         ? (activity ?? "")
-        : plainWords(activity ?? row.why ?? "").replace(/^\w+(?=:)/, (code) => code.replaceAll("_", " ")),
+        : plainWords((activity ?? row.why ?? "").replace(/^\w+(?=:)/, (code) => code.replaceAll("_", " "))),
     marks: joined(
       folderName(row.project),
       row.kind,

@@ -1,5 +1,5 @@
 import type { RefObject } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 // Nobody has read a request sooner than this.
 const READING_MS = 600;
@@ -18,8 +18,16 @@ export interface Aim {
 export function useAim(element: RefObject<HTMLElement>, isShown: boolean): Aim {
   const [isReady, setReady] = useState(false);
   const aimedAt = useRef<number | undefined>(undefined);
-  useEffect(() => void (isShown && setTimeout(() => setReady(true), READING_MS)), [isShown]);
+
   const top = (): number => Math.round((element.current?.getBoundingClientRect().top ?? 0) + scrollY);
+  // It waits anew whenever it has moved, as when a request above it has closed.
+  const seen = useRef<{ top?: number; timer?: number }>({}).current;
+  useLayoutEffect(() => {
+    if (!isShown || seen.top === top()) return;
+    clearTimeout(seen.timer);
+    Object.assign(seen, { top: top(), timer: setTimeout(() => setReady(true), READING_MS) });
+    setReady(false);
+  });
   return {
     isReady,
     onPointerMove: (event) => void (placeOf(event) !== pointer && (aimedAt.current = top())),

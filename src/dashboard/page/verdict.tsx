@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { escapeControls, PROOFS } from "../../client/format.js";
 import { plainWords } from "../../client/plain-words.js";
 import type { DeskRow } from "../../wire/desk.js";
-import type { Task } from "./detail.js";
+import type { Task } from "./task.js";
 import { Badge, Notice, Section, Verbatim } from "./parts.js";
 
 const HOLDS: Record<string, string> = {
@@ -12,6 +12,10 @@ const HOLDS: Record<string, string> = {
   breaks_check: "breaks the check",
   depends_on_held: "builds on work that is held",
 };
+
+/** A check's output stays as it is. */
+const detailOf = ({ reason, detail }: { reason: string; detail: string }): string =>
+  reason === "breaks_check" ? detail.replace(/:\s*$/, ", and printed nothing.") : plainWords(detail);
 
 /** How it ended, and all that its person should know before acting. */
 export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined }): JSX.Element {
@@ -29,7 +33,7 @@ export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined })
   return (
     <>
       {task.activity && !task.request && (
-        <p class="soft">
+        <p class={task.status === "running" ? "soft clip" : "soft"}>
           {escapeControls(task.status === "running" ? task.activity : plainWords(task.activity))}
         </p>
       )}
@@ -38,6 +42,12 @@ export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined })
         {note && plainWords(note.replace(/, and undo_merge.*/, "."))}
       </Notice>
       <Notice tone="completed">{row?.state === "landed" && !row.kind && row.why}</Notice>
+      {row?.held && (
+        <>
+          <Notice>{`Its last landing left it out: it ${HOLDS[row.held.reason]}.`}</Notice>
+          <Verbatim>{detailOf(row.held)}</Verbatim>
+        </>
+      )}
       {warnings.map((text) => (
         <Notice key={text}>{plainWords(text)}</Notice>
       ))}
@@ -54,7 +64,7 @@ export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined })
               <p>
                 <Badge status="held" /> <a href={`#${task_id}`}>{name ?? task_id}</a> {HOLDS[reason]}.
               </p>
-              <Verbatim>{reason === "breaks_check" ? detail : plainWords(detail)}</Verbatim>
+              <Verbatim>{detailOf({ reason, detail })}</Verbatim>
             </li>
           ))}
           {landed.map(({ task_id, name, commit }) => (
@@ -69,7 +79,7 @@ export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined })
   );
 }
 
-export function Checks({ task: { goal, verification: check } }: { task: Task }): JSX.Element {
+export function Checks({ task: { goal, kind, verification: check } }: { task: Task }): JSX.Element {
   return (
     <>
       {goal && (
@@ -84,7 +94,9 @@ export function Checks({ task: { goal, verification: check } }: { task: Task }):
             <>
               Verification:{" "}
               <span class={check.passed ? "added" : "removed"}>{check.passed ? "passed" : "failed"}</span>{" "}
-              <span class="soft">at attempt {check.attempts}</span>
+              <span class="soft">
+                {kind === "landing" ? (check.passed ? "on what landed" : "") : `at attempt ${check.attempts}`}
+              </span>
             </>
           }
         >
