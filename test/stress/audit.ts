@@ -2,11 +2,13 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { hasEnded } from "../../src/client/format.js";
 import { until } from "../support/until.js";
 import { procText } from "../support/world.js";
+import { auditCosts, auditWork } from "./audit-work.js";
 
 function untruthIn(plan, result, events, deaths) {
   const { status, error } = result;
   const [createdAt, endedAt] = [events[0].at, events.findLast(({ type }) => type === "ended").at];
   if (events.filter(({ type }) => type === "ended").length !== 1) return "ended more than once";
+  if (plan.endsAnyhow) return undefined;
   if (plan.reported && plan.reported !== status) return `was reported as ${plan.reported}`;
   if (status === "stopped") return plan.mayBeStopped ? undefined : "was stopped by nobody";
   if (status === "interrupted")
@@ -28,7 +30,8 @@ function untruthIn(plan, result, events, deaths) {
 export const descriptorsOf = (pid) => readdirSync(`/proc/${pid}/fd`).length;
 
 /** Checks every task against what was planned and what was said, and looks for leftovers. Returns the count by status. */
-export async function audit({ world, answered, deaths, faults, idleDescriptors }) {
+export async function audit(run) {
+  const { world, answered, deaths, faults, idleDescriptors } = run;
   await until(async () => (await world.daemon()).tasks === 0, 600_000);
   await Promise.all(world.agents.splice(0).map((agent) => agent.close()));
   const agent = await world.connect();
@@ -41,8 +44,8 @@ export async function audit({ world, answered, deaths, faults, idleDescriptors }
     page = await agent.call("list_tasks", { all_projects: true, offset: page.next_offset });
 
   const counts = {};
-  for (const { task_id, status } of listed.values()) {
-    counts[status] = (counts[status] ?? 0) + 1;
+  for (const { task_id, status, error_code = status } of listed.values()) {
+    counts[error_code] = (counts[error_code] ?? 0) + 1;
     if (!hasEnded(status)) faults.push(`${task_id} is still ${status}`);
   }
   for (const [task_id, plan] of answered) {
@@ -56,6 +59,8 @@ export async function audit({ world, answered, deaths, faults, idleDescriptors }
     const untruth = untruthIn(plan, result, events, deaths);
     if (untruth) faults.push(`${task_id} ${untruth}: ${JSON.stringify(result)}`);
   }
+  for (const user of run.users) await auditWork(run, user, agent, listed);
+  if (run.realProject) auditCosts(run, run.realProject, listed);
   for (const name of world.worktrees()) {
     const folder = `${world.home}/worktrees/${name}`;
     const holdsWork =

@@ -23,6 +23,14 @@ export class Editor {
     return isError ? undefined : answer;
   }
 
+  /** Stops what a failed task has blocked. */
+  async giveUp() {
+    const { tasks } = await this.agent.call("list_tasks", { status: "blocked" });
+    if (tasks.length === 0) return;
+    await this.agent.call("stop_task", { task_ids: tasks.map(({ task_id }) => task_id) });
+    await this.giveUp();
+  }
+
   /** Dispatches a few tasks, meddles with them, and waits for them. */
   async round(isReal, count) {
     const { random, answered, tally } = this.run;

@@ -1,14 +1,17 @@
-// npm run stress [-- --seed N --scale 0.1 kills|soak]. Linux only, since it reads /proc.
+// npm run stress [-- --seed N --scale 0.1 kills|soak|night]. Linux only, since it reads /proc.
 // The seed fixes every choice; the machine's timing still varies from run to run.
 import { readdirSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { findProcess } from "../../src/process/process-table.js";
+import { needSandbox } from "../support/apt.js";
 import { build } from "../support/programs.js";
 import { seeded, until } from "../support/until.js";
 import { World } from "../support/world.js";
 import { audit, descriptorsOf } from "./audit.js";
 import { Editor } from "./editor.js";
+import { Planner } from "./planner.js";
+import { User } from "./user.js";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -20,6 +23,7 @@ const RUNS = {
   // Kills come so fast that many hit a daemon in the midst of its recovery.
   kills: { editors: 2, kills: scaled(200), standIns: 0, real: 0, killEveryMs: 2200 },
   soak: { editors: 5, kills: 0, standIns: scaled(5000), real: scaled(200), killEveryMs: 30_000 },
+  night: { editors: 2, kills: scaled(200), standIns: 0, real: 1, killEveryMs: 6000, hasUsers: true },
 };
 
 /** Kills the daemon that holds the world's lock, even one that is still starting. */
@@ -38,7 +42,7 @@ function killDaemon({ world, deaths, tally }) {
 
 async function play(name, goal) {
   const world = await World.create();
-  const tally = { "stand-in": 0, real: 0, kills: 0, stops: 0, "follow-ups": 0, steers: 0, reloads: 0 };
+  const tally = new Proxy({}, { get: (counts, name) => counts[name] ?? 0 });
   const run = {
     world,
     tally,
@@ -47,6 +51,8 @@ async function play(name, goal) {
     answered: new Map(),
     deaths: [],
     faults: [],
+    users: [],
+    marks: world.mkdir(`${world.root}/marks`),
   };
   const began = Date.now();
   try {
@@ -57,12 +63,17 @@ async function play(name, goal) {
     for (let n = 0; n < goal.editors; n++) {
       const cwd = world.mkdir(`${world.root}/project-${n}`);
       world.sh("git init -qb main; echo one > a.txt; git add -A; git commit -qm start", cwd);
-      editors.push(
-        new Editor(run, cwd, goal.real > 0 && n === 0 ? realCli : world.env.CLAUDE_ORCHESTRATOR_CLAUDE),
-      );
+      const isReal = goal.real > 0 && n === 0;
+      if (isReal) run.realProject = cwd;
+      if (goal.hasUsers) run.users.push(new User(run, cwd));
+      const cli = isReal ? realCli : world.env.CLAUDE_ORCHESTRATOR_CLAUDE;
+      editors.push(new (goal.hasUsers ? Planner : Editor)(run, cwd, cli));
     }
-    const first = await world.connect();
-    await first.run("warm up");
+    world.configure({ sandbox: { writable: [run.marks] } });
+    const first = await world.connect({ env: { CLAUDE_ORCHESTRATOR_CLAUDE: realCli } });
+    // Every answer of the scripted model costs the same.
+    run.price = (await first.run("warm up")).cost_usd;
+    world.model.served = 0;
     await first.close();
     const idle = await until(async () => {
       const status = await world.daemon();
@@ -79,7 +90,14 @@ async function play(name, goal) {
         while (!isDone(isReal)) await editor.round(isReal, isReal ? 2 : 4);
       }),
     );
-    const over = working.then(() => "over");
+    let isOver = false;
+    const using = run.users.map(async (user) => {
+      while (!isOver) await user.act();
+    });
+    const over = working
+      .then(() => (isOver = true))
+      .then(() => Promise.all(using))
+      .then(() => "over");
     while (
       (await Promise.race([over, sleep(run.random() * goal.killEveryMs, undefined, { ref: false })])) !==
       "over"
@@ -87,6 +105,7 @@ async function play(name, goal) {
       if (!goal.kills || tally.kills < goal.kills) killDaemon(run);
     // Tasks that were queued at a kill wait for a client of their project.
     for (const editor of editors) await editor.reload();
+    for (const editor of editors) await editor.giveUp();
 
     const counts = await audit(run);
     const listing = (object) =>
@@ -104,7 +123,7 @@ async function play(name, goal) {
 }
 
 const wanted = positionals.length > 0 ? positionals : Object.keys(RUNS);
-if (!wanted.every((name) => name in RUNS))
-  throw new Error(`The runs are ${Object.keys(RUNS).join(" and ")}.`);
+if (!wanted.every((name) => name in RUNS)) throw new Error(`The runs are ${Object.keys(RUNS).join(", ")}.`);
 build();
+needSandbox();
 for (const name of wanted) await play(name, RUNS[name]);

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { acts } from "../support/each.js";
+import { bash, say } from "../support/model.js";
+import { Editor } from "./editor.js";
+
+export const BRANCH = "night";
+export const BREAKAGE = "breaks-the-check";
+
+const DEFAULTS = {
+  isolation: "worktree",
+  setup: "mkdir deps && echo installed > deps/lib",
+  setup_inputs: ["lock"],
+  verify: "test -f deps/lib",
+};
+const CHECK = `test -f deps/lib && ! grep -qs ${BREAKAGE} work-*`;
+
+/** A main agent that hands over plans, and lands, merges and undoes their work. */
+export class Planner extends Editor {
+  /** Its subagent leaves a mark outside its folder once it has written its work. */
+  task(isReal) {
+    const { world, random, marks, tally } = this.run;
+    const name = `work-${++this.run.serial}`;
+    const script = [
+      `echo ${name}. ${random() < 0.1 ? BREAKAGE : ""} > ${name}`,
+      `touch ${marks}/${name}`,
+      ...(random() < 0.3 ? [`sed -i '${1 + 3 * Math.floor(random() * 10)}s/$/ +/' notes.txt`] : []),
+      ...(random() < 0.3 ? ["git add -A", "git commit -qm work"] : []),
+    ].join(" && ");
+    const [prove, isSandboxed] = [random() < 0.4, isReal && random() < 0.5];
+    tally.proofs += Number(prove);
+    tally.sandboxed += Number(isSandboxed);
+    return {
+      name,
+      prove,
+      permission: isSandboxed ? "sandboxed" : "full",
+      prompt: isReal
+        ? world.model.script([bash(script), say("done")])
+        : acts({ shell: script }, { result: "done" }),
+    };
+  }
+
+  async settle() {
+    while ((await this.attempt("wait_for_tasks", {}))?.timed_out !== false);
+  }
+
+  async round(isReal, count) {
+    const { world, random, answered, tally } = this.run;
+    const tasks = Array.from({ length: count }, () => this.task(isReal));
+    if (random() < 0.3) tasks[1].after = [tasks[0].name];
+    const land = [{ verify: CHECK, branch: BRANCH }, { verify: CHECK }, undefined][Math.floor(random() * 3)];
+    const started = await this.attempt("dispatch_parallel", { tasks, defaults: DEFAULTS, land });
+    if (!started) return;
+    tally[isReal ? "real" : "stand-in"] += count;
+    for (const { task_id } of started.tasks) answered.set(task_id, { endsAnyhow: true });
+
+    await this.settle();
+    await world.cli(["resume"], this.options);
+    await this.settle();
+    const merged = land && !land.branch ? [started.landing.task_id] : [];
+    if (land) tally.landings++;
+    else
+      for (const { name } of tasks) {
+        if (!(await this.attempt("merge_task", { task_id: name }))?.merged) continue;
+        merged.push(name);
+        tally.merges++;
+      }
+    for (const task_id of merged) {
+      await sleep(random() * 300);
+      if (random() < 0.4 && (await this.attempt("undo_merge", { task_id }))?.undone) tally.undos++;
+    }
+  }
+}
