@@ -16,6 +16,7 @@ export async function auditWork({ world, marks, faults, tally }, user, agent, li
   const ofBranch = (command) => world.sh(`! git rev-parse -q --verify ${BRANCH} || ${command}`, user.cwd);
   const landed = ofBranch(`git grep -h "" ${BRANCH}`);
   const added = ofBranch(`git log -p ${BRANCH} --not main`);
+  tally["works on the branch"] += landed.match(/^work-/gm)?.length ?? 0;
   if (/^\+user-/m.test(added)) faults.push(`the user's uncommitted lines are on ${BRANCH}`);
   if (new RegExp(`^\\+.*${BREAKAGE}`, "m").test(added)) faults.push(`${BRANCH} fails its check`);
 
