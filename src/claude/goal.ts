@@ -1,12 +1,13 @@
 import { createReadStream, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { catchError, defer, filter, lastValueFrom, type Observable, of, reduce } from "rxjs";
+import { catchError, defer, filter, lastValueFrom, of, reduce, type Observable } from "rxjs";
 import type { Environment } from "../process/marker.js";
 import type { Judgement } from "../task/events.js";
 import { clip } from "../task/text.js";
 import { asObject, asText, type Json } from "./json.js";
-import { parseJson, splitLines, wholeLines } from "./stream.js";
+import { parseJson, splitLines } from "./stream.js";
 import { configDirectory } from "./user-settings.js";
+import { wholeLines } from "./whole-lines.js";
 
 /** `/goal` takes these as "drop the goal", not as a condition. */
 export const clearsGoal = (condition: string): boolean =>

@@ -2,15 +2,11 @@ import { map, mergeMap, Observable, type MonoTypeOperatorFunction, type Operator
 import split2 from "split2";
 import type { CliEvent } from "./cli-event.js";
 import { parseObject, type Json } from "./json.js";
-import { beginsWith, endOfLine, NEWLINE, type Lines } from "./lines.js";
-import { LongLine } from "./long-line.js";
+import { beginsWith, endOfLine, type Lines } from "./lines.js";
 import { skimChatter } from "./skim.js";
 import { Translator, type StreamContext } from "./translate.js";
+import { wholeLines } from "./whole-lines.js";
 
-const MAX_LINE_BYTES = 64 * 1024 * 1024;
-const LONG_LINE_BYTES = 1024 * 1024;
-
-const OVERSIZED = Buffer.from('{"type":"oversized_line"}\n');
 const THINKING = Buffer.from('{"type":"system","subtype":"thinking_tokens"');
 
 export const cliEvents = (stdout$: Observable<Buffer>, context: StreamContext): Observable<CliEvent> =>
@@ -22,50 +18,6 @@ export const cliEvents = (stdout$: Observable<Buffer>, context: StreamContext): 
     parseJson(),
     toCliEvents(context),
   );
-
-/**
- * Regroups chunks to end in a newline: split2 scans its whole buffer again on every chunk, which
- * is quadratic in a line's length. A line past the limit becomes a note that it was skipped.
- */
-export const wholeLines =
-  (maxLineBytes = MAX_LINE_BYTES): OperatorFunction<Buffer, Lines> =>
-  (chunk$) =>
-    new Observable((subscriber) => {
-      let parts: Buffer[] = [];
-      let long: LongLine | undefined;
-      let size = 0;
-      const hold = (part: Buffer): void => {
-        size += part.length;
-        if (size > maxLineBytes) [parts, long] = [[], undefined];
-        else if (part.length > 0) parts.push(part);
-        if (size <= LONG_LINE_BYTES) return;
-        for (const held of parts.splice(0)) (long ??= new LongLine(maxLineBytes)).add(held);
-      };
-      const release = (): void => {
-        const line =
-          size > maxLineBytes ? OVERSIZED : (long?.take() ?? Buffer.concat([...parts, Buffer.of(NEWLINE)]));
-        [parts, long, size] = [[], undefined, 0];
-        subscriber.next(line);
-      };
-      return chunk$.subscribe({
-        next: (chunk) => {
-          const end = chunk.lastIndexOf(NEWLINE) + 1;
-          const start = size > 0 && end > 0 ? chunk.indexOf(NEWLINE) + 1 : 0;
-          if (start > 0) {
-            hold(chunk.subarray(0, start - 1));
-            release();
-          }
-          if (start < end) subscriber.next(chunk.subarray(start, end));
-          // Copied, or every idle task would keep its last 64 KB chunk alive.
-          hold(end > 0 ? Buffer.from(chunk.subarray(end)) : chunk);
-        },
-        error: (error) => subscriber.error(error),
-        complete: () => {
-          if (size > 0) release();
-          subscriber.complete();
-        },
-      });
-    });
 
 /** Leaves out blank lines, of which a CRLF one still holds its CR. */
 export const splitLines = (): OperatorFunction<Lines, string> => (chunk$) =>

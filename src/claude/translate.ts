@@ -3,9 +3,9 @@ import { denialsIn } from "../sandbox/denials.js";
 import type { Sandbox } from "../sandbox/policy.js";
 import { deniedEvents, fail, log, warning, type Allowance, type Billing } from "../task/events.js";
 import { clip, oneLine } from "../task/text.js";
-import { someOf } from "../task/wording.js";
 import { allowanceInEvent, allowanceInUsage, billingOf, limitIn } from "./billing.js";
 import type { CliEvent } from "./cli-event.js";
+import { toolRequest, widenedRules } from "./control-lines.js";
 import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, type Json } from "./json.js";
 import { Meter } from "./meter.js";
@@ -285,48 +285,3 @@ const prefixOf = (line: Json): string => (line["parent_tool_use_id"] ? "[subagen
 
 const textOf = (output: unknown): string => asText(output) ?? asText(asObjects(output)[0]?.["text"]) ?? "";
 const descriptionOf = (task: Json): string => oneLine(asText(task["description"]) ?? "unnamed", 100);
-
-function toolRequest(line: Json): CliEvent[] {
-  const request = asObject(line["request"]);
-  const requestId = asText(line["request_id"]);
-  if (request["subtype"] === "hook_callback" && requestId !== undefined) {
-    const call = asObject(request["input"]);
-    return [
-      {
-        type: "before_tool",
-        requestId,
-        tool: asText(call["tool_name"]) ?? "unknown",
-        input: asObject(call["tool_input"]),
-      },
-    ];
-  }
-  if (requestId === undefined) return [];
-  if (request["subtype"] !== "can_use_tool")
-    return [
-      {
-        type: "other_request",
-        requestId,
-        subtype: asText(request["subtype"]) ?? "",
-        said: asText(request["message"]) ?? "",
-      },
-    ];
-  return [
-    {
-      type: "tool_request",
-      requestId,
-      tool: asText(request["tool_name"]) ?? "unknown",
-      input: asObject(request["input"]),
-    },
-  ];
-}
-
-/** An employer's policy can make the CLI drop the settings that hold the user's allow rules off. */
-function widenedRules(state: Json): CliEvent[] {
-  if (state["managedOnly"] !== false) return [];
-  const widening = asObjects(state["rules"])
-    .filter((rule) => rule["behavior"] === "allow" && rule["source"] !== "cliArg" && !rule["notInEffect"])
-    .map((rule) => oneLine(asText(rule["rule"]) ?? "", 80));
-  if (widening.length === 0) return [];
-  const cause = `A managed policy keeps these allow rules in force, so the task's limits would not hold: ${someOf(widening)}.`;
-  return [fail("not_permitted", `${cause} Remove them from the Claude settings, or ask the administrator.`)];
-}

@@ -1,6 +1,5 @@
 import { first, firstValueFrom, forkJoin, of, timeout } from "rxjs";
-import { clearsGoal, goalCommand } from "../claude/goal.js";
-import { checkOutputSchema } from "../claude/output-schema.js";
+import { goalCommand } from "../claude/goal.js";
 import { globBelow } from "../process/platform.js";
 import { spentBudget } from "../scheduler/plan.js";
 import type { Settings } from "../settings/settings.js";
@@ -13,11 +12,11 @@ import { isOver, type TaskState } from "../task/state.js";
 import { oneLine } from "../task/text.js";
 import { refuseCycles, resolveAfter } from "./after.js";
 import { cliOf, type Caller } from "./caller.js";
+import { checkGoal, checkOptions } from "./check-options.js";
 import type { Needs } from "./ports.js";
 import { overriddenBy } from "./project-defaults.js";
 
 const MAX_QUEUED = 1000;
-const MAX_GOAL_LENGTH = 4000;
 const SUMMARY_LENGTH = 80;
 // A first task waits for the login shell's PATH.
 const START_MS = 10_000;
@@ -159,52 +158,6 @@ function checkRoom({ store, scheduler }: Admitting, settings: Settings, drafts: 
       "invalid_state",
       `${waiting} tasks are queued, and the limit is 1,000. Wait for some, or stop some.`,
     );
-}
-
-function checkGoal(goal: string | undefined): void {
-  if (goal === undefined) return;
-  if (clearsGoal(goal))
-    throw new Refusal(
-      "invalid_argument",
-      `The CLI takes the goal "${goal.trim()}" as an order to drop its goal. Describe the end state instead.`,
-    );
-  if (goal.length > MAX_GOAL_LENGTH)
-    throw new Refusal(
-      "invalid_argument",
-      "goal is longer than the limit of 4,000 characters. Put the context in system_prompt.",
-    );
-}
-
-function checkOptions(given: TaskOptions, options: TaskOptions): void {
-  if (given.setup && options.isolation !== "worktree")
-    throw new Refusal(
-      "invalid_argument",
-      'setup runs in a new worktree. Pass isolation "worktree", or leave setup out.',
-    );
-  if (given.setup_inputs?.length && options.isolation !== "worktree")
-    throw new Refusal(
-      "invalid_argument",
-      'setup_inputs lets a prepared worktree be reused. Pass isolation "worktree", or leave setup_inputs out.',
-    );
-  if (given.base && options.isolation !== "worktree")
-    throw new Refusal(
-      "invalid_argument",
-      'base is what a worktree starts from. Pass isolation "worktree", or leave base out.',
-    );
-  if (given.prove && (options.isolation !== "worktree" || !options.verify?.trim()))
-    throw new Refusal(
-      "invalid_argument",
-      'prove runs verify on a task\'s starting files too. Pass verify and isolation "worktree", or leave prove out.',
-    );
-  if (options.output_schema) checkOutputSchema(options.output_schema);
-  for (const name of ["protect", "setup_inputs"] as const) {
-    const outside = options[name]?.find((glob) => glob.split("/").includes(".."));
-    if (outside)
-      throw new Refusal(
-        "invalid_argument",
-        `${name} has "${outside}", which leaves the working directory. Give globs below it, or a higher working_directory.`,
-      );
-  }
 }
 
 /** Some models fill in every optional argument, and two empty values do mean something. */

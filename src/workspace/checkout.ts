@@ -32,7 +32,7 @@ export interface CheckoutNotes {
   identity?: string;
 }
 
-export const notesFolderOf = (path: string): string => join(path, "..", "..", "checkouts", basename(path));
+const notesFolderOf = (path: string): string => join(path, "..", "..", "checkouts", basename(path));
 
 export const globalConfigOf = (path: string): string => join(notesFolderOf(path), "gitconfig");
 

@@ -11,7 +11,7 @@ import { takenBack } from "./taken-back.js";
 import { scratchOf } from "./workspace.js";
 import type { WorktreeOwner, Worktrees } from "./worktrees.js";
 
-export const STALE =
+const STALE =
   "Its verification is stale: the worktree's files were edited after verify passed. verify_task checks them again.";
 
 /** What a merge would bring or leave that its task's own diff does not show. */

@@ -58,7 +58,7 @@ export function excluding(root: string, globs: string[]): (path: string) => bool
 }
 
 /** The user's files as a tree, with the changed files that git could not read and so has wrong. */
-export async function readUserFiles(
+async function readUserFiles(
   repo: Repository,
   scratch: string,
   forced: string[],

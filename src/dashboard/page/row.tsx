@@ -19,7 +19,7 @@ export interface RowWords {
 }
 
 /** All that a row says, and so what the filter looks at. */
-export function wordsOn(row: DeskRow, { byId, now }: Feed): RowWords {
+function wordsOn(row: DeskRow, { byId, now }: Feed): RowWords {
   const ranMs = row.members.reduce(
     (sum, id) => sum + (byId.has(id) ? ranMsOf(byId.get(id) as OverviewTask, now) : 0),
     0,

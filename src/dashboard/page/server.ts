@@ -12,7 +12,7 @@ export class Refused extends Error {
   }
 }
 
-export const SERVER_GONE = "The dashboard's server is gone. Start it again, and open its new address.";
+const SERVER_GONE = "The dashboard's server is gone. Start it again, and open its new address.";
 
 export async function post<T>(path: string, body: object = {}): Promise<T> {
   const response = await fetch(path, { method: "POST", body: JSON.stringify(body) }).catch(() => undefined);
