@@ -1,4 +1,4 @@
-import { allowanceText, costText } from "../client/format.js";
+import { allowanceText, costText, sizeText } from "../client/format.js";
 import type { Session } from "../client/session.js";
 import { shellWord } from "../task/text.js";
 import { plural } from "../task/wording.js";
@@ -52,7 +52,7 @@ export function printReport({ tasks, cost_usd, allowance, omitted }: Report): vo
     out.paint(COLOURS[task.state], task.state),
     fitWidth(safe(task.name ?? "–").replace(/\s/g, " "), 30),
     task.proof ?? "",
-    task.files ? `${plural(task.files, "file")} +${task.added} -${task.removed}` : "",
+    sizeText(task),
     task.cost_usd === undefined && !task.unpriced ? "" : costText(task.cost_usd, task.unpriced),
     safe(task.project ?? ""),
   ]);

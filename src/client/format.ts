@@ -1,4 +1,5 @@
 // Shared by the terminal and the page, so it uses nothing of Node or the DOM.
+import { plural } from "../task/wording.js";
 
 export const hasEnded = (status: string): boolean =>
   ["completed", "failed", "stopped", "interrupted"].includes(status);
@@ -31,6 +32,16 @@ export function duration(ms: number): string {
 }
 
 export const ago = (ms: number): string => (ms < 60_000 ? "just now" : `${duration(ms).split(" ")[0]} ago`);
+
+export const sizeText = ({
+  files,
+  added,
+  removed,
+}: {
+  files?: number;
+  added?: number;
+  removed?: number;
+}): string => (files ? plural(files, "file") + (added === undefined ? "" : ` +${added} -${removed}`) : "");
 
 export type PatchPart = "file" | "hunk" | "added" | "removed" | "context";
 

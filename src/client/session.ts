@@ -56,7 +56,7 @@ export class Session {
     const answer: unknown = JSON.parse(content[0]?.text ?? "{}");
     if (!isError) return answer as Answers[T];
     const { code, message, guard } = (answer as { error: Failure }).error;
-    throw new Refusal(code, message, guard);
+    throw new Refusal(code, explained(message), guard);
   }
 
   async read(uri: string): Promise<string> {
@@ -74,7 +74,9 @@ export class Session {
       if (this.isClosed) throw new Error(CLOSED);
       const id = ++this.lastId;
       this.pending.set(id, ({ result, error }) =>
-        error ? reject(new Error(error.message.replace(/^(MCP error -?\d+: )+/, ""))) : resolve(result),
+        error
+          ? reject(new Error(explained(error.message.replace(/^(MCP error -?\d+: )+/, ""))))
+          : resolve(result),
       );
       this.link.send(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
     });
@@ -97,6 +99,12 @@ export class Session {
 }
 
 const CLOSED = "The connection to the daemon was closed.";
+
+/** We ask only for what our own release has. */
+const explained = (message: string): string =>
+  /^(There is no tool "|Method not found$)/.test(message)
+    ? "The daemon is of another release, which cannot do this. An older one gives way once its tasks have ended. Wait for them, or interrupt them with `claude-orchestrator daemon stop --force`."
+    : message;
 
 /** Repeats a call that only reads if the daemon went away under it. */
 export async function retryOnDisconnect<T>(read: () => Promise<T>, tries = 5): Promise<T> {

@@ -48,8 +48,11 @@ export function reportRow(operations: Operations, entry: ReportEntry, withProjec
       branch: task.spec.landing?.branch ?? (state === "landed" ? landedOn : undefined),
       ...(changed.length > 0 && {
         files: new Set(changed.flatMap(({ filesChanged = [] }) => filesChanged)).size - sum("renames"),
-        added: sum("added"),
-        removed: sum("removed"),
+        // An earlier release counted no lines.
+        ...(changed.every(({ linesChanged }) => linesChanged) && {
+          added: sum("added"),
+          removed: sum("removed"),
+        }),
       }),
     };
   } catch (error) {

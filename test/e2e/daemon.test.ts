@@ -188,6 +188,18 @@ describe("one daemon per home", () => {
     await until(() => updates > 0);
   });
 
+  it("is named as the cause when it lacks what another release's command asks for", async () => {
+    const { root } = product();
+    const other = `${world.root}/other`;
+    world.sh(
+      `mkdir ${other}; cp -r ${root}/dist ${root}/package.json ${other}; touch -d 2000-01-01 ${other}/dist/index.js`,
+    );
+    world.sh(`sed -i 's/"get_report"/"get_more"/g' ${other}/dist/cli/*.js`);
+    await world.connect();
+    const { stderr } = await world.launch(product().node, [`${other}/dist/index.js`, "report"]).done;
+    expect(stderr).to.include("The daemon is of another release");
+  });
+
   it("finishes its tasks after an upgrade, and then gives way", async () => {
     const { root } = product();
     const next = `${world.root}/next`;

@@ -163,6 +163,8 @@ describe("a home of format 1", () => {
         results.interrupted.result,
       ]).to.eql([{ ok: true }, "met", "red", "Begun."]);
       expect(heard(model.lastRequest)).to.match(/the queued prompt.*the queued steering/s);
+      const row = (await client.call("get_report")).tasks.find(({ name }) => name === "unmerged");
+      expect([row.state, row.files, row.added]).to.eql(["ready", 1, undefined]);
       expect((await client.call("merge_task", { task_id: ids.unmerged })).files).to.eql(["new.txt"]);
     });
 });

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
-import { costText, duration, escapeControls } from "../../client/format.js";
+import { costText, duration, escapeControls, sizeText } from "../../client/format.js";
 import { plainWords } from "../../client/plain-words.js";
-import { plural } from "../../task/wording.js";
 import type { DeskRow } from "../../wire/desk.js";
 import type { OverviewTask } from "../../wire/resources.js";
 import { Badge, folderName } from "./parts.js";
@@ -41,7 +40,7 @@ function wordsOn(row: DeskRow, { byId, now }: Feed): RowWords {
       row.kind,
       row.after && `after ${row.after.join(", ")}`,
       row.proof,
-      row.files && `${plural(row.files, "file")} +${row.added} −${row.removed}`,
+      sizeText(row).replace("-", "−"),
       row.unmerged && "has unmerged work",
     ),
     figures: joined(
