@@ -63,14 +63,20 @@ export async function audit(run) {
   if (run.realProject) auditCosts(run, run.realProject, listed);
   for (const name of world.worktrees()) {
     const folder = `${world.home}/worktrees/${name}`;
-    const holdsWork =
-      existsSync(`${folder}/.git`) &&
-      world.sh("git diff --name-only HEAD^ HEAD 2>/dev/null || true", folder) !== "";
-    const isUnmerged = (id) =>
-      id &&
-      (listed.get(id).unmerged ||
-        [...listed.values()].some((task) => task.resumed_from === id && isUnmerged(task.task_id)));
-    if (!holdsWork || !isUnmerged(name)) faults.push(`the worktree ${name} is left with nothing to merge`);
+    const conversation = (id) => [
+      listed.get(id),
+      ...[...listed.values()]
+        .filter((task) => task.resumed_from === id)
+        .flatMap((task) => conversation(task.task_id)),
+    ];
+    const tasks = conversation(name);
+    // By its files: after a kill its own HEAD may be behind them, until a follow-up begins.
+    const results = await Promise.all(tasks.map(({ task_id }) => agent.call("get_task_result", { task_id })));
+    const holdsWork = results.some(({ files_changed = [] }) =>
+      files_changed.some((file) => existsSync(`${folder}/${file}`)),
+    );
+    if (!holdsWork || !tasks.some(({ unmerged }) => unmerged))
+      faults.push(`the worktree ${name} is left with nothing to merge: ${JSON.stringify(results)}`);
   }
 
   await agent.close();
