@@ -2,11 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Ports } from "../operations/ports.js";
 import { endProcesses } from "../process/end-strays.js";
 import { homePrefix } from "../process/marker.js";
-import { waitingOut, type TaskEvent } from "../task/events.js";
+import { waitingOut, warning, type TaskEvent } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
 
 // Clients should find interrupted tasks already ended, but not wait on a slow repository for that.
 const SETTLE_MS = 5000;
+
+const PAST_THE_CAP =
+  "Its stored log was full when the daemon died, so its later lines and words are missing, and outside git its later files are not listed. Its work is unharmed.";
 
 const INTERRUPTED: TaskEvent = { type: "ending", status: "interrupted" };
 
@@ -20,6 +23,7 @@ export async function recover({ store, scheduler, merges, worktrees }: Ports, ho
   await merges.recover();
   for (const { id, state } of tasks) {
     const event = afterCrash(state);
+    if (event === INTERRUPTED && store.isLogFull(id)) store.emit(id, warning(PAST_THE_CAP));
     // A landing costs nothing, and knows how far it got.
     if (event === INTERRUPTED && state.spec.landing)
       store.emit(id, { type: "waiting", status: "queued", activity: "waiting to start again" });

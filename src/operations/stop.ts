@@ -31,10 +31,16 @@ export async function stop(
   const { store, caller } = needs;
   refuseSubagent(caller);
   const ids = [...new Set(taskIds.map((id) => store.row(taskIdOf(needs, id)).id))];
-  if (cleanup) ids.forEach((id) => refuseUnreadable(store, id));
-  if (cleanup && !force) await refuseLossyCleanup(needs, ids);
+  // A name stands for a conversation. Without its newest task, an earlier failure would look open again.
+  const named = taskIds
+    .filter((given) => cleanup && !taskIdOf(needs, given).startsWith(given.trim().toLowerCase()))
+    .flatMap((name) => store.rows.conversation(store.row(taskIdOf(needs, name)).conversation));
+  const earlier = named.filter(({ id }) => !ids.includes(id)).reverse();
+  const all = [...ids, ...earlier.map(({ id }) => id)];
+  if (cleanup) all.forEach((id) => refuseUnreadable(store, id));
+  if (cleanup && !force) await refuseLossyCleanup(needs, all);
 
-  await halt(store, ids, cleanup ? CLEANUP_END_MS : PROMPT_END_MS);
+  await halt(store, all, cleanup ? CLEANUP_END_MS : PROMPT_END_MS);
   const answers: Stopped[] = ids.map((id) => ({
     id,
     status: store.live.get(id)?.state.ending?.status ?? store.rows.get(id)?.status ?? "stopped",
@@ -45,6 +51,9 @@ export async function stop(
     if (!answer.removed)
       answer.note = "Kept: it has unmerged work, or is still ending. Use merge_task, or cleanup with force.";
   }
+  for (const { id, conversation } of earlier)
+    if (store.rows.conversation(conversation).at(-1)?.id === id)
+      await removeRecord(needs, id, caller.env, force);
   return answers;
 }
 

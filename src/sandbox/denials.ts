@@ -19,9 +19,11 @@ export function fixForWrite(sandbox: Sandbox, path: string, isFolder = false): s
   const folder = resolve(sandbox.folder, path, isFolder ? "." : "..");
   const widened = { ...sandbox, writable: [...sandbox.writable, folder] };
   // Within its own folder only the files that other programs obey are closed.
-  return !isInside(sandbox.folder, folder) && mayWrite(widened, resolve(sandbox.folder, path))
-    ? `Add "${oneLine(folder, 200)}" to sandbox.writable ${WHERE}.`
-    : NEVER;
+  if (isInside(sandbox.folder, folder) || !mayWrite(widened, resolve(sandbox.folder, path))) return NEVER;
+  // Such as the user's home.
+  return sandbox.hidden.some((closed) => isInside(folder, closed))
+    ? `Do not open all of ${oneLine(folder, 200)}. Have it write to a folder of its own, and add that to sandbox.writable ${WHERE}.`
+    : `Add "${oneLine(folder, 200)}" to sandbox.writable ${WHERE}.`;
 }
 
 export const FIX_FOR_READ = `Credentials and the orchestrator's own files are closed. ${NEVER}`;

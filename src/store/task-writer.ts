@@ -51,9 +51,9 @@ export class TaskWriter {
     // One write for all the lines of a chunk.
     queueMicrotask(() => {
       this.scheduled = false;
-      const text = this.takeText();
-      this.progressBytes += Buffer.byteLength(text);
-      this.backlog += text;
+      if (this.text) this.addProgress(this.text);
+      // Past the cap it waits for the next event that is stored.
+      if (!this.isFull) this.text = undefined;
       this.flush();
     });
   }

@@ -162,6 +162,20 @@ describe("a CLI that misbehaves (played by a stand-in)", () => {
     expect(statSync(`${world.home}/tasks/${task_id}.ndjson`).size).to.be.below(8.2 * 2 ** 20);
   });
 
+  it("says what is missing when the daemon died past the cap", async () => {
+    const task_id = await agent.start(acts({ lines: 40_000 }, { hang: true }));
+    await until(
+      async () =>
+        (await agent.call("get_task_status", { task_id, include_logs: true })).log_cursor === 40_000,
+    );
+    await world.killDaemon();
+    const { warnings } = await agent.statusWhen(task_id, ({ status }) => status === "interrupted");
+    expect(warnings.join()).to.include("Its stored log was full");
+    expect((await agent.call("get_task_status", { task_id, include_logs: true })).logs.at(-1)).to.include(
+      "reached its cap",
+    );
+  });
+
   it("caps a journal, shows the gap, and keeps the result and the last lines", async () => {
     const { task_id, result } = await agent.run(acts({ lines: 40_000 }, { result: "kept" }));
     expect(result).to.equal("kept");

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { agent, withWorld, world } from "../support/each.js";
+import { acts, agent, withWorld, world } from "../support/each.js";
 import {
   filesIn,
   folderOf,
@@ -143,6 +143,35 @@ describe("a landing", () => {
       expect(outcomeOf(landing)[0]).to.eql(["rename", "commit"]);
       for (const { detail } of landing.held) expect(detail).to.include("your uncommitted changes");
       expect((await agent.call("list_tasks")).total).to.equal(tasks.length + 1);
+    });
+
+    it("lands a new file that shares only a committed header with an untracked one", async () => {
+      world.sh(
+        "seq -f 'licence line %g' 30 > header; git add -A; git commit -qm header; { cat header; echo private; } > draft",
+      );
+      const tasks = [
+        item("own", "{ cat header; echo privata; } > own"),
+        item("copy", "{ cat draft; echo more; } > copy"),
+      ];
+      expect(outcomeOf(await planned(tasks, NIGHT))).to.eql([["own"], { copy: "conflict" }]);
+    });
+
+    it("leaves an earlier giving up out of the commit's message", async () => {
+      const task = await agent.run(acts({ result: "CANNOT FINISH: no library" }), {
+        isolation: "worktree",
+        name: "pdf",
+      });
+      await agent.followUp(task.task_id, acts({ shell: "touch x" }, { result: "Added it." }));
+      await land(NIGHT);
+      expect(world.sh("git log -1 --format=%B night")).to.equal("pdf\n\nAdded it.");
+    });
+
+    it("lets a cleanup by name remove the whole of a landed conversation", async () => {
+      const task = await agent.run(acts({ exit: 1 }), { isolation: "worktree", name: "pdf" });
+      await workOn(task, "touch x");
+      await land(NIGHT);
+      expect((await agent.call("stop_task", { task_id: "pdf", cleanup: true })).removed).to.equal(true);
+      expect((await agent.call("list_tasks")).tasks.map(({ kind }) => kind)).to.eql(["landing"]);
     });
 
     it("holds work that cannot pass without uncommitted content", async () => {

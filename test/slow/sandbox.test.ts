@@ -128,6 +128,11 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
     expect(readdirSync(outside())).to.eql([]);
   });
 
+  it("does not advise opening the user's home", async () =>
+    expect(denied(await run([bash(`touch ${world.userHome}/nope`)]))).to.include(
+      `Do not open all of ${world.userHome}.`,
+    ));
+
   it("opens what sandbox.writable names", async () => {
     world.configure({ sandbox: { writable: [outside()] } });
     succeeded(

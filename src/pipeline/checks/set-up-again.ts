@@ -17,7 +17,7 @@ export async function* setUpAgain(
     const edited = await workspace.editedInstall(run);
     if (edited.length > 0)
       yield warning(
-        `It changed what setup had installed (${someOf(edited, 3)}). The check ran with that, and no merge brings it; a landing checks the work without it.`,
+        `The subagent or a check changed what setup had installed (${someOf(edited, 3)}). The check ran with that, and no merge brings it; a landing checks the work without it.`,
       );
     return undefined;
   }

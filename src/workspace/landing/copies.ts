@@ -7,31 +7,40 @@ import { ABSENT, type TreeChange } from "../../git/trees.js";
  */
 export async function editedCopies(
   git: Git,
+  committed: string,
   [userFiles, theirs]: [string, TreeChange[]],
   [tree, changes]: [string, TreeChange[]],
 ): Promise<string[]> {
   const added = changes.filter(({ oldMode }) => oldMode === ABSENT);
   if (theirs.length === 0 || added.length === 0) return [];
-  const flags = ["-r", "-z", "--name-status", "--find-copies-harder", "-l0", "--diff-filter=CR"];
-  const fields = await git.fields(["diff-tree", ...flags, userFiles, tree]);
+  const sources = await sourcesOf(git, userFiles, tree);
+  let committedSources: Map<string, string> | undefined;
   const copied: string[] = [];
-  for (let at = 0; at < fields.length; at += 3) {
-    const source = theirs.find(({ path }) => path === fields[at + 1]);
-    const copy = added.find(({ path }) => path === fields[at + 2]);
-    if (source && copy && (source.oldMode === ABSENT || (await hasUncommittedLine(git, source, copy))))
+  for (const copy of added) {
+    const source = theirs.find(({ path }) => path === sources.get(copy.path));
+    if (!source) continue;
+    // What it shares with a committed file, such as a licence header, is not the user's to keep back.
+    const alike = (committedSources ??= await sourcesOf(git, committed, tree)).get(copy.path);
+    const known = [source.oldMode !== ABSENT && source.oldObject, alike && `${committed}:${alike}`];
+    const [edited = [], arriving = [], ...others] = await Promise.all(
+      [source.newObject, copy.newObject, ...known].map(async (blob) =>
+        blob ? git.lines(["cat-file", "blob", blob]) : [],
+      ),
+    );
+    const [isKnown, arrives] = [new Set(others.flat()), new Set(arriving)];
+    if (isKnown.size === 0 || edited.some((line) => arrives.has(line) && !isKnown.has(line)))
       copied.push(source.path);
   }
   return copied;
 }
 
-/** A tracked file may be moved or copied as it was committed. */
-async function hasUncommittedLine(git: Git, source: TreeChange, copy: TreeChange): Promise<boolean> {
-  const linesOf = async (blob: string): Promise<Set<string>> =>
-    new Set(await git.lines(["cat-file", "blob", blob]));
-  const [committed, edited, arriving] = await Promise.all([
-    linesOf(source.oldObject),
-    linesOf(source.newObject),
-    linesOf(copy.newObject),
-  ]);
-  return [...edited].some((line) => !committed.has(line) && arriving.has(line));
+/** For each new file of `to` that is at least half like one of `from`, that one. */
+async function sourcesOf(git: Git, from: string, to: string): Promise<Map<string, string>> {
+  const flags = ["-r", "-z", "--name-status", "--find-copies-harder", "-l0", "--diff-filter=CR"];
+  const fields = await git.fields(["diff-tree", ...flags, from, to]);
+  return new Map(
+    fields.flatMap((source, at): [string, string][] =>
+      at % 3 === 1 ? [[fields[at + 1] ?? "", source]] : [],
+    ),
+  );
 }

@@ -145,7 +145,7 @@ async function applyUnit(
     isBranch && unit.worktree ? await uncommittedIn(git, unit.worktree, onto, tree, changes, conflicts) : [];
   if (uncommitted.length > 0)
     return {
-      detail: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
+      detail: `It builds on your uncommitted changes to ${names(uncommitted)}, or adds a file much like one of them, which no commit may hold. Commit those, or merge it into your files.`,
       isFixable: false,
     };
   if (conflicts.length > 0) return { detail: `It conflicts in ${names(conflicts)}.`, isFixable: true };
@@ -175,9 +175,9 @@ async function uncommittedIn(
   conflicts: string[],
 ): Promise<string[]> {
   if (!userFiles || userFiles === userCommit) return [];
-  const empty = (): Promise<string> => git.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });
+  const committed = userCommit ?? (await git.line(["hash-object", "-t", "tree", "--stdin"], { input: "" }));
   const [theirs, missing] = await Promise.all([
-    treeChanges(git, userCommit ?? (await empty()), userFiles),
+    treeChanges(git, committed, userFiles),
     changedPaths(git, onto.tree, userFiles),
   ]);
   const emptyFile = await git.line(["hash-object", "--stdin"], { input: "" });
@@ -189,7 +189,7 @@ async function uncommittedIn(
   );
   const absent = theirs.filter(({ path }) => differs.has(path));
   const withContent = absent.filter(({ newObject }) => newObject !== emptyFile);
-  const copied = new Set(await editedCopies(git, [userFiles, withContent], [tree, changes]));
+  const copied = new Set(await editedCopies(git, committed, [userFiles, withContent], [tree, changes]));
   return absent
     .filter(({ path, newObject }) => inConflict.has(path) || arriving.has(newObject) || copied.has(path))
     .map(({ path }) => path);

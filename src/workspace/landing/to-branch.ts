@@ -1,6 +1,7 @@
-import { commitAt, commitTree, contains, type Repository, treeOf } from "../../git/repository.js";
-import { type TaskEvent, warning } from "../../task/events.js";
+import { commitAt, commitTree, contains, treeOf, type Repository } from "../../git/repository.js";
+import { warning, type TaskEvent } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
+import { givingUp } from "../../task/give-up.js";
 import type { PendingLanding } from "../../task/landing.js";
 import { idsOf } from "../../task/steps.js";
 import { clip, oneLine } from "../../task/text.js";
@@ -185,7 +186,9 @@ async function commitMessage(
     .conversation(unit.conversation)
     .map(({ id }) => records.state(id))
     .filter(({ spec }) => !spec.kind && !spec.resolve);
-  const reports = tasks.flatMap(({ earlierTexts, text }) => [...earlierTexts, text ?? ""]);
+  const reports = tasks
+    .flatMap(({ earlierTexts, text }) => [...earlierTexts, text ?? ""])
+    .filter((text) => !givingUp(text));
   const title = oneLine(unit.name ?? tasks[0]?.spec.summary ?? unit.id, SUBJECT_LENGTH);
   const message = own.length === 1 ? own : [title, ...(own.length > 0 ? own : reports)];
   return clip(message.filter(Boolean).join("\n\n"), BODY_LENGTH).replace(/[^\P{Cc}\n\t]/gu, "");
