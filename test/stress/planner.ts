@@ -39,6 +39,13 @@ export class Planner extends Editor {
     };
   }
 
+  /** A merge is over too soon for many kills to meet it by chance. */
+  underFire(name, args) {
+    const { random, kill } = this.run;
+    if (random() < 0.25) setTimeout(kill, random() * 200);
+    return this.attempt(name, args);
+  }
+
   async settle() {
     while ((await this.attempt("wait_for_tasks", {}))?.timed_out !== false);
   }
@@ -60,13 +67,14 @@ export class Planner extends Editor {
     if (land) tally.landings++;
     else
       for (const { name } of tasks) {
-        if (!(await this.attempt("merge_task", { task_id: name }))?.merged) continue;
+        if (!(await this.underFire("merge_task", { task_id: name, accept: ["unfinished"] }))?.merged)
+          continue;
         merged.push(name);
         tally.merges++;
       }
     for (const task_id of merged) {
       await sleep(random() * 300);
-      if (random() < 0.4 && (await this.attempt("undo_merge", { task_id }))?.undone) tally.undos++;
+      if (random() < 0.4 && (await this.underFire("undo_merge", { task_id }))?.undone) tally.undos++;
     }
   }
 }

@@ -23,7 +23,7 @@ const RUNS = {
   // Kills come so fast that many hit a daemon in the midst of its recovery.
   kills: { editors: 2, kills: scaled(200), standIns: 0, real: 0, killEveryMs: 2200 },
   soak: { editors: 5, kills: 0, standIns: scaled(5000), real: scaled(200), killEveryMs: 30_000 },
-  night: { editors: 2, kills: scaled(200), standIns: 0, real: 1, killEveryMs: 6000, hasUsers: true },
+  night: { editors: 2, kills: scaled(200), standIns: 0, real: 1, killEveryMs: 9000, hasUsers: true },
 };
 
 /** Kills the daemon that holds the world's lock, even one that is still starting. */
@@ -51,6 +51,7 @@ async function play(name, goal) {
     answered: new Map(),
     deaths: [],
     faults: [],
+    kill: () => (!goal.kills || tally.kills < goal.kills) && killDaemon(run),
     users: [],
     marks: world.mkdir(`${world.root}/marks`),
   };
@@ -102,7 +103,7 @@ async function play(name, goal) {
       (await Promise.race([over, sleep(run.random() * goal.killEveryMs, undefined, { ref: false })])) !==
       "over"
     )
-      if (!goal.kills || tally.kills < goal.kills) killDaemon(run);
+      run.kill();
     // Tasks that were queued at a kill wait for a client of their project.
     for (const editor of editors) await editor.reload();
     for (const editor of editors) await editor.giveUp();
