@@ -3,6 +3,7 @@ import { request } from "node:http";
 import { detail, page, server, url, withDashboard } from "../support/dashboard.js";
 import { agent, model, script, world } from "../support/each.js";
 import { ask, bash, gate, heard, say } from "../support/model.js";
+import { isCurrentCli } from "../support/programs.js";
 import { until } from "../support/until.js";
 
 describe("the dashboard, in Chromium", () => {
@@ -83,7 +84,9 @@ describe("the dashboard, in Chromium", () => {
     await page.keyboard.type("BY-KEYBOARD");
     for (const key of ["Tab", "Space", "Tab", "Enter"]) await page.keyboard.press(key);
     await next.reached;
-    await detail().locator(".log").getByText("steering delivered: BY-KEYBOARD").waitFor();
+    expect(heard(model.lastRequest)).to.include("BY-KEYBOARD");
+    // The oldest CLI says that it has read a message only once the model answers.
+    if (isCurrentCli) await detail().locator(".log").getByText("steering delivered: BY-KEYBOARD").waitFor();
     expect(await overflow()).to.equal(0);
     await tabTo(button("Stop"));
     await page.keyboard.press("Enter");

@@ -105,7 +105,7 @@ describe("doctor", () => {
   const examine = async (env) => {
     const { code, stdout } = await world.cli(["doctor", "--json"], { env });
     const faults = JSON.parse(stdout).checks.filter(
-      ({ level, finding }) => level !== "ok" && !finding.includes("less exact"),
+      ({ level, finding }) => level !== "ok" && !/less exact|is older than/.test(finding),
     );
     for (const { fix } of faults) expect(fix).to.have.length.above(10);
     return { code, faults: Object.fromEntries(faults.map(({ name, finding }) => [name, finding])) };

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { readFileSync } from "node:fs";
 import { agent, model, script, withWorld, world } from "../support/each.js";
 import { bash, cutShort, dropped, gate, heard, say, use, userTexts, write } from "../support/model.js";
-import { product } from "../support/programs.js";
+import { isCurrentCli, product } from "../support/programs.js";
 
 const systemPrompt = (request) => request.system.map(({ text }) => text).join("\n");
 const inBackground = (command) => bash(command, { run_in_background: true });
@@ -74,7 +74,8 @@ describe("the rules", () => {
 describe("a report that is followed by a short turn", () => {
   withWorld();
 
-  it("is joined when max_tokens or a dropped connection cut it", async () => {
+  it("is joined when max_tokens or a dropped connection cut it", async function () {
+    if (!isCurrentCli) this.skip();
     const result = await agent.run(
       script(cutShort("The cause is"), dropped(" a race in"), say(" the cache.")),
     );
@@ -162,7 +163,7 @@ describe("a run that could be misreported", () => {
       ],
     );
     const result = await agent.pursue(`green ${tag}`, { verify: "test -e fixed" });
-    expect([result.status, result.goal.verdict]).to.eql(["failed", "impossible"]);
+    expect([result.status, result.goal.verdict]).to.eql(["failed", isCurrentCli ? "impossible" : "not_met"]);
     expect(heard(model.lastRequest)).to.include("Your work was checked");
   });
 
