@@ -110,8 +110,10 @@ describe("the dashboard's desk, in Chromium", () => {
     await press("Merge");
     await shows("Merged 5 files");
     await hasFocus();
+    const asked = answering(true);
     await press("Undo the merge");
     await shows("Took the merge back");
+    expect(asked).to.eql(["It was merged together with 1 other task. Undo all of that?"]);
     expect(world.sh("git status --short")).to.equal("");
     await open("totals");
     await file("test/expected").waitFor();

@@ -101,7 +101,9 @@ export function Actions({
         on_failure: "fix",
       }),
     );
-  const code = task?.task_id === task_id ? task.error?.code : undefined;
+  // The command to correct comes with the changes.
+  const hasLoaded = task?.task_id === task_id && (changes.value ?? changes.problem);
+  const code = hasLoaded ? task.error?.code : undefined;
 
   return (
     <div class="stack">
