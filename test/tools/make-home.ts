@@ -1,61 +1,65 @@
-// Makes the fixture home of a new journal format: tsx test/tools/make-home.ts home-format-N
+// Stores a user's home and project as this release leaves them: tsx test/tools/make-home.ts NAME
 // A fixture that has been released is never made again; that is its point.
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ask, bash, gate, say, use } from "../support/model.js";
+import { bash, say } from "../support/model.js";
 import { CHECKOUT } from "../support/programs.js";
+import { replaceInTextFiles } from "../support/stored-home.js";
+import { until } from "../support/until.js";
 import { World } from "../support/world.js";
 
-const target = join(CHECKOUT, "fixtures", process.argv[2] ?? "");
-if (existsSync(target)) throw new Error(`${target} exists. Name a new folder.`);
+const target = join(CHECKOUT, "fixtures", `${process.argv[2]}.tar.gz`);
+if (existsSync(target)) throw new Error(`${target} exists. Name a new one.`);
 
 const world = await World.create();
-const script = (...steps) => world.model.script(steps);
-world.repo();
-world.configure({ max_concurrent: 1, retention_days: 36_500 });
+const doing = (command) => world.model.script([bash(command), say("Done.")]);
+const defaults = {
+  isolation: "worktree",
+  setup: "mkdir -p installed && cp lock installed/lock",
+  setup_inputs: ["lock"],
+  verify: "test -f installed/lock && test ! -f broken",
+  verify_retries: 0,
+};
+world.repo({
+  "a.txt": "one\n",
+  lock: "1\n",
+  ".gitignore": "installed/\n",
+  ".claude-orchestrator.json": JSON.stringify({ defaults }),
+});
+world.sh("git config user.name user; git config user.email user@localhost; rm .git/hooks/*.sample");
+world.write("notes.txt", "The user's untracked notes, which no push may publish.\n");
+world.configure({ retention_days: 36_500 });
+await world.cli(["trust", "--yes"]);
 const agent = await world.connect();
 
-const plain = await agent.run(script(bash("echo two >> a.txt"), say("完成 🎉")), { name: "plain" });
-await agent.followUp(plain.task_id, script(use("StructuredOutput", { ok: true })), {
-  name: "follow-up",
-  output_schema: { type: "object" },
+const { landing } = await agent.call("dispatch_parallel", {
+  tasks: [
+    { name: "landed", prompt: doing("echo landed > landed.txt") },
+    { name: "failed", prompt: doing("touch broken") },
+  ],
+  land: { branch: "night" },
 });
-await agent.pursue("it is green", { name: "goal" });
-await agent.run("hello", { name: "failed", verify: "echo red; false", verify_retries: 0 });
-await agent.run(script(bash("echo work > new.txt")), {
-  name: "unmerged",
-  isolation: "worktree",
-  protect: ["a.txt"],
-});
-await agent.call("stop_task", { task_id: (await agent.run("hello")).task_id, cleanup: true });
-const asking = await agent.run(script(ask("Which?", "this", "that")), { name: "stopped" });
-await agent.call("stop_task", { task_id: asking.task_id });
-await agent.wait(asking.task_id);
-const pause = gate();
-const running = await agent.start(script({ text: "Begun.", ...bash("true") }, pause), {
-  name: "interrupted",
-  permission: "read_only",
-});
-await pause.reached;
-await agent.statusWhen(running, ({ activity }) => activity === "Bash: true");
-await agent.call("steer_task", {
-  task_id: await agent.start("the queued prompt", { name: "queued" }),
-  message: "the queued steering",
-});
+await agent.wait(landing.task_id);
+await agent.run(doing("echo work > unmerged.txt"), { name: "unmerged" });
+const merged = await agent.run(doing("echo two >> a.txt"), { name: "merged" });
+await agent.call("merge_task", { task_id: merged.task_id });
+await agent.run(doing("echo here > in-place.txt"), { name: "in-place", isolation: "none", verify: "" });
 await agent.close();
-await world.killDaemon();
+world.stopDaemon();
+await until(() => world.processes().length === 0);
 
 // The places that differ between machines become words that the test fills in.
-cpSync(world.home, target, {
-  recursive: true,
-  filter: (path) => !/\/(lock|worktrees|scratch|daemon\.\w+|\.gitignore)$/.test(path),
+const parts = ["project", "user/.claude-orchestrator"];
+world.sh("rm -rf lock daemon.*", world.home);
+for (const part of parts)
+  replaceInTextFiles(join(world.root, part), (text) =>
+    text
+      .replaceAll(world.env.CLAUDE_ORCHESTRATOR_CLAUDE, "@CLI@")
+      .replaceAll(world.root, "@WORLD@")
+      .replace(/"identity":"[0-9a-f]+-\d+"/g, '"identity":"gone"'),
+  );
+execFileSync("tar", ["-czf", target, "--owner=0", "--group=0", "--numeric-owner", ...parts], {
+  cwd: world.root,
 });
-world.sh(`git bundle create -q ${world.root}/repository.bundle --branches`);
-cpSync(`${world.root}/repository.bundle`, join(target, "repository.bundle"));
-for (const file of world.sh("ls tasks/* index-*", world.home).split("\n")) {
-  const text = readFileSync(join(target, file), "utf8")
-    .replaceAll(world.env.CLAUDE_ORCHESTRATOR_CLAUDE, "@CLI@")
-    .replaceAll(world.root, "@WORLD@");
-  writeFileSync(join(target, file), text.replace(/"identity":"[^"]*"/g, '"identity":"gone"'));
-}
 await world.destroy();
