@@ -49,6 +49,7 @@ export interface Draft extends Partial<
   /** The options that the call passed, and those that they go over. */
   given: TaskOptions;
   inherited: TaskOptions;
+  warning?: string;
 }
 
 /** Lets a batch say which of its items a refusal is about. */
@@ -161,9 +162,10 @@ function checkRoom({ store, scheduler }: Admitting, settings: Settings, drafts: 
 }
 
 /** Some models fill in every optional argument, and two empty values do mean something. */
-function warningsOn({ given, inherited, conversation }: Draft, { loginFault }: Caller): string[] {
+function warningsOn({ given, inherited, conversation, warning }: Draft, { loginFault }: Caller): string[] {
   return [
     loginFault,
+    warning,
     given.allowed_tools?.length === 0 &&
       "allowed_tools is [], so it has no tools at all, and can neither read nor change a file. Leave it out for all tools.",
     given.verify === "" &&

@@ -1,12 +1,12 @@
 import { conditionIn } from "../claude/goal.js";
-import { ceilingFor } from "../task/ceiling.js";
 import type { Base } from "../task/events.js";
 import { messageOf, Refusal, Untrusted } from "../task/failure.js";
-import { stricter, type TaskOptions } from "../task/options.js";
+import type { TaskOptions } from "../task/options.js";
 import type { TaskState } from "../task/state.js";
 import { pinBases, resolveBase } from "../workspace/base.js";
 import { admit, eachOrBlame, onceUnderWay, type Admitting, type Blame, type Draft } from "./admit.js";
-import { cliOf, refuseSubagent } from "./caller.js";
+import { refuseSubagent } from "./caller.js";
+import { settlePermissions } from "./default-permission.js";
 import { landingDraft, type LandRequest } from "./land.js";
 import { overriddenBy, placeOf } from "./project-defaults.js";
 
@@ -52,11 +52,7 @@ export async function dispatch(
     draft.base = await places.get(key)?.catch((error: unknown) => blame(index, error));
     if (options.isolation === "worktree") isolated.push(directory);
   }
-  const ceiling = ceilingFor(needs.settings.strict(), caller.env);
-  const levels = drafts.map(({ given, inherited }) =>
-    stricter(given.permission ?? inherited.permission ?? "full", ceiling),
-  );
-  if (levels.includes("sandboxed")) await needs.sandboxes.require(caller.env, cliOf(caller));
+  await settlePermissions(needs, drafts, batch?.land !== undefined);
   if (batch?.land)
     drafts.push(
       await landingDraft(needs, isolated, [], batch.land).catch((error: unknown) =>

@@ -3,8 +3,9 @@ import { removeFolder } from "../process/disk.js";
 import { cachesOf } from "../sandbox/open.js";
 import type { LiveTask } from "../task/live-task.js";
 import type { Trial } from "../wire/trial.js";
-import { admit, type Admitting } from "./admit.js";
+import { admit, type Admitting, type Draft } from "./admit.js";
 import { refuseSubagent } from "./caller.js";
+import { settlePermissions } from "./default-permission.js";
 import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
 import { placeOf } from "./project-defaults.js";
@@ -18,7 +19,8 @@ export async function trial(needs: Admitting, asked: string, signal: AbortSignal
   await needs.workspaceOf({ options: defaults }).admit(directory, caller.env);
   // With no work there is nothing to prove, and no model to give an answer.
   const inherited = { ...defaults, prove: undefined, output_schema: undefined, base: undefined };
-  const draft = {
+  const draft: Draft = {
+    kind: "verify",
     project: caller.project,
     directory,
     text: "Trial of the project file",
@@ -26,7 +28,8 @@ export async function trial(needs: Admitting, asked: string, signal: AbortSignal
     inherited,
     projectFile,
   };
-  const [task] = admit(needs, [{ ...draft, kind: "verify" }]) as [LiveTask];
+  await settlePermissions(needs, [draft]);
+  const [task] = admit(needs, [draft]) as [LiveTask];
   signal.addEventListener("abort", () => void halt(store, [task.id], 0));
   const { time, ending, verification, tests, warnings } = await lastValueFrom(task.state$, {
     defaultValue: task.state,

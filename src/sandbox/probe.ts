@@ -18,7 +18,7 @@ const INSTALL: Partial<Record<NodeJS.Platform, string>> = {
 };
 
 export const unavailable = (cause: string, fix: string): Refusal =>
-  new Refusal("sandbox_unavailable", `permission "sandboxed" cannot be had: ${cause}. ${fix}`);
+  new Refusal("sandbox_unavailable", `The sandbox is not available: ${cause}. ${fix}`);
 
 /** Tries the sandbox for real: a write in its folder must work, and one beside it must not. Throws if it is not so. */
 export async function probeSandbox(env: Environment): Promise<void> {

@@ -73,7 +73,7 @@ export const taskOptions = z
     permission: z
       .enum(PERMISSIONS)
       .describe(
-        "full (default): no prompts. sandboxed: no prompts, confined to its folder. ask: edits in its directory, the rest needs answer_task. read_only: changes nothing",
+        "sandboxed (default): no prompts, confined to its folder. full: no prompts, no limits. ask: edits in its directory, the rest needs answer_task. read_only: changes nothing",
       ),
     output_schema: z
       .record(z.string(), z.unknown())

@@ -4,7 +4,7 @@ import { bash } from "../support/model.js";
 import { openStoredHome } from "../support/stored-home.js";
 
 describe("a home and a project that release 0.1.0 left", () => {
-  withWorld({ connect: false, prepare: () => openStoredHome(world, "home-0.1.0") });
+  withWorld({ connect: false, onDefaults: true, prepare: () => openStoredHome(world, "home-0.1.0") });
 
   it("reports each conversation as that release did", async () => {
     const { tasks } = await (await world.connect()).call("get_report", { since: "2000-01-01T00:00:00Z" });

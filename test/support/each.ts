@@ -16,11 +16,12 @@ export function withWorld({
   standIn = false,
   asRoot = false,
   ownDaemon = false,
+  onDefaults = false,
   prepare = () => {},
 } = {}) {
-  const shares = connect && !asRoot && !ownDaemon;
+  const shares = connect && !asRoot && !ownDaemon && !onDefaults;
   beforeEach(async () => {
-    world = await World.create({ asRoot });
+    world = await World.create({ asRoot, onDefaults });
     model = world.model;
     if (shares) await joinSharedDaemon(world);
     if (standIn) world.useStandIn();

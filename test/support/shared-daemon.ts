@@ -39,7 +39,8 @@ export async function stopSharedDaemon() {
   await leaving?.destroy();
 }
 
-const isUntouched = () => atRest.includes(host.lockHolder()) && !existsSync(join(host.home, "config.json"));
+const isUntouched = () =>
+  atRest.includes(host.lockHolder()) && host.read(join(host.home, "config.json")) === host.settingsText({});
 
 const isEmptyFolder = (path) => !existsSync(path) || readdirSync(path).length === 0;
 

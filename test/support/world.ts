@@ -44,8 +44,18 @@ export class World {
   agents = [];
   children = [];
 
-  static async create({ asRoot = false, installsCli = true, entry = product().entry } = {}) {
+  /**
+   * Most tests' commands signal through files outside the project, so their user has chosen `full` in
+   * config.json. With `onDefaults` there are no settings at all.
+   */
+  static async create({
+    asRoot = false,
+    installsCli = true,
+    onDefaults = false,
+    entry = product().entry,
+  } = {}) {
     const world = new World();
+    world.defaults = onDefaults ? {} : { permission: "full" };
     world.user = asRoot ? {} : USER;
     world.entry = entry;
     world.root = realpathSync(mkdtempSync(join(TEMP, "world-")));
@@ -67,6 +77,7 @@ export class World {
       CLAUDE_ORCHESTRATOR_PROCESSES: process.env.CLAUDE_ORCHESTRATOR_PROCESSES,
       CLAUDE_ORCHESTRATOR_CLAUDE: installsCli ? realCli() : undefined,
     };
+    if (!onDefaults) world.configure({});
     return world;
   }
 
@@ -105,10 +116,14 @@ export class World {
     return existsSync(this.path(name)) ? readFileSync(this.path(name), "utf8") : undefined;
   }
 
+  settingsText(settings) {
+    return JSON.stringify({ ...settings, defaults: { ...this.defaults, ...settings.defaults } });
+  }
+
   configure(settings) {
     return this.write(
       join(this.home, "config.json"),
-      typeof settings === "string" ? settings : JSON.stringify(settings),
+      typeof settings === "string" ? settings : this.settingsText(settings),
     );
   }
 

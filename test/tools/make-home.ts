@@ -12,7 +12,7 @@ import { World } from "../support/world.js";
 const target = join(CHECKOUT, "fixtures", `${process.argv[2]}.tar.gz`);
 if (existsSync(target)) throw new Error(`${target} exists. Name a new one.`);
 
-const world = await World.create();
+const world = await World.create({ onDefaults: true });
 const doing = (command) => world.model.script([bash(command), say("Done.")]);
 const defaults = {
   isolation: "worktree",
