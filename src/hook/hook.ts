@@ -1,13 +1,12 @@
-// Cursor runs this after every MCP call of any server and at the end of every turn, so it loads next to nothing.
+// Cursor runs this after our MCP calls and at the end of every turn, so it loads next to nothing.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { WATCHED } from "../wire/cursor.js";
 import { homePath } from "../wire/home.js";
 import { Chat, type Sighting } from "./chat.js";
 
-const STARTS =
-  /(^|[^a-z])(dispatch_(task|goal|parallel)|send_instruction|verify_task|land_tasks|merge_task)$/;
-const WAITS = /(^|[^a-z])wait_for_tasks$/;
-const SHOWS = /(^|[^a-z])(get_task_(result|status)|get_report|stop_task|answer_task)$/;
+const oneOf = (tools: string): RegExp => new RegExp(`(^|[^a-z])(${tools})$`);
+const [STARTS, WAITS, SHOWS] = [oneOf(WATCHED.starts), oneOf(WATCHED.waits), oneOf(WATCHED.shows)];
 
 const ENDED_STATE = /^(failed|look|ready|landed|done)$/;
 

@@ -1,5 +1,5 @@
 // What differs between systems in names and paths. Each takes the platform, so that all can be tested on any.
-import { posix, win32 } from "node:path";
+import { win32 } from "node:path";
 import { fileURLToPath } from "node:url";
 import { shellWord } from "../task/text.js";
 
@@ -39,10 +39,6 @@ export const bashesBeside = (git: string): string[] =>
 /** A program and its arguments as one line for the system's shell. */
 export function commandLine(words: string[], platform: Platform = process.platform): string {
   if (platform !== "win32") return words.map(shellWord).join(" ");
-  // PowerShell takes a line that begins with a quote for a string, so there the program is found on PATH.
-  const [program = "", ...args] = words;
-  return [
-    posix.basename(withSlashes(program, platform)),
-    ...args.map((arg) => (/^[\w-]+$/.test(arg) ? arg : `"${arg}"`)),
-  ].join(" ");
+  // Cursor puts PowerShell's `&` before a command that begins with a quote.
+  return words.map((word) => (/^[\w-]+$/.test(word) ? word : `"${word}"`)).join(" ");
 }

@@ -186,6 +186,12 @@ describe("Cursor's hooks", () => {
     for (let times = 0; times < 2; times++) await world.cli(["install", "--hooks"]);
     const { hooks } = parse(world.read(file).slice(1));
     expect([hooks.stop.length, hooks.afterMCPExecution.length]).to.eql([2, 1]);
+    const starts = (tool) => new RegExp(hooks.afterMCPExecution[0].matcher).test(`MCP:${tool}`);
+    expect(["dispatch_task", "claude-orchestrator-get_report", "create_issue"].map(starts)).to.eql([
+      true,
+      true,
+      false,
+    ]);
     await world.cli(["uninstall"]);
     expect(world.read(file)).to.equal(own);
   });

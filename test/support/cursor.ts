@@ -60,7 +60,10 @@ export async function connectAsCursor(world, { env = {}, onElicit = () => ({ act
 /** Starts our hook for an event, if it is installed. */
 export function startHook(world, hook_event_name, conversation_id, fields) {
   const hooks = parse(world.read(fileOf(world, "hooks.json")) ?? "{}").hooks?.[hook_event_name];
-  const hook = hooks?.find(({ command }) => command.includes("cursor-hook"));
+  const hook = hooks?.find(
+    ({ command, matcher = "" }) =>
+      command.includes("cursor-hook") && new RegExp(matcher).test(`MCP:${fields.tool_name}`),
+  );
   const input = JSON.stringify({
     conversation_id,
     hook_event_name,

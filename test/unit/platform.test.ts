@@ -54,10 +54,10 @@ describe("on Windows", () => {
     expect(execFileSync(file, args, { env, encoding: "utf8" })).to.equal("a\\\\b *\n");
   });
 
-  it("a hook's command does not begin with a quote", () =>
+  it("a hook's command names Node by its whole path", () =>
     expect(
       commandLine(["C:\\Program Files\\node.exe", "C:\\a b\\index.js", "cursor-hook"], "win32"),
-    ).to.equal('node.exe "C:\\a b\\index.js" cursor-hook'));
+    ).to.equal('"C:\\Program Files\\node.exe" "C:\\a b\\index.js" cursor-hook'));
 
   it("a rename outlasts a file that is open for a moment", () => {
     const triesOn = (platform, ...codes) => {

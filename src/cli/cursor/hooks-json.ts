@@ -1,13 +1,14 @@
 import { asObject, asText } from "../../claude/json.js";
 import { commandLine } from "../../process/platform.js";
-import { HOOK_COMMAND, OUR_HOOK } from "../../wire/cursor.js";
+import { HOOK_COMMAND, OUR_HOOK, WATCHED } from "../../wire/cursor.js";
 import { openEdited } from "./edited-file.js";
 import type { ServerEntry } from "./entry.js";
 import { nodeAt, openJson, withFirst, without, withValue } from "./json-edit.js";
 
 const HOOKS = "hooks";
 const EVENTS = {
-  afterMCPExecution: { timeout: 10 },
+  // Spares a start on other servers' calls. Cursor may put the server's name before the tool's.
+  afterMCPExecution: { timeout: 10, matcher: `^MCP:.*(${Object.values(WATCHED).join("|")})$` },
   // A night's wait. Cursor would otherwise wake a chat only five times.
   stop: { timeout: 24 * 3600, loop_limit: 100 },
 };
@@ -31,7 +32,11 @@ export function addHooks(
     const [list, at] = [nodeAt(text, [HOOKS, event]), indexIn(file.members[event])];
     if (list && list.type !== "array")
       throw new Error(`${path} was left as it is: "${event}" is not a list. Correct that and try again.`);
-    if (at >= 0) text = withValue(text, [HOOKS, event, at, "command"], command);
+    // A hook that is there keeps the user's own limits.
+    const renewed = { command, ...("matcher" in limits && { matcher: limits.matcher }) };
+    if (at >= 0)
+      for (const [key, value] of Object.entries(renewed))
+        text = withValue(text, [HOOKS, event, at, key], value);
     else
       text = list
         ? withFirst(text, list, { command, ...limits })
