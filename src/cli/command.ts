@@ -1,9 +1,11 @@
+import { getStreamAsBuffer, MaxBufferError } from "get-stream";
 import { once } from "node:events";
-import { buffer } from "node:stream/consumers";
+import type { Readable } from "node:stream";
 import { Command, InvalidArgumentError } from "commander";
 import { Session } from "../client/session.js";
 import { Refusal } from "../task/failure.js";
 import { decodeText } from "../task/text.js";
+import { MAX_CALL_BYTES } from "../wire/framing.js";
 
 // What the subcommands share.
 
@@ -74,11 +76,20 @@ export async function textFrom(words: string[], what: string): Promise<string> {
   if (words.length > 0 && words.join() !== "-") return words.join(" ");
   if (process.stdin.isTTY && words.length === 0)
     throw new Refusal("invalid_argument", `Give the ${what} as an argument or on stdin.`);
-  return exactText(await buffer(process.stdin), what);
+  return readText(process.stdin, what);
 }
 
-/** A guess at another encoding would hand the subagent other words than were written. */
-export function exactText(bytes: Buffer, what: string): string {
+/** Stops at the most that one call can carry, since a pipe may never end. */
+export async function readText(stream: Readable, what: string): Promise<string> {
+  const bytes = await getStreamAsBuffer(stream, { maxBuffer: MAX_CALL_BYTES }).catch((error: unknown) => {
+    throw error instanceof MaxBufferError
+      ? new Refusal(
+          "invalid_argument",
+          `The ${what} is longer than the limit of 8 MB. Put the bulk in files, and name those.`,
+        )
+      : error;
+  });
+  // A guess at another encoding would hand the subagent other words than were written.
   try {
     return decodeText(bytes, { fatal: true });
   } catch {

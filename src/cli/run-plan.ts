@@ -1,25 +1,29 @@
-import { readFileSync } from "node:fs";
+import { createReadStream } from "node:fs";
 import { firstValueFrom, timer } from "rxjs";
 import { asObject, isObject } from "../claude/json.js";
+import { billingText } from "../client/format.js";
 import { retryOnDisconnect, type Session } from "../client/session.js";
 import { parseJsonc } from "../settings/jsonc.js";
 import { messageOf, Refusal } from "../task/failure.js";
 import { addUsd } from "../task/spend.js";
 import { OVERVIEW_URI, type Overview, type OverviewTask } from "../wire/resources.js";
-import { exactText, EXIT, type JsonFlag } from "./command.js";
+import { readText, EXIT, type JsonFlag } from "./command.js";
 import { printReport, wholeReport } from "./print-report.js";
 import { printSummary, wholeResult } from "./report.js";
 import { err, fitWidth, out, printJson, safe, statusColour } from "./terminal.js";
 
 const REFRESH_MS = 200;
 
-function readPlan(file: string): Record<string, unknown> {
+async function readPlan(file: string): Promise<Record<string, unknown>> {
   try {
-    const plan = parseJsonc(exactText(readFileSync(file === "-" ? 0 : file), "file"));
+    const plan = parseJsonc(await readText(file === "-" ? process.stdin : createReadStream(file), "file"));
     if (isObject(plan)) return plan;
     throw new Error('it must be an object such as {"tasks": [{"prompt": "…"}]}');
   } catch (error) {
-    throw new Refusal("invalid_argument", `The plan ${file} cannot be used: ${messageOf(error)}.`);
+    throw new Refusal(
+      "invalid_argument",
+      `The plan ${file} cannot be used: ${messageOf(error).replace(/\.$/, "")}.`,
+    );
   }
 }
 
@@ -30,12 +34,13 @@ export async function runPlan(
   options: Record<string, unknown>,
   { json, detach }: JsonFlag & { detach?: boolean },
 ): Promise<number> {
-  const plan = readPlan(file);
+  const plan = await readPlan(file);
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   const defaults =
     given.length > 0 ? { ...asObject(plan["defaults"]), ...Object.fromEntries(given) } : plan["defaults"];
   const started = await session.call("dispatch_parallel", { ...plan, defaults });
   const ids = [...started.tasks, ...(started.landing ? [started.landing] : [])].map(({ task_id }) => task_id);
+  if (started.billing && !json) err.line(billingText(started.billing));
   if (detach) {
     if (json) printJson(started);
     else out.lines(ids);

@@ -68,3 +68,11 @@ export const escapeOf = (char: string): string => `\\u${char.charCodeAt(0).toStr
 
 /** Shows such characters as escapes, which in JSON also mean the same. */
 export const escapeControls = (text: string): string => text.replace(UNSAFE, escapeOf);
+
+const PAYERS: Record<string, string> = {
+  subscription: "your subscription",
+  api_key: "an API key, and not a subscription",
+  provider: "your cloud provider or gateway",
+};
+
+export const billingText = (billing: string): string => `Billed to ${PAYERS[billing] ?? billing}.`;

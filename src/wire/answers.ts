@@ -162,6 +162,7 @@ export const ANSWERS = {
   dispatch_parallel: z.object({
     tasks: z.array(started).describe("in order"),
     landing: z.object({ task_id: text }).optional().describe("with `land`"),
+    billing: text.optional().describe("with `land`: who is billed, as in a status"),
     defaults: defaults.optional(),
   }),
   wait_for_tasks: z

@@ -215,3 +215,15 @@ describe("the terminal commands' output", () => {
       );
   });
 });
+
+describe("input that never ends", () => {
+  withWorld({ standIn: true });
+
+  for (const command of ["run", "run --plan -", "run --plan /dev/zero", "send t1234567", "steer t1234567"])
+    it(`is refused at the limit by ${command}`, async () => {
+      const line = `yes | "$0" "$1" ${command}`;
+      const { code, stderr } = await world.launch("/bin/sh", ["-c", line, product().node, world.entry]).done;
+      expect(code).to.equal(2);
+      expect(stderr).to.include("limit of 8 MB");
+    });
+});
