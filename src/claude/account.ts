@@ -1,20 +1,19 @@
 import { createHash } from "node:crypto";
+import { ACCOUNT_NAMES, API_KEYS, PROVIDER_KEYS, providersIn } from "../process/billing-variables.js";
 import type { Environment } from "../process/marker.js";
 import { configDirectory } from "./user-settings.js";
 
-/** Equal for environments that draw on the same usage limit. */
+/**
+ * Equal for environments that bill the same account, and so draw on the same usage limit.
+ * A short hash, so that it can be stored: no key can be recovered from it.
+ */
 export function accountOf(env: Environment): string {
-  const credential =
-    env["ANTHROPIC_API_KEY"] ||
-    env["ANTHROPIC_AUTH_TOKEN"] ||
-    env["CLAUDE_CODE_OAUTH_TOKEN"] ||
-    configDirectory(env);
-  const provider = [
-    env["CLAUDE_CODE_USE_BEDROCK"],
-    env["CLAUDE_CODE_USE_VERTEX"],
-    env["CLAUDE_CODE_USE_FOUNDRY"],
-  ];
-  return createHash("sha256")
-    .update(JSON.stringify([credential, provider]))
-    .digest("base64");
+  const providers = providersIn(env);
+  const credential = API_KEYS.map((name) => env[name]).find(Boolean) ?? configDirectory(env);
+  // A terminal's AWS_PROFILE says nothing of who pays Anthropic.
+  const names = [...ACCOUNT_NAMES, ...PROVIDER_KEYS].filter(
+    (name) => providers.length > 0 || name.startsWith("ANTHROPIC_"),
+  );
+  const parts = [credential, providers, names.flatMap((name) => (env[name] ? [name, env[name]] : []))];
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 12);
 }

@@ -153,7 +153,8 @@ function launchOf(context: AgentContext, attempt: Attempt): Launch {
     allowedTools: options.allowed_tools,
     options: {
       ...options,
-      max_budget_usd: budget,
+      // A resumed CLI subtracts its earlier total in binary fractions, and would fall just short of a round sum.
+      max_budget_usd: budget && attempt.resume ? budget * (1 - 1e-9) : budget,
       max_turns: turns === undefined ? undefined : Math.max(1, turns),
     },
     ownFolder: state.worktree,

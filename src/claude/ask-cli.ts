@@ -2,6 +2,8 @@ import { execFile } from "node:child_process";
 import { commandFor } from "../process/executables.js";
 import type { Environment } from "../process/marker.js";
 import { probeSandbox, unavailable } from "../sandbox/probe.js";
+import type { Billing } from "../task/events.js";
+import { billingOf } from "./billing.js";
 import { asText, parseObject } from "./json.js";
 import { withoutNesting } from "./launch.js";
 import { CURRENT_CLI, isOlder, UPDATE_HINT } from "./version.js";
@@ -17,6 +19,12 @@ function askCli(cli: string, args: string[], env: Environment): Promise<string> 
 
 export const versionOf = async (cli: string, env: Environment): Promise<string | undefined> =>
   /^\d+\.\d+\.\d+/m.exec(await askCli(cli, ["--version"], env))?.[0];
+
+/** Who would be billed for a task in this environment. Nothing if it is not logged in. */
+export async function billingAtStart(cli: string, env: Environment): Promise<Billing | undefined> {
+  const status = parseObject(await askCli(cli, ["auth", "status"], env));
+  return status?.["loggedIn"] === true ? billingOf(asText(status["apiKeySource"]) ?? "none", env) : undefined;
+}
 
 /** How it is logged in, if it is. */
 export async function loginOf(cli: string, env: Environment): Promise<string | undefined> {

@@ -1,13 +1,11 @@
+import { providersIn } from "../process/billing-variables.js";
 import type { Environment } from "../process/marker.js";
 import type { Allowance, Billing } from "../task/events.js";
 import { asAmount, asObject, asText, type Json } from "./json.js";
 
-const isOn = (value: string | undefined): boolean => /^(1|true|yes|on)$/i.test(value?.trim() ?? "");
-
 /** The CLI names only its own key. With a cloud provider or a gateway's token it says "none", as for a subscription. */
 export function billingOf(keySource: string | undefined, env: Environment): Billing | undefined {
-  const providers = ["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS"];
-  if (providers.some((name) => isOn(env[`CLAUDE_CODE_USE_${name}`]))) return "provider";
+  if (providersIn(env).length > 0) return "provider";
   if (keySource !== "none") return keySource === undefined ? undefined : "api_key";
   return env["ANTHROPIC_AUTH_TOKEN"] ? "provider" : "subscription";
 }
@@ -23,9 +21,13 @@ export interface UsageLimit {
 /** From a `rate_limit_info`. */
 export function limitIn(info: Json = {}): UsageLimit {
   const seconds = asAmount(info["resetsAt"]);
+  const type = asText(info["rateLimitType"]) ?? "";
   return {
     resetsAt: seconds && Math.min(seconds * 1000, 8e15),
-    model: /^seven_day_(?!overage|oauth)([a-z]+)$/.exec(asText(info["rateLimitType"]) ?? "")?.[1],
+    model:
+      type === "seven_day_overage_included"
+        ? "fable"
+        : /^seven_day_(?!overage|oauth)([a-z]+)$/.exec(type)?.[1],
   };
 }
 

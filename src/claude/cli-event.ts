@@ -8,6 +8,8 @@ export interface ToolRequest {
   requestId: string;
   tool: string;
   input: Record<string, unknown>;
+  /** Why the CLI itself finds the call dangerous, if it does. */
+  safetyConcern?: string;
 }
 
 export interface CliResult {

@@ -35,6 +35,11 @@ export function toolRequest(line: Json): CliEvent[] {
       requestId,
       tool: asText(request["tool_name"]) ?? "unknown",
       input: asObject(request["input"]),
+      // The second is how it marks a safety check on one part of a compound command.
+      safetyConcern:
+        request["decision_reason_type"] === "safetyCheck" || "classifier_approvable" in request
+          ? oneLine(asText(request["decision_reason"]) ?? "It may be dangerous", 500)
+          : undefined,
     },
   ];
 }

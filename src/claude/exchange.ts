@@ -236,6 +236,16 @@ function onResult(exchange: Exchange, result: CliResult): Transition {
   };
 }
 
+function whyDenied({ safetyConcern }: ToolRequest, launch: Launch): string {
+  if (!isRestricted(launch))
+    return `Nobody is there to confirm this, so it is denied. Do it in a safer way. ${safetyConcern}`;
+  const why =
+    launch.permission === "read_only"
+      ? "This task is read-only, within its directory."
+      : "This is outside the task's allowed tools.";
+  return `${why} Do without it, or report what you need.`;
+}
+
 function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): Transition {
   // With stdin closed no answer can reach it, and the CLI refuses the call itself.
   if (!exchange.open) return { exchange };
@@ -252,11 +262,7 @@ function onToolRequest(exchange: Exchange, call: ToolRequest, launch: Launch): T
   const decision = decideToolRequest(call, launch);
   const what = describeTool(call.tool, call.input, launch.directory);
   if (decision !== "ask") {
-    const why =
-      launch.permission === "read_only"
-        ? "This task is read-only, within its directory."
-        : "This is outside the task's allowed tools.";
-    const message = `${why} Do without it, or report what you need.`;
+    const message = whyDenied(call, launch);
     const lines = [decisionLine(call, { allow: decision === "allow", message })];
     return { exchange, lines, events: decision === "deny" ? [log(`denied ${what}`)] : [] };
   }

@@ -2,7 +2,7 @@ import type { Environment } from "../process/marker.js";
 import type { TaskOptions } from "../task/options.js";
 import { schemaForCli } from "./output-schema.js";
 import type { OwnFolder } from "./own-folder.js";
-import { permissionArgs, type Limits } from "./permissions.js";
+import { permissionArgs, UNATTENDED_SETTINGS, type Limits } from "./permissions.js";
 import { sandboxEnvironment } from "./sandboxed.js";
 
 /** Everything that decides how one CLI process is started. */
@@ -13,7 +13,10 @@ export interface Launch extends Limits {
   sessionCostUsd?: number;
   goal?: string;
   ownFolder?: OwnFolder;
-  options: Pick<TaskOptions, "model" | "effort" | "max_turns" | "max_budget_usd" | "output_schema">;
+  options: Pick<
+    TaskOptions,
+    "model" | "fallback_model" | "effort" | "max_turns" | "max_budget_usd" | "output_schema"
+  >;
   /** A file, so that the text shows in no process list. */
   systemPromptFile?: string;
   /** A resumed session otherwise keeps the system prompt that it began with. */
@@ -35,6 +38,7 @@ export function argsOf(launch: Launch): string[] {
     ...[launch.resume ? "--resume" : "--session-id", launch.session],
     ...permissionArgs(launch),
     ...flag("--model", options.model),
+    ...flag("--fallback-model", options.fallback_model),
     ...flag("--effort", options.effort),
     ...flag("--max-turns", options.max_turns),
     ...flag("--max-budget-usd", options.max_budget_usd),
@@ -52,6 +56,7 @@ export const withoutNesting = (env: Environment): Environment =>
 
 export const environmentOf = ({ env, directory, permission, sandbox }: Launch): Environment => ({
   ...withoutNesting(sandbox ? sandboxEnvironment(sandbox) : env),
+  ...UNATTENDED_SETTINGS.env,
   PWD: directory,
   // Otherwise even `git status` rewrites the index.
   ...(permission === "read_only" && { GIT_OPTIONAL_LOCKS: "0" }),

@@ -67,7 +67,11 @@ function failureOf(
         "The CLI wrote nothing for stall_seconds, and was ended; send_instruction continues the conversation.",
     };
   const { result } = exchange;
-  if (!result || exchange.busy) return startupFailure(exit.stderr) ?? crash("before it gave a result", exit);
+  const hasRefused = !exchange.begun && exit.code === 1 && exit.stderr.trim() !== "";
+  if (!result || exchange.busy)
+    return (
+      startupFailure(exit.stderr, hasRefused ? "stderr" : undefined) ?? crash("before it gave a result", exit)
+    );
   if (result.failure) return result.failure;
   if (exit.code !== 0 && silence === undefined) return crash("after its result", exit);
   return exchange.turns === 0 && !exchange.compacted ? noWork(result.turn.text, launch) : undefined;

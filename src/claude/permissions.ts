@@ -9,8 +9,21 @@ import { settingsFiles, userHome, userRules } from "./user-settings.js";
 
 export const QUESTION_TOOL = "AskUserQuestion";
 const READING_TOOLS = forEachShell(["Read", "Grep", "Glob", "Bash", QUESTION_TOOL]);
-// These would change the permission mode, move the work to where no diff looks, or wait for a wake-up that never comes.
-const ESCAPING_TOOLS = ["EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ScheduleWakeup", "CronCreate"];
+const ESCAPING_TOOLS = [
+  // These would change the permission mode, or move the work to where no diff looks.
+  ...["EnterPlanMode", "ExitPlanMode", "EnterWorktree"],
+  // No wake-up would come.
+  ...["ScheduleWakeup", "CronCreate"],
+  // These reach the user's other Claude sessions, with no prompt.
+  ...["SendMessage", "ListAgents"],
+];
+
+/** For every task. They go over the user's own settings. */
+export const UNATTENDED_SETTINGS = {
+  crossSessionInbound: "refuse",
+  // With this on, the CLI would wait out a limit in silence and in its slot, and be taken to hang.
+  env: { CLAUDE_CODE_RETRY_WATCHDOG: "0" },
+};
 
 export interface Limits {
   permission: Permission;
@@ -57,7 +70,7 @@ export function permissionArgs(limits: Limits): string[] {
     return [...prompts, ...sandboxArgs(limits.sandbox, deny, builtInTools(limits) ?? [])];
   }
   // A worktree lacks the project's ignored settings.local.json, and older CLIs do not look for it elsewhere.
-  const denials = deny.length > 0 ? ["--settings", JSON.stringify({ permissions: { deny } })] : [];
+  const denials = ["--settings", JSON.stringify({ ...UNATTENDED_SETTINGS, permissions: { deny } })];
   if (!isRestricted(limits)) return ["--dangerously-skip-permissions", ...prompts, ...denials];
 
   const rules = rulesOf(limits);
@@ -78,7 +91,10 @@ export function permissionArgs(limits: Limits): string[] {
     // Every release takes "default"; only newer ones know its other name, "manual".
     ...["--permission-mode", "default", ...prompts],
     ...["--managed-settings", JSON.stringify({ allowManagedPermissionRulesOnly: true, permissions })],
-    ...["--settings", JSON.stringify({ sandbox: { autoAllowBashIfSandboxed: false } })],
+    ...[
+      "--settings",
+      JSON.stringify({ ...UNATTENDED_SETTINGS, sandbox: { autoAllowBashIfSandboxed: false } }),
+    ],
     // For a CLI that drops the managed settings.
     ...allow.map((rule) => `--allowedTools=${rule}`),
     ...(tools ? [`--tools=${tools.join(",")}`] : []),
@@ -98,7 +114,10 @@ function allowRules(permission: Permission, rules: ToolRule[] | undefined): stri
 }
 
 /** What becomes of a call that the CLI's own rules did not pass. */
-export function decideToolRequest({ tool, input }: ToolRequest, limits: Limits): "allow" | "deny" | "ask" {
+export function decideToolRequest(
+  { tool, input, safetyConcern }: ToolRequest,
+  limits: Limits,
+): "allow" | "deny" | "ask" {
   if (tool === QUESTION_TOOL) return "ask";
   const rules = rulesOf(limits);
   const place = { directory: limits.directory, home: userHome(limits.env) };
@@ -107,8 +126,9 @@ export function decideToolRequest({ tool, input }: ToolRequest, limits: Limits):
     return "allow";
   if (limits.permission === "read_only") return "deny";
   if (limits.permission === "sandboxed") return "allow";
-  // Even with prompts skipped the CLI asks about what the user's own ask rules name.
-  if (limits.permission === "ask" || !rules) return "ask";
+  if (limits.permission === "ask") return "ask";
+  // Even with prompts skipped the CLI asks: by the user's own ask rules, or by its own, which nobody expects.
+  if (!rules) return safetyConcern === undefined ? "ask" : "deny";
   // For a scoped command the CLI's shell parser has the last word, and it said no.
   return isShell(tool) && !rules.some((rule) => rule.tool === tool && rule.scope === undefined)
     ? "deny"

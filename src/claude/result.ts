@@ -1,7 +1,7 @@
 import type { Denial } from "../task/events.js";
 import type { Failure } from "../task/failure.js";
 import { addUsd } from "../task/spend.js";
-import { clip, oneLine } from "../task/text.js";
+import { clip, clipStart, oneLine } from "../task/text.js";
 import { limitIn } from "./billing.js";
 import type { CliResult } from "./cli-event.js";
 import { subjectOf } from "./describe-tool.js";
@@ -37,11 +37,10 @@ export function readResult(line: Json, context: ResultContext): CliResult {
     isNotice: asObject(line["origin"])["kind"] === "task-notification" && line["num_turns"] === 0 && !failure,
     usageLimit: failure?.code === "rate_limited" && hitLimit ? limitIn(context.rejection) : undefined,
     isOutage:
-      failure?.code === "api_error" &&
       line["is_error"] === true &&
-      (status === undefined
-        ? /^(overloaded|server_error|unknown)$/.test(context.apiError ?? "")
-        : status >= 500 || status === 408),
+      (failure?.code === "rate_limited"
+        ? !hitLimit
+        : failure?.code === "api_error" && isPassing(status, context.apiError)),
     turn: {
       // An error's text belongs in its message, and must not replace the work's.
       text:
@@ -55,6 +54,12 @@ export function readResult(line: Json, context: ResultContext): CliResult {
     },
   };
 }
+
+/** Whether an API's failure is of a kind that goes away by itself. */
+const isPassing = (status: number | undefined, apiError = ""): boolean =>
+  status === undefined
+    ? /^(overloaded|server_error|unknown)$/.test(apiError)
+    : status >= 500 || status === 408;
 
 const denialOf = (denial: Json, directory: string): Denial => ({
   tool: oneLine(asText(denial["tool_name"]) ?? "unknown", 100),
@@ -96,30 +101,33 @@ function failureOf(line: Json, apiError: string | undefined): Failure | undefine
       code: "session_not_found",
       message: `The CLI no longer has this conversation (${said}). Dispatch a new task with the whole context.`,
     };
+  const reason = asText(line["startup_failure_reason"]);
   return (
-    startupFailure(
-      line["startup_failure_reason"] === "sandbox_required_unavailable"
-        ? `sandbox_required_unavailable: ${said}`
-        : said,
-    ) ?? {
+    startupFailure(said, reason) ?? {
       code: "crashed",
       message: `The CLI ended with an error (${said}); ${CONTINUE_HINT}.`,
     }
   );
 }
 
-/** Refusals to start, which come on stderr or in a result, depending on the release. */
-export function startupFailure(said: string): Failure | undefined {
-  if (/sandbox required but unavailable|sandbox_required_unavailable/i.test(said))
+/** Refusals to start, which come on stderr or in a result, depending on the release. With a `reason` it is one for sure. */
+export function startupFailure(said: string, reason?: string): Failure | undefined {
+  if (reason === "sandbox_required_unavailable" || /sandbox required but unavailable/i.test(said))
     return {
       code: "sandbox_unavailable",
       message: `The CLI's sandbox could not start: ${oneLine(said, 500)}`,
     };
-  if (!/root\/sudo/.test(said)) return undefined;
+  if (!/root\/sudo/.test(said))
+    return reason === undefined
+      ? undefined
+      : {
+          code: "cli_not_started",
+          message: `The Claude CLI would not start. Correct what it names, then continue the task: ${clipStart(said.trim(), 800)}`,
+        };
   return {
     code: "not_permitted",
     message:
-      'The Claude CLI refuses to skip permission prompts as root. Pass permission "sandboxed", which asks nothing either. Or run as an ordinary user, or pass allowed_tools, or permission "ask" or "read_only".',
+      'The Claude CLI refuses to skip permission prompts as root. Leave permission out: the default, "sandboxed", asks nothing either. Or run as an ordinary user, or pass allowed_tools, or permission "ask" or "read_only".',
   };
 }
 

@@ -96,7 +96,7 @@ export class Translator {
   }
 
   private limits(info: Json): CliEvent[] {
-    const isOverage = info["isUsingOverage"] === true;
+    const isOverage = info["isUsingOverage"] === true || info["overageInUse"] === true;
     const wasOverage = this.billing === "overage";
     this.rejection = info["status"] === "rejected" && !isOverage ? info : undefined;
     if (isOverage) this.billing = "overage";

@@ -32,7 +32,7 @@ const COLOURS = {
 const asCommand = (next: string, id: string): string =>
   next
     .replace("get_task_status, then answer_task", `answer ${id}`)
-    .replace("`claude-orchestrator resume` in a terminal, or send_instruction", "resume")
+    .replace(/`claude-orchestrator resume` in a terminal.*/, "resume")
     .replace("send_instruction", `send ${id} "…"`)
     .replace("get_task_result", `show ${id}`)
     .replace("get_task_diff", `diff ${id}`)

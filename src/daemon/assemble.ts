@@ -3,7 +3,7 @@ import { filter, finalize } from "rxjs";
 import { accountOf } from "../claude/account.js";
 import { invokeClaude, type Agent } from "../claude/agent.js";
 import { Git } from "../git/git.js";
-import { isSubagent, ownCaller } from "../operations/caller.js";
+import { isSubagent, callerFor } from "../operations/caller.js";
 import { identify, type Client } from "../operations/identify.js";
 import { continueOnBase } from "../operations/land.js";
 import { operationsFor, type Operations } from "../operations/operations.js";
@@ -18,11 +18,11 @@ import { daemonPrefix, MARKER_VARIABLE, type Environment } from "../process/mark
 import { PortBlocks } from "../process/port-blocks.js";
 import { runShell, type Shell } from "../process/shell.js";
 import { runConfined } from "../sandbox/run-confined.js";
+import { spentBudget } from "../scheduler/plan.js";
 import { Scheduler } from "../scheduler/scheduler.js";
 import { ConfigFile } from "../settings/config-file.js";
 import { historyIn } from "../store/history.js";
 import { TaskStore } from "../store/task-store.js";
-import { CEILING_VARIABLE } from "../task/ceiling.js";
 import { deferAsync } from "../task/defer-async.js";
 import type { LiveTask } from "../task/live-task.js";
 import { directoryOf } from "../task/state.js";
@@ -61,7 +61,14 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   const settings = new ConfigFile(home);
   const store = new TaskStore(home, log);
   const history = historyIn(store);
-  const shared = { checkLock: new CheckLock(), prechecks: new Prechecks(), history, settings };
+  const isDailyBudgetSpent = (): boolean => Boolean(spentBudget(store.rows, settings.lenient(), Date.now()));
+  const shared = {
+    checkLock: new CheckLock(),
+    prechecks: new Prechecks(),
+    history,
+    settings,
+    isDailyBudgetSpent,
+  };
   const markerOf = (name: string): string => daemonPrefix(home) + name;
   // Marked as ours, so that it does not work on after a crash, but as no task's, so that a stop does not cut it short.
   const git: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
@@ -145,20 +152,15 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     );
   };
   const stagesOf = (task: LiveTask, run: Run): Stage => {
-    const { landing: plan, project, origin, clientCeiling } = task.state.spec;
+    const { spec } = task.state;
+    const plan = spec.landing;
     if (!plan) return runTask(run);
-    // Its follow-ups are asked for as by the client that asked for the landing.
-    const asAsker = {
-      ...run.clientEnv,
-      [CEILING_VARIABLE]: clientCeiling,
-      CLAUDE_ORCHESTRATOR_CLAUDE: task.state.spec.cli,
-    };
-    const caller = ownCaller(origin, project, asAsker);
+    const caller = callerFor(spec, run.clientEnv);
     return runLanding({
       ...run,
       plan,
       site: landingSite(ports, run, plan),
-      continueTask: (...args) => continueOnBase({ ...ports, caller }, task.halt$, ...args),
+      continueTask: (...args) => continueOnBase({ ...ports, caller }, task, ...args),
     });
   };
   const scheduler = new Scheduler({ store, settings, accountOf, run: lifeOf });
@@ -176,7 +178,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   return ports;
 }
 
-/** The operations for a client that has connected. Its project's recovered tasks go on in its environment. */
+/** The operations for a client that has connected. Some of its project's recovered tasks go on in its environment. */
 export function operationsOf(
   ports: Ports,
   home: string,
@@ -189,7 +191,7 @@ export function operationsOf(
     { ...client, isSubagent: () => isSubagent(store, daemonPrefix(home), client) },
     root,
   );
-  const orphans = scheduler.orphansOf(caller.project);
-  if (orphans.length > 0 && !caller.isSubagent()) scheduler.enter(orphans, caller.env);
+  if (scheduler.orphansOf(caller.project).length > 0 && !caller.isSubagent())
+    scheduler.offer(caller.project, caller.env);
   return operationsFor(ports, { ...caller, hasHooks: () => hasHooks(caller, home) });
 }

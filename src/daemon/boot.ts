@@ -1,28 +1,40 @@
+import { text } from "node:stream/consumers";
 import { setFlagsFromString } from "node:v8";
 import { endProcesses } from "../process/end-strays.js";
 import { takeLock } from "../process/home-lock.js";
 import { messageOf } from "../task/failure.js";
 import { STARTED } from "../wire/greeting.js";
 import { openHome } from "../wire/home.js";
+import type { Handover } from "./handover.js";
 
 /** Starts the daemon, and tells whoever started it how that went. */
-export async function boot(): Promise<void> {
+export async function boot(crashed?: { pid: number; handover: Handover }): Promise<void> {
   // The starter stops listening once it knows.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   // V8 would let garbage grow to several times the live heap. Set here, where a Node that lacks the flag only warns.
   setFlagsFromString("--heap-growing-percent=20");
   try {
     const home = openHome();
-    const holdsLock = takeLock(home);
+    const holdsLock = takeLock(home, crashed?.pid);
     // Imported only by the winner: twenty clients may be starting one each.
-    const isServing = holdsLock !== undefined && (await (await import("./daemon.js")).serve(home, holdsLock));
+    const isServing =
+      holdsLock !== undefined &&
+      (await (await import("./daemon.js")).serve(home, holdsLock, crashed?.handover));
     console.log(isServing ? STARTED.ready : STARTED.taken);
   } catch (error) {
     process.stderr.write(`${messageOf(error)}\n`, () => process.exit(1));
   }
 }
 
-/** What the watchdog runs when a daemon has died. */
+/**
+ * What the watchdog runs when a daemon has died. A subagent works on when its parent is killed, and no editor
+ * may be open to start a new daemon.
+ */
 export async function sweep(markerPrefix: string): Promise<void> {
-  if (/^[0-9a-f]+\.\d+\.$/.test(markerPrefix)) await endProcesses({ markerPrefix });
+  const pid = /^[0-9a-f]+\.(\d+)\.$/.exec(markerPrefix)?.[1];
+  if (!pid) return;
+  const note = await text(process.stdin);
+  await endProcesses({ markerPrefix });
+  const handover = note && (await import("./handover.js")).readHandover(note);
+  if (handover) await boot({ pid: Number(pid), handover });
 }

@@ -3,16 +3,27 @@ import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { createServer as createListener, type Server as Listener, type Socket } from "node:net";
 import { join } from "node:path";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
-import { exhaustMap, interval, startWith } from "rxjs";
+import {
+  distinctUntilChanged,
+  EMPTY,
+  endWith,
+  exhaustMap,
+  fromEvent,
+  interval,
+  map,
+  startWith,
+  switchMap,
+  takeUntil,
+  type Observable,
+} from "rxjs";
 import { createServer } from "../mcp/server.js";
 import { isSubagent } from "../operations/caller.js";
 import type { Ports } from "../operations/ports.js";
 import { applyRetention } from "../operations/remove.js";
 import { endProcesses } from "../process/end-strays.js";
+import { stayAwake } from "../process/keep-awake.js";
 import { withLoginVariables } from "../process/login-shell.js";
 import { daemonPrefix } from "../process/marker.js";
-import { ownCommand } from "../process/own-command.js";
-import { startWatchdog } from "../process/watchdog.js";
 import { errnoOf, messageOf } from "../task/failure.js";
 import { compareVersions } from "../task/versions.js";
 import { plural } from "../task/wording.js";
@@ -20,8 +31,10 @@ import { ownRelease, type DaemonStatus, type Hello, type Release } from "../wire
 import { socketPath } from "../wire/home.js";
 import { assemble, operationsOf } from "./assemble.js";
 import { Connection } from "./connection.js";
+import { continuePlans } from "./continue-plans.js";
 import { examine } from "./examine.js";
 import { instructionsFor } from "./guidance.js";
+import { Succession, type Handover } from "./handover.js";
 import { logFile } from "./log-file.js";
 import { Notifier } from "./notifier.js";
 import { interruptRunning, recover } from "./recover.js";
@@ -32,12 +45,12 @@ const RETENTION_MS = 5000;
 const GOODBYE_MS = 1000;
 
 /** Resolves once the daemon listens, or to false if another one does. */
-export async function serve(home: string, holdsLock: () => boolean): Promise<boolean> {
+export async function serve(home: string, holdsLock: () => boolean, handover?: Handover): Promise<boolean> {
   const log = logFile(home);
 
   // One task's or client's fault must not end all the others.
   process.on("uncaughtException", (error) => log(`unexpected error: ${error.stack}`));
-  return new Daemon(home, holdsLock, log).start();
+  return new Daemon(home, holdsLock, log).start(handover);
 }
 
 const isNewer = (a: Release, b: Release): boolean =>
@@ -52,7 +65,7 @@ class Daemon {
   private ports!: Ports;
   private notifier!: Notifier;
   private opened: Promise<void> | undefined;
-  private stopWatchdog = (): void => undefined;
+  private succession: Succession | undefined;
   private idleSince = performance.now();
   private isSuperseded = false;
   private readonly shutdown = new AbortController();
@@ -67,13 +80,14 @@ class Daemon {
     setMaxListeners(0, this.shutdown.signal);
   }
 
-  async start(): Promise<boolean> {
+  async start(handover?: Handover): Promise<boolean> {
     // Listening comes first: on Windows it is the lock, and nothing may be recovered without that.
     if (!(await this.listen())) return false;
-    await (this.opened = this.open());
+    await (this.opened = this.open(handover));
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
       process.on(signal, () => void this.shutDown(signal));
     interval(TICK_MS).subscribe(() => this.checkHealth());
+    this.keepAwake$().subscribe((reason) => this.log(`cannot keep the machine awake: ${reason}`));
     interval(RETENTION_MS)
       .pipe(
         startWith(0),
@@ -84,7 +98,7 @@ class Daemon {
     return true;
   }
 
-  private async open(): Promise<void> {
+  private async open(handover?: Handover): Promise<void> {
     this.ports = assemble(this.home, this.log, this.shutdown.signal);
     this.notifier = new Notifier(this.ports, this.home, this.shutdown.signal);
     try {
@@ -93,8 +107,31 @@ class Daemon {
     } catch {
       // It is there already, or the disk is full.
     }
+    const { store, scheduler } = this.ports;
+    for (const { env, tasks } of handover?.clients ?? [])
+      scheduler.enter(
+        tasks.flatMap((id) => store.live.get(id) ?? []),
+        env,
+      );
+    const succession = (this.succession = new Succession(this.home, handover?.restarts));
+    scheduler.environments$
+      // A deliberate stop hands nothing over, also if it is cut short.
+      .pipe(takeUntil(fromEvent(this.shutdown.signal, "abort")), endWith(new Map()))
+      .subscribe((environments) => succession.handOver(environments));
+    continuePlans(this.ports, this.shutdown.signal).subscribe();
     await recover(this.ports, this.home);
-    this.stopWatchdog = startWatchdog(ownCommand("sweep", daemonPrefix(this.home)));
+  }
+
+  /** Holds off sleep while there is work, waits for a limit included. Emits each new reason why it cannot. */
+  private keepAwake$(): Observable<string> {
+    const { scheduler, settings } = this.ports;
+    return interval(TICK_MS).pipe(
+      map(() => scheduler.hasWork && settings.lenient().keep_awake),
+      distinctUntilChanged(),
+      switchMap((isNeeded) => (isNeeded ? stayAwake(`${daemonPrefix(this.home)}awake`) : EMPTY)),
+      takeUntil(fromEvent(this.shutdown.signal, "abort")),
+      distinctUntilChanged(),
+    );
   }
 
   private listen(): Promise<boolean> {
@@ -154,7 +191,7 @@ class Daemon {
       return connection.refuse("A subagent cannot stop the daemon that runs it.");
     if (active > 0 && hello.role === "stop")
       return connection.refuse(
-        `The daemon is running ${plural(active, "task")}. Wait, or pass --force to interrupt; "send" continues an interrupted task.`,
+        `The daemon is running ${plural(active, "task")}. Wait, or pass --force to interrupt; "resume" continues them.`,
       );
     connection.greet({ daemon: "status", status: this.status() });
     await this.shutDown("daemon stop");
@@ -235,7 +272,7 @@ class Daemon {
     );
     // A git that works for a call, or a filter that left git's group.
     await endProcesses({ markerPrefix: daemonPrefix(this.home) });
-    this.stopWatchdog();
+    this.succession?.dismiss();
     await Promise.race([Promise.all(goodbyes), sleep(GOODBYE_MS)]);
     process.exit();
   }

@@ -97,7 +97,7 @@ export class Notifier {
     const { rows, live } = this.ports.store;
     if (event === "needs_input") return rows.get(taskId)?.status === "needs_input";
     const goesOn = ({ state }: LiveTask): boolean =>
-      state.spec.project === project && statusOf(state) !== "blocked";
+      state.spec.project === project && statusOf(state) !== "blocked" && !state.waiting?.needsResume;
     return rows.get(taskId) !== undefined && ![...live.values()].some(goesOn);
   }
 

@@ -24,6 +24,17 @@ export async function wake(chat: Chat, isOurTurn: () => boolean): Promise<boolea
     while (isOurTurn()) {
       const known = chat.pending();
       const tasks = await Promise.all([...known.keys()].map((id) => look(session, id)));
+      const continued = tasks.flatMap(({ task_id, status, continued_by }) =>
+        continued_by && ["failed", "interrupted"].includes(status)
+          ? [
+              { task_id, status },
+              { task_id: continued_by, status: "queued" },
+            ]
+          : [],
+      );
+      // What went on by itself after a crash is no news until that has ended.
+      chat.note(continued);
+      if (continued.length > 0) continue;
       const news = tasks.filter(
         (task) => (isAtRest(task) || isAsking(task)) && known.get(task.task_id) !== newsOf(task),
       );
@@ -46,7 +57,7 @@ function unlessRemoved(error: unknown): void {
   if (!(error instanceof Refusal && error.code === "unknown_task")) throw error;
 }
 
-const look = (session: Session, task_id: string): Promise<Sighting> =>
+const look = (session: Session, task_id: string): Promise<Sighting & { continued_by?: string }> =>
   retryOnDisconnect(() => session.call("get_task_status", { task_id })).catch(
     (error: unknown) => (unlessRemoved(error), { task_id, status: "removed" }),
   );

@@ -24,7 +24,10 @@ const cleanRequest = requestOf(CLEAN_METHOD, {});
 const deskRequest = requestOf(DESK_METHOD, { older: z.boolean() });
 const reviewRequest = requestOf(REVIEW_METHOD, { task_id: z.string(), path: z.string().optional() });
 const dismissRequest = requestOf(DISMISS_METHOD, { task_id: z.string() });
-const resumeRequest = requestOf(RESUME_METHOD, { task_ids: z.array(z.string()).max(1000) });
+const resumeRequest = requestOf(RESUME_METHOD, {
+  task_ids: z.array(z.string()).max(1000),
+  all: z.boolean().optional(),
+});
 
 /** What the terminal's commands and the dashboard ask beside the tools. An editor's connection has none of these. */
 export function servePerson(server: Server, operations: () => Promise<Operations>): void {
@@ -36,7 +39,7 @@ export function servePerson(server: Server, operations: () => Promise<Operations
     (await operations()).trial(params.directory, signal),
   );
   server.setRequestHandler(resumeRequest, async ({ params }) => ({
-    ...(await (await operations()).resume(params.task_ids)),
+    ...(await (await operations()).resume(params.task_ids, params.all)),
   }));
   server.setRequestHandler(deskRequest, async ({ params }) => ({
     ...(await deskView(await operations(), params.older)),

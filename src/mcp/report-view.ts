@@ -5,7 +5,7 @@ import { messageOf } from "../task/failure.js";
 import { gistOf } from "../task/output-digest.js";
 import { isUnmerged } from "../task/row.js";
 import { addUsd } from "../task/spend.js";
-import { activityOf, isOver, statusOf, suspectsIn, type TaskState } from "../task/state.js";
+import { activityOf, isOver, statusOf, suspectsIn, wasCutShort, type TaskState } from "../task/state.js";
 import type { ReportState } from "../task/status.js";
 import { oneLine } from "../task/text.js";
 import { someOf } from "../task/wording.js";
@@ -16,6 +16,7 @@ import { isShort, landingSummary, pushCommand } from "./views.js";
 type ReportRow = Answers["get_report"]["tasks"][number];
 
 const WHY_LENGTH = 200;
+const RESUME = "`claude-orchestrator resume` in a terminal";
 const MAX_DESK_ROWS = 2000;
 
 export function reportRow(operations: Operations, entry: ReportEntry, withProject: boolean): ReportRow {
@@ -108,9 +109,7 @@ function ofTask(
         error
           ? `${error.code}: ${output ? gistOf(output, WHY_LENGTH - 20) : error.message}`
           : `It was ${ending?.status}.`,
-        ending?.status === "interrupted"
-          ? "`claude-orchestrator resume` in a terminal, or send_instruction"
-          : "send_instruction",
+        wasCutShort(ending) ? `${RESUME}, or send_instruction` : "send_instruction",
       ];
     }
     case "look": {
@@ -138,6 +137,7 @@ function ofTask(
       ];
     case "working":
     case "waiting":
+      if (task.waiting?.needsResume) return [activityOf(task), RESUME];
       return [activityOf(task), statusOf(task) === "blocked" ? undefined : "wait_for_tasks"];
     case "landed":
       return [landedOn ? `It is on the branch ${landedOn}.` : "It is merged into your files."];
@@ -167,6 +167,8 @@ function ofLanding(task: TaskState, state: ReportState): [why?: string, next?: s
       : warnings[0];
   return [
     problem ? `${summary} ${problem}` : summary,
-    pushCommand(task) ?? (state === "failed" ? "get_task_result" : undefined),
+    state === "failed" && ending?.status === "interrupted"
+      ? RESUME
+      : (pushCommand(task) ?? (state === "failed" ? "get_task_result" : undefined)),
   ];
 }

@@ -1,4 +1,5 @@
 import { first, firstValueFrom, forkJoin, of, timeout } from "rxjs";
+import { accountOf } from "../claude/account.js";
 import { goalCommand } from "../claude/goal.js";
 import { globBelow } from "../process/platform.js";
 import { spentBudget } from "../scheduler/plan.js";
@@ -39,6 +40,8 @@ export interface Draft extends Partial<
     | "base"
     | "projectFile"
     | "isSandboxed"
+    | "spentBefore"
+    | "continuations"
   >
 > {
   project: string;
@@ -127,6 +130,9 @@ function specOf(
     cli,
     origin: caller.origin,
     clientCeiling: clientCeiling(caller.env),
+    account: accountOf(caller.env),
+    spentBefore: draft.spentBefore,
+    continuations: draft.continuations,
     summary: oneLine(draft.text, SUMMARY_LENGTH),
     goal: draft.newGoal ?? draft.goal,
     options,
@@ -147,7 +153,8 @@ function specOf(
 
 function checkRoom({ store, scheduler }: Admitting, settings: Settings, drafts: Draft[]): void {
   const spent = spentBudget(store.rows, settings, Date.now());
-  if (spent && drafts.some(({ kind }) => !kind))
+  // What goes on by itself after a crash waits in the queue, since nobody would hear a refusal.
+  if (spent && drafts.some(({ kind, continuations }) => !kind && !continuations))
     throw new Refusal(
       "budget",
       `Today's ${spent}, so nothing new starts until midnight. Only the user can raise it, in config.json.`,

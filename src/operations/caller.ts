@@ -7,7 +7,8 @@ import { MARKER_VARIABLE, type Environment } from "../process/marker.js";
 import { localPath } from "../process/platform.js";
 import { ancestorsOf } from "../process/process-table.js";
 import type { TaskStore } from "../store/task-store.js";
-import type { Origin } from "../task/events.js";
+import { CEILING_VARIABLE } from "../task/ceiling.js";
+import type { Origin, TaskSpec } from "../task/events.js";
 import { messageOf, Refusal } from "../task/failure.js";
 
 /** The client behind a call. */
@@ -38,6 +39,14 @@ export const ownCaller = (origin: Origin, project: string, env: Environment): Ca
   isAnchored: true,
   isSubagent: () => false,
 });
+
+/** The daemon, asking for more work on a task as the client did that asked for the task. */
+export const callerFor = ({ origin, project, clientCeiling, cli }: TaskSpec, env: Environment): Caller =>
+  ownCaller(origin, project, {
+    ...env,
+    [CEILING_VARIABLE]: clientCeiling,
+    ...(cli && { CLAUDE_ORCHESTRATOR_CLAUDE: cli }),
+  });
 
 /** Whether the client runs inside one of our own tasks, whose markers begin with the prefix. */
 export function isSubagent(

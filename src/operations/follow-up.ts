@@ -3,7 +3,7 @@ import { ceilingFor, isForeignCommand } from "../task/ceiling.js";
 import type { TaskSpec } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskOptions } from "../task/options.js";
-import { directoryOf, type TaskState } from "../task/state.js";
+import { budgetLeft, budgetUsed, directoryOf, type TaskState } from "../task/state.js";
 import { admit, type Admitting, onceUnderWay } from "./admit.js";
 import { type Caller, realDirectory, refuseSubagent, resolveDirectory } from "./caller.js";
 import { halt } from "./halt.js";
@@ -12,13 +12,18 @@ import { taskIdOf } from "./task-id.js";
 // SIGKILL comes after two seconds; saving a worktree takes a little more.
 const PREDECESSOR_MS = 8000;
 
+interface Purpose extends Pick<TaskSpec, "resolve" | "kind" | "base" | "continuations"> {
+  /** It carries on what was asked before, and so has only what is left of that `max_budget_usd`. */
+  sharesBudget?: boolean;
+}
+
 /** A new task that continues the conversation's newest one, which is stopped first if it runs. */
 export async function followUp(
   needs: Admitting,
   taskId: string,
   message: string,
   given: TaskOptions,
-  purpose: Pick<TaskSpec, "resolve" | "kind" | "base"> = {},
+  { sharesBudget, ...purpose }: Purpose = {},
 ): Promise<TaskState> {
   const { store, caller } = needs;
   refuseSubagent(caller);
@@ -29,7 +34,7 @@ export async function followUp(
   if (newest.spec.landing)
     throw new Refusal(
       "invalid_state",
-      `${id} is a landing, and has no conversation. Continue one of its tasks, or call land_tasks again.`,
+      `${id} is a landing, and has no conversation. Continue one of its tasks, or call land_tasks again; \`claude-orchestrator resume\` repeats one that was interrupted.`,
     );
   if (given.base !== undefined && given.base !== options.base)
     throw new Refusal(
@@ -47,7 +52,15 @@ export async function followUp(
     projectFile?.commands,
   );
   const setup = dropsSetup ? undefined : options.setup;
-  const isGoalOpen = !["met", "unknown"].includes(newest.judgement?.verdict ?? "");
+  const verdict = newest.judgement?.verdict;
+  // Without a verdict, a check decides.
+  const isChecked = purpose.kind !== undefined || newest.ending?.status === "completed";
+  const isGoalOpen = verdict !== "met" && !(verdict === "unknown" && isChecked);
+  if (sharesBudget && !purpose.kind && (budgetLeft(newest) ?? Infinity) <= 0)
+    throw new Refusal(
+      "budget",
+      `Task ${newest.spec.id} has used up max_budget_usd. send_instruction continues it with a new budget.`,
+    );
   // It takes the place of a task that never got its turn, and so waits for what that one did.
   const after = newest.startedAt === undefined ? options.after : undefined;
   // Stored before the stop, so that a refusal for a full disk changes nothing.
@@ -73,9 +86,11 @@ export async function followUp(
       isSandboxed: newest.isSandboxed,
       // Once work has been merged, what it joined is the place to go on from.
       base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,
+      spentBefore: sharesBudget ? budgetUsed(newest) : undefined,
       ...purpose,
     },
   ]);
+  needs.scheduler.offer(project, caller.env, conversation);
   await halt(store, [newest.spec.id], PREDECESSOR_MS);
   const [state] = (await onceUnderWay(needs, tasks)) as [TaskState];
   return state;

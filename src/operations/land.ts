@@ -1,8 +1,9 @@
-import { lastValueFrom, type Observable } from "rxjs";
+import { asapScheduler, auditTime, filter, firstValueFrom, merge, startWith } from "rxjs";
 import { enclosingRoot } from "../git/repository.js";
 import { isInside } from "../process/disk.js";
 import type { Base, TaskSpec } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
+import type { TaskView } from "../task/live-task.js";
 import type { TaskOptions } from "../task/options.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import type { TaskState } from "../task/state.js";
@@ -15,6 +16,8 @@ import { halt } from "./halt.js";
 import { refuseToWrite } from "./merge.js";
 import { placeOf } from "./project-defaults.js";
 import { taskIdOf } from "./task-id.js";
+
+const STOP_MS = 30_000;
 
 export interface LandRequest {
   branch?: string;
@@ -106,20 +109,28 @@ export async function land(needs: Admitting, taskIds: string[], request: LandReq
   return state;
 }
 
-/** For a landing: continues a conversation on top of a base, and resolves when that has ended. `halt$` stops it. */
+/** For a landing: continues a conversation on top of a base, and resolves when that has ended or the landing halts. */
 export async function continueOnBase(
   needs: Admitting,
-  halt$: Observable<unknown>,
+  landing: TaskView,
   id: string,
   message: string,
   options: TaskOptions,
   base: Base,
 ): Promise<TaskState> {
   const { store } = needs;
-  const { spec } = await followUp(needs, id, message, options, { resolve: { exclude: [] }, base });
-  const stopping = halt$.subscribe(() => void halt(store, [spec.id], 0));
-  const task = store.live.get(spec.id);
-  if (task) await lastValueFrom(task.state$);
-  stopping.unsubscribe();
-  return store.state(spec.id);
+  const purpose = { resolve: { exclude: [] }, base, sharesBudget: true };
+  const { conversation } = (await followUp(needs, id, message, options, purpose)).spec;
+  // After a crash the fix goes on as another task.
+  const newest = (): TaskRow => store.rows.conversation(conversation).at(-1) ?? store.row(id);
+  const ended$ = store.change$.pipe(
+    auditTime(0, asapScheduler),
+    startWith(undefined),
+    filter(() => newest().endedAt !== undefined),
+  );
+  await firstValueFrom(merge(ended$, landing.halt$));
+  // When the daemon stops, the fix is interrupted or stays queued like any task, for `resume`.
+  if (landing.state.ending && landing.state.ending.status !== "interrupted")
+    await halt(store, [newest().id], STOP_MS);
+  return store.state(newest().id);
 }

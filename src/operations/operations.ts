@@ -1,6 +1,7 @@
 import { allowance } from "./allowance.js";
 import { answer } from "./answer.js";
 import { attach } from "./attach.js";
+import { billingFor } from "./billing.js";
 import type { Caller } from "./caller.js";
 import { diff } from "./diff.js";
 import { dispatch } from "./dispatch.js";
@@ -47,6 +48,7 @@ const OPERATIONS = {
   dismiss,
   review,
   allowance,
+  billingFor,
   trust,
   trial,
   clean,

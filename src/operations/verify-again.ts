@@ -22,7 +22,13 @@ export async function verifyAgain(needs: Admitting, taskId: string, verify?: str
   const script = verify ?? store.state(rows.at(-1)?.id ?? conversation).spec.options.verify;
   if (!script?.trim())
     throw new Refusal("invalid_argument", `Task ${author.spec.id} has no check. Pass verify.`);
-  return followUp(needs, author.spec.id, `verify: ${script}`, { verify: script }, { kind: "verify" });
+  return followUp(
+    needs,
+    author.spec.id,
+    `verify: ${script}`,
+    { verify: script },
+    { kind: "verify", sharesBudget: true },
+  );
 }
 
 function hasFinished({ isFinished, ending, agentRan }: TaskState): boolean {

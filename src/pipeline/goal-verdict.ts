@@ -1,6 +1,9 @@
+import { EMPTY, of } from "rxjs";
 import { fail, type Judgement, log, type TaskEvent } from "../task/events.js";
+import { checkOf } from "../task/state.js";
+import type { Check } from "./until-accepted.js";
 
-/** A verdict that could not be read is no failure; one against the goal is. */
+/** A verdict against the goal fails the task. One that could not be read is left to `goalShown`. */
 export function onGoalVerdict(judgement: Judgement): TaskEvent[] {
   const { verdict, reason = "" } = judgement;
   const events: TaskEvent[] = [
@@ -14,3 +17,16 @@ export function onGoalVerdict(judgement: Judgement): TaskEvent[] {
     fail("goal_not_met", `The goal ${finding} (see goal.reason); send_instruction continues toward it.`),
   ];
 }
+
+/** With no verdict, only a check that passes shows that the goal was met. */
+export const goalShown: Check = {
+  after: ({ task: { state } }) =>
+    state.judgement?.verdict === "unknown" && !checkOf(state)
+      ? of(
+          fail(
+            "goal_not_met",
+            "The goal's verdict could not be read, and there is no verify to show it met. Look at the work; verify_task with a command completes it.",
+          ),
+        )
+      : EMPTY,
+};

@@ -1,5 +1,5 @@
 import type { Invocation } from "../claude/agent.js";
-import type { Message, TaskSpec } from "../task/events.js";
+import { log, warning, type Message, type TaskEvent, type TaskSpec } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
 import { clip } from "../task/text.js";
 import { someOf } from "../task/wording.js";
@@ -13,15 +13,14 @@ type Context = Pick<Run, "task" | "history">;
 
 // A long result would crowd out the work that it is meant to inform.
 const RESULT_LENGTH = 30_000;
+// The first task of a lost conversation, and its last ones.
+const MAX_RETOLD = 10;
 
 /** The task's prompt, after whatever its conversation has not been told yet. */
 export function firstMessage(context: Context): AgentMessage {
   const { history, task } = context;
   if (task.state.session)
-    return nextMessage(
-      task.state,
-      `${task.state.outages > 0 ? "The API was not available" : "The usage limit has reset"}. Continue where you left off.`,
-    );
+    return nextMessage(task.state, `${whyPaused(task.state)}. Continue where you left off.`);
   const earlier = history.earlier(task.state.spec).filter(({ usesModel }) => usesModel);
   const lastIndex = earlier.findLastIndex(({ session }) => session);
   const last = earlier[lastIndex];
@@ -35,18 +34,34 @@ export function firstMessage(context: Context): AgentMessage {
   };
 }
 
+function whyPaused({ lastPause }: TaskState): string {
+  if (lastPause?.isDailyBudget) return "You were paused, and the commands that you were running were ended";
+  return lastPause?.isOutage ? "The API was not available" : "The usage limit has reset";
+}
+
 /** Goes on in the task's own session. */
 export const nextMessage = ({ session = "", sessionCostUsd }: TaskState, text: string): AgentMessage => ({
   session: { id: session, costUsd: sessionCostUsd },
   parts: [text],
 });
 
-/** For a session that was ended before the CLI had saved it. One that had done paid work cannot be made up for. */
-export function messageForLostSession(context: Context): AgentMessage | undefined {
-  const { spec, costUsd } = context.task.state;
-  const earlier = context.history.earlier(spec).filter(({ usesModel }) => usesModel);
-  if (costUsd || earlier.some(({ hasCost }) => hasCost)) return undefined;
-  return { parts: ownParts(context, earlier) };
+/**
+ * For a session that the CLI no longer has: it was killed before it had saved it, or has removed it with age.
+ * A new one is told the conversation's instructions and reports. `unsent` is what the old one was to hear.
+ */
+export function messageForLostSession(
+  context: Context,
+  unsent: AgentMessage,
+): AgentMessage & { note: TaskEvent } {
+  const { history, task } = context;
+  const earlier = history.earlier(task.state.spec).filter(({ usesModel }) => usesModel);
+  const told = earlier.length > MAX_RETOLD ? earlier.toSpliced(1, earlier.length - MAX_RETOLD) : earlier;
+  const parts = ownParts(context, told);
+  const text = "The CLI no longer had this conversation, so a new one was told its instructions and reports.";
+  return {
+    parts: task.state.session ? [...parts, ...unsent.parts] : parts,
+    note: told.some(({ id }) => history.state(id).isFinished) ? warning(text) : log(text),
+  };
 }
 
 /** The results that it waited for come first, since the prompts that were not heard may speak of them. */
@@ -64,15 +79,18 @@ function ownParts(context: Context, unheard: { id: string }[]): string[] {
 const missedSteering = (inbox: Message[]): string[] =>
   inbox.map(({ text }) => `An earlier message that did not reach you:\n${text}`);
 
-/** A task that never reached the model: without its prompt, a follow-up to it would make no sense. */
+/** A task that the session knows nothing of: without its prompt, a follow-up to it would make no sense. */
 function recap(context: Context, id: string): string[] {
-  const { spec, inbox } = context.history.state(id);
+  const { spec, inbox, costUsd, text } = context.history.state(id);
+  const prompt = context.history.prompt(id);
   const after = spec.options.after?.filter(
     (other) => !context.task.state.spec.options.after?.includes(other),
   );
   return [
     ...resultsOfOthers(context, { ...spec, options: { after } }),
-    `An earlier instruction that did not reach you. It stands, except where what follows changes it:\n${context.history.prompt(id)}`,
+    costUsd
+      ? `An earlier instruction, which you worked on in a session that is lost. Your files hold that work. It stands, except where what follows changes it:\n${prompt}\n\nYour last words on it:\n${clip(text ?? "(none)", RESULT_LENGTH)}`
+      : `An earlier instruction that did not reach you. It stands, except where what follows changes it:\n${prompt}`,
     ...missedSteering(inbox),
   ];
 }

@@ -7,6 +7,8 @@ import type { Run } from "./run.js";
 
 type Pausing = Pick<Run, "task" | "settings">;
 
+// With the waits between them, these outlast an outage of over half an hour.
+const DEFAULT_API_RETRIES = 6;
 const LONGEST_BACK_OFF_MS = 15 * 60_000;
 const backOff = (firstMs: number, times: number): number =>
   Date.now() + Math.min(firstMs * 4 ** times, LONGEST_BACK_OFF_MS);
@@ -56,13 +58,25 @@ export function onOverage(run: Pausing, limit: UsageLimit): TaskEvent[] {
 /** Tries again later while `api_retries` lasts. */
 export function onOutage({ task: { state } }: Pausing, { code, message }: Failure): TaskEvent[] {
   const { outages, spec } = state;
-  if (outages >= (spec.options.api_retries ?? 0))
+  const retries = spec.options.api_retries ?? DEFAULT_API_RETRIES;
+  if (outages >= retries)
     return [fail(code, outages > 0 ? `${message} It was tried ${outages + 1} times.` : message)];
   const resumeAt = backOff(5000, outages);
   return [
-    log(
-      `the API failed: retry ${outages + 1} of ${spec.options.api_retries} at ${new Date(resumeAt).toISOString()}`,
-    ),
+    log(`the API failed: retry ${outages + 1} of ${retries} at ${new Date(resumeAt).toISOString()}`),
     { type: "limited", resumeAt, isOutage: true },
   ];
+}
+
+/** After each step that cost something: once the day's budget is spent, the scheduler holds it like any other task. */
+export function onSpending({
+  task: { state },
+  isDailyBudgetSpent,
+}: Pick<Run, "task" | "isDailyBudgetSpent">): TaskEvent[] {
+  return state.listening && !isHalted(state) && isDailyBudgetSpent()
+    ? [
+        log("daily_budget_usd is spent: waiting"),
+        { type: "limited", resumeAt: Date.now(), isDailyBudget: true },
+      ]
+    : [];
 }

@@ -1,9 +1,9 @@
-import { concat, concatMap, EMPTY, of, type ObservableInput } from "rxjs";
+import { concat, concatMap, defer, EMPTY, of, type ObservableInput } from "rxjs";
 import type { AgentEnd } from "../claude/agent.js";
 import { fail, type TaskEvent } from "../task/events.js";
 import { onGoalVerdict } from "./goal-verdict.js";
 import { firstMessage, messageForLostSession, nextMessage, type AgentMessage } from "./messages.js";
-import { onOutage, onOverage, onUsageLimit } from "./pause.js";
+import { onOutage, onOverage, onSpending, onUsageLimit } from "./pause.js";
 import { HONEST_WAY_OUT, rulesFor } from "./rules.js";
 import { stage, type Stage } from "./run.js";
 import type { Work } from "./until-accepted.js";
@@ -23,6 +23,11 @@ export const runAgent: Work = (run, feedback, ready$) => {
         .pipe(
           concatMap((event) => {
             if (event.type === "overage") return onOverage(run, event);
+            if (event.type === "spent")
+              return concat(
+                [event],
+                defer(() => onSpending(run)),
+              );
             return event.type === "agent_end" ? onEnd(message, event) : [event];
           }),
         );
@@ -39,8 +44,10 @@ export const runAgent: Work = (run, feedback, ready$) => {
         judgement ? onGoalVerdict(judgement) : EMPTY,
         stage(run, "crashed", () => of<TaskEvent>({ type: "finished" })),
       );
-    const again = failure.code === "session_not_found" && message.session && messageForLostSession(run);
-    return again ? invoke(again) : [fail(failure.code, failure.message)];
+    if (failure.code !== "session_not_found" || !message.session)
+      return [fail(failure.code, failure.message)];
+    const { note, ...again } = messageForLostSession(run, message);
+    return concat([note], invoke(again));
   };
 
   return stage(run, "crashed", () => {

@@ -10,6 +10,7 @@ import { prove } from "./checks/prove.js";
 import { verify } from "./checks/verify.js";
 import { workspaceIntact } from "./checks/workspace-intact.js";
 import { withDeadline } from "./deadline.js";
+import { goalShown } from "./goal-verdict.js";
 import { precheck } from "./proof/precheck.js";
 import { noWork, runAgent } from "./run-agent.js";
 import { stage, type Run, type Stage } from "./run.js";
@@ -17,7 +18,16 @@ import { untilAccepted } from "./until-accepted.js";
 import { warnIfUnchanged } from "./warn-if-unchanged.js";
 
 // In order. A failure by any of them wins over a retry that an earlier one asked for.
-const CHECKS = [workspaceIntact, protectBeforeVerify, verify, protect, outputSchema, conflictMarkers, prove];
+const CHECKS = [
+  workspaceIntact,
+  protectBeforeVerify,
+  verify,
+  protect,
+  outputSchema,
+  goalShown,
+  conflictMarkers,
+  prove,
+];
 
 /** A task from getting its slot to giving it up. It never errors, and its last event is `ended` or `waiting`. */
 export const runTask = (run: Run): Stage =>

@@ -24,6 +24,7 @@ export interface Run {
   prechecks: Prechecks;
   history: History;
   settings: SettingsSource;
+  isDailyBudgetSpent: () => boolean;
   /** The environment of the client that it runs for. */
   clientEnv: Environment;
   /** Fires when it is stopped or runs out of time. */

@@ -1,5 +1,5 @@
 import { warning } from "../task/events.js";
-import { canWrite, checkOf } from "../task/state.js";
+import { canWrite, checkOf, wasCutShort } from "../task/state.js";
 import { type Run, type Stage, stage } from "./run.js";
 
 /** A check that passes says little of a task that did nothing. */
@@ -8,9 +8,9 @@ export const warnIfUnchanged = (run: Pick<Run, "task" | "history">): Stage =>
     const { state } = run.task;
     const isUnchanged = state.filesChanged?.length === 0 && !state.diffFault && state.agentRan;
     const wasDoneBefore = (): boolean => {
-      const last = run.history.earlier(state.spec).at(-1);
-      const { ending, filesChanged = [] } = last ? run.history.state(last.id) : {};
-      return ending?.status === "interrupted" && filesChanged.length > 0;
+      const earlier = run.history.earlier(state.spec).map(({ id }) => run.history.state(id));
+      const cutShort = earlier.slice(earlier.findLastIndex(({ ending }) => !wasCutShort(ending)) + 1);
+      return cutShort.some(({ filesChanged }) => filesChanged?.length);
     };
     return isUnchanged && canWrite(state) && checkOf(state) && !wasDoneBefore()
       ? [warning("It changed no file, so verify passed on the files as it found them.")]

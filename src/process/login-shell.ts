@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { userInfo } from "node:os";
 import { delimiter, dirname } from "node:path";
+import { ACCOUNT_NAMES, API_KEYS, PROVIDER_SWITCHES } from "./billing-variables.js";
 import { pathFolders, pathKey } from "./executables.js";
 import type { Environment } from "./marker.js";
 import { signal } from "./process-table.js";
@@ -18,18 +19,19 @@ const IMPORTED = new RegExp(
   `^(${[
     "(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy",
     "NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(CURL|REQUESTS|AWS)_CA_BUNDLE|GIT_SSL_CAINFO|CLAUDE_CODE_(CERT_STORE|CLIENT_(CERT|KEY))",
-    "CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS)|SKIP_\\w+_AUTH)",
-    "ANTHROPIC_(\\w*BASE_URL|\\w*MODEL|VERTEX_PROJECT_ID|FOUNDRY_RESOURCE)",
-    "AWS_(PROFILE|(DEFAULT_)?REGION|CONFIG_FILE|SHARED_CREDENTIALS_FILE)",
-    "CLOUD_ML_REGION|VERTEX_REGION_\\w+|GOOGLE_(CLOUD_PROJECT|APPLICATION_CREDENTIALS)",
+    ...PROVIDER_SWITCHES,
+    ...ACCOUNT_NAMES,
+    "CLAUDE_CODE_SKIP_\\w+_AUTH",
+    "ANTHROPIC_(\\w*BASE_URL|\\w*MODEL|GOOGLE_CLOUD_LOCATION)",
+    "AWS_((DEFAULT_)?REGION|CONFIG_FILE|SHARED_CREDENTIALS_FILE)",
+    "CLOUD_ML_REGION|VERTEX_REGION_\\w+",
     "CLAUDE_CONFIG_DIR|SSH_AUTH_SOCK",
   ].join("|")})$`,
 );
-/** Never imported, since they decide who is billed. */
-const KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
 export const isImportable = (name: string): boolean => IMPORTED.test(name);
-export const keysIn = (env: Environment): string[] => KEYS.filter((name) => env[name]);
+/** Keys are never imported, since they decide who is billed. */
+export const keysIn = (env: Environment): string[] => API_KEYS.filter((name) => env[name]);
 
 const probes = new Map<string, { at: number; variables: Promise<Environment> }>();
 
@@ -71,7 +73,7 @@ function loginVariables(env: Environment, maxAgeMs: number): Promise<Environment
   if (process.platform === "win32") return Promise.resolve({});
   const shell = env["SHELL"] ?? accountShell();
   // The shell passes on what it is given, so one client's answer is no good for another that has less.
-  const given = Object.keys(env).filter((name) => isImportable(name) || KEYS.includes(name));
+  const given = Object.keys(env).filter((name) => isImportable(name) || API_KEYS.includes(name));
   const key = JSON.stringify([shell, env["HOME"], env["PATH"], given.sort()]);
   const known = probes.get(key);
   if (known && Date.now() - known.at < maxAgeMs) return known.variables;
@@ -102,7 +104,9 @@ function variablesIn(listing: string): Environment {
   return Object.fromEntries([
     ...pairs.filter(([name]) => name === "PATH" || isImportable(name)),
     // Of a key, only that there is one.
-    ...pairs.filter(([name, value]) => value && KEYS.includes(name)).map(([name]) => [name, "set"] as const),
+    ...pairs
+      .filter(([name, value]) => value && API_KEYS.includes(name))
+      .map(([name]) => [name, "set"] as const),
   ]);
 }
 

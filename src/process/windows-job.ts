@@ -17,7 +17,7 @@ interface Kernel {
   close: (handle: Handle) => number;
 }
 
-interface Koffi {
+export interface Koffi {
   load(file: string): { func<Signature>(prototype: string): Signature };
 }
 

@@ -10,7 +10,7 @@ export interface Candidate {
   state: TaskState;
   /** Its pipeline is subscribed to, and whether that took a slot. */
   run?: { hasSlot: boolean };
-  /** Whose usage limit it draws on. A task recovered from disk has none until a client of its project connects. */
+  /** Whose usage limit it draws on. A task recovered from disk has none until a client gives it one. */
   account?: string;
   /** A person has its conversation open in a terminal. */
   isAttached: boolean;
@@ -37,6 +37,9 @@ export interface Plan {
   /** When a usage limit resets, and so the plan goes out of date with no event. */
   validUntil: number;
 }
+
+const NEEDS_RESUME =
+  "waiting for `claude-orchestrator resume`, since its credentials went with the last daemon";
 
 const queued = (activity: string, resumeAt?: number): Waiting => ({ status: "queued", activity, resumeAt });
 
@@ -116,8 +119,9 @@ function obstacleTo(task: Candidate, rows: Catalogue, paused: Candidate[]): Wait
   const others = state.spec.landing
     ? waitForPlan(rows, state.spec.landing.tasks)
     : state.startedAt === undefined && options.after && waitForOthers(rows, options.after);
+  if (!account && !(others && others.status === "blocked"))
+    return { ...queued(NEEDS_RESUME, state.waiting?.resumeAt), needsResume: true };
   if (others) return others;
-  if (!account) return queued("waiting for a client of its project to connect", state.waiting?.resumeAt);
   const earlier = resumedFrom && rows.conversation(conversation).find(({ endedAt }) => endedAt === undefined);
   if (earlier && earlier.id !== id) return queued(`waiting for ${earlier.id} to end`);
   if (isAttached) return queued("waiting for the person who attached to this conversation");

@@ -16,6 +16,7 @@ import {
 import type { Environment } from "../process/marker.js";
 import type { Settings, SettingsSource } from "../settings/settings.js";
 import type { TaskStore } from "../store/task-store.js";
+import { planOf } from "../task/dependencies.js";
 import type { TaskEvent } from "../task/events.js";
 import { messageOf } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
@@ -26,7 +27,7 @@ import { plan, spentOn, type Candidate } from "./plan.js";
 const CLOCK_MS = 500;
 
 export interface SchedulerPorts {
-  store: Pick<TaskStore, "live" | "rows" | "change$" | "emit">;
+  store: Pick<TaskStore, "live" | "liveStates" | "rows" | "change$" | "emit">;
   settings: SettingsSource;
   accountOf: (env: Environment) => string;
   /** A task's life. It has no environment if it is only to be ended. */
@@ -46,6 +47,14 @@ export class Scheduler {
   private last = { served: [] as string[], validUntil: Infinity, spent: 0 };
   private isStale = false;
   private isOpen = false;
+
+  private readonly entered$ = new Subject<void>();
+
+  /** The environment of each task that has one: now, when a task gets one, and when the last has gone. */
+  readonly environments$: Observable<Map<string, Environment>> = this.entered$.pipe(
+    startWith(undefined),
+    map(() => new Map([...this.clients].map(([id, { env }]) => [id, env]))),
+  );
 
   constructor(private readonly ports: SchedulerPorts) {}
 
@@ -97,7 +106,23 @@ export class Scheduler {
   enter(tasks: LiveTask[], env: Environment): void {
     const client = { env, account: this.ports.accountOf(env) };
     for (const { id } of tasks) this.clients.set(id, client);
+    if (tasks.length > 0) this.entered$.next();
     this.input$.next();
+  }
+
+  /**
+   * Gives a client's environment to the project's recovered tasks that would bill the same account. A plan waits
+   * for `resume`, or for a follow-up to one of its conversations, which `continued` names.
+   */
+  offer(project: string, env: Environment, continued = ""): void {
+    const orphans = this.orphansOf(project);
+    if (orphans.length === 0) return;
+    const landings = this.ports.store.liveStates().filter(({ spec }) => spec.landing);
+    const own = this.ports.accountOf(env);
+    const takes = ({ state: { spec } }: LiveTask): boolean =>
+      [undefined, planOf(landings, continued)].includes(planOf(landings, spec.conversation)) &&
+      (spec.kind === "verify" || (spec.account ?? own) === own);
+    this.enter(orphans.filter(takes), env);
   }
 
   environmentOf(id: string): Environment | undefined {
@@ -107,7 +132,7 @@ export class Scheduler {
   /** The project's tasks that were recovered from disk, and so have no environment. */
   orphansOf(project: string): LiveTask[] {
     return [...this.ports.store.live.values()].filter(
-      ({ id, state }) => state.spec.project === project && !this.clients.has(id),
+      ({ id, state }) => state.spec.project === project && !state.ending && !this.clients.has(id),
     );
   }
 
@@ -187,7 +212,7 @@ export class Scheduler {
       next: (event) => this.ports.store.emit(id, event),
       complete: () => {
         this.runs.delete(id);
-        if (isOver(task.state)) this.clients.delete(id);
+        if (isOver(task.state) && this.clients.delete(id) && this.clients.size === 0) this.entered$.next();
         this.input$.next();
       },
     });

@@ -11,6 +11,7 @@ export const settingsSchema = z.strictObject({
   daily_budget_usd: z.number().min(0).optional(),
   wait_out_limits: z.boolean().default(true),
   allow_overage: z.boolean().default(true),
+  keep_awake: z.boolean().default(true),
   notify: shellScript.optional(),
   idle_exit_seconds: z.number().min(0).default(600),
   max_permission: z.enum(PERMISSIONS).default("full"),

@@ -10,7 +10,6 @@ export interface EarlierTask {
   id: string;
   session?: string;
   sessionCostUsd?: number;
-  hasCost: boolean;
   isGuarded: boolean;
   usesModel: boolean;
   systemPromptHash: string;
@@ -47,12 +46,11 @@ export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): 
     const known = summaries.get(row);
     if (known) return known;
     try {
-      const { spec, session, sessionCostUsd, costUsd, guarded } = store.state(row.id);
+      const { spec, session, sessionCostUsd, guarded } = store.state(row.id);
       const summary = {
         id: row.id,
         session,
         sessionCostUsd,
-        hasCost: Boolean(costUsd),
         usesModel: !spec.kind,
         isGuarded: guarded !== undefined,
         systemPromptHash: hashOf(spec),

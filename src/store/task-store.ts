@@ -220,6 +220,10 @@ export class TaskStore implements TaskRecords {
     return state;
   }
 
+  liveStates(): TaskState[] {
+    return [...this.live.values()].map(({ state }) => state);
+  }
+
   isLogFull(id: string): boolean {
     return this.open.get(id)?.writer.isFull ?? false;
   }

@@ -1,6 +1,7 @@
 import type { Catalogue } from "./catalogue.js";
 import type { Waiting } from "./events.js";
 import { labelOf, type TaskRow } from "./row.js";
+import type { TaskState } from "./state.js";
 import { someOf } from "./wording.js";
 
 /** The task itself and its follow-ups, oldest first. */
@@ -12,6 +13,12 @@ function withFollowUps(rows: Catalogue, id: string): TaskRow[] {
 /** The newest task that completed for one named in `after`: itself or a follow-up. */
 export const completedFor = (rows: Catalogue, id: string): TaskRow | undefined =>
   withFollowUps(rows, id).findLast(({ status }) => status === "completed");
+
+/** The landing, among tasks that have not ended, that is this conversation or waits for it. */
+export const planOf = (live: TaskState[], conversation: string): string | undefined =>
+  live.find(
+    ({ spec, ending }) => !ending && spec.landing && [spec.id, ...spec.landing.tasks].includes(conversation),
+  )?.spec.id;
 
 /** A landing starts once none of its conversations can go on. */
 export function waitForPlan(rows: Catalogue, conversations: string[]): Waiting | undefined {

@@ -20,6 +20,12 @@ export interface TaskSpec {
   origin: Origin;
   /** The ceiling in the environment of the client that asked. */
   clientCeiling: Permission;
+  /** Stands for who is billed, so that a client with other credentials does not start it unasked. */
+  account?: string;
+  /** What the tasks that it carries on have cost. It counts toward its `max_budget_usd`. */
+  spentBefore?: number;
+  /** How often its work has been continued after a crash without anyone asking. */
+  continuations?: number;
   summary: string;
   goal?: string;
   /** Set on a task that uses no model. */
@@ -67,6 +73,8 @@ export interface Waiting {
   status: "queued" | "blocked";
   activity: string;
   resumeAt?: number;
+  /** The daemon has no environment for it. */
+  needsResume?: true;
 }
 
 export type InputRequest =
@@ -121,6 +129,8 @@ export interface Pause {
   isOutage?: true;
   /** It could work on, for money. */
   isOverage?: true;
+  /** It is `daily_budget_usd` that it waits for, whenever that has room again. */
+  isDailyBudget?: true;
 }
 
 export interface Judgement {
@@ -347,7 +357,8 @@ export const deniedEvents = (denial: Denial): TaskEvent[] => [
 
 export const warning = (text: string): TaskEvent => ({ type: "warning", text });
 
-export function waitingOut({ resumeAt, model, isOutage, isOverage }: Pause): Waiting {
+export function waitingOut({ resumeAt, model, isOutage, isOverage, isDailyBudget }: Pause): Waiting {
+  if (isDailyBudget) return { status: "queued", activity: "waiting for tomorrow: daily_budget_usd is spent" };
   const limit = model
     ? `waiting for the weekly limit of ${model} to reset; with another model it would run now`
     : "waiting for the usage limit to reset";

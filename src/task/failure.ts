@@ -5,6 +5,7 @@ export const ERROR_CODES = [
   "unknown_task",
   "invalid_state",
   "cli_not_found",
+  "cli_not_started",
   "not_permitted",
   "not_logged_in",
   "rate_limited",

@@ -31,16 +31,18 @@ export const taskOptions = z
       .describe("Label for lists and for `after`"),
     system_prompt: z.string().refine(fitsArgument, TOO_LONG).describe("Added to the CLI's own system prompt"),
     model: filled.describe("Alias (sonnet, opus, haiku) or full model name"),
+    fallback_model: filled.describe("Used while the model is overloaded"),
     effort: z.enum(["low", "medium", "high", "xhigh", "max"]).describe("How hard the model thinks"),
     max_turns: z.int().positive().describe("Fails after this many model turns"),
-    max_budget_usd: z.number().positive().describe("Fails once it has cost this much"),
+    max_budget_usd: z
+      .number()
+      .positive()
+      .describe("Fails once it has cost this much, retries and fixes included"),
     api_retries: z
       .int()
       .min(0)
       .max(100)
-      .describe(
-        "Times it is queued again, after growing waits, if the API is overloaded or unreachable. Default 0",
-      ),
+      .describe("Times it is queued again, after growing waits, if the API fails. Default 6"),
     working_directory: filled.describe("Default: the project root"),
     allowed_tools: z
       .array(toolRule)

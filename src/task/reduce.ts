@@ -66,7 +66,12 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "waiting":
       return {
         ...leaveSlot(state, event.at),
-        waiting: { status: event.status, activity: event.activity, resumeAt: event.resumeAt },
+        waiting: {
+          status: event.status,
+          activity: event.activity,
+          resumeAt: event.resumeAt,
+          needsResume: event.needsResume,
+        },
         listening: true,
         ...withoutChild(state),
       };
@@ -174,16 +179,16 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       return { judgement: event.judgement };
     case "verified":
       return { verification: event.verification, tests: event.tests };
-    case "limited":
+    case "limited": {
+      const { resumeAt, model, isOutage, isOverage, isDailyBudget } = event;
+      const pause = { resumeAt, model, isOutage, isOverage, isDailyBudget };
       return {
-        pause: {
-          resumeAt: event.resumeAt,
-          model: event.model,
-          isOutage: event.isOutage,
-          isOverage: event.isOverage,
-        },
-        ...(event.isOutage ? { outages: state.outages + 1 } : { limitHits: state.limitHits + 1 }),
+        pause,
+        lastPause: pause,
+        outages: state.outages + (isOutage ? 1 : 0),
+        limitHits: state.limitHits + (isOutage || isDailyBudget ? 0 : 1),
       };
+    }
     case "ending":
       if (state.ending) return {};
       // A daemon that died did so near the last event, not when its successor noticed.

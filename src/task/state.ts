@@ -52,6 +52,8 @@ export interface TaskState {
   /** Milliseconds by what it was doing. */
   time: Partial<Record<Phase, number>>;
   pause?: Pause;
+  /** Stays when it runs again. */
+  lastPause?: Pause;
   /** How often a usage limit has sent it back, and how often the API has. */
   limitHits: number;
   outages: number;
@@ -154,8 +156,18 @@ export function activityOf(state: TaskState): string | undefined {
 export const elapsedMs = (state: TaskState, now: number): number =>
   state.ranMs + Math.max(0, now - (state.runningSince ?? now));
 
-export const budgetLeft = ({ spec, costUsd = 0 }: TaskState): number | undefined =>
-  spec.options.max_budget_usd === undefined ? undefined : addUsd(spec.options.max_budget_usd, -costUsd);
+/** What counts toward its `max_budget_usd`. */
+export const budgetUsed = ({ spec, costUsd = 0 }: TaskState): number =>
+  addUsd(spec.spentBefore ?? 0, costUsd);
+
+export function budgetLeft(state: TaskState): number | undefined {
+  const budget = state.spec.options.max_budget_usd;
+  return budget === undefined ? undefined : addUsd(budget, -budgetUsed(state));
+}
+
+/** Whether the daemon, the machine or the CLI went down or hung, which says nothing of the work. */
+export const wasCutShort = (ending?: { status: Status; error?: { code: string } }): boolean =>
+  ending?.status === "interrupted" || ["crashed", "stalled"].includes(ending?.error?.code ?? "");
 
 export const turnsLeft = ({ spec, turns = 0 }: TaskState): number | undefined =>
   spec.options.max_turns === undefined ? undefined : spec.options.max_turns - turns;

@@ -24,6 +24,9 @@ export interface Resumed {
   tasks: { task_id: string; resumed_from: string; name?: string }[];
   /** The new landings that follow them. */
   landings: string[];
+  /** The tasks that were waiting for it, and now go on. */
+  waiting: string[];
+  billing?: string;
   refused: { task_id: string; error: Failure }[];
 }
 

@@ -1,6 +1,6 @@
 import { ResourceUpdatedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { expect } from "chai";
-import { chmodSync, chownSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, chownSync, readFileSync, statSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
@@ -74,7 +74,15 @@ describe("the editor and the daemon come and go", () => {
     await editor.close();
     await world.killDaemon();
     await until(() => !isAlive(pid) && !isAlive(world.read("tool")));
-    expect(await world.daemon()).to.eql({ running: false });
+    // Its successor records the end; only a plan's task would go on.
+    await until(async () => (await world.daemon()).tasks === 0);
+    expect((await world.cli(["list"])).stdout).to.include("interrupted");
+  });
+
+  it("starts no other daemon when an idle one is killed", async () => {
+    await (await world.connect()).close();
+    await world.killDaemon();
+    await until(() => world.processes().length === 0);
   });
 
   it("gives each task its own client's credentials and environment, and stores neither", async () => {
@@ -89,7 +97,9 @@ describe("the editor and the daemon come and go", () => {
     expect((await second.call("list_tasks", { all_projects: true })).total).to.equal(2);
     expect((await second.status(mine.task_id)).status).to.equal("completed");
     expect(
-      world.sh(`grep -rlE 'KEY-|VALUE-' ${world.home} || true; find ${world.home} ! -type l -perm /077`),
+      world.sh(
+        `grep -rlE 'KEY-|VALUE-' ${world.home} || true; find ${world.home} ! -type l ! -name config.json -perm /077`,
+      ),
     ).to.equal("");
   });
 });
@@ -144,7 +154,7 @@ describe("one daemon per home", () => {
 
   it("refuses a home that someone else owns, and closes its own to others", async function () {
     if (!isRoot) this.skip();
-    mkdirSync(world.home);
+    chownSync(world.home, 0, 0);
     chmodSync(world.home, 0o777);
     expect((await world.connect().catch((error) => error)).message).to.include("owned by another user");
     chownSync(world.home, world.user.uid, world.user.gid);

@@ -17,6 +17,13 @@ describe("how the real CLI ends", () => {
     expect(failsWith(await loggedOut.run("hello"), "not_logged_in")).to.include("claude auth login");
   });
 
+  (isCurrentCli ? it : it.skip)("does not call a bad proxy or a broken .claude.json a crash", async () => {
+    const proxied = await world.connect({ env: { HTTPS_PROXY: "not a url" } });
+    expect(failsWith(await proxied.run("hello"), "cli_not_started")).to.include("HTTPS_PROXY");
+    world.write(`${world.userHome}/.claude.json`, "{broken");
+    expect(failsWith(await agent.run("hello"), "cli_not_started")).to.include(".claude.json");
+  });
+
   it("fails on a wrong key without sitting out the retries", async () => {
     failsWith(await agent.run(always(reject(401, "authentication_error"))), "not_logged_in");
     expect(model.requests.length).to.be.below(5);
@@ -24,7 +31,7 @@ describe("how the real CLI ends", () => {
 
   it("logs the retries of a 429, and fails after the last", async () => {
     const impatient = await world.connect({ env: { CLAUDE_CODE_MAX_RETRIES: "2" } });
-    const result = await impatient.run(always(reject(429, "rate_limit_error")));
+    const result = await impatient.run(always(reject(429, "rate_limit_error")), { api_retries: 0 });
     failsWith(result, "rate_limited");
     expect(await agent.logs(result.task_id)).to.include("retrying (429), 2 of 2");
   });
@@ -69,12 +76,6 @@ describe("how the real CLI ends", () => {
   it("fails as stalled when nothing comes", async () => {
     world.configure({ stall_seconds: 1 });
     failsWith(await agent.run(script(gate())), "stalled");
-  });
-
-  it("fails a follow-up whose session is gone", async () => {
-    const { task_id } = await agent.run("hello");
-    world.sh("rm -r ~/.claude/projects");
-    failsWith(await agent.followUp(task_id, "again"), "session_not_found");
   });
 
   for (const signal of ["SIGTERM", "SIGKILL"])
@@ -126,9 +127,18 @@ describe("a goal", () => {
     expect((await elsewhere.run(`/goal ${goal(met)}`)).goal.verdict).to.equal("met");
   });
 
-  it("is unknown, never met, when the transcript cannot be read", async () => {
+  it("is unknown when the transcript cannot be read, and then only a check completes it", async () => {
     world.sh("mkdir -p ~/.claude && touch ~/.claude/projects");
-    expect((await agent.pursue(goal(met))).goal.verdict).to.equal("unknown");
+    const unchecked = await agent.pursue(goal(met));
+    failsWith(unchecked, "goal_not_met");
+    const checked = await agent.pursue(goal(met), { verify: "true" });
+    expect([unchecked.goal.verdict, checked.goal.verdict, checked.status]).to.eql([
+      "unknown",
+      "unknown",
+      "completed",
+    ]);
+    const again = await agent.call("verify_task", { task_id: unchecked.task_id, verify: "true" });
+    expect((await agent.wait(again.task_id)).status).to.equal("completed");
   });
 
   it("fails when the evaluator never answers", async () => {

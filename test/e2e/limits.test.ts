@@ -90,17 +90,14 @@ describe("the queue", () => {
     expect((await agent.status(waiter.task_id)).status).to.equal("queued");
   });
 
-  it("keeps queued tasks over a crash for their project's next client, with their own CLI and no more permission", async () => {
+  it("keeps queued tasks over a reboot for their project's next client, with their own CLI and no more permission", async () => {
     await agent.start(HOLD);
     const seen = acts({ shell: "echo $WHO > who" }, { result: "done" });
     const [free, strict] = [await agent.start(seen), await agent.start(DONE, { permission: "read_only" })];
     await agent.close();
-    await world.killDaemon();
+    await world.cutPower();
     const stranger = await world.connect({ cwd: world.mkdir(`${world.root}/other`) });
-    await stranger.statusWhen(
-      free,
-      ({ activity }) => activity === "waiting for a client of its project to connect",
-    );
+    await stranger.statusWhen(free, ({ activity }) => activity.includes("claude-orchestrator resume"));
 
     const next = await world.connect({
       env: {

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { setTimeout as sleep } from "node:timers/promises";
 import { agent, model, script, withWorld, world } from "../support/each.js";
 import { ask, bash, heard, say, use, write } from "../support/model.js";
-import { product } from "../support/programs.js";
+import { isCurrentCli, product } from "../support/programs.js";
 
 const MCP_SERVER = `
 require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
@@ -67,6 +67,29 @@ describe("permission levels, against a user who allows everything", () => {
       "project/by-write",
     ]);
   });
+
+  (isCurrentCli ? it : it.skip)(
+    "full denies what the CLI itself finds dangerous, with the reason, and asks nobody",
+    async () => {
+      world.write("build/kept", "");
+      const task = await agent.run(
+        script(bash("cd build && rm -rf *"), bash("touch a && cd build && rm -rf *")),
+      );
+      expect([task.status, task.permission_denials.length, world.read("build/kept")]).to.eql([
+        "completed",
+        2,
+        "",
+      ]);
+      expect(heard(model.lastRequest)).to.match(/Nobody is there to confirm.*Dangerous rm/);
+    },
+  );
+
+  for (const permission of ["ask", "full"])
+    it(`${permission} has no tool that reaches the user's other sessions`, async () => {
+      await agent.run("hello", { permission });
+      const tools = model.lastRequest.tools.map(({ name }) => name);
+      expect(tools).to.include("Bash").and.not.include("SendMessage").and.not.include("ListAgents");
+    });
 
   it("read_only changes nothing, also in a follow-up and a verify retry", async () => {
     const first = await agent.run(everyWayToWrite(), { permission: "read_only" });

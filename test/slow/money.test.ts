@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { expect } from "chai";
 import { agent, model, script, withWorld, world } from "../support/each.js";
 import { warningsIn } from "../support/isolated.js";
-import { asOverage, bash, gate, say, usageLimit, withPlanUsed } from "../support/model.js";
+import { asOverage, asOverageInUse, bash, gate, say, usageLimit, withPlanUsed } from "../support/model.js";
 import { isCurrentCli } from "../support/programs.js";
 import { until } from "../support/until.js";
 import { World } from "../support/world.js";
@@ -86,12 +86,44 @@ describe("billing", () => {
     );
   });
 
-  it("labels overage, and warns of it", async () => {
-    const client = await subscriber();
-    const task = await client.run(script(asOverage(say("done"), Date.now() + HOUR)));
-    expect([task.status, (await client.status(task.task_id)).billing]).to.eql(["completed", "overage"]);
-    expect(warningsIn(task)).to.include("real money");
+  it("is told at a plan's start", async () => {
+    world.repo();
+    const billingOf = async (env) => {
+      const client = await world.connect({ env });
+      return (await client.call("dispatch_parallel", { tasks: [{ prompt: "x" }], land: {} })).billing;
+    };
+    const gateway = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_AUTH_TOKEN: "token" };
+    expect([await billingOf({}), await billingOf(World.subscription()), await billingOf(gateway)]).to.eql([
+      "api_key",
+      "subscription",
+      "provider",
+    ]);
   });
+
+  current("holds only Fable for the limit that is named after overage", async () => {
+    const client = await subscriber();
+    const limit = usageLimit(Date.now() + 72 * HOUR, "seven_day_overage_included");
+    await client.statusWhen(
+      await client.start(script(limit), { model: "fable" }),
+      ({ resume_at }) => resume_at,
+    );
+    expect((await client.run("hello", { model: "sonnet" })).status).to.equal("completed");
+  });
+
+  it("waits out a limit in the queue, also if the user has the CLI wait by itself", async () => {
+    world.claudeSettings({ env: { CLAUDE_CODE_RETRY_WATCHDOG: "1" } });
+    const client = await subscriber();
+    const id = await client.start(script(usageLimit(Date.now() + HOUR)));
+    expect((await client.statusWhen(id, ({ resume_at }) => resume_at)).status).to.equal("queued");
+  });
+
+  for (const play of isCurrentCli ? [asOverage, asOverageInUse] : [asOverage])
+    it(`labels overage, and warns of it (${play.name})`, async () => {
+      const client = await subscriber();
+      const task = await client.run(script(play(say("done"), Date.now() + HOUR)));
+      expect([task.status, (await client.status(task.task_id)).billing]).to.eql(["completed", "overage"]);
+      expect(warningsIn(task)).to.include("real money");
+    });
 
   it("with allow_overage off, waits as for a usage limit", async () => {
     world.configure({ allow_overage: false });

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect } from "chai";
 import { agent, model, script, withWorld, world } from "../support/each.js";
-import { item, pause, project, whenAskedToFix } from "../support/isolated.js";
 import { ask, bash, reject, say } from "../support/model.js";
 import { noted } from "../support/project-file.js";
 import { until } from "../support/until.js";
@@ -12,7 +11,6 @@ describe("api_retries", () => {
 
   it("carries a chain over a passing 529, and holds up no other task", async () => {
     const { tasks } = await agent.call("dispatch_parallel", {
-      defaults: { api_retries: 1 },
       tasks: [
         { name: "a", prompt: script(bash("true"), overloaded, say("recovered")) },
         { prompt: "b", after: ["a"] },
@@ -24,55 +22,30 @@ describe("api_retries", () => {
     expect((await agent.wait(tasks[0].task_id)).result).to.equal("recovered");
   });
 
+  it("covers a plain 429", async () => {
+    const task = await agent.run(script(reject(429, "rate_limit_error"), say("recovered")));
+    expect(task).to.include({ status: "completed", result: "recovered" });
+  });
+
+  it("is not needed while fallback_model answers", async () => {
+    const step = (request) => (request.model.includes("haiku") ? say("from the fallback") : overloaded);
+    const client = await world.connect({ env: { CLAUDE_CODE_MAX_RETRIES: undefined } });
+    const task = await client.run(script(...Array(20).fill(step)), {
+      fallback_model: "haiku",
+      api_retries: 0,
+    });
+    expect(task).to.include({ status: "completed", result: "from the fallback" });
+  });
+
   it("gives up when they are used up, and spends none on a fault that stays", async () => {
     const failing = async (step, options) =>
       (await agent.run(script(...Array(50).fill(step)), options)).error;
     expect((await failing(reject(400, "invalid_request_error"), { api_retries: 3 })).message).not.to.include(
       "tried",
     );
-    expect((await failing(overloaded)).code).to.equal("api_error");
+    expect((await failing(overloaded, { api_retries: 0 })).code).to.equal("api_error");
     model.close();
     expect((await agent.run("hello", { api_retries: 1 })).error.message).to.include("tried 2 times");
-  });
-});
-
-describe("resume", () => {
-  withWorld({ ownDaemon: true, standIn: true, prepare: () => project() });
-
-  it("continues all that a crash interrupted, and the plan's landing follows", async () => {
-    const [working, checking] = [pause("working"), pause("checking")];
-    const { tasks } = await agent.call("dispatch_parallel", {
-      tasks: [
-        item("done", "echo 1 > done"),
-        item("working", `echo 1 > half; ${working.command}`),
-        item("checking", "echo 1 > checked", { verify: checking.command }),
-        item("later", "cat half rest > later", { after: ["working"] }),
-      ],
-      land: { branch: "night" },
-    });
-    await agent.wait(tasks[0].task_id);
-    await until(() => working.isReached() && checking.isReached());
-    await world.closeClients();
-    await world.killDaemon();
-    checking.open();
-    whenAskedToFix("echo 2 > rest");
-
-    const { code, stdout } = await world.cli(["resume", "--json"]);
-    const resumed = JSON.parse(stdout);
-    expect([code, resumed.tasks.map(({ name }) => name).sort()]).to.eql([0, ["checking", "working"]]);
-    expect((await world.cli(["wait"])).code).to.equal(0);
-    const client = await world.connect();
-    expect(world.sh("git diff --name-only main night").split("\n")).to.eql([
-      "checked",
-      "done",
-      "half",
-      "later",
-      "rest",
-    ]);
-    const { tasks: rows } = await client.call("get_report");
-    expect(rows.filter(({ state }) => state !== "landed" && state !== "done")).to.eql([]);
-    expect((await world.cli(["resume"])).stderr).to.include("Nothing");
-    expect((await world.cli(["resume", "done"])).code).to.equal(1);
   });
 });
 

@@ -38,6 +38,11 @@ export const asOverage = (step, resetsAtMs) => ({
   ...step,
   headers: limitHeaders(resetsAtMs, "five_hour", { "overage-status": "allowed" }),
 });
+/** The same, as an account is told whose plan does not cover the model at all. */
+export const asOverageInUse = (step, resetsAtMs) => ({
+  ...step,
+  headers: limitHeaders(resetsAtMs, "overage", { status: "allowed", "overage-in-use": "true" }),
+});
 export const withPlanUsed = (step, fraction, resetsAtMs) => ({
   ...step,
   headers: limitHeaders(resetsAtMs, "five_hour", {

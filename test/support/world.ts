@@ -219,6 +219,16 @@ export class World {
     await until(() => !isAlive(pid));
   }
 
+  /** As a power cut does: the watchdog goes too. */
+  async cutPower() {
+    const pid = this.lockHolder();
+    const watchdog = listProcesses().find(
+      (entry) => entry.parent === pid && procText(entry.pid, "cmdline").includes("watchdog"),
+    );
+    for (const each of [watchdog.pid, pid]) process.kill(each, "SIGKILL");
+    await until(() => !isAlive(pid));
+  }
+
   /** Whatever was started in this world: all of it inherits the world's TMPDIR. */
   processes() {
     const belongs = (pid) => {

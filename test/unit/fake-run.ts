@@ -81,6 +81,7 @@ export function fakeRun({
     prechecks: new Prechecks(),
     history: historyIn(store),
     settings: fakeSettings(settings),
+    isDailyBudgetSpent: () => false,
     clientEnv: {},
 
     ...rest,

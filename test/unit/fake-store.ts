@@ -39,6 +39,7 @@ export function fakeStore() {
     rows: new Catalogue(),
     live: new Map(),
     change$: new Subject(),
+    liveStates: () => [...store.live.values()].map(({ state }) => state),
     state: (id) => tasks.get(id).task.state,
     prompt: (id) => `prompt of ${id}`,
     events: (id) => tasks.get(id).events,

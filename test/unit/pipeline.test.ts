@@ -67,7 +67,7 @@ describe("a task's life", () => {
 
   for (const [verdict, outcome] of Object.entries({
     met: "completed",
-    unknown: "completed",
+    unknown: "failed goal_not_met",
     not_met: "failed goal_not_met",
     impossible: "failed goal_not_met",
   }))
@@ -363,8 +363,9 @@ describe("a follow-up", () => {
     expect(told(run, 1)).to.match(/prompt of first.*prompt of task/s);
   });
 
-  it("fails when a session with paid work is lost", async () => {
+  it("begins again when a session with paid work is lost, and says that the files hold it", async () => {
     const run = await followUp([SESSION, turn({ costUsd: 1 })], [failsWith("session_not_found"), answers()]);
-    expect([outcomeOf(run), count(run, "agent")]).to.eql(["failed session_not_found", 1]);
+    expect([outcomeOf(run), count(run, "agent")]).to.eql(["completed", 2]);
+    expect(run.invocations[1].parts[0]).to.include("Your files hold that work");
   });
 });

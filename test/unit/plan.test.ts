@@ -204,7 +204,7 @@ describe("the plan", () => {
   it("holds a recovered task until a client connects, and keeps its time to resume", () => {
     const past = [{ type: "waiting", status: "queued", activity: "", resumeAt: NOW + 1000 }];
     const next = planOf({ a: { account: null, past } });
-    expectWait(next, "a", /client/);
+    expectWait(next, "a", /resume/);
     expect(next.waiting.get("a").resumeAt).to.equal(NOW + 1000);
   });
 

@@ -15,11 +15,11 @@ const FINAL_STATES = {
   budget: { status: "failed", code: "budget", cost: 0.006 },
   edits: { status: "completed", text: "完成 🎉", cost: 0.024 },
   // The verdict is in the CLI's transcript, which a recording lacks.
-  goal: { status: "completed", text: "done", cost: 0.024, verdict: "unknown" },
+  goal: { status: "failed", code: "goal_not_met", text: "done", cost: 0.024, verdict: "unknown" },
   "logged-out": { status: "failed", code: "not_logged_in", cost: 0 },
   "max-turns": { status: "failed", code: "max_turns", cost: 0.006 },
   nested: { status: "completed", text: "outer", cost: 0.024 },
-  "rate-limited": { status: "failed", code: "rate_limited", cost: 0 },
+  "rate-limited": { status: "queued", cost: 0 },
   "unknown-model": { status: "failed", code: "model_not_found", cost: 0 },
   "unknown-session": { status: "failed", code: "session_not_found" },
   "usage-limit": { status: "queued", cost: 0 },

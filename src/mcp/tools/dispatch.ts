@@ -75,6 +75,7 @@ export const dispatchParallel = defineTool({
     return {
       tasks: started.slice(0, tasks.length),
       landing: landing && { task_id: landing.task_id },
+      billing: landing && states[0] && (await operations.billingFor(states[0].spec.id)),
       defaults: defaultsView(states.slice(0, tasks.length)),
     };
   },

@@ -1,0 +1,53 @@
+// What a daemon that crashes passes to the next one: its tasks' environments, which may never reach the disk.
+import * as z from "zod";
+import { reserveLock } from "../process/home-lock.js";
+import { daemonPrefix, type Environment } from "../process/marker.js";
+import { ownCommand } from "../process/own-command.js";
+import { startWatchdog } from "../process/watchdog.js";
+
+// A daemon that dies this often is being killed by its own work, and is left down.
+const MAX_CRASHES = 10;
+const CRASH_WINDOW_MS = 60_000;
+
+const schema = z.object({
+  /** When the daemons before it were started after a crash. */
+  restarts: z.array(z.number()),
+  clients: z.array(z.object({ env: z.record(z.string(), z.string()), tasks: z.array(z.string()) })),
+});
+export type Handover = z.infer<typeof schema>;
+
+/** Nothing if no daemon is to be started. */
+export function readHandover(note: string): Handover | undefined {
+  try {
+    const { restarts, clients } = schema.parse(JSON.parse(note));
+    const recent = restarts.filter((at) => at > Date.now() - CRASH_WINDOW_MS);
+    return recent.length < MAX_CRASHES ? { restarts: [...recent, Date.now()], clients } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Has the watchdog end the subagents if this daemon dies, and start another if there are tasks. */
+export class Succession {
+  private readonly watchdog;
+
+  constructor(
+    private readonly home: string,
+    private readonly restarts: number[] = [],
+  ) {
+    this.watchdog = startWatchdog(ownCommand("sweep", daemonPrefix(home)));
+  }
+
+  /** By task. With none, a crash starts no daemon. */
+  handOver(environments: Map<string, Environment>): void {
+    const clients = new Map<Environment, string[]>();
+    for (const [id, env] of environments) clients.set(env, [...(clients.get(env) ?? []), id]);
+    const note = { restarts: this.restarts, clients: [...clients].map(([env, tasks]) => ({ env, tasks })) };
+    this.watchdog.keep(clients.size > 0 ? JSON.stringify(note) : "");
+    reserveLock(this.home, clients.size > 0 ? this.watchdog.pid : undefined);
+  }
+
+  dismiss(): void {
+    this.watchdog.dismiss();
+  }
+}
