@@ -1,12 +1,14 @@
 // The CLI under permission "sandboxed". Its own sandbox holds its commands. Its other tools run outside that, so each call comes to us.
+import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { realPath } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
-import { outerEnvironment } from "../sandbox/confined.js";
+import { outerEnvironment, preambleOf } from "../sandbox/confined.js";
 import { secretsIn } from "../sandbox/credentials.js";
 import { FIX_FOR_READ, fixForHost, fixForWrite } from "../sandbox/denials.js";
 import { mayRead, maySearch, mayWrite } from "../sandbox/file-access.js";
 import { filesystemOf, mayReach, networkOf, type Sandbox } from "../sandbox/policy.js";
+import { shellWord } from "../task/text.js";
 import type { ToolRequest } from "./cli-event.js";
 import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText } from "./json.js";
@@ -33,9 +35,13 @@ export function withCliFiles(sandbox: Sandbox, cli: string, directory: string, s
   const config = realPath(configDirectory(env));
   // Where it puts a tool's output that is too long to show.
   const outputs = join(config, "projects", directory.replace(/[^a-zA-Z0-9]/g, "-"), session, "tool-results");
+  // The CLI runs this file's text before each command, inside the sandbox.
+  const preamble = join(sandbox.notes, "preamble.sh");
+  const users = env["CLAUDE_ENV_FILE"] ? `. ${shellWord(env["CLAUDE_ENV_FILE"])}\n` : "";
+  writeFileSync(preamble, users + preambleOf({ ...sandbox, env }));
   return {
     ...sandbox,
-    env,
+    env: { ...env, CLAUDE_ENV_FILE: preamble },
     visible: [...sandbox.visible, realPath(cli), join(config, "shell-snapshots"), outputs],
   };
 }

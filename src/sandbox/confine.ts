@@ -15,6 +15,9 @@ import { filesystemOf, networkOf } from "./policy.js";
 // The runtime lets every command write these, where other programs would find it.
 const ALWAYS_OPEN = ["/tmp/claude", join(homedir(), ".npm", "_logs"), join(homedir(), ".claude", "debug")];
 
+// The runtime wants ripgrep on Linux only, to search the folder where it starts. Ours is empty.
+const NO_RIPGREP = { command: "true" };
+
 /** The wrapper's whole life: runs a script in the sandbox, and exits as it does. */
 export async function confine(script: string): Promise<never> {
   // Stays so if the runtime's own handler of a signal ends this process.
@@ -37,10 +40,11 @@ async function run(script: string, refused: Set<string>): Promise<number> {
   const cwd = process.cwd();
   process.chdir(mkdtempSync(join(rules.temp, "start-")));
   // A mere warning there means that sockets, the daemon's among them, would be open.
-  const { errors, warnings } = SandboxManager.checkDependencies();
+  const { errors, warnings } = SandboxManager.checkDependencies(NO_RIPGREP);
   if (errors.length + warnings.length > 0) throw new Error([...errors, ...warnings].join("; "));
   await SandboxManager.initialize(
     {
+      ripgrep: NO_RIPGREP,
       network: networkOf(rules),
       filesystem: filesystemOf({
         ...rules,
@@ -50,9 +54,8 @@ async function run(script: string, refused: Set<string>): Promise<number> {
     ({ host, port }) => (refused.add(networkNote(host, port)), Promise.resolve(false)),
   );
   const { file, args } = shellCommand(script, process.env);
-  const variables = Object.entries(rules.restored).map(([name, value]) => `${name}=${value}`);
   const wrapped = await SandboxManager.wrapWithSandbox(
-    `cd ${shellWord(cwd)} && exec ${commandLine(["/usr/bin/env", ...variables, file, ...args])}`,
+    `${rules.preamble}\ncd ${shellWord(cwd)} && exec ${commandLine([file, ...args])}`,
   );
   const child = spawn("/bin/sh", ["-c", wrapped], { stdio: ["ignore", "inherit", "inherit"] });
   const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];

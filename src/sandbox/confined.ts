@@ -1,18 +1,20 @@
-import { delimiter, isAbsolute } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import type { Command } from "../process/run-process.js";
 import { isInside, realPath } from "../process/disk.js";
 import { pathFolders } from "../process/executables.js";
 import type { Environment } from "../process/marker.js";
 import { ownCommand } from "../process/own-command.js";
+import { shellWord } from "../task/text.js";
 import { withoutSecrets } from "./credentials.js";
-import type { Sandbox } from "./policy.js";
+import { PRELOAD_FILE } from "./node/variable.js";
+import type { Limits, Sandbox } from "./policy.js";
 
-/** Hands the wrapper its rules, and what the command is to have back of the variables that the wrapper does without. */
+/** Hands the wrapper its rules. */
 export const RULES_VARIABLE = "CLAUDE_ORCHESTRATOR_SANDBOX";
 export const CANNOT_RUN = 126;
 
-export interface Rules extends Omit<Sandbox, "env"> {
-  restored: Environment;
+export interface Rules extends Limits {
+  preamble: string;
 }
 
 // Programs outside the sandbox would load what these name, and that may be a file which the task can write.
@@ -30,16 +32,31 @@ export function outerEnvironment({ env, writable, temp }: Sandbox): Environment 
   };
 }
 
+/** Shell lines that run inside the sandbox before each command. They set the variables that the outer part does without. */
+export function preambleOf(sandbox: Sandbox): string {
+  const { env, commandEnv, notes } = sandbox;
+  const outer = outerEnvironment(sandbox);
+  const withheld = Object.entries(env).filter(
+    ([name, value]) => LOADS_CODE.test(name) || (name === "PATH" && value !== outer[name]),
+  );
+  const variables = { ...Object.fromEntries(withheld), ...commandEnv };
+  variables["NODE_OPTIONS"] =
+    `--require ${JSON.stringify(join(notes, PRELOAD_FILE))} ${env["NODE_OPTIONS"] ?? ""}`;
+  return [
+    ...Object.entries(variables).map(([name, value = ""]) => `export ${name}=${shellWord(value)}`),
+    // Yarn 2 and later heed only their own names for the proxy.
+    'export YARN_HTTP_PROXY="$HTTP_PROXY" YARN_HTTPS_PROXY="$HTTPS_PROXY"',
+  ].join("\n");
+}
+
 /** A script as a command that runs it in the sandbox. The runtime serves one sandbox in a process, hence the wrapper. */
 export function confined(sandbox: Sandbox, script: string): Command & { env: Environment } {
-  const { env, ...limits } = sandbox;
-  const restored = Object.entries(env).filter(([name]) => name === "PATH" || LOADS_CODE.test(name));
-  const rules: Rules = { ...limits, restored: Object.fromEntries(restored) };
+  const rules = { ...sandbox, env: undefined, commandEnv: undefined, preamble: preambleOf(sandbox) };
   return {
     ...ownCommand("confine", script),
     env: {
       ...withoutSecrets(outerEnvironment(sandbox)),
-      [RULES_VARIABLE]: JSON.stringify(rules),
+      [RULES_VARIABLE]: JSON.stringify(rules satisfies Rules),
     },
   };
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Git } from "../git/git.js";
@@ -9,11 +9,14 @@ import { isInside, makePrivateFolder, realPath, removeFolder } from "../process/
 import type { Environment } from "../process/marker.js";
 import { Refusal } from "../task/failure.js";
 import type { SandboxSettings } from "../task/options.js";
+import { PACKAGE_URL } from "../wire/greeting.js";
 import { privateTemp } from "../wire/home.js";
+import { cacheVariables } from "./caches.js";
 import { credentialStores } from "./credentials.js";
 import { disarmGitFiles, noteGitFiles, STEERS_GIT } from "./git-files.js";
 import { mirrorsOf } from "./mirrors.js";
-import { REGISTRIES, withCachesIn, type Sandbox } from "./policy.js";
+import { PRELOAD_FILE, PRELOAD_VARIABLE, type Preload } from "./node/variable.js";
+import { REGISTRIES, type Sandbox } from "./policy.js";
 
 export interface SandboxPlace {
   /** The orchestrator's. */
@@ -73,8 +76,15 @@ export async function openSandbox(
     excludesOf(git, userHome),
     mirrorsOf(userHome, env),
   ]);
-  writeFileSync(join(notes, "npmrc"), mirrors.npmrc);
+  // macOS allows real sockets in the task's folders.
+  const preload: Preload = { copies: {}, lacksSockets: process.platform === "linux" && !settings.sockets };
+  for (const [name, text] of mirrors.files) {
+    writeFileSync(join(notes, name), text);
+    for (const spelling of [place.userHome, userHome].filter((path) => statOf(join(path, name))))
+      preload.copies[join(spelling, name)] = join(notes, name);
+  }
   writeFileSync(join(notes, "excludes"), [excludes, ...PLACEHOLDERS].join("\n"));
+  copyFileSync(new URL(`dist/sandbox/${PRELOAD_FILE}`, PACKAGE_URL), join(notes, PRELOAD_FILE));
   noteGitFiles(folder, notes);
   const starts = [...new Set([folder, cwd])];
   if (isForCli) starts.forEach(makePlaceholders);
@@ -84,6 +94,7 @@ export async function openSandbox(
   return {
     folder,
     temp,
+    notes,
     writable: [folder, temp, cache, ...named],
     readOnly: [
       ...within([...STEERS_GIT.map((name) => join(".git", name)), ...(isInPlace ? OBEYED : [])]).filter(
@@ -99,15 +110,17 @@ export async function openSandbox(
     visible: [notes, join(home, "app"), ...(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : [])],
     domains: settings.domains ?? [...new Set([...REGISTRIES, ...mirrors.hosts])],
     allowsSockets: settings.sockets ?? false,
-    env: withGitSettings(
-      { ...withCachesIn(cache, env, starts.some(usesPnpm)), npm_config_userconfig: join(notes, "npmrc") },
-      {
-        "core.excludesFile": join(notes, "excludes"),
-        // The keys are out of its reach.
-        "commit.gpgSign": "false",
-        "tag.gpgSign": "false",
-      },
-    ),
+    env: withGitSettings(env, {
+      "core.excludesFile": join(notes, "excludes"),
+      // The keys are out of its reach.
+      "commit.gpgSign": "false",
+      "tag.gpgSign": "false",
+    }),
+    commandEnv: {
+      ...cacheVariables(cache, userHome, env, starts.some(usesPnpm)),
+      npm_config_userconfig: join(notes, ".npmrc"),
+      [PRELOAD_VARIABLE]: JSON.stringify(preload),
+    },
   };
 }
 

@@ -1,6 +1,4 @@
-import { join } from "node:path";
 import type { Environment } from "../process/marker.js";
-
 import type { FilesystemConfig, NetworkConfig } from "@anthropic-ai/sandbox-runtime";
 
 /** What a task's processes may touch. One of these serves the CLI's commands, its other tools, and our commands. */
@@ -8,6 +6,8 @@ export interface Sandbox {
   /** The task's own. */
   folder: string;
   temp: string;
+  /** For our files that its processes read. */
+  notes: string;
   writable: string[];
   /** Exceptions within those. */
   readOnly: string[];
@@ -16,8 +16,10 @@ export interface Sandbox {
   visible: string[];
   domains: string[];
   allowsSockets: boolean;
-  /** For its processes: private caches, and git settings under which a commit works. */
+  /** For its processes, with git settings under which a commit works. */
   env: Environment;
+  /** For its commands only: these name folders that the task can write, which no program outside may load from. */
+  commandEnv: Environment;
 }
 
 export const REGISTRIES = [
@@ -29,29 +31,10 @@ export const REGISTRIES = [
   ...["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "services.gradle.org"],
 ];
 
-const CACHE_VARIABLES = [
-  ...["npm_config_cache", "npm_config_store_dir", "pnpm_config_store_dir", "pnpm_config_cache_dir"],
-  ...["YARN_GLOBAL_FOLDER", "COREPACK_HOME", "BUN_INSTALL_CACHE_DIR", "DENO_DIR"],
-  ...["PIP_CACHE_DIR", "UV_CACHE_DIR", "POETRY_CACHE_DIR"],
-  ...["CARGO_HOME", "GOCACHE", "GOMODCACHE", "GOPATH"],
-  ...["GRADLE_USER_HOME", "NUGET_PACKAGES", "COMPOSER_CACHE_DIR"],
-];
-
-/** What a package manager keeps is run later, so it must not go where the user's own installs look. */
-export function withCachesIn(folder: string, env: Environment, usesPnpm: boolean): Environment {
-  // npm warns of a setting that only pnpm knows.
-  const names = CACHE_VARIABLES.filter((name) => usesPnpm || name !== "npm_config_store_dir");
-  const replaced = new Set(CACHE_VARIABLES.map((name) => name.toLowerCase()));
-  return {
-    ...Object.fromEntries(Object.entries(env).filter(([name]) => !replaced.has(name.toLowerCase()))),
-    ...Object.fromEntries(
-      names.map((name) => [name, join(folder, name.toLowerCase().replace(/^p?npm_config_/, "npm_"))]),
-    ),
-  };
-}
+export type Limits = Omit<Sandbox, "env" | "commandEnv">;
 
 /** In the words of both sandboxes. Only macOS can allow sockets by their path. */
-export const networkOf = ({ domains, allowsSockets, temp, folder }: Omit<Sandbox, "env">): NetworkConfig => ({
+export const networkOf = ({ domains, allowsSockets, temp, folder }: Limits): NetworkConfig => ({
   allowedDomains: domains,
   deniedDomains: [],
   allowLocalBinding: true,
@@ -59,12 +42,7 @@ export const networkOf = ({ domains, allowsSockets, temp, folder }: Omit<Sandbox
   allowAllUnixSockets: allowsSockets && process.platform === "linux",
 });
 
-export const filesystemOf = ({
-  writable,
-  readOnly,
-  hidden,
-  visible,
-}: Omit<Sandbox, "env">): FilesystemConfig => ({
+export const filesystemOf = ({ writable, readOnly, hidden, visible }: Limits): FilesystemConfig => ({
   allowWrite: writable,
   denyWrite: readOnly,
   denyRead: hidden,

@@ -11,25 +11,34 @@ import { confined } from "./confined.js";
 
 const PROBE_MS = 60_000;
 
-const INSTALL: Partial<Record<NodeJS.Platform, string>> = {
+const FIXES: Partial<Record<NodeJS.Platform, string>> = {
   linux:
-    "Install bubblewrap, socat and ripgrep (apt install bubblewrap socat ripgrep), and let bubblewrap make user namespaces, which a container or Ubuntu's AppArmor may forbid.",
-  darwin: "Install ripgrep (brew install ripgrep).",
+    "Install bubblewrap and socat (apt install bubblewrap socat), and let bubblewrap make user namespaces, which a container or Ubuntu's AppArmor may forbid.",
+  darwin: "Start the orchestrator outside any other sandbox: macOS allows none within another.",
 };
 
-export const unavailable = (cause: string, fix: string): Refusal =>
-  new Refusal("sandbox_unavailable", `The sandbox is not available: ${cause}. ${fix}`);
+export class NoSandbox extends Refusal {
+  constructor(
+    readonly reason: string,
+    readonly fix: string,
+  ) {
+    super("sandbox_unavailable", `The sandbox is not available: ${reason}. ${fix}`);
+  }
+}
+
+export const unavailable = (reason: string, fix: string): NoSandbox => new NoSandbox(reason, fix);
 
 /** Tries the sandbox for real: a write in its folder must work, and one beside it must not. Throws if it is not so. */
 export async function probeSandbox(env: Environment): Promise<void> {
-  const fix = INSTALL[process.platform];
-  if (!fix) throw unavailable("this system has no sandbox", 'Run under WSL 2, or use permission "ask".');
+  const fix = FIXES[process.platform];
+  if (!fix) throw unavailable("this system has no sandbox", "Run under WSL 2.");
   const root = realPath(await mkdtemp(join(privateTemp(), "probe-")));
   try {
     const folder = makePrivateFolder(join(root, "in"));
     const sandbox = {
       folder,
       temp: folder,
+      notes: folder,
       writable: [folder],
       readOnly: [],
       hidden: [],
@@ -37,6 +46,7 @@ export async function probeSandbox(env: Environment): Promise<void> {
       domains: [],
       allowsSockets: false,
       env,
+      commandEnv: {},
     };
     const { file, args, ...options } = confined(sandbox, "echo > inside; echo > ../outside");
     const said = await new Promise<string>((resolve) =>
@@ -49,7 +59,8 @@ export async function probeSandbox(env: Environment): Promise<void> {
         oneLine(said.replace("The sandbox could not start: ", ""), 400) || "it does not start",
         fix,
       );
-    if (existsSync(join(root, "outside"))) throw unavailable("it lets a write through", fix);
+    if (existsSync(join(root, "outside")))
+      throw unavailable("it did not block a write outside its folder", fix);
   } finally {
     await removeFolder(root);
   }

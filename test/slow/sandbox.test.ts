@@ -324,7 +324,7 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
     const client = await world.connect({ env });
     const { code, message } = await client.refusal("dispatch_task", { prompt: "x", ...SANDBOXED });
     expect(code).to.equal("sandbox_unavailable");
-    expect(message).to.include("No permissions").and.include("apt install bubblewrap socat ripgrep");
+    expect(message).to.include("No permissions").and.include("apt install bubblewrap socat");
     expect((await client.followUp(earlier.task_id, "more", { permission: "sandboxed" })).error.code).to.equal(
       code,
     );

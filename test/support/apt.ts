@@ -18,13 +18,13 @@ export function aptInstall(...packages) {
 
 const find = (name) => findExecutable(name, pathFolders({ PATH: product().path }));
 
-/** What `init` proposes depends on these, so all tests have them. */
+/** The default permission needs these, so all tests have them. */
 export function needSandbox() {
-  const isThere = () => ["bwrap", "socat", "rg"].every(find);
+  const isThere = () => ["bwrap", "socat"].every(find);
   if (isThere()) return;
-  console.error("Installing bubblewrap, socat and ripgrep (once)");
-  aptInstall("bubblewrap", "socat", "ripgrep");
-  if (!isThere()) throw new Error("The tests need bubblewrap, socat and ripgrep. Install them.");
+  console.error("Installing bubblewrap and socat (once)");
+  aptInstall("bubblewrap", "socat");
+  if (!isThere()) throw new Error("The tests need bubblewrap and socat. Install them.");
 }
 
 /** Gives a suite the program of the package of that name. Pending only if it is missing and we are not root. */
