@@ -79,6 +79,15 @@ const results = await Promise.all([
       splitting: program !== "relay/stdio",
     }),
   ),
+  // Loaded with --require, which every release of Node has.
+  build({
+    ...common,
+    format: "cjs",
+    platform: "node",
+    target: "node16",
+    entryPoints: ["src/sandbox/node/preload.ts"],
+    outfile: "dist/sandbox/preload.cjs",
+  }),
   build({ ...common, entryPoints: ["src/dashboard/page/app.tsx"], outdir: "dist/dashboard/page" }),
 ]);
 await build({ entryPoints: ["src/index.ts"], outdir: "dist", format: "esm" });
