@@ -168,7 +168,7 @@ export function resultView({ state, row }: TaskSnapshot): TaskResult {
     num_turns: state.turns,
     session_id: state.session,
     files_changed: filled(state.filesChanged ?? state.touched),
-    permission_denials: filled(state.denials),
+    permission_denials: filled(state.denials.map(({ tool, input, fix }) => ({ tool, input, fix }))),
     structured_output: state.structuredOutput,
   };
 }

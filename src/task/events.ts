@@ -53,6 +53,8 @@ export interface FromProjectFile {
   /** Trusted, and so the user's own under a ceiling. */
   commands: string[];
   sandbox?: SandboxSettings;
+  /** What a trial allows on top of that, to find the setting that the project needs. */
+  trying?: SandboxSettings;
 }
 
 export interface Base {
@@ -98,6 +100,8 @@ export interface Denial {
   input: string;
   /** For one by the sandbox: the setting that would allow it. */
   fix?: string;
+  /** The same as data, if there is such a setting. */
+  setting?: SandboxSettings;
 }
 
 /** One `result` of the CLI, with this task's own share of the cost. */
