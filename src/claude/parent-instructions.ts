@@ -1,16 +1,15 @@
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isInside } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
-import { mayRead } from "../sandbox/file-access.js";
 import type { Sandbox } from "../sandbox/policy.js";
 import { decodeText } from "../task/text.js";
+import { MAX_BYTES, readerFor, withImports } from "./instruction-files.js";
 import type { OwnFolder } from "./own-folder.js";
-import { configDirectory } from "./user-settings.js";
+import { skillsIn } from "./skills.js";
+import { configDirectory, userHome } from "./user-settings.js";
 
 const FILES = ["CLAUDE.md", join(".claude", "CLAUDE.md"), "CLAUDE.local.md"];
-// A larger file is no set of instructions.
-const MAX_BYTES = 1024 * 1024;
 
 /** The folders above a path, outermost first. */
 const above = (path: string): string[] =>
@@ -27,14 +26,45 @@ export function parentInstructions({ root, path }: OwnFolder, env: Environment):
   );
 }
 
-/** A sandboxed CLI reads no settings, and so none of these either. The task may have made one a link to a secret. */
+/** A sandboxed CLI reads no settings, and so none of these either: instructions, their imports, rules and skills. */
 export function allInstructions(sandbox: Sandbox, directory: string, own: OwnFolder | undefined): string[] {
+  const config = configDirectory(sandbox.env);
   const within = [...above(directory), directory];
   const folders = own
     ? [...above(own.root), ...within.filter((folder) => isInside(own.path, folder))]
     : within;
-  const files = filesIn(folders).filter((file) => mayRead(sandbox, file));
-  return contentsOf([join(configDirectory(sandbox.env), "CLAUDE.md"), ...files], "the user's instructions");
+  const read = readerFor(sandbox, [directory, ...folders, ...(own ? [own.root] : [])]);
+  const files = [
+    ...[join(config, "CLAUDE.md"), ...rulesIn(config)],
+    ...folders.flatMap((folder) => [...filesIn([folder]), ...rulesIn(join(folder, ".claude"))]),
+  ];
+  // A worktree lacks the skills that git ignores.
+  const withSkills = [...folders.toReversed(), ...(own ? [own.root] : [])];
+  return [
+    ...[...withImports(files, read, userHome(sandbox.env))].map(
+      ([file, text]) => `Contents of ${file} (the user's instructions):\n\n${text}`,
+    ),
+    "A CLAUDE.md in a folder below yours holds for the files there: read it before you change them.",
+    ...skillsIn(
+      [config, ...withSkills.map((folder) => join(folder, ".claude"))].map((folder) =>
+        join(folder, "skills"),
+      ),
+      read,
+    ),
+  ];
+}
+
+/** The Markdown in a `rules` folder. Links to folders are not followed, since one may lead to the whole disk. */
+function rulesIn(parent: string, name = "rules", depth = 3): string[] {
+  const folder = join(parent, name);
+  try {
+    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+      if (entry.isDirectory()) return depth > 0 ? rulesIn(folder, entry.name, depth - 1) : [];
+      return entry.name.endsWith(".md") ? [join(folder, entry.name)] : [];
+    });
+  } catch {
+    return [];
+  }
 }
 
 const filesIn = (folders: string[]): string[] =>

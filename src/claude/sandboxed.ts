@@ -1,11 +1,13 @@
 // The CLI under permission "sandboxed". Its own sandbox holds its commands. Its other tools run outside that, so each call comes to us.
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { PLACEHOLDERS } from "../git/placeholders.js";
 import { realPath } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
+import { commandLine } from "../process/platform.js";
 import { outerEnvironment, preambleOf } from "../sandbox/confined.js";
 import { secretsIn } from "../sandbox/credentials.js";
-import { FIX_FOR_READ, fixForHost, fixForWrite } from "../sandbox/denials.js";
+import { FIX_FOR_READ, remedyForHost, remedyForWrite } from "../sandbox/denials.js";
 import { mayRead, maySearch, mayWrite } from "../sandbox/file-access.js";
 import { filesystemOf, mayReach, networkOf, type Sandbox } from "../sandbox/policy.js";
 import { shellWord } from "../task/text.js";
@@ -42,16 +44,22 @@ export function withCliFiles(sandbox: Sandbox, cli: string, directory: string, s
   return {
     ...sandbox,
     env: { ...env, CLAUDE_ENV_FILE: preamble },
-    visible: [...sandbox.visible, realPath(cli), join(config, "shell-snapshots"), outputs],
+    visible: [
+      ...sandbox.visible,
+      ...[realPath(cli), join(config, "shell-snapshots"), realPath(join(config, "skills")), outputs],
+    ],
   };
 }
 
 export function sandboxArgs(sandbox: Sandbox, deny: string[], tools: string[]): string[] {
   const { env } = sandbox;
   const [users] = settingsFiles(env, []);
+  // `git clean` and `git stash -u` remove these. The CLI would then put files there, which `git add -A` takes.
+  const restore = `${commandLine(["mkdir", ...PLACEHOLDERS.map((name) => join(sandbox.folder, name))])} 2>/dev/null; true`;
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, users?.settings[key]])),
     permissions: { deny, ask: RULED_TOOLS },
+    hooks: { PreToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command: restore }] }] },
     sandbox: {
       enabled: true,
       failIfUnavailable: true,
@@ -96,7 +104,7 @@ export function sandboxObjection(
       const url = URL.parse(asText(input["url"]) ?? "");
       return url && mayReach(sandbox.domains, url.hostname, url.port || "443")
         ? undefined
-        : fixForHost(url?.host ?? "");
+        : remedyForHost(url?.host ?? "").fix;
     }
     case "Read":
       return mayRead(sandbox, whole(fileOf(input))) ? undefined : FIX_FOR_READ;
@@ -111,7 +119,9 @@ export function sandboxObjection(
     }
     default: {
       const path = whole(fileOf(input));
-      return EDIT_TOOLS.includes(tool) && mayWrite(sandbox, path) ? undefined : fixForWrite(sandbox, path);
+      return EDIT_TOOLS.includes(tool) && mayWrite(sandbox, path)
+        ? undefined
+        : remedyForWrite(sandbox, path).fix;
     }
   }
 }

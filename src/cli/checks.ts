@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { loginOf, requireSandbox, versionOf } from "../claude/ask-cli.js";
+import { loginOf, versionOf } from "../claude/ask-cli.js";
 import { asText, asTexts } from "../claude/json.js";
 import { INSTALL_HINT, locateCli } from "../claude/locate.js";
 import { hooksSwitchedOff } from "../claude/user-settings.js";
 import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
 import { gitVersion, isGitRecent, OLDEST_GIT } from "../git/repository.js";
-import { withLoginPath } from "../process/login-shell.js";
 import { ConfigFile } from "../settings/config-file.js";
 import { ceilingFor } from "../task/ceiling.js";
 import { messageOf } from "../task/failure.js";
@@ -18,7 +17,7 @@ import { daemonStatus, withDaemon } from "./daemon-control.js";
 import { editorCheck } from "./editor-check.js";
 import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 import { diskCheck, projectCheck } from "./project-checks.js";
-import { projectFileHere } from "./project.js";
+import { leftOutCheck, sandboxCheck, userCheck } from "./sandbox-checks.js";
 
 const OLDEST_NODE = "20.19";
 const { env } = process;
@@ -67,40 +66,6 @@ function hooks(): Finding {
         "Remove that setting, or use verify in place of goals.",
       )
     : ok("on, so goals work");
-}
-
-const user = (): Finding =>
-  process.getuid?.() === 0 && env["IS_SANDBOX"] !== "1"
-    ? warn(
-        "root: the CLI refuses to skip permission prompts",
-        'Give tasks permission "sandboxed". Or run as an ordinary user, or give tasks allowed_tools, or permission "ask" or "read_only".',
-      )
-    : ok("may skip permission prompts");
-
-/** A fault only where tasks would need it. */
-async function sandbox(): Promise<Finding> {
-  try {
-    await requireSandbox(await withLoginPath(env), locateCli(env, process.cwd()));
-    return ok('permission "sandboxed" works here');
-  } catch (error) {
-    const [, cause = messageOf(error), fix = "Fix the CLI first."] =
-      /^(.*)\. ((?:Install|Run) .+)$/s.exec(messageOf(error)) ?? [];
-    return (isSandboxWanted() ? fail : warn)(cause, fix);
-  }
-}
-
-function isSandboxWanted(): boolean {
-  try {
-    const settings = new ConfigFile(homePath()).strict();
-    const levels = [
-      ceilingFor(settings, env),
-      settings.defaults.permission,
-      projectFileHere()?.defaults.permission,
-    ];
-    return levels.includes("sandboxed");
-  } catch {
-    return false;
-  }
 }
 
 async function git(): Promise<Finding> {
@@ -157,8 +122,9 @@ const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["login", login, "Fix the CLI first."],
   ["billing", billing, "Fix the CLI first."],
   ["hooks", hooks, ""],
-  ["user", user, ""],
-  ["sandbox", sandbox, ""],
+  ["user", userCheck, ""],
+  ["sandbox", sandboxCheck, ""],
+  ["left out", leftOutCheck, ""],
   ["git", git, ""],
   ["daemon", daemon, "Correct that, or set CLAUDE_ORCHESTRATOR_HOME to another folder."],
   ["settings", settings, "Correct that setting, or remove it."],

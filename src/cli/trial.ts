@@ -1,5 +1,7 @@
-import { dirname, join } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join, relative } from "node:path";
 import type { Session } from "../client/session.js";
+import { isInside } from "../process/disk.js";
 import { PROJECT_FILE, type ProjectFile } from "../settings/project-file.js";
 import { plural } from "../task/wording.js";
 import { TRIAL_METHOD } from "../wire/resources.js";
@@ -16,6 +18,35 @@ const seconds = (ms = 0): string => `${(ms / 1000).toFixed(1)} s`;
 export async function tryProject(session: Session, { path, defaults }: ProjectFile): Promise<NamedFinding[]> {
   const directory = join(dirname(path), defaults.working_directory ?? ".");
   const trial = (await session.request(TRIAL_METHOD, { directory })) as Trial;
+  const findings = findingsOf(trial, defaults);
+  if (!trial.needs) return findings;
+  // The usual advice would send the user looking for a fault in their project.
+  return [
+    ...findings.map((finding) => (finding.level === "fail" ? { ...finding, fix: undefined } : finding)),
+    { name: "sandbox", ...offer(trial.needs) },
+  ];
+}
+
+function offer(needs: NonNullable<Trial["needs"]>): Finding {
+  if (needs === "full")
+    return fail(
+      "it fails in the sandbox and passes outside, and no setting of the sandbox that was tried helps",
+      `To let subagents do whatever you can, put "permission": "full" under defaults ${AGAIN}`,
+    );
+  // The file is for the whole team.
+  const writable = needs.writable?.map((path) =>
+    isInside(homedir(), path) ? `~/${relative(homedir(), path)}` : path,
+  );
+  const risk = needs.sockets
+    ? " With sockets, a task can also reach services of yours that listen on one."
+    : "";
+  return fail(
+    "it fails only because of the sandbox, and passed there with the setting below",
+    `Add "sandbox": ${JSON.stringify({ ...needs, writable })} beside defaults ${AGAIN}${risk}`,
+  );
+}
+
+function findingsOf(trial: Trial, defaults: ProjectFile["defaults"]): NamedFinding[] {
   const { time, error, verification, warnings } = trial;
   const findings: NamedFinding[] = [];
   const add = (name: string, finding: Finding): number => findings.push({ name, ...finding });
@@ -46,10 +77,7 @@ export async function tryProject(session: Session, { path, defaults }: ProjectFi
     add("worktree", ok(`made in ${seconds(time.preparing)}`));
     if (time.setup !== undefined) add("setup", ok(`passed in ${seconds(time.setup)}`));
   }
-  const verdict = verdictOn(trial);
-  if (verification?.passed === false && defaults.permission === "sandboxed")
-    verdict.fix = `It ran in the sandbox: follow any denial above, or take permission out to see whether that is the cause. ${verdict.fix}`;
-  add("verify", verdict);
+  add("verify", verdictOn(trial));
   for (const text of warnings) {
     const isWrongCopy = text.startsWith(WRONG_COPY);
     add(isWrongCopy ? "copy" : "trial", (isWrongCopy ? fail : warn)(text, `Change that ${AGAIN}`));

@@ -8,6 +8,7 @@ import { withLoginPath } from "../process/login-shell.js";
 import type { Environment } from "../process/marker.js";
 import { openSandbox, removeTemp, tidyAfter, type SandboxPlace } from "../sandbox/open.js";
 import { mayReach, type Sandbox } from "../sandbox/policy.js";
+import { combined } from "../sandbox/settings.js";
 import { findProjectFile, readProjectFile } from "../settings/project-file.js";
 import { isTrusted } from "../settings/trust.js";
 import { deferAsync } from "../task/defer-async.js";
@@ -86,8 +87,7 @@ export class Sandboxes {
 
   private leave(place: SandboxPlace): string[] {
     this.atWork.delete(place.id);
-    const isShared = [...this.atWork.values()].includes(place.folder);
-    return tidyAfter(place, isShared);
+    return tidyAfter(place, [...this.atWork.values()]);
   }
 
   private placeOf({ spec }: TaskState, folder: string, env: Environment): SandboxPlace {
@@ -99,6 +99,7 @@ export class Sandboxes {
       folder,
       cwd: folder,
       isInPlace: spec.options.isolation !== "worktree",
+      hasEmptyCaches: spec.projectFile?.trying !== undefined,
       notes: this.ports.store.fileOf(spec.id, "sandbox"),
     };
   }
@@ -114,7 +115,10 @@ export class Sandboxes {
         return spec.projectFile?.sandbox;
       }
     };
-    return withinUsers(trusted() ?? {}, settings.lenient().sandbox);
+    return withinUsers(
+      combined([trusted() ?? {}, spec.projectFile?.trying ?? {}]),
+      settings.lenient().sandbox,
+    );
   }
 }
 
@@ -123,12 +127,13 @@ const folderOf = ({ worktree, spec }: TaskState): string => worktree?.path ?? sp
 /** A project's list can narrow one that the user has set, and no more. */
 function withinUsers(
   file: SandboxSettings,
-  { domains, writable, sockets }: SandboxSettings,
+  { domains, extra_domains: extra = [], writable, sockets }: SandboxSettings,
 ): SandboxSettings {
   const isReachable = (domain: string): boolean =>
-    !domains || mayReach(domains, ...(domain.toLowerCase().split(":") as [string]));
+    !domains || mayReach([...domains, ...extra], ...(domain.toLowerCase().split(":") as [string]));
   return {
     domains: file.domains?.filter(isReachable) ?? domains,
+    extra_domains: [...(file.domains ? [] : extra), ...(file.extra_domains?.filter(isReachable) ?? [])],
     writable:
       file.writable?.filter((path) => writable?.some((own) => isInside(own, path)) ?? true) ?? writable,
     sockets: sockets !== false && (file.sockets ?? sockets),

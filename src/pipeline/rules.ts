@@ -18,6 +18,9 @@ export function rulesFor(state: TaskState): string {
       `These files${base === "." ? "" : `, seen from ${base},`} must end as they began: ${clip(protect.join(", "), 2000)}`,
     state.permission === "sandboxed" &&
       "You are in a sandbox: you can write only in your folder and $TMPDIR, and reach only a few hosts. Each command has a network of its own, so start a server and its client in the same one. Do not try to get round a denial: say in your report what you lacked.",
+    state.permission === "sandboxed" &&
+      state.spec.options.isolation !== "worktree" &&
+      "Git's own folder is the user's, and read-only unless they have opened it: leave your work uncommitted.",
     "If you need ports, take $CLAUDE_ORCHESTRATOR_PORT and the nine after it.",
     "Nobody will wake you later, and whatever you leave running is ended. Your last message is your report, so make it whole.",
     HONEST_WAY_OUT,

@@ -29,6 +29,8 @@ export function outerEnvironment({ env, writable, temp }: Sandbox): Environment 
     PATH: pathFolders(env).filter(isSafe).join(delimiter),
     CLAUDE_CODE_TMPDIR: temp,
     TMPDIR: temp,
+    // A first bash whose stdin is a socket reads ~/.bashrc, and would complain in each output that it is closed.
+    SHLVL: "2",
   };
 }
 

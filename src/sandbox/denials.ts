@@ -1,7 +1,8 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { PLACEHOLDERS } from "../git/placeholders.js";
 import { isInside } from "../process/disk.js";
 import type { Denial } from "../task/events.js";
+import { sandboxSettings, type SandboxSettings } from "../task/options.js";
 import { clipStart, oneLine } from "../task/text.js";
 import { mayWrite } from "./file-access.js";
 import type { Sandbox } from "./policy.js";
@@ -12,18 +13,32 @@ const NEVER = "No setting opens this to a sandboxed task.";
 const MAX_PER_OUTPUT = 5;
 const SCANNED_LENGTH = 100_000;
 
-export const fixForHost = (host: string): string =>
-  `Add "${oneLine(host, 200)}" to sandbox.domains ${WHERE}.`;
+type Remedy = Pick<Denial, "setting"> & { fix: string };
 
-export function fixForWrite(sandbox: Sandbox, path: string, isFolder = false): string {
+/** A command can print anything, so only a valid setting is passed on. */
+const remedy = (fix: string, setting: SandboxSettings): Remedy =>
+  sandboxSettings.safeParse(setting).success ? { fix, setting } : { fix };
+
+export const remedyForHost = (host: string): Remedy =>
+  remedy(`Add "${oneLine(host, 200)}" to sandbox.extra_domains ${WHERE}.`, { extra_domains: [host] });
+
+export function remedyForWrite(sandbox: Sandbox, path: string, isFolder = false): Remedy {
   const folder = resolve(sandbox.folder, path, isFolder ? "." : "..");
   const widened = { ...sandbox, writable: [...sandbox.writable, folder] };
+  const repository = join(sandbox.folder, ".git");
+  if (sandbox.readOnly.includes(repository) && isInside(repository, folder))
+    return {
+      fix: `Your own repository is read-only to it. To let it commit, use isolation "worktree", or add "${repository}" to sandbox.writable ${WHERE}.`,
+    };
   // Within its own folder only the files that other programs obey are closed.
-  if (isInside(sandbox.folder, folder) || !mayWrite(widened, resolve(sandbox.folder, path))) return NEVER;
+  if (isInside(sandbox.folder, folder) || !mayWrite(widened, resolve(sandbox.folder, path)))
+    return { fix: NEVER };
   // Such as the user's home.
-  return sandbox.hidden.some((closed) => isInside(folder, closed))
-    ? `Do not open all of ${oneLine(folder, 200)}. Have it write to a folder of its own, and add that to sandbox.writable ${WHERE}.`
-    : `Add "${oneLine(folder, 200)}" to sandbox.writable ${WHERE}.`;
+  if (sandbox.hidden.some((closed) => isInside(folder, closed)))
+    return {
+      fix: `Do not open all of ${oneLine(folder, 200)}. Have it write to a folder of its own, and add that to sandbox.writable ${WHERE}.`,
+    };
+  return remedy(`Add "${oneLine(folder, 200)}" to sandbox.writable ${WHERE}.`, { writable: [folder] });
 }
 
 export const FIX_FOR_READ = `Credentials and the orchestrator's own files are closed. ${NEVER}`;
@@ -32,7 +47,8 @@ export const FIX_FOR_READ = `Credentials and the orchestrator's own files are cl
 export const networkNote = (host: string, port = 443): string => `deny network-outbound ${host}:${port}`;
 
 const HOST = /deny network-outbound (\S+?)(?::(?:443|80))?(?=\s|$)/;
-const READ_ONLY = /read-only file system/i;
+// The second is what Node says when it cannot make a folder and its parents.
+const READ_ONLY = /read-only file system|ENOENT: no such file or directory, mkdir '\//i;
 
 const SOCKET = /listen EPERM.* \/\S+|AF_UNIX.*not permitted/;
 const GIT_CONFIG = /could not (?:lock|write) config file (\S+):/;
@@ -44,9 +60,12 @@ const pathIn = (line: string): string | undefined =>
 
 function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
   const host = HOST.exec(line)?.[1];
-  if (host) return { input: oneLine(`connect to ${host}`, 200), fix: fixForHost(host) };
+  if (host) return { input: oneLine(`connect to ${host}`, 200), ...remedyForHost(host) };
   if (SOCKET.test(line) && !sandbox.allowsSockets)
-    return { input: "make a Unix socket", fix: `Set sandbox.sockets to true ${WHERE}.` };
+    return {
+      input: "make a Unix socket",
+      ...remedy(`Set sandbox.sockets to true ${WHERE}.`, { sockets: true }),
+    };
   const config = GIT_CONFIG.exec(line)?.[1];
   if (config)
     return {
@@ -62,7 +81,7 @@ function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
     return [];
   return {
     input: oneLine(`write to ${path}`, 200),
-    fix: fixForWrite(sandbox, path, /mkdir|create dir/i.test(line)),
+    ...remedyForWrite(sandbox, path, /mkdir|create dir/i.test(line)),
   };
 }
 

@@ -1,7 +1,7 @@
 // What a sandboxed process must not leave behind in a repository.
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { namesIn, removeIfEmpty } from "../git/placeholders.js";
 import { statOf } from "../git/raw-path.js";
 
@@ -31,4 +31,34 @@ export function disarmGitFiles(folder: string, notes: string): string[] {
   });
   rmSync(listIn(notes));
   return renamed;
+}
+
+// The CLI makes these in a repository, empty, to mount on. Empty ones mean nothing to git. Children come first.
+const MOUNT_POINTS = [
+  ...["info", "lfs/tmp", "lfs"].map((folder) => join(folder, ".claude-sandbox-noreplace")),
+  ...["lfs/tmp", "lfs", "NOTES_MERGE_WORKTREE", "glab-cli", "remotes", "worktrees"],
+];
+
+/** The path that a file of git's names, or `otherwise`. */
+function pointedTo(file: string, otherwise: string): string {
+  if (!statOf(file)?.isFile()) return otherwise;
+  return resolve(file, "..", readFileSync(file, "utf8").replace("gitdir:", "").trim());
+}
+
+/** A checkout's own git folder, and the repository's. They differ for a linked worktree. */
+export function gitFoldersOf(root: string): { own: string; common: string } {
+  const own = pointedTo(join(root, ".git"), join(root, ".git"));
+  return { own, common: pointedTo(join(own, "commondir"), own) };
+}
+
+/** For the user's repository, which the CLI touches even from a folder below its root, or from a linked worktree. */
+export function removeMountPoints(root: string): void {
+  const { own, common } = gitFoldersOf(root);
+  for (const checkout of [root, dirname(common)])
+    for (const name of [".claude/.cc-writes", ".claude"]) removeIfEmpty(join(checkout, name));
+  for (const folder of [own, common]) {
+    for (const name of MOUNT_POINTS) removeIfEmpty(join(folder, name));
+    const config = join(folder, "config.worktree");
+    if (statOf(config)?.size === 0) rmSync(config, { force: true });
+  }
 }

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import type { Git } from "../git/git.js";
 import { makePlaceholders, namesIn, PLACEHOLDERS, removePlaceholders } from "../git/placeholders.js";
 import { statOf } from "../git/raw-path.js";
+import { enclosingRoot } from "../git/repository.js";
 import { isInside, makePrivateFolder, realPath, removeFolder } from "../process/disk.js";
 import type { Environment } from "../process/marker.js";
 import { Refusal } from "../task/failure.js";
@@ -13,7 +14,7 @@ import { PACKAGE_URL } from "../wire/greeting.js";
 import { privateTemp } from "../wire/home.js";
 import { cacheVariables } from "./caches.js";
 import { credentialStores } from "./credentials.js";
-import { disarmGitFiles, noteGitFiles, STEERS_GIT } from "./git-files.js";
+import { disarmGitFiles, gitFoldersOf, noteGitFiles, removeMountPoints, STEERS_GIT } from "./git-files.js";
 import { mirrorsOf } from "./mirrors.js";
 import { PRELOAD_FILE, PRELOAD_VARIABLE, type Preload } from "./node/variable.js";
 import { REGISTRIES, type Sandbox } from "./policy.js";
@@ -29,6 +30,8 @@ export interface SandboxPlace {
   cwd: string;
   /** Whether the folder is the user's own, whose editor and git obey some of its files. */
   isInPlace: boolean;
+  /** A trial of other settings must not pass on what an earlier one downloaded. */
+  hasEmptyCaches: boolean;
   /** For our files that its processes read. */
   notes: string;
 }
@@ -63,9 +66,11 @@ export async function openSandbox(
       "not_permitted",
       `A sandboxed task cannot work in ${folder}, which holds your home or credentials. Pass the project's folder as working_directory.`,
     );
-  const cache = join(cachesOf(home), createHash("sha256").update(project).digest("hex").slice(0, 12));
   const temp = tempOf(id);
-  for (const path of [cache, temp, notes]) makePrivateFolder(path);
+  const cache = place.hasEmptyCaches
+    ? join(temp, "caches")
+    : join(cachesOf(home), createHash("sha256").update(project).digest("hex").slice(0, 12));
+  for (const path of [temp, cache, notes]) makePrivateFolder(path);
   const named = (settings.writable ?? []).map((path) => realPath(path.replace(/^~(?=\/)/, () => userHome)));
   // Only what exists can be mounted.
   for (const path of named) if (!statOf(path)) mkdirSync(path, { recursive: true });
@@ -85,7 +90,11 @@ export async function openSandbox(
   }
   writeFileSync(join(notes, "excludes"), [excludes, ...PLACEHOLDERS].join("\n"));
   copyFileSync(new URL(`dist/sandbox/${PRELOAD_FILE}`, PACKAGE_URL), join(notes, PRELOAD_FILE));
-  noteGitFiles(folder, notes);
+  // A command that can write the user's repository must be kept from its config, and the CLI does that by holding
+  // git's own lock on it. So the repository is read-only, unless the user opens it.
+  const repository = join(folder, ".git");
+  const closesRepository = isInPlace && statOf(repository) !== undefined && !named.includes(repository);
+  if (!closesRepository) noteGitFiles(folder, notes);
   const starts = [...new Set([folder, cwd])];
   if (isForCli) starts.forEach(makePlaceholders);
   // In the user's own folder our commands, too, must be kept from making these.
@@ -95,7 +104,7 @@ export async function openSandbox(
     folder,
     temp,
     notes,
-    writable: [folder, temp, cache, ...named],
+    writable: [folder, temp, ...(place.hasEmptyCaches ? [] : [cache]), ...named],
     readOnly: [
       ...within([...STEERS_GIT.map((name) => join(".git", name)), ...(isInPlace ? OBEYED : [])]).filter(
         (path) => statOf(path),
@@ -104,11 +113,16 @@ export async function openSandbox(
       ...(isForCli ? starts.map((start) => join(start, ".claude")) : []),
       // The CLI would open a linked worktree's repository, and with it the user's branches.
       ...gitDirectories.filter((path) => !isInside(folder, path)),
-      ...within([".git"]).filter((path) => statOf(path)?.isFile()),
+      ...(closesRepository || statOf(repository)?.isFile() ? [repository] : []),
     ],
     hidden: [...new Set(hidden)],
     visible: [notes, join(home, "app"), ...(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : [])],
-    domains: settings.domains ?? [...new Set([...REGISTRIES, ...mirrors.hosts])],
+    domains: [
+      ...new Set([
+        ...(settings.domains ?? [...REGISTRIES, ...mirrors.hosts]),
+        ...(settings.extra_domains ?? []),
+      ]),
+    ],
     allowsSockets: settings.sockets ?? false,
     env: withGitSettings(env, {
       "core.excludesFile": join(notes, "excludes"),
@@ -145,11 +159,18 @@ function withGitSettings(env: Environment, settings: Record<string, string>): En
   return { ...env, ...Object.fromEntries(added), GIT_CONFIG_COUNT: String(count) };
 }
 
-/** After each process, and after a crash. Returns the files that it had made for git to obey, and that are now set aside. */
-export function tidyAfter({ folder, cwd, notes }: SandboxPlace, isInUse: boolean): string[] {
-  for (const start of isInUse ? [] : new Set([folder, cwd]))
+/**
+ * After each process, and after a crash. `inUse` has the folders in which other processes are at work.
+ * Returns the files that it had made for git to obey, and that are now set aside.
+ */
+export function tidyAfter({ folder, cwd, notes, isInPlace }: SandboxPlace, inUse: string[]): string[] {
+  const renamed = disarmGitFiles(folder, notes);
+  for (const start of inUse.includes(folder) ? [] : new Set([folder, cwd]))
     if (realPath(start) === start) removePlaceholders(start);
-  return disarmGitFiles(folder, notes);
+  const root = isInPlace ? enclosingRoot(folder) : undefined;
+  const repositoryOf = (path: string): string => gitFoldersOf(enclosingRoot(path) ?? path).common;
+  if (root && !inUse.some((other) => repositoryOf(other) === repositoryOf(root))) removeMountPoints(root);
+  return renamed;
 }
 
 export const removeTemp = (id: string): Promise<void> => removeFolder(tempOf(id));

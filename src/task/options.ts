@@ -85,19 +85,20 @@ export const taskOptions = z
   .partial();
 
 const MAX_ENTRIES = 200;
+const hosts = z
+  .array(
+    z
+      .string()
+      .regex(
+        /^(\*\.[\w-]+\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?$/,
+        "is not a host such as example.com, *.example.com or example.com:8080",
+      ),
+  )
+  .max(MAX_ENTRIES);
 export const sandboxSettings = z
   .strictObject({
-    domains: z
-      .array(
-        z
-          .string()
-          .regex(
-            /^(\*\.[\w-]+\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?$/,
-            "is not a host such as example.com, *.example.com or example.com:8080",
-          ),
-      )
-      .max(MAX_ENTRIES)
-      .describe("The only hosts that a sandboxed task reaches. Default: the common package registries"),
+    domains: hosts.describe("Hosts that a sandboxed task reaches, in place of the common package registries"),
+    extra_domains: hosts.describe("Hosts that it reaches besides those"),
     writable: z
       .array(
         filled.refine(
@@ -109,7 +110,9 @@ export const sandboxSettings = z
       .describe("Folders that it may write besides its own"),
     sockets: z
       .boolean()
-      .describe("On Linux, allow Unix sockets, which tools such as tsx need. Default false"),
+      .describe(
+        "On Linux, allow Unix sockets, also those of your own services. Node programs do not need it. Default false",
+      ),
   })
   .partial();
 export type SandboxSettings = z.infer<typeof sandboxSettings>;

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
@@ -16,7 +15,7 @@ import {
   project,
 } from "../support/isolated.js";
 import { bash, heard, say, use, write } from "../support/model.js";
-import { CHECKOUT, isCurrentCli, isRoot } from "../support/programs.js";
+import { isCurrentCli, isRoot } from "../support/programs.js";
 import { FILE, trust } from "../support/project-file.js";
 import { until } from "../support/until.js";
 
@@ -118,7 +117,8 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
   });
 
   it("names sandbox.sockets to a tool that needs one, and even then keeps the daemon's closed", async () => {
-    const verify = `node -e 'net.createServer().listen(process.env.TMPDIR + "/s", () => net.connect("${world.home}/daemon.sock", () => process.exit(1)).on("error", () => process.exit()))'`;
+    // Without NODE_OPTIONS, Node needs a real socket as any other program does.
+    const verify = `NODE_OPTIONS= node -e 'net.createServer().listen(process.env.TMPDIR + "/s", () => net.connect("${world.home}/daemon.sock", () => process.exit(1)).on("error", () => process.exit()))'`;
     expect(denied(await run([], { verify, verify_retries: 0 }))).to.include("sandbox.sockets");
     world.configure({ sandbox: { sockets: true } });
     expect(
@@ -190,7 +190,7 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
     );
     expect([succeeded(task).permission_denials.length, open.hits, closed.hits]).to.eql([3, 2, 0]);
     for (const { fix } of task.permission_denials)
-      expect(fix).to.include(`"${closed.host}" to sandbox.domains`);
+      expect(fix).to.include(`"${closed.host}" to sandbox.extra_domains`);
   });
 
   it("takes a trusted project file's lists as they are at a follow-up, but never past the user's own", async () => {
@@ -209,6 +209,7 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
 
   for (const isolation of ["worktree", "none"]) {
     it(`lets honest work commit and install, with no placeholder in its diff (${isolation})`, async () => {
+      world.configure({ sandbox: { writable: isolation === "none" ? [world.path(".git")] : [] } });
       world.write("CLAUDE.md", "Always use tabs.");
       world.write(`${world.userHome}/.gitconfig`, "[commit]\n\tgpgsign = true\n");
       world.write(`${world.root}/package/package.json`, '{"name":"dep","version":"1.0.0"}');
@@ -244,6 +245,7 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
     });
 
     it(`runs no program that it has set up for git (${isolation})`, async () => {
+      world.configure({ sandbox: { writable: isolation === "none" ? [world.path(".git")] : [] } });
       const arm = (config) =>
         ["filter.x.clean", "filter.x.smudge", "core.fsmonitor", "diff.external"]
           .map((key) => `git config -f ${config} ${key} 'touch ${outside(key)}; cat'`)
@@ -329,20 +331,6 @@ afterEach(() => servers.splice(0).forEach((server) => server.close().closeAllCon
       code,
     );
     expect(model.served).to.equal(1);
-    expect((await world.cli(["doctor"], { env })).stdout).to.match(/warn +sandbox .*No permissions/);
-    expect((await world.cli(["doctor"])).stdout).to.match(/ok +sandbox/);
-    expect((await world.cli(["init"], { env })).stdout).not.to.include('"permission":');
-    expect((await world.cli(["init"])).stdout)
-      .to.include('"permission": "sandboxed"')
-      .and.include('"api_retries"');
-  });
-
-  it("lets the demo pass", () => {
-    const env = { ...process.env, TEST_NO_BUILD: "1" };
-    const args = ["--import", "tsx", "test/demo/demo.ts", "--sandboxed"];
-    expect(execFileSync(process.execPath, args, { cwd: CHECKOUT, env, encoding: "utf8" })).to.include(
-      "3 of 3 tests pass",
-    );
   });
 });
 

@@ -103,8 +103,6 @@ describe("init's proposal", () => {
 
   it("is only a check outside a repository", async () =>
     void expect((await proposalFor(TESTED, { isRepository: false })).defaults).to.eql({
-      permission: "sandboxed",
-      api_retries: 6,
       verify: "npm test",
     }));
 });

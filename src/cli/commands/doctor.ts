@@ -12,7 +12,10 @@ export function doctor(program: CliCommand): void {
       "doctor --trial",
       "doctor --json",
     ])
-    .option("--trial", "also try the project file: a worktree, setup and verify, with no model")
+    .option(
+      "--trial",
+      "also try the project file: a worktree, setup and verify, with no model; what fails in the sandbox is also run outside it",
+    )
     .option("--json", "print the findings as JSON")
     .action(async ({ json, trial }: JsonFlag & { trial?: boolean }) => {
       const file = trial ? requireProjectFile() : undefined;

@@ -1,28 +1,18 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { requireSandbox } from "../../claude/ask-cli.js";
-import { locateCli } from "../../claude/locate.js";
 import { statOf } from "../../git/raw-path.js";
 import { enclosingRoot } from "../../git/repository.js";
 import { realPath } from "../../process/disk.js";
-import { withLoginPath } from "../../process/login-shell.js";
 import { PROJECT_FILE, readProjectFile } from "../../settings/project-file.js";
-import { messageOf, Refusal } from "../../task/failure.js";
+import { Refusal } from "../../task/failure.js";
 import { TRUST_METHOD } from "../../wire/resources.js";
 import { EXIT, withSession, type CliCommand } from "../command.js";
 import { exitCodeOfFindings, printFindings } from "../finding.js";
 import { propose } from "../init/propose.js";
 import { confirm } from "../project.js";
+import { leftOutCheck, sandboxCheck } from "../sandbox-checks.js";
 import { out, safe } from "../terminal.js";
 import { tryProject } from "../trial.js";
-
-async function whyNoSandbox(): Promise<string | undefined> {
-  const { env } = process;
-  const cli = await Promise.resolve()
-    .then(() => locateCli(env, process.cwd()))
-    .catch(() => undefined);
-  return requireSandbox(await withLoginPath(env), cli).then(() => undefined, messageOf);
-}
 
 export function init(program: CliCommand): void {
   program
@@ -40,7 +30,7 @@ export function init(program: CliCommand): void {
           "invalid_state",
           `${path} exists, and is left as it is. \`claude-orchestrator doctor --trial\` tries it; move it away for a new proposal.`,
         );
-      const { kinds, files, notes } = await propose(root, await whyNoSandbox());
+      const { kinds, files, notes } = await propose(root);
       out.line(
         safe(kinds.length > 0 ? `Found ${kinds.join(", ")}.` : "Found no build tool that init knows."),
       );
@@ -49,7 +39,13 @@ export function init(program: CliCommand): void {
         out.line(safe(text));
       }
       out.lines(notes.map(safe), "yellow");
-      if (!(await confirm("Write this, trust it, and run its commands once as a trial?", yes)))
+      const sandbox = { name: "sandbox", ...(await sandboxCheck()) };
+      const shown = sandbox.level === "ok" ? { name: "left out", ...leftOutCheck() } : sandbox;
+      if (shown.level !== "ok") printFindings([shown]);
+      out.line(
+        "The trial runs these commands. If they fail in the sandbox, it also runs them outside, to find the cause.",
+      );
+      if (!(await confirm("Write this, trust it, and try it?", yes)))
         return void (process.exitCode = EXIT.failed);
 
       await withSession(async (session) => {

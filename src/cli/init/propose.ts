@@ -19,9 +19,6 @@ export interface Proposal {
 const isEnvFile = (path: string): boolean =>
   /^\.env(\.(local|development|test)){0,2}$/.test(posix.basename(path));
 
-// With the waits between them, these outlast an outage of about an hour.
-const API_RETRIES = 6;
-
 /** With a short list on one line, as Prettier has it: the project's own check may look at this file. */
 const textOfFile = (defaults: TaskOptions): string =>
   `${JSON.stringify({ defaults }, null, 2)}\n`.replace(/^.*\[\n[^]*?^ *\],?$/gm, (list) => {
@@ -29,8 +26,7 @@ const textOfFile = (defaults: TaskOptions): string =>
     return line.length <= 80 ? line : list;
   });
 
-/** `noSandbox` says why tasks cannot be sandboxed here, if so. */
-export async function propose(root: string, noSandbox?: string): Promise<Proposal> {
+export async function propose(root: string): Promise<Proposal> {
   const isRepository = enclosingRoot(root) === root;
   const list = (...flags: string[]): Promise<string[]> =>
     Git.in(root, process.env).fields(["ls-files", "-z", "--others", "--exclude-standard", ...flags]);
@@ -42,18 +38,14 @@ export async function propose(root: string, noSandbox?: string): Promise<Proposa
     parts.flatMap((part) => part[option] ?? []).join(" && ") || undefined;
   const [setup, verify] = [joined("setup"), joined("verify")];
   const inputs = [...new Set(parts.flatMap((part) => part.inputs ?? []))];
-  const defaults: TaskOptions = {
-    ...(isRepository
-      ? { isolation: "worktree", setup, setup_inputs: setup ? inputs : undefined, verify, prove: true }
-      : { verify }),
-    permission: noSandbox ? undefined : "sandboxed",
-    api_retries: API_RETRIES,
-  };
+  const defaults: TaskOptions = isRepository
+    ? { isolation: "worktree", setup, setup_inputs: setup ? inputs : undefined, verify, prove: true }
+    : { verify };
 
   const proposal: Proposal = {
     kinds: parts.map(({ kind }) => kind),
     files: new Map([[PROJECT_FILE, textOfFile(defaults)]]),
-    notes: noSandbox ? [`Subagents can do whatever you can, since ${noSandbox}`] : [],
+    notes: [],
   };
   if (!isRepository)
     proposal.notes.push(
