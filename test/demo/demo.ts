@@ -1,4 +1,4 @@
-// npm run demo [-- --live --sandboxed]
+// npm run demo [-- --live]
 import { parseArgs } from "node:util";
 import { safe } from "../../src/cli/terminal.js";
 import { hasEnded } from "../../src/client/format.js";
@@ -7,16 +7,14 @@ import { World } from "../support/world.js";
 import { LIVE_LIMITS, liveWorld } from "./account.js";
 import { FILES, TASKS } from "./scratch-repo.js";
 
-const { live, sandboxed } = parseArgs({
-  options: { live: { type: "boolean" }, sandboxed: { type: "boolean" } },
-}).values;
+const { live } = parseArgs({ options: { live: { type: "boolean" } } }).values;
 console.log(
   live
     ? "Live: three small tasks and a fix on your own Claude account, each capped at $0.50."
     : "The server, the Claude CLI, git and the tests are real. The model is a scripted one on loopback:\nno account is used, and the costs shown are not charged. With `-- --live` it is your own account.",
 );
 if (!process.env.TEST_NO_BUILD) build();
-const world = await (live ? liveWorld() : World.create());
+const world = await (live ? liveWorld() : World.create({ onDefaults: true }));
 process.once("SIGINT", () => world.destroy().finally(() => process.exit(130)));
 
 function testCounts(folder) {
@@ -46,6 +44,25 @@ async function follow(agent, landing) {
   }
 }
 
+/** On default settings. Where those refuse a plan for want of a sandbox, the subagents may only edit. */
+async function handOver(agent) {
+  const plan = {
+    defaults: { verify: "node --test", ...(live && LIVE_LIMITS) },
+    tasks: TASKS.map(({ steps, prompt, ...options }) => ({
+      ...options,
+      prompt: live ? prompt : `${prompt} ${world.model.script(steps)}`,
+    })),
+    land: { branch: "night", on_failure: "fix" },
+  };
+  return agent.call("dispatch_parallel", plan).catch((error) => {
+    if (error.code !== "sandbox_unavailable") throw error;
+    console.log(
+      '  There is no sandbox here (`claude-orchestrator doctor` says why), so the demo passes permission "ask".',
+    );
+    return agent.call("dispatch_parallel", { ...plan, defaults: { ...plan.defaults, permission: "ask" } });
+  });
+}
+
 try {
   world.repo(FILES);
   world.sh("git config user.name You; git config user.email you@example.com");
@@ -53,18 +70,7 @@ try {
     `\nA scratch repository: ${testCounts().text}.\n\nOne call hands over three tasks, and asks for a branch that is green as a whole:`,
   );
   const agent = await world.connect();
-  const { landing } = await agent.call("dispatch_parallel", {
-    defaults: {
-      verify: "node --test",
-      ...(live && LIVE_LIMITS),
-      ...(sandboxed && { permission: "sandboxed" }),
-    },
-    tasks: TASKS.map(({ steps, prompt, ...options }) => ({
-      ...options,
-      prompt: live ? prompt : `${prompt} ${world.model.script(steps)}`,
-    })),
-    land: { branch: "night", on_failure: "fix" },
-  });
+  const { landing } = await handOver(agent);
   await follow(agent, landing.task_id);
   const { status, landed, error } = await agent.wait(landing.task_id);
 

@@ -1,8 +1,9 @@
 import { expect } from "chai";
 import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { model, withWorld, world } from "../support/each.js";
 import { heard, say, use } from "../support/model.js";
-import { CHECKOUT, scratchFolder } from "../support/programs.js";
+import { CHECKOUT, product, scratchFolder } from "../support/programs.js";
 
 const run = (file, env) =>
   new Promise((resolve) =>
@@ -24,6 +25,15 @@ describe("the demo", () => {
       /handing receipt its failure[^]*report:[^]*Landed 3 tasks on night, which passed together/,
     );
     expect(stdout).to.match(/You: plural\n.*You: rename\n.*You: receipt\n[^]*3 of 3 tests pass.*untouched/);
+    expect(code).to.equal(0);
+  });
+
+  it("runs where the sandbox cannot start", async () => {
+    const bin = scratchFolder("bin");
+    writeFileSync(`${bin}/bwrap`, "#!/bin/sh\nexit 1", { mode: 0o755 });
+    const TEST_PRODUCT = JSON.stringify({ ...product(), path: `${bin}:${product().path}` });
+    const { code, stdout } = await run("demo.ts", { ...process.env, TEST_PRODUCT });
+    expect(stdout).to.match(/no sandbox here[^]*3 of 3 tests pass/);
     expect(code).to.equal(0);
   });
 });
