@@ -2,7 +2,8 @@ import type { Environment } from "../process/marker.js";
 import type { TaskOptions } from "../task/options.js";
 import { schemaForCli } from "./output-schema.js";
 import type { OwnFolder } from "./own-folder.js";
-import { permissionArgs, UNATTENDED_SETTINGS, type Limits } from "./permissions.js";
+import { permissionArgs, type Limits } from "./permissions.js";
+import { UNATTENDED_SETTINGS } from "./user-settings.js";
 import { sandboxEnvironment } from "./sandboxed.js";
 
 /** Everything that decides how one CLI process is started. */

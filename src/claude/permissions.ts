@@ -5,7 +5,7 @@ import type { ToolRequest } from "./cli-event.js";
 import { EDIT_TOOLS } from "./describe-tool.js";
 import { sandboxArgs, SANDBOXED_TOOLS } from "./sandboxed.js";
 import { covers, forEachShell, formatRule, isShell, parseRule, type ToolRule } from "./tool-rules.js";
-import { settingsFiles, userHome, userRules } from "./user-settings.js";
+import { settingsFiles, UNATTENDED_SETTINGS, userHome, userRules } from "./user-settings.js";
 
 export const QUESTION_TOOL = "AskUserQuestion";
 const READING_TOOLS = forEachShell(["Read", "Grep", "Glob", "Bash", QUESTION_TOOL]);
@@ -17,13 +17,6 @@ const ESCAPING_TOOLS = [
   // These reach the user's other Claude sessions, with no prompt.
   ...["SendMessage", "ListAgents"],
 ];
-
-/** For every task. They go over the user's own settings. */
-export const UNATTENDED_SETTINGS = {
-  crossSessionInbound: "refuse",
-  // With this on, the CLI would wait out a limit in silence and in its slot, and be taken to hang.
-  env: { CLAUDE_CODE_RETRY_WATCHDOG: "0" },
-};
 
 export interface Limits {
   permission: Permission;

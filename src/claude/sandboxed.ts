@@ -15,7 +15,13 @@ import type { ToolRequest } from "./cli-event.js";
 import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText } from "./json.js";
 import { parseRule } from "./tool-rules.js";
-import { configDirectory, settingsFiles, userHome, withSettingsEnv } from "./user-settings.js";
+import {
+  configDirectory,
+  settingsFiles,
+  UNATTENDED_SETTINGS,
+  userHome,
+  withSettingsEnv,
+} from "./user-settings.js";
 
 const RULED_TOOLS = ["Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit", "WebFetch", "Agent"];
 export const SANDBOXED_TOOLS = ["Bash", ...RULED_TOOLS];
@@ -58,6 +64,7 @@ export function sandboxArgs(sandbox: Sandbox, deny: string[], tools: string[]): 
   const restore = `${commandLine(["mkdir", ...PLACEHOLDERS.map((name) => join(sandbox.folder, name))])} 2>/dev/null; true`;
   const settings = {
     ...Object.fromEntries(CARRIED.map((key) => [key, users?.settings[key]])),
+    ...UNATTENDED_SETTINGS,
     permissions: { deny, ask: RULED_TOOLS },
     hooks: { PreToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command: restore }] }] },
     sandbox: {

@@ -80,3 +80,10 @@ export function hooksSwitchedOff(
     ? { key: "disableAllHooks", path: deciding.path }
     : undefined;
 }
+
+/** For every task. They go over the user's own settings. */
+export const UNATTENDED_SETTINGS = {
+  crossSessionInbound: "refuse",
+  // With this on, the CLI would wait out a limit in silence and in its slot, and be taken to hang.
+  env: { CLAUDE_CODE_RETRY_WATCHDOG: "0" },
+};
