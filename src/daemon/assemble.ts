@@ -30,6 +30,7 @@ import { inPlace } from "../workspace/in-place.js";
 import { isolated } from "../workspace/isolated.js";
 import { landingSite } from "../workspace/landing/site.js";
 import { MergeIntents } from "../workspace/merge-intent.js";
+import { OldRefs } from "../workspace/old-refs.js";
 import { Pool } from "../workspace/prepared/pool.js";
 import { SharedObjects } from "../workspace/shared-objects.js";
 import type { WorkspacePorts } from "../workspace/workspace.js";
@@ -71,11 +72,13 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   };
   const markerOf = (name: string): string => daemonPrefix(home) + name;
   // Marked as ours, so that it does not work on after a crash, but as no task's, so that a stop does not cut it short.
-  const git: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
+  const gitIn: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
     const env = { ...(await withLoginPath(clientEnv)), [MARKER_VARIABLE]: markerOf("git") };
     const untilShutdown = Git.in(directory, env).until(shutdown, GIT_GRACE_MS);
     return signal ? untilShutdown.until(signal, GIT_GRACE_MS) : untilShutdown;
   };
+  const oldRefs = new OldRefs(home, { records: store, git: gitIn }, log);
+  const { git } = oldRefs;
 
   const isAttached = (conversation: string): boolean => scheduler.isAttached(conversation);
   const pool = new Pool(home, () => settings.lenient().kept_worktrees);
@@ -169,6 +172,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     scheduler,
     settings,
     worktrees,
+    oldRefs,
     merges: new MergeIntents(home, store, log),
     workspaceOf,
     sandboxes,

@@ -14,13 +14,17 @@ const PAST_THE_CAP =
 const INTERRUPTED: TaskEvent = { type: "ending", status: "interrupted" };
 
 /** Cleans up after a daemon that crashed or was killed. */
-export async function recover({ store, scheduler, merges, worktrees }: Ports, home: string): Promise<void> {
+export async function recover(
+  { store, scheduler, merges, worktrees, oldRefs }: Ports,
+  home: string,
+): Promise<void> {
   const tasks = [...store.live.values()];
   const known = tasks.flatMap(({ state: { child } }) =>
     child?.identity ? { pid: child.pid, identity: child.identity } : [],
   );
   await endProcesses({ markerPrefix: homePrefix(home), known });
   await merges.recover();
+  void oldRefs.moveAll({ clientEnv: process.env });
   for (const { id, state } of tasks) {
     const event = afterCrash(state);
     if (event === INTERRUPTED && store.isLogFull(id)) store.emit(id, warning(PAST_THE_CAP));

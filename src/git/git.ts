@@ -23,12 +23,14 @@ const SETTINGS = [
   "merge.directoryRenames=false",
 ].flatMap((setting) => ["-c", setting]);
 
+export const OUR_EMAIL = "claude-orchestrator@localhost";
+
 // A repository needs no identity of its own for our commits.
 const IDENTITY = {
   GIT_AUTHOR_NAME: "claude-orchestrator",
-  GIT_AUTHOR_EMAIL: "claude-orchestrator@localhost",
+  GIT_AUTHOR_EMAIL: OUR_EMAIL,
   GIT_COMMITTER_NAME: "claude-orchestrator",
-  GIT_COMMITTER_EMAIL: "claude-orchestrator@localhost",
+  GIT_COMMITTER_EMAIL: OUR_EMAIL,
 };
 
 // Set when a client is started by a git hook; they would point every command at that hook's repository.

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import type { Environment } from "../process/marker.js";
 import type { Git } from "./git.js";
 import { statOf } from "./raw-path.js";
-import type { Repository } from "./repository.js";
+import { type Repository, WORK_REFS } from "./repository.js";
 import { copyIndex } from "./snapshot.js";
 
 // The repository in which a subagent runs git. It borrows the user's objects and settings, and has refs, a stash,
@@ -20,9 +20,12 @@ const includes = (files: string[]): string =>
     .map((file) => `[include]\n\tpath = "${file.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`)
     .join("");
 
+// The last stands for the names of tasks' work, and not for the refs in folders below.
+const COPIED_REFS = ["refs/heads", "refs/tags", "refs/remotes", `${WORK_REFS}/*`];
+
 /** The refs that are copied, each as "commit name". */
 const refsOf = (git: Git): Promise<string[]> =>
-  git.lines(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"]);
+  git.lines(["for-each-ref", "--format=%(objectname) %(refname)", ...COPIED_REFS]);
 
 /** Makes it in `path`, and returns the commits of the refs that it copied. It has no HEAD or index yet. */
 export async function createOwnRepository(repo: Repository, path: string, commit: string): Promise<string[]> {

@@ -9,6 +9,9 @@ import { Git } from "./git.js";
 /** The first with `git merge-tree --write-tree`. */
 export const OLDEST_GIT = "2.38";
 
+/** The folder of our refs in the user's repository. */
+export const WORK_REFS = "refs/claude-orchestrator";
+
 /** A working tree, and a git that runs at its root. */
 export interface Repository {
   git: Git;

@@ -179,9 +179,7 @@ async function mergeLocked(
     note: plan.obstacle
       ? undefined
       : (strandedNote(worktree) ??
-        (plan.excluded.length > 0
-          ? `The excluded changes stay on the branch ${worktree.branch}.`
-          : undefined)),
+        (plan.excluded.length > 0 ? `The excluded changes stay in git as ${worktree.branch}.` : undefined)),
   };
 }
 

@@ -4,6 +4,7 @@ import type { SettingsSource } from "../settings/settings.js";
 import type { TaskStore } from "../store/task-store.js";
 import type { TaskSpec } from "../task/events.js";
 import type { MergeIntents } from "../workspace/merge-intent.js";
+import type { OldRefs } from "../workspace/old-refs.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { Worktrees } from "../workspace/worktrees.js";
 import type { Caller } from "./caller.js";
@@ -14,6 +15,7 @@ export interface Ports {
   scheduler: Scheduler;
   settings: SettingsSource;
   worktrees: Worktrees;
+  oldRefs: OldRefs;
   merges: MergeIntents;
   workspaceOf: (spec: Pick<TaskSpec, "options">) => Workspace;
   sandboxes: { require: (env: Environment, cli?: string) => Promise<void> };

@@ -5,7 +5,7 @@ import { explain, Refusal } from "../task/failure.js";
 import { labelOf } from "../task/row.js";
 import { applyWork } from "../workspace/apply-work.js";
 import { deletedFormsOf } from "../workspace/merge-record.js";
-import { branchRef } from "../workspace/refs.js";
+import { workRef } from "../workspace/refs.js";
 import { scratchOf } from "../workspace/workspace.js";
 import type { Worktrees } from "../workspace/worktrees.js";
 import { type Merging, refuseBusy, refuseInPlace, refuseToWrite } from "./merge.js";
@@ -128,6 +128,6 @@ async function restoreBranch(worktrees: Worktrees, { git }: Repository, conversa
     parents,
     "Work whose merge was undone",
   );
-  await updateRefs(git, { [branchRef(worktree)]: tip });
+  await updateRefs(git, { [workRef(worktree)]: tip });
   worktrees.record(owner.id, { ...worktree, tip, isOutdated: true });
 }

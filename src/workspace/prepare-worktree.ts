@@ -16,7 +16,7 @@ import { localFiles } from "./local-files.js";
 import { newCheckout } from "./new-checkout.js";
 import { inputsIn, recipeOf } from "./prepared/recipe.js";
 import { isVisible, type Visible } from "./read-work.js";
-import { branchRef, filesRef } from "./refs.js";
+import { filesRef, workRef } from "./refs.js";
 import { scratchOf, type Job } from "./workspace.js";
 import { absorbSetup, moveCheckout, startFromUser, withSignatures, type Start } from "./worktree-open.js";
 import type { Worktrees } from "./worktrees.js";
@@ -53,7 +53,7 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
     yield warning(
       `Some of your files could not be read, and are missing or outdated in its worktree (${start.unread}).`,
     );
-  if (tip !== earlier.tip) await updateRefs(repo.git, { [branchRef(earlier)]: tip });
+  if (tip !== earlier.tip) await updateRefs(repo.git, { [workRef(earlier)]: tip });
 
   const work = existing?.tip ?? start.clean;
   const made = existing ?? (yield* makeCheckout(worktrees, job, repo, start, included));

@@ -1,7 +1,8 @@
-import { commitAt, currentBranch, type Repository, updateRefs } from "../git/repository.js";
+import { type Repository, updateRefs, WORK_REFS } from "../git/repository.js";
 import type { Worktree } from "../task/events.js";
 
-// The refs that keep a conversation's commits in the user's repository from `git gc`.
+// The refs that keep a conversation's commits in the user's repository from `git gc`. They hold the user's
+// uncommitted files, so none is a branch or a tag, which `git push --all` or `--tags` would publish.
 
 type RefOwner = Pick<Worktree, "branch">;
 
@@ -9,24 +10,19 @@ export const refOwner = (conversation: string): RefOwner => ({
   branch: `claude-orchestrator/${conversation}`,
 });
 
-const folderOf = ({ branch }: RefOwner): string => `refs/${branch}`;
+/** Git looks for a name under `refs/` too, so `branch` still names the work. */
+export const workRef = ({ branch }: RefOwner): string => `refs/${branch}`;
 
-export const branchRef = ({ branch }: RefOwner): string => `refs/heads/${branch}`;
+/** Apart from the work's ref, since git cannot have a ref and a folder of one name. */
+export const keptFolder = (owner: RefOwner): string => workRef(owner).replace(WORK_REFS, `${WORK_REFS}/kept`);
 
 /** For what the files match: the work, with what `setup` and `verify` made. */
-export const filesRef = (worktree: RefOwner): string => `${folderOf(worktree)}/files`;
+export const filesRef = (worktree: RefOwner): string => `${keptFolder(worktree)}/files`;
 
 export const keepingRef = (worktree: RefOwner, kind: "merges" | "aside", commit: string): string =>
-  `${folderOf(worktree)}/${kind}/${commit}`;
-
-/** Leaves a branch that someone has moved or checked out: it is theirs now. */
-export async function deleteBranch({ git }: Repository, worktree: Worktree): Promise<void> {
-  const [commit, current] = await Promise.all([commitAt(git, branchRef(worktree)), currentBranch(git)]);
-  if (commit && commit === worktree.tip && current !== worktree.branch)
-    await git.run(["update-ref", "-d", branchRef(worktree), commit]);
-}
+  `${keptFolder(worktree)}/${kind}/${commit}`;
 
 export async function deleteKeepingRefs({ git }: Repository, worktree: RefOwner, kind = ""): Promise<void> {
-  const refs = await git.lines(["for-each-ref", "--format=%(refname)", `${folderOf(worktree)}/${kind}`]);
+  const refs = await git.lines(["for-each-ref", "--format=%(refname)", `${keptFolder(worktree)}/${kind}`]);
   await updateRefs(git, Object.fromEntries(refs.map((ref) => [ref, undefined])));
 }

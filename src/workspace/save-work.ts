@@ -2,14 +2,14 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { hasChanges } from "../git/nested.js";
 import { signatureOf } from "../git/raw-path.js";
-import { commitAt, commitTree, updateRefs } from "../git/repository.js";
+import { commitTree, updateRefs } from "../git/repository.js";
 import { GITLINK } from "../git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
 import { someOf } from "../task/wording.js";
 import { markFilesAs, ownGitDirOf, showAsClean, type Checkout } from "./checkout.js";
 import { stillUndecided, type Reading, type Visible } from "./read-work.js";
 import { readingWarnings } from "./reading-warnings.js";
-import { branchRef, filesRef, keepingRef } from "./refs.js";
+import { filesRef, keepingRef, workRef } from "./refs.js";
 import { addedWorktrees, sideWorkNotes } from "./side-work.js";
 
 export interface Saved {
@@ -41,12 +41,7 @@ export async function saveWork(
   if (files !== seen || history.head) {
     const base =
       from === work ? undefined : await commitTree(git, from, [], "The files that the task moved to");
-    const parents = [
-      worktree.tip,
-      hasCommits ? history.head : undefined,
-      base,
-      await commitAt(git, branchRef(worktree)),
-    ];
+    const parents = [worktree.tip, hasCommits ? history.head : undefined, base];
     const tip = await commitTree(git, to, parents, message);
     const visible =
       to === files ? tip : await commitTree(git, files, [tip], "Changes made by setup and verify");
@@ -54,7 +49,7 @@ export async function saveWork(
       from === to
         ? worktree.steps
         : [...worktree.steps, { id: tip, conversation, from, to, parent: base ?? worktree.tip }];
-    Object.assign(refs, { [branchRef(worktree)]: tip, [filesRef(worktree)]: visible });
+    Object.assign(refs, { [workRef(worktree)]: tip, [filesRef(worktree)]: visible });
     saved = {
       ...saved,
       tip,

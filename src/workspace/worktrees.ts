@@ -11,7 +11,7 @@ import { hasOwnWork, type TaskRow } from "../task/row.js";
 import { checkoutAt, isIntact, removeCheckout, type Checkout } from "./checkout.js";
 import type { Pool } from "./prepared/pool.js";
 import { isVisible, readWork } from "./read-work.js";
-import { branchRef, deleteBranch, deleteKeepingRefs, filesRef, refOwner } from "./refs.js";
+import { deleteKeepingRefs, filesRef, refOwner, workRef } from "./refs.js";
 import { saveWork } from "./save-work.js";
 import { restoreSwapped } from "./swapped-files.js";
 import { scratchOf, type GitUser, type WorkspacePorts } from "./workspace.js";
@@ -165,7 +165,7 @@ export class Worktrees {
         updateRefs(repo.git, { [filesRef(worktree)]: undefined }),
       ]);
       if (worktree.steps.length > 0 || worktree.keepBranch) return;
-      await deleteBranch(repo, worktree);
+      await updateRefs(repo.git, { [workRef(worktree)]: undefined });
       yield {
         ...emptied,
         tip: undefined,
@@ -215,8 +215,7 @@ export class Worktrees {
     const repo = await this.open(worktree.root, user).catch(() => undefined);
     await this.vacate(worktree.path, conversation, repo);
     if (!repo) return;
-    if (remaining?.tip) await updateRefs(repo.git, { [branchRef(worktree)]: remaining.tip });
-    else await deleteBranch(repo, worktree);
+    await updateRefs(repo.git, { [workRef(worktree)]: remaining?.tip });
     if (!remaining) await deleteKeepingRefs(repo, worktree);
   }
 

@@ -22,6 +22,16 @@ import { until } from "../support/until.js";
 describe("a subagent's git", () => {
   withWorld({ standIn: true, prepare: project });
 
+  it("names a task's work to git, and to a later subagent, by a ref that no push of branches or tags takes", async () => {
+    world.sh("echo private > notes.md; git init -q --bare ../remote");
+    const name = `claude-orchestrator/${(await work("echo new > new")).task_id}`;
+    await work(`git show ${name}:new | grep new; git push --all ${world.root}/remote`);
+    world.sh("git push -q --all ../remote; git push -q --tags ../remote");
+    expect(world.sh("git -C ../remote for-each-ref --format='%(refname)'")).to.equal("refs/heads/main");
+    expect(world.sh(`git diff --name-only main ${name}`)).to.equal("new\nnotes.md");
+    expect(world.sh(`rm notes.md; git merge -q ${name}; cat new`)).to.equal("new");
+  });
+
   for (const move of ["git checkout -b fix main", "git reset --hard main"])
     it(`does not revert the user's uncommitted work by ${move}`, async () => {
       world.sh("echo mine >> a.txt; echo notes > notes.md");

@@ -9,8 +9,7 @@ const userState = () =>
   world.sh(
     "git status --porcelain; git rev-parse HEAD; git branch --show-current; git stash list; cksum .git/index; git diff",
   );
-const branches = () =>
-  world.sh("git for-each-ref --format='%(refname:short)' refs/heads/claude-orchestrator");
+const branches = () => world.sh("git for-each-ref --format='%(refname:short)' 'refs/claude-orchestrator/*'");
 
 describe("a worktree", () => {
   withWorld({

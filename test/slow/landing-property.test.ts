@@ -71,7 +71,7 @@ describe("a landing of seeded tasks, dependencies and breaks", () => {
         );
         if (landed.includes(name)) expect(landed, story).to.include.members(after);
         else if ((await agent.status(name)).status !== "blocked")
-          expect(world.sh(`git log -m -p --branches='claude-orchestrator/*' -- ${name}`), story).to.match(
+          expect(world.sh(`git log -m -p --glob='refs/claude-orchestrator/t*' -- ${name}`), story).to.match(
             new RegExp(`^\\+${name}$`, "m"),
           );
       }

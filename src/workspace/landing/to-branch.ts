@@ -1,3 +1,4 @@
+import { OUR_EMAIL } from "../../git/git.js";
 import { commitAt, commitTree, contains, treeOf, type Repository } from "../../git/repository.js";
 import { warning, type TaskEvent } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
@@ -14,7 +15,6 @@ import type { Unit } from "./unit.js";
 
 // A landing on a branch makes commits of its own, so that none has the user's uncommitted files as an ancestor.
 
-const OUR_EMAIL = "claude-orchestrator@localhost";
 const SUBJECT_LENGTH = 72;
 const BODY_LENGTH = 4000;
 
