@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
+import { delimiter, isAbsolute } from "node:path";
 import { delay, fromEvent, merge, type Observable, of, take, timer } from "rxjs";
 import type { Environment } from "../process/marker.js";
 import { killGroup, spawnGroup } from "../process/process-group.js";
@@ -43,6 +44,24 @@ export const withoutRepository = (env: Environment): Environment =>
 // Only a filter or a network drive that hangs takes this long.
 const TIMEOUT_MS = 10 * 60_000;
 
+export type Settings = [key: string, value: string][];
+
+// Unlike `-c`, these take a key that holds "=". They come after any that the user has set in the same way.
+function withSettingsIn(env: Environment, settings: Settings): Environment {
+  const first = Number(env["GIT_CONFIG_COUNT"] ?? 0);
+  const variables = settings.flatMap(([key, value], at): Settings => [
+    [`GIT_CONFIG_KEY_${first + at}`, key],
+    [`GIT_CONFIG_VALUE_${first + at}`, value],
+  ]);
+  return { ...env, ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(first + settings.length) };
+}
+
+/** With an entry such as `./node_modules/.bin`, a task's own `git` would be found in its folder. */
+const withAbsolutePath = (env: Environment): Environment =>
+  env["PATH"] === undefined
+    ? env
+    : { ...env, PATH: env["PATH"].split(delimiter).filter(isAbsolute).join(delimiter) };
+
 export interface GitOptions {
   input?: string;
   /** Exit codes other than 0 that are an answer and not a fault. */
@@ -71,11 +90,12 @@ export class Git {
     readonly cwd: string,
     readonly env: Environment,
     private readonly limits: Limit[] = [],
+    private readonly settings: Settings = [],
   ) {}
 
   static in(cwd: string, env: Environment): Git {
     return new Git(cwd, {
-      ...withoutRepository(env),
+      ...withAbsolutePath(withoutRepository(env)),
       ...IDENTITY,
       LC_ALL: "C",
       GIT_TERMINAL_PROMPT: "0",
@@ -84,21 +104,31 @@ export class Git {
   }
 
   with(env: Environment): Git {
-    return new Git(this.cwd, { ...this.env, ...env }, this.limits);
+    return new Git(this.cwd, { ...this.env, ...env }, this.limits, this.settings);
+  }
+
+  /** These replace any that were given before. */
+  withSettings(settings: Settings): Git {
+    return new Git(this.cwd, this.env, this.limits, settings);
   }
 
   at(cwd: string): Git {
-    return new Git(cwd, this.env, this.limits);
+    return new Git(cwd, this.env, this.limits, this.settings);
   }
 
   until(signal: AbortSignal, graceMs = 0): Git {
-    return new Git(this.cwd, this.env, [...this.limits, { signal, graceMs }]);
+    return new Git(this.cwd, this.env, [...this.limits, { signal, graceMs }], this.settings);
   }
 
   run(args: string[], { input, accept = [], maxBytes = Infinity }: GitOptions = {}): Promise<GitOutput> {
     const name = `git ${args.find((arg) => /^[a-z][a-z-]*$/.test(arg))}`;
     return new Promise((resolve, reject) => {
-      const child = spawnGroup("git", [...SETTINGS, ...args], this.cwd, this.env);
+      const child = spawnGroup(
+        "git",
+        [...SETTINGS, ...args],
+        this.cwd,
+        withSettingsIn(this.env, this.settings),
+      );
       child.on("error", (error) => reject(this.notStarted(error)));
       if (child.pid === undefined) return;
       const deadline = this.overdue$().subscribe(() => {

@@ -3,6 +3,7 @@ import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Environment } from "../process/marker.js";
 import type { Git } from "./git.js";
+import { globalConfigFiles, readPrograms, withoutPrograms } from "./programs.js";
 import { statOf } from "./raw-path.js";
 import { type Repository, WORK_REFS } from "./repository.js";
 import { copyIndex } from "./snapshot.js";
@@ -82,7 +83,8 @@ export function isOwnRepository(gitDir: string): boolean {
 
 /** Brings the copied refs up to date, but for those that the subagent has committed to. Returns the new `copied`. */
 export async function refreshOwnRefs(repo: Repository, path: string, copied: string[]): Promise<string[]> {
-  const own = repo.git.at(path).with({ GIT_DIR: join(path, ".git"), GIT_ALLOW_PROTOCOL: "" });
+  const unguarded = repo.git.at(path).with({ GIT_DIR: join(path, ".git"), GIT_ALLOW_PROTOCOL: "" });
+  const own = withoutPrograms(unguarded, await readPrograms(unguarded));
   const byName = async (git: Git): Promise<Map<string, string>> =>
     new Map((await refsOf(git)).map((line) => line.split(" ").reverse() as [string, string]));
   const [wanted, found] = await Promise.all([byName(repo.git), byName(own)]);
@@ -110,14 +112,7 @@ async function settingsOf(git: Git): Promise<{ files: string[]; isConditional: b
 }
 
 /** A global config that reads as the user's, so that `git config --global` writes to it and not to theirs. */
-export function globalConfigFor(env: Environment): string {
-  const home = env["HOME"] ?? env["USERPROFILE"] ?? "";
-  const usual = [
-    join(env["XDG_CONFIG_HOME"] || join(home, ".config"), "git", "config"),
-    join(home, ".gitconfig"),
-  ];
-  return includes(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : usual);
-}
+export const globalConfigFor = (env: Environment): string => includes(globalConfigFiles(env));
 
 /** Leaves it clean at a commit, given an index of that commit. Detached, so that its commits move no branch. */
 export async function resetOwnRepository(path: string, commit: string, index: string): Promise<void> {

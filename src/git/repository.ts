@@ -5,6 +5,7 @@ import type { Environment } from "../process/marker.js";
 import { adviceOn, messageOf, Refusal } from "../task/failure.js";
 import { compareVersions } from "../task/versions.js";
 import { Git } from "./git.js";
+import { type Programs, readPrograms, withoutHooks } from "./programs.js";
 
 /** The first with `git merge-tree --write-tree`. */
 export const OLDEST_GIT = "2.38";
@@ -20,6 +21,7 @@ export interface Repository {
   /** Shared by all of its worktrees. */
   commonDir: string;
   index: string;
+  programs: Programs;
 }
 
 /** The nearest folder with a `.git`. This costs no process. */
@@ -42,7 +44,15 @@ export async function openRepository(git: Git): Promise<Repository> {
       "invalid_state",
       `${join(gitDir, "commondir")} makes git take its settings from ${commonDir}, which git itself never sets up. Remove that file.`,
     );
-  return { git: git.at(root), root, gitDir, commonDir, index: join(gitDir, "index") };
+  const programs = await readPrograms(git.at(root));
+  return {
+    git: withoutHooks(git.at(root), programs),
+    root,
+    gitDir,
+    commonDir,
+    index: join(gitDir, "index"),
+    programs,
+  };
 }
 
 export async function gitVersion(env: Environment): Promise<string> {

@@ -1,5 +1,6 @@
 import type { Span, Step } from "../task/events.js";
 import { fieldsOf, type Git, nulTerminated } from "./git.js";
+import { inUsersFolder } from "./programs.js";
 import { commitTree } from "./repository.js";
 import { withScratchIndex } from "./snapshot.js";
 
@@ -26,6 +27,11 @@ export async function treeChanges(git: Git, from: string, to: string): Promise<T
     from,
     to,
   ]);
+  return changesIn(fields);
+}
+
+/** From the fields of git's raw diff, without renames. */
+export function changesIn(fields: string[]): TreeChange[] {
   const changes: TreeChange[] = [];
   for (let at = 0; at < fields.length; at += 2) {
     const [oldMode = "", newMode = "", oldObject = "", newObject = ""] = (fields[at] ?? "")
@@ -60,11 +66,22 @@ export async function takeFrom(
   chosen: (path: string) => boolean,
 ): Promise<string> {
   const changes = (await treeChanges(git, tree, source)).filter(({ path }) => chosen(path));
-  if (changes.length === 0) return tree;
+  return treeWith(git, scratch, tree, changes, "new");
+}
+
+/** `tree`, or else an empty one, with one side of the changes. */
+export async function treeWith(
+  git: Git,
+  scratch: string,
+  tree: string | undefined,
+  changes: TreeChange[],
+  side: "old" | "new",
+): Promise<string> {
+  if (tree && changes.length === 0) return tree;
   return withScratchIndex(git, scratch, async (indexed) => {
-    await indexed.run(["read-tree", tree]);
+    if (tree) await indexed.run(["read-tree", tree]);
     const input = nulTerminated(
-      changes.map(({ newMode, newObject, path }) => `${newMode} ${newObject}\t${path}`),
+      changes.map((change) => `${change[`${side}Mode`]} ${change[`${side}Object`]}\t${change.path}`),
     );
     await indexed.run(["update-index", "-z", "--index-info"], { input });
     return indexed.line(["write-tree"]);
@@ -93,7 +110,7 @@ async function mergeTrees(git: Git, base: string, ours: string, theirs: string):
     commitTree(git, theirs, [parent], "theirs"),
   ]);
   const flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
-  const { code, stdout } = await git.run(["merge-tree", ...flags, ...sides], { accept: [1] });
+  const { code, stdout } = await inUsersFolder(git).run(["merge-tree", ...flags, ...sides], { accept: [1] });
   const [tree = "", ...named] = fieldsOf(stdout).filter(Boolean);
   // Some conflicts over renamed folders name no file.
   const files = code === 0 || named.length > 0 ? named : await changedPaths(git, base, theirs);

@@ -1,23 +1,18 @@
 import { shownPath } from "../git/raw-path.js";
-import { commitTree, currentBranch, type Repository, treeOf, updateRefs } from "../git/repository.js";
+import { commitTree, type Repository, treeOf, updateRefs } from "../git/repository.js";
 import type { Merge, Step } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { labelOf } from "../task/row.js";
 import { applyWork } from "../workspace/apply-work.js";
+import { refuseUndoElsewhere } from "../workspace/branch-guard.js";
 import { deletedFormsOf } from "../workspace/merge-record.js";
 import { workRef } from "../workspace/refs.js";
 import { scratchOf } from "../workspace/workspace.js";
 import type { Worktrees } from "../workspace/worktrees.js";
-import { type Merging, refuseBusy, refuseInPlace, refuseToWrite } from "./merge.js";
+import { type Merging, refuseBusy, refuseToWrite } from "./merge.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
-
-export interface UndoResult {
-  isUndone: boolean;
-  /** Those that were changed, or those in conflict. */
-  files: string[];
-  warnings: string[];
-}
+import { undoInPlace, type UndoResult } from "./undo-in-place.js";
 
 /** Takes the conversation's last merge out of the user's files, and makes its work unmerged again. */
 export async function undoMerge(needs: Merging, taskId: string): Promise<UndoResult> {
@@ -25,7 +20,7 @@ export async function undoMerge(needs: Merging, taskId: string): Promise<UndoRes
   refuseToWrite(needs, "undo_merge");
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
   const { spec, worktree } = store.state(id);
-  refuseInPlace(spec);
+  if (spec.options.isolation !== "worktree") return undoInPlace(needs, conversation);
 
   const { repo, restored, result } = await worktrees.conversationLock.run(conversation, async () => {
     refuseBusy(needs, conversation);
@@ -40,7 +35,7 @@ export async function undoMerge(needs: Merging, taskId: string): Promise<UndoRes
         work: { steps: [{ from: merge.to, to: merge.from }] },
         forms: await deletedFormsOf(repo, merge),
         async prepare({ changes }) {
-          if (changes.length === 0) await refuseOtherBranch(repo, merge);
+          if (changes.length === 0) await refuseUndoElsewhere(repo, merge.branch);
           return { steps: [], undoes: { commit: merge.commit, steps: restored } };
         },
       });
@@ -90,16 +85,6 @@ function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string
       ? "was merged by an earlier release, which kept nothing to undo it with. get_task_diff still shows its changes"
       : "is not merged, so there is nothing to undo";
   throw new Refusal("invalid_state", `Task ${id} ${why}.`);
-}
-
-/** Work that is absent here may well be on the branch that it was merged on, and so is not unmerged. */
-async function refuseOtherBranch({ git, root }: Repository, { branch }: Merge): Promise<void> {
-  const current = await currentBranch(git);
-  if (branch !== undefined && branch !== current)
-    throw new Refusal(
-      "invalid_state",
-      `The work was merged on ${branch}, but ${root} is now on ${current}, which does not have it. Switch to ${branch} to undo it.`,
-    );
 }
 
 /** What the merge took from each task. A follow-up since then holds the conversation's work now, and gets it too. */

@@ -317,6 +317,7 @@ export type TaskEvent =
   | { type: "landing"; pending?: PendingLanding }
   | { type: "landed"; tasks: LandedTask[] }
   | { type: "held"; tasks: HeldTask[] }
+  | { type: "undone" }
   | { type: "unmerged"; commit: string; steps: Step[] };
 
 /** An event as it is folded and stored. `n` numbers log lines from 1. */

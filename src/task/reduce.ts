@@ -48,9 +48,15 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
 export function reduce(state: TaskState, event: Stamped): TaskState {
   if (state.endedAt === undefined)
     return { ...state, ...changeBy(state, event), time: timeUntil(state, event), updatedAt: event.at };
-  const outlivesTheEnd = ["reported", "dismissed", "merged", "unmerged", "worktree", "stale"].includes(
-    event.type,
-  );
+  const outlivesTheEnd = [
+    "reported",
+    "dismissed",
+    "merged",
+    "unmerged",
+    "undone",
+    "worktree",
+    "stale",
+  ].includes(event.type);
   return outlivesTheEnd ? { ...state, ...changeBy(state, event) } : state;
 }
 
@@ -208,6 +214,8 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         ...withoutChild(state),
         judgement: state.judgement?.verdict === "pending" ? NEVER_JUDGED : state.judgement,
       };
+    case "undone":
+      return { isUndone: true };
     case "dismissed":
       return { isDismissed: true };
     case "reported":

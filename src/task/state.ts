@@ -112,6 +112,8 @@ export interface TaskState {
   filesChanged?: string[];
   /** Why its changes could not be recorded. */
   diffFault?: string;
+  /** It worked in place, and its changes were taken back. */
+  isUndone?: true;
   reported: boolean;
   /** A person has seen how it ended, and wants nothing done about it. */
   isDismissed?: true;

@@ -18,7 +18,7 @@ export interface Application {
   repo: Repository;
   scratch: string;
   work: MergeWork;
-  /** For files that come back, and so have no form on the disk to keep. */
+  /** For files that come back. Others keep the form that they have on the disk. */
   forms?: LocalForms;
   /** Runs once the files are staged, with the forms of those that they replace. */
   prepare: (plan: MergePlan, forms: LocalForms) => Promise<Bookkeeping>;
@@ -73,7 +73,7 @@ async function write(
     if (saved !== undefined) throw new SavedMeanwhile(shownPath(saved));
 
     const local = await localFormsOf(repo, scratch, plan.changes);
-    await stageFiles(repo, scratch, join(stage, "new"), plan, new Map([...forms, ...local]));
+    await stageFiles(repo, scratch, join(stage, "new"), plan, new Map([...local, ...forms]));
     const swap = {
       root,
       stage,

@@ -22,6 +22,19 @@ export async function refuseOtherBranch(
     );
 }
 
+/** Work that is absent here may well be on the branch that it went to, and so is not undone. */
+export async function refuseUndoElsewhere(
+  { git, root }: Repository,
+  branch: string | undefined,
+): Promise<void> {
+  const current = await currentBranch(git);
+  if (branch !== undefined && branch !== current)
+    throw new Refusal(
+      "invalid_state",
+      `The work went into your files on ${branch}, but ${root} is now on ${current}, which does not have it. Switch to ${branch} to undo it.`,
+    );
+}
+
 /** The branch that a task's work, or the work under it, landed on, unless the user's own has that by now. */
 export async function landedElsewhere(
   { git }: Repository,

@@ -8,6 +8,7 @@ import {
   refreshOwnRefs,
   resetOwnRepository,
 } from "../git/own-repository.js";
+import { withUsersPrograms } from "../git/programs.js";
 import { statOf } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
 import { isDirect, makePrivateFolder, removeFolder, replaceWhole } from "../process/disk.js";
@@ -39,7 +40,9 @@ export const globalConfigOf = (path: string): string => join(notesFolderOf(path)
 export function checkoutAt(user: Repository, path: string): Checkout {
   const notesFolder = notesFolderOf(path);
   const index = join(notesFolder, "index");
-  const git = user.git.at(path).with({ GIT_DIR: user.gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index });
+  const git = withUsersPrograms(user.git, user.programs, user.root)
+    .at(path)
+    .with({ GIT_DIR: user.gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index });
   return { ...user, git, root: path, index, user, notesFolder };
 }
 

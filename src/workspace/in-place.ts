@@ -1,17 +1,22 @@
 import { EMPTY } from "rxjs";
-import { changesSince, takeBaseline, unseenByGit } from "../git/baseline.js";
-import { linesOf, pathsOf } from "../git/diff.js";
+import { changesSince, type Difference, takeBaseline, unseenByGit } from "../git/baseline.js";
+import { diffTrees, type FileDiff, linesOf, pathsOf } from "../git/diff.js";
 import { enclosingRoot } from "../git/repository.js";
 import { log, warning } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { isOver } from "../task/state.js";
+import { someOf } from "../task/wording.js";
 import { fingerprint } from "./fingerprint.js";
 import type { SharedObjects } from "./shared-objects.js";
 import { storeDiff } from "./stored-diff.js";
+import { keepUndoPoint, noteForms } from "./undo-point.js";
 import { removeScratch, scratchOf, type Workspace, type WorkspacePorts } from "./workspace.js";
 
 // A tree with gigabytes of untracked files must not hold up the prompt.
 const BASELINE_MS = 15_000;
+
+const diffOf = async (found: Difference | undefined): Promise<FileDiff[]> =>
+  found ? diffTrees(found.repo.git, found.from, found.to) : [];
 
 /** The user's own tree. */
 export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects): Workspace => ({
@@ -38,7 +43,9 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
     const unlock = await objects.lock.lock(root);
     try {
       const hurried = (await git(state.spec.directory, job)).until(timeout);
-      yield { type: "baseline", baseline: await takeBaseline(hurried, folders) };
+      const [baseline, uncommitted] = await takeBaseline(hurried, folders);
+      await noteForms(baseline.root, folders.scratch, uncommitted);
+      yield { type: "baseline", baseline };
     } catch (error) {
       const text = `changes by shell commands will not be tracked: ${explain(error)}`;
       yield* [log(text), warning(`Its ${text}`)];
@@ -53,15 +60,19 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
     try {
       if (baseline && !filesChanged) {
         const here = await git(spec.directory, job);
-        const { files, unread } = await changesSince(baseline, here, {
-          scratch: scratchOf(records, id),
-          shared: objects.folderOf(baseline.root),
-        });
+        const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(baseline.root) };
+        const found = await changesSince(baseline, here, folders, folders.shared);
+        const lost = found ? await keepUndoPoint(records, id, found, folders) : [];
+        if (lost.length > 0)
+          yield warning(
+            `It removed or took back your uncommitted work in ${someOf(lost)}. To get that back, undo this task; undo_merge does so.`,
+          );
+        const files = await diffOf(found);
         const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
         storeDiff(records, id, files);
-        if (unread)
+        if (found?.unread)
           yield warning(
-            `Some files could not be read, and may be missing from files_changed: ${explain(unread)}`,
+            `Some files could not be read, and may be missing from files_changed: ${explain(found.unread)}`,
           );
         yield { type: "changed", files: [...pathsOf(files), ...unseen], lines: linesOf(files) };
       } else if (!filesChanged && touched.length > 0) yield { type: "changed", files: touched };
@@ -75,12 +86,12 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
 
   liveDiff: async ({ baseline, spec }, clientEnv) =>
     baseline
-      ? (
+      ? diffOf(
           await changesSince(baseline, await git(spec.directory, { clientEnv }), {
             scratch: scratchOf(records, spec.id),
             shared: objects.folderOf(baseline.root),
-          })
-        ).files
+          }),
+        )
       : [],
 
   diffNote(state) {

@@ -21,6 +21,8 @@ export interface Bookkeeping {
   landed?: LandedTask[];
   /** For an undo: the merge's commit, and the steps that each task gets back. */
   undoes?: { commit: string; steps: [task: string, steps: Step[]][] };
+  /** The task in place that it takes back. */
+  undoesInPlace?: string;
 }
 
 type Intent = Bookkeeping & { swap: Swap };
@@ -118,8 +120,18 @@ export class MergeIntents {
   }
 
   /** The events that are still to be stored, that of the task which was asked for first. */
-  private eventsOf({ steps, merge, undoes, landed }: Intent): [id: string, event: TaskEvent][] {
+  private eventsOf({
+    steps,
+    merge,
+    undoes,
+    undoesInPlace,
+    landed,
+  }: Intent): [id: string, event: TaskEvent][] {
     const { rows } = this.records;
+    if (undoesInPlace)
+      return rows.get(undoesInPlace) && !this.records.state(undoesInPlace).isUndone
+        ? [[undoesInPlace, { type: "undone" }]]
+        : [];
     if (undoes) {
       const { commit } = undoes;
       const isOwed = (id: string, back: Step[]): boolean =>

@@ -1,3 +1,5 @@
+import { join } from "node:path";
+import { scriptsIn } from "../git/programs.js";
 import { commitAt, type Repository } from "../git/repository.js";
 import { labelOf } from "../task/row.js";
 import { idsOf } from "../task/steps.js";
@@ -32,6 +34,10 @@ export async function mergeWarnings(
   const idle = exclude.filter(
     (glob) => !glob.startsWith("!") && !plan.excluded.some(excluding(repo.root, [glob])),
   );
+  const scripts = scriptsIn(repo.root, repo.programs);
+  const changedScripts = plan.changes
+    .map(({ path }) => path)
+    .filter((path) => scripts.includes(join(repo.root, path)));
   const naming = (paths: string[], text: (names: string) => string): string[] =>
     paths.length > 0 ? [text(someOf(paths))] : [];
   return [
@@ -42,6 +48,10 @@ export async function mergeWarnings(
     ...naming(
       undone,
       (names) => `The work takes back your uncommitted changes to ${names}. undo_merge restores them.`,
+    ),
+    ...naming(
+      changedScripts,
+      (names) => `It changes ${names}, which your git runs as a filter or a merge driver.`,
     ),
     ...naming(reverted, (names) => `It builds on work that was merged, and is no longer in ${names}.`),
     ...naming(idle, (names) => `exclude matches no changed file with ${names}.`),

@@ -9,6 +9,7 @@ import type { BranchTip } from "../task/landing.js";
 import type { TaskRecords } from "../task/records.js";
 import { hasOwnWork, type TaskRow } from "../task/row.js";
 import { checkoutAt, isIntact, removeCheckout, type Checkout } from "./checkout.js";
+import { refuseEditedScripts } from "./edited-scripts.js";
 import type { Pool } from "./prepared/pool.js";
 import { isVisible, readWork } from "./read-work.js";
 import { deleteKeepingRefs, filesRef, refOwner, workRef } from "./refs.js";
@@ -47,17 +48,21 @@ export class Worktrees {
   readonly records: TaskRecords;
   readonly pool: Pool;
   readonly home: string;
+  readonly git: WorkspacePorts["git"];
   private readonly folder: string;
 
   constructor(private readonly ports: WorktreesPorts) {
     this.records = ports.records;
     this.pool = ports.pool;
     this.home = ports.home;
+    this.git = ports.git;
     this.folder = join(ports.home, "worktrees");
   }
 
   async open(directory: string, user: GitUser): Promise<Repository> {
-    return openRepository(await this.ports.git(directory, user));
+    const repo = await openRepository(await this.git(directory, user));
+    refuseEditedScripts(this.records, repo);
+    return repo;
   }
 
   async checkoutOf({ root, path }: Worktree, user: GitUser): Promise<Checkout> {

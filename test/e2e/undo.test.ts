@@ -7,7 +7,6 @@ import {
   LINES,
   merge,
   project,
-  running,
   undo,
   warningsIn,
   work,
@@ -121,10 +120,6 @@ describe("undo_merge", () => {
     expect((await agent.refusal("undo_merge", { task_id: task.task_id })).code).to.equal("unknown_task");
   });
 
-  it("refuses a task that ran in place", async () => {
-    expect(await refusal(await agent.run(running("touch new")))).to.include("did not run in a worktree");
-  });
-
   it("is the undo command, which fails on a conflict", async () => {
     const task = await work("sed -i s/1/theirs/ a.txt");
     await merge(task);
@@ -137,7 +132,7 @@ describe("undo_merge", () => {
     world.sh("sed -i s/mine/theirs/ a.txt");
     expect(await world.cli(["undo", task.task_id])).to.include({
       code: 0,
-      stdout: "Undid the merge in 1 file.\n  a.txt\n",
+      stdout: "Undid its changes to 1 file.\n  a.txt\n",
     });
     expect(world.read("a.txt")).to.equal(LINES);
   });

@@ -89,7 +89,7 @@ export const mergeTask = defineTool({
 export const undoMerge = defineTool({
   name: "undo_merge",
   description:
-    "Take a task's merge back out of the user's files, keeping their later edits. Its work is unmerged again.",
+    "Take a task's merge, or what it did in place, back out of the user's files, keeping their later edits. Merged work is unmerged again.",
   annotations: { ...CHANGES_ONCE, idempotentHint: false },
   schema: z.strictObject({ task_id: z.string() }),
   run: async ({ task_id }, { operations }) => {
@@ -98,7 +98,7 @@ export const undoMerge = defineTool({
     return {
       undone: false,
       conflicts: files,
-      note: "No file was changed. What the merge wrote in these has been edited since, or something is in its way.",
+      note: "No file was changed. These have been edited since in the same lines, or something is in its way.",
     };
   },
 });

@@ -1,0 +1,76 @@
+import { shownPath } from "../git/raw-path.js";
+import { Refusal } from "../task/failure.js";
+import { labelOf } from "../task/row.js";
+import { canWrite, type TaskState } from "../task/state.js";
+import { applyWork } from "../workspace/apply-work.js";
+import { refuseUndoElsewhere } from "../workspace/branch-guard.js";
+import { openForUndo, undoPointOf } from "../workspace/undo-point.js";
+import { removeScratch, scratchOf } from "../workspace/workspace.js";
+import { type Merging, refuseBusy } from "./merge.js";
+
+export interface UndoResult {
+  isUndone: boolean;
+  /** Those that were changed, or those in conflict. */
+  files: string[];
+  warnings: string[];
+}
+
+/** Takes back the newest task of the conversation that changed the user's files and is not undone yet. */
+export function undoInPlace(needs: Merging, conversation: string): Promise<UndoResult> {
+  const { store, worktrees, merges, caller } = needs;
+  return worktrees.conversationLock.run(conversation, async () => {
+    refuseBusy(needs, conversation);
+    const tasks = store.rows.conversation(conversation).map(({ id }) => store.state(id));
+    const undoable = tasks.filter(({ spec, isUndone }) => !isUndone && undoPointOf(store, spec.id));
+    const task = undoable.at(-1);
+    const point = task && undoPointOf(store, task.spec.id);
+    if (!task?.baseline || !point)
+      throw new Refusal(
+        "invalid_state",
+        `Task ${labelOf(store.row(tasks.at(-1)?.spec.id ?? conversation))} ${whyNot(tasks)}.`,
+      );
+
+    const { id } = task.spec;
+    const { root } = task.baseline;
+    const plan = await worktrees.treeLock
+      .run(root, async () => {
+        const repo = await openForUndo(store, id, await worktrees.git(root, { clientEnv: caller.env }));
+        return applyWork(merges, {
+          repo,
+          scratch: scratchOf(store, id),
+          work: { steps: [{ from: point.to, to: point.from }] },
+          forms: new Map(point.forms),
+          async prepare({ changes }) {
+            if (changes.length === 0) await refuseUndoElsewhere(repo, point.branch);
+            return { steps: [], undoesInPlace: id };
+          },
+        });
+      })
+      .finally(() => removeScratch(store, task));
+    if (plan.obstacle) return { isUndone: false, files: plan.conflicts, warnings: [] };
+    const earlier = undoable.at(-2)?.spec.id;
+    return {
+      isUndone: true,
+      files: plan.changes.map(({ path }) => shownPath(path)),
+      warnings: [
+        `Any edits that others made while ${id} ran are taken back too; its diff still has them. Commits and what is staged are as it left them.`,
+        ...(earlier
+          ? [
+              `The changes of ${earlier}, earlier in this conversation, remain. Undo again to take those back.`,
+            ]
+          : []),
+        ...plan.warnings,
+      ],
+    };
+  });
+}
+
+function whyNot(tasks: TaskState[]): string {
+  const mayHaveChanged = (task: TaskState): boolean =>
+    task.baseline ? Boolean(task.filesChanged?.length || task.diffFault) : task.agentRan && canWrite(task);
+  if (tasks.some((task) => !task.isUndone && mayHaveChanged(task)))
+    return "has no snapshot to go back to. There is none outside git, of files that git ignores, where git could not read the tree, or from an earlier release";
+  return tasks.some(({ isUndone }) => isUndone)
+    ? "is undone already. get_task_diff still has its changes"
+    : "changed no file, so there is nothing to undo";
+}
