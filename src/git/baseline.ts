@@ -8,12 +8,12 @@ import { nulTerminated, type Git } from "./git.js";
 import { keepObjects } from "./objects.js";
 import { filterNames, readPrograms, withoutPrograms } from "./programs.js";
 import { statOf } from "./raw-path.js";
-import { enclosingRoot, openRepository, type Repository } from "./repository.js";
-import { addAll, copyIndex, withScratchIndex } from "./snapshot.js";
+import { emptyTree, enclosingRoot, openRepository, type Repository } from "./repository.js";
+import { addAll, copyIndex, revealHiddenEdits, withScratchIndex } from "./snapshot.js";
 import { ABSENT, changesIn, GITLINK, type TreeChange } from "./trees.js";
 
 // Tracking the changes of a task that works in the user's own tree. Every task pays for this,
-// so one that changes nothing costs three git processes.
+// so one that changes nothing costs four git processes.
 
 export interface Folders {
   /** The task's own. */
@@ -64,6 +64,7 @@ export async function borrow(
 /** Puts the files as they are now into a borrowed repository's index. Returns those that have a filter turned off. */
 export async function readTree({ git, gitDir, index, programs }: Repository): Promise<string[]> {
   await copyIndex(join(gitDir, "index"), index);
+  await revealHiddenEdits(git, git.cwd);
   const unread = await addAll(git);
   // Files that are missing from it would later look like the task's.
   if (unread && toFailure(unread, "crashed").code === "storage") throw new Error(unread);
@@ -91,9 +92,7 @@ export async function takeBaseline(git: Git, folders: Folders): Promise<[Baselin
   const against = async (tree: string): Promise<TreeChange[]> =>
     changesIn(await repo.git.fields(["diff-index", "--cached", "-z", "--no-renames", tree, "--"]));
   // A new repository has no HEAD.
-  const changes = await against("HEAD").catch(async () =>
-    against(await repo.git.line(["hash-object", "-t", "tree", "--stdin"], { input: "" })),
-  );
+  const changes = await against("HEAD").catch(async () => against(await emptyTree(repo.git)));
   const present = changes.filter(({ newMode }) => newMode !== ABSENT && newMode !== GITLINK);
   // What is only staged is in the user's repository, but not once the task has reset it and git has tidied up.
   const ids = present.map(({ newObject }) => newObject);

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Git } from "./git.js";
-import { commitAt } from "./repository.js";
+import { commitAt, emptyTree } from "./repository.js";
 
 /** What a subagent has done in its own repository. Only hints come from here: its work is read from its files. */
 export interface OwnHistory {
@@ -81,7 +81,7 @@ export async function readOwnHistory(
     if (moves.length > 0 && left.length === 0 && (base || !wasOrphan)) return {};
     const isReset = !wasOrphan && left.length > 0 && left.every(({ action }) => action.startsWith("reset"));
     if (base) return { movedTo: base, isReset };
-    const empty = await own.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });
+    const empty = await emptyTree(own);
     return { movedTo: empty, isReset, isRootless: true };
   };
   return {

@@ -115,6 +115,9 @@ export async function updateRefs(git: Git, refs: Record<string, string | undefin
 export const contains = async (git: Git, tip: string, commit: string): Promise<boolean> =>
   (await git.run(["merge-base", "--is-ancestor", commit, tip], { accept: [1, 128] })).code === 0;
 
+export const emptyTree = (git: Git): Promise<string> =>
+  git.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });
+
 export const treeOf = (git: Git, commit: string): Promise<string> =>
   git.line(["rev-parse", `${commit}^{tree}`]);
 

@@ -122,7 +122,7 @@ export async function copyIndex(from: string, to: string): Promise<void> {
 }
 
 /** Git skips files marked assume-unchanged or skip-worktree, and a merge would overwrite edits that it never saw. */
-async function revealHiddenEdits(git: Git, root: string): Promise<void> {
+export async function revealHiddenEdits(git: Git, root: string): Promise<void> {
   const marked = (await git.fields(["ls-files", "-v", "-z"])).filter((entry) => /^[a-zS] /.test(entry));
   const present = marked
     .filter((entry) => entry[0] === "h" || statOf(join(root, entry.slice(2))))

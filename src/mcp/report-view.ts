@@ -118,6 +118,8 @@ function ofTask(
           `suspect: ${verification?.findings?.[0]?.detail ?? "it builds on work whose pass is suspect"}`,
           `get_task_diff, then ${land('accept ["suspect"]')}`,
         ];
+      if (held?.reason === "private")
+        return [`held, private: ${held.detail}`, `send_instruction to take that text out, then ${land()}`];
       if (held) {
         const next = held.isFixable
           ? land('on_failure "fix"')
@@ -142,6 +144,7 @@ function ofTask(
     case "landed":
       return [landedOn ? `It is on the branch ${landedOn}.` : "It is merged into your files."];
     default:
+      if (task.isUndone) return ["It was undone."];
       if (task.isDismissed)
         return [
           `Dismissed. It had ${ending?.error ? `failed (${ending.error.code.replaceAll("_", " ")})` : `been ${ending?.status}`}.`,

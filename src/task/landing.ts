@@ -19,7 +19,7 @@ export interface LandedTask {
 export interface HeldTask {
   task_id: string;
   name?: string;
-  reason: "unfinished" | "suspect" | "conflict" | "breaks_check" | "depends_on_held";
+  reason: "unfinished" | "suspect" | "conflict" | "private" | "breaks_check" | "depends_on_held";
   detail: string;
   isFixable?: boolean;
 }

@@ -87,7 +87,10 @@ export function rowOf(state: TaskState): TaskRow {
     hasChanges: Boolean(state.filesChanged?.length) || undefined,
     wasMerged: state.mergedSteps.length > 0 || undefined,
     needsLook:
-      state.warnings.length > 0 || state.verification?.stale || suspectsIn(state).length > 0 || undefined,
+      (state.warnings.length > 0 && !state.isUndone) ||
+      state.verification?.stale ||
+      suspectsIn(state).length > 0 ||
+      undefined,
     hasAside: worktree?.aside && true,
     merges: state.merges.length > 0 ? state.merges.map(({ commit }) => commit) : undefined,
     reported: state.reported || undefined,

@@ -31,7 +31,7 @@ export async function refuseUndoElsewhere(
   if (branch !== undefined && branch !== current)
     throw new Refusal(
       "invalid_state",
-      `The work went into your files on ${branch}, but ${root} is now on ${current}, which does not have it. Switch to ${branch} to undo it.`,
+      `The work was done or merged on ${branch}, but ${root} is now on ${current}, which does not have it. Switch to ${branch} to undo it.`,
     );
 }
 

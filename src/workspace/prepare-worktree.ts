@@ -11,6 +11,7 @@ import { clip, clipStart } from "../task/text.js";
 import { someOf } from "../task/wording.js";
 import { baseWithLanded } from "./base.js";
 import { checkoutAt, globalConfigOf, isIntact, refreshBranches, showAsClean } from "./checkout.js";
+import { keepCopied, readCopied } from "./copied-in.js";
 import { restoreIgnoredWork } from "./ignored-work.js";
 import { localFiles } from "./local-files.js";
 import { newCheckout } from "./new-checkout.js";
@@ -115,6 +116,7 @@ async function* makeCheckout(
       `setup_inputs matches no file with ${someOf(idleInputs)}, so the result of setup is not reused.`,
     );
   await place.fill();
+  keepCopied(worktrees.records, task.id, await readCopied(path, await included));
 
   let visible = reused ?? commit;
   if (reused) yield log("reused a prepared worktree, since setup and its inputs are the same");

@@ -42,6 +42,7 @@ describe("undo_merge of a task in place", () => {
     ]);
     expect(gitFiles()).to.equal(before);
     expect(await refusal(task)).to.include("undone already");
+    expect((await agent.call("get_report")).tasks[0]).to.include({ state: "done", why: "It was undone." });
   });
 
   it("changes nothing where the user has edited the same lines", async () => {
@@ -68,6 +69,12 @@ describe("undo_merge of a task in place", () => {
     const before = filesIn();
     await undo(await inPlace("git checkout .; touch new"));
     expect(filesIn()).to.equal(before);
+  });
+
+  it("restores edits that the user had told git not to look at", async () => {
+    world.sh("echo local >> b.txt; git update-index --assume-unchanged b.txt");
+    await undo(await inPlace("git show HEAD:b.txt > b.txt"));
+    expect(world.read("b.txt")).to.equal(`${LINES}local\n`);
   });
 
   it("works before the first commit", async () => {

@@ -141,7 +141,14 @@ describe("a landing", () => {
       const landing = await planned(tasks, { ...NIGHT, ...FIX });
       expect(reachable()).not.to.include("private");
       expect(outcomeOf(landing)[0]).to.eql(["rename", "commit"]);
-      for (const { detail } of landing.held) expect(detail).to.include("your uncommitted changes");
+      expect(outcomeOf(landing)[1]).to.eql({
+        line: "conflict",
+        append: "conflict",
+        copy: "private",
+        move: "private",
+        extend: "private",
+        fork: "private",
+      });
       expect((await agent.call("list_tasks")).total).to.equal(tasks.length + 1);
     });
 
@@ -153,7 +160,7 @@ describe("a landing", () => {
         item("own", "{ cat header; echo privata; } > own"),
         item("copy", "{ cat draft; echo more; } > copy"),
       ];
-      expect(outcomeOf(await planned(tasks, NIGHT))).to.eql([["own"], { copy: "conflict" }]);
+      expect(outcomeOf(await planned(tasks, NIGHT))).to.eql([["own"], { copy: "private" }]);
     });
 
     it("leaves an earlier giving up out of the commit's message", async () => {

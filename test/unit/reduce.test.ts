@@ -67,6 +67,7 @@ const FIELDS = {
   ended: { status, error },
   reported: {},
   dismissed: {},
+  undone: {},
   skipped: { lines: fc.constant(0) },
   logs: { texts: fc.tuple(text) },
   merged: { steps: ids, onto: maybe(fc.record({ branch: id, commit: id })) },
@@ -140,7 +141,7 @@ describe("the reducer, over any history", function () {
   );
 
   it(
-    "changes nothing after the end but the worktree, what was merged, and whether it is stale, reported or dismissed",
+    "changes nothing after the end but the worktree, what was merged, and whether it is stale, reported, dismissed or undone",
     holds((events) => {
       const ended = fold([...beforeTheEnd(events), END]);
       const outliving = [
@@ -150,6 +151,7 @@ describe("the reducer, over any history", function () {
         "landedOn",
         "reported",
         "isDismissed",
+        "isUndone",
         "verification",
       ];
       const later = events.reduce(reduce, ended);

@@ -9,6 +9,7 @@ const HOLDS: Record<string, string> = {
   unfinished: "is not finished",
   suspect: "has a suspect pass",
   conflict: "conflicts with the other work",
+  private: "adds text from your uncommitted or ignored files",
   breaks_check: "breaks the check",
   depends_on_held: "builds on work that is held",
 };

@@ -29,6 +29,8 @@ export interface Layer extends Version {
 }
 
 export interface Conflict {
+  /** Unless it is a conflict in git's sense. */
+  reason?: "private";
   detail: string;
   /** A subagent can be asked to resolve it. */
   isFixable: boolean;

@@ -1,17 +1,16 @@
 import type { Git } from "../../git/git.js";
 import { shownPath } from "../../git/raw-path.js";
-import { commitTree, contains, prefixIn, updateRefs, type Repository } from "../../git/repository.js";
 import {
-  ABSENT,
-  applySteps,
-  changedPaths,
-  GITLINK,
-  markedFiles,
-  treeChanges,
-  type TreeChange,
-} from "../../git/trees.js";
+  commitTree,
+  contains,
+  emptyTree,
+  prefixIn,
+  updateRefs,
+  type Repository,
+} from "../../git/repository.js";
+import { ABSENT, applySteps, changedPaths, GITLINK, markedFiles, treeChanges } from "../../git/trees.js";
 import { withLoginPath } from "../../process/login-shell.js";
-import type { Step, Worktree } from "../../task/events.js";
+import { log, type Step, type Worktree } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
 import type { LandingPlan } from "../../task/landing.js";
 import { idsOf } from "../../task/steps.js";
@@ -23,8 +22,9 @@ import { recipeOf } from "../prepared/recipe.js";
 import { stillUndecided } from "../read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../refs.js";
 import { removeScratch, scratchOf, type Job } from "../workspace.js";
-import { editedCopies } from "./copies.js";
 import type { Conflict, LandingSite, SitePorts, Version } from "./port.js";
+import { PrivateFiles } from "./private-files.js";
+import type { Leak } from "./private-text.js";
 import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
 import { filesTarget, writeToFiles } from "./to-files.js";
 import { unitOf, unitsOf, type Unit } from "./unit.js";
@@ -36,6 +36,9 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
   let path = worktrees.pathOf(id);
   let opened: Promise<Repository> | undefined;
   const open = (): Promise<Repository> => (opened ??= worktrees.open(directory, job));
+  let found: PrivateFiles | undefined;
+  const privateFiles = (repo: Repository): PrivateFiles =>
+    (found ??= new PrivateFiles(worktrees, repo, scratch));
   const applied = new Map<string, Version | Conflict>();
 
   return {
@@ -54,21 +57,21 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
           "invalid_state",
           `${elsewhere.label} worked in another repository than ${repo.root}. Land it by itself.`,
         );
-      const found =
+      const target =
         plan.branch === undefined
           ? filesTarget(worktrees, repo, scratch, units, plan)
           : branchTarget(repo, plan.branch, units);
-      return { ...(await found), prefix: prefixIn(repo.root, directory) };
+      return { ...(await target), prefix: prefixIn(repo.root, directory) };
     },
 
     async apply(onto, unit, steps) {
       const key = [onto.commit, ...idsOf(steps)].join();
-      const known =
-        applied.get(key) ??
-        (await applyUnit(await open(), scratch, onto, unit, steps, plan.branch !== undefined));
+      const repo = await open();
+      const guard = plan.branch === undefined ? undefined : privateFiles(repo);
+      const known = applied.get(key) ?? (await applyUnit(repo, scratch, onto, unit, steps, guard));
       applied.set(key, known);
       if ("commit" in known)
-        await updateRefs((await open()).git, {
+        await updateRefs(repo.git, {
           [keepingRef(refOwner(id), "aside", known.commit)]: known.commit,
         });
       return known;
@@ -108,7 +111,9 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       const repo = await open();
       const isWritten = yield* plan.branch === undefined
         ? writeToFiles(ports, job, repo, target, layers)
-        : writeToBranch(worktrees, job, repo, plan.branch, target, layers);
+        : writeToBranch(worktrees, job, repo, plan.branch, target, layers, privateFiles(repo));
+      if (found?.unsearched.size)
+        yield log(`too large to search for private text: ${someOf([...found.unsearched].map(shownPath))}`);
       for (const { unit, folded } of isWritten ? layers : [])
         for (const { conversation } of [...folded, unit])
           await worktrees.removeUnused(conversation, job.clientEnv);
@@ -134,7 +139,8 @@ async function applyUnit(
   onto: Version,
   unit: Unit,
   steps: Step[],
-  isBranch: boolean,
+  /** Only for a branch. */
+  privateFiles: PrivateFiles | undefined,
 ): Promise<Version | Conflict> {
   const { git } = repo;
   const { tree, conflicts } = await applySteps(git, scratch, onto.tree, steps);
@@ -142,12 +148,21 @@ async function applyUnit(
   const names = (paths: string[]): string => someOf(paths.map(shownPath));
 
   const uncommitted =
-    isBranch && unit.worktree ? await uncommittedIn(git, unit.worktree, onto, tree, changes, conflicts) : [];
+    privateFiles && unit.worktree ? await uncommittedAmong(git, unit.worktree, onto, conflicts) : [];
   if (uncommitted.length > 0)
     return {
-      detail: `It builds on your uncommitted changes to ${names(uncommitted)}, or adds a file much like one of them, which no commit may hold. Commit those, or merge it into your files.`,
+      detail: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
       isFixable: false,
     };
+  const leaks = (await privateFiles?.leaksOf(unit, onto.tree, { changes })) ?? [];
+  if (leaks.length > 0) {
+    const all = (side: keyof Leak): string => names([...new Set(leaks.map((leak) => leak[side]))]);
+    return {
+      reason: "private",
+      detail: `It adds text to ${all("addedIn")} that only your uncommitted or ignored ${all("source")} had. Have it take that out, or commit the text yourself, and land again.`,
+      isFixable: false,
+    };
+  }
   if (conflicts.length > 0) return { detail: `It conflicts in ${names(conflicts)}.`, isFixable: true };
   const open = unit.worktree?.conflicts
     ? [...(await markedFiles(git, onto.tree, tree)), ...stillUndecided(unit.worktree)]
@@ -165,32 +180,17 @@ async function applyUnit(
   return { tree, commit: await commitTree(git, tree, [onto.commit], `The work of ${unit.id}`) };
 }
 
-/** The user's uncommitted files that the work conflicts over, or has copied. */
-async function uncommittedIn(
+/** Of the files in conflict, those that had uncommitted changes when the task began, which the target lacks. */
+async function uncommittedAmong(
   git: Git,
   { userCommit, userFiles }: Worktree,
   onto: Version,
-  tree: string,
-  changes: TreeChange[],
   conflicts: string[],
 ): Promise<string[]> {
-  if (!userFiles || userFiles === userCommit) return [];
-  const committed = userCommit ?? (await git.line(["hash-object", "-t", "tree", "--stdin"], { input: "" }));
+  if (!userFiles || userFiles === userCommit || conflicts.length === 0) return [];
   const [theirs, missing] = await Promise.all([
-    treeChanges(git, committed, userFiles),
+    changedPaths(git, userCommit ?? (await emptyTree(git)), userFiles),
     changedPaths(git, onto.tree, userFiles),
   ]);
-  const emptyFile = await git.line(["hash-object", "--stdin"], { input: "" });
-  const [differs, inConflict] = [new Set(missing), new Set(conflicts)];
-  const arriving = new Set(
-    changes
-      .filter(({ newMode, newObject }) => newMode !== ABSENT && newObject !== emptyFile)
-      .map(({ newObject }) => newObject),
-  );
-  const absent = theirs.filter(({ path }) => differs.has(path));
-  const withContent = absent.filter(({ newObject }) => newObject !== emptyFile);
-  const copied = new Set(await editedCopies(git, committed, [userFiles, withContent], [tree, changes]));
-  return absent
-    .filter(({ path, newObject }) => inConflict.has(path) || arriving.has(newObject) || copied.has(path))
-    .map(({ path }) => path);
+  return conflicts.filter((path) => theirs.includes(path) && missing.includes(path));
 }

@@ -1,4 +1,5 @@
 import { OUR_EMAIL } from "../../git/git.js";
+import { shownPath } from "../../git/raw-path.js";
 import { commitAt, commitTree, contains, treeOf, type Repository } from "../../git/repository.js";
 import { warning, type TaskEvent } from "../../task/events.js";
 import { Refusal } from "../../task/failure.js";
@@ -6,10 +7,12 @@ import { givingUp } from "../../task/give-up.js";
 import type { PendingLanding } from "../../task/landing.js";
 import { idsOf } from "../../task/steps.js";
 import { clip, oneLine } from "../../task/text.js";
+import { someOf } from "../../task/wording.js";
 import { holdersOf } from "../merge-intent.js";
 import type { Job } from "../workspace.js";
 import type { Worktrees } from "../worktrees.js";
 import type { Layer, Target, Version } from "./port.js";
+import type { PrivateFiles } from "./private-files.js";
 import { landedIn } from "./to-files.js";
 import type { Unit } from "./unit.js";
 
@@ -81,6 +84,7 @@ export async function* writeToBranch(
   branch: string,
   target: Target,
   layers: Layer[],
+  privateFiles: PrivateFiles,
 ): AsyncGenerator<TaskEvent, boolean> {
   await checkBranch(repo, branch);
   const identity = Object.fromEntries(
@@ -106,7 +110,7 @@ export async function* writeToBranch(
           isKnown ? asUser : repo.git,
           layer.tree,
           [tip.commit],
-          await commitMessage(worktrees, repo, layer),
+          yield* firstPublic(privateFiles, layer, await commitMessages(worktrees, repo, layer)),
         ),
       };
     commits.push(tip.commit);
@@ -152,12 +156,29 @@ export async function* finishBranchWrite(
   return true;
 }
 
-/** From the subagent's own commits if it made any, and otherwise from the task's name and report. */
-async function commitMessage(
+/** The first of the messages that quotes no private file. Work that is clean is not held for its description. */
+async function* firstPublic(
+  privateFiles: PrivateFiles,
+  { unit, tree }: Layer,
+  messages: string[],
+): AsyncGenerator<TaskEvent, string> {
+  for (const message of messages) {
+    const leaks = await privateFiles.leaksOf(unit, tree, { message });
+    if (leaks.length === 0) return clip(message, BODY_LENGTH);
+    const sources = someOf([...new Set(leaks.map(({ source }) => shownPath(source)))]);
+    yield warning(
+      `What ${unit.id} wrote about its work quotes your ${sources}, so its commit's message leaves that out.`,
+    );
+  }
+  return `The work of ${unit.id}`;
+}
+
+/** From the subagent's own commits if it made any, and otherwise from the task's name and report; then the name alone. */
+async function commitMessages(
   { records }: Worktrees,
   { git }: Repository,
   { unit, steps }: Layer,
-): Promise<string> {
+): Promise<string[]> {
   const all = [...unit.steps, ...(unit.worktree?.replaced ?? [])];
   const others = all.filter(({ conversation }) => conversation !== unit.conversation).map(({ id }) => id);
   const range = [
@@ -191,5 +212,5 @@ async function commitMessage(
     .filter((text) => !givingUp(text));
   const title = oneLine(unit.name ?? tasks[0]?.spec.summary ?? unit.id, SUBJECT_LENGTH);
   const message = own.length === 1 ? own : [title, ...(own.length > 0 ? own : reports)];
-  return clip(message.filter(Boolean).join("\n\n"), BODY_LENGTH).replace(/[^\P{Cc}\n\t]/gu, "");
+  return [message.filter(Boolean).join("\n\n"), title].map((text) => text.replace(/[^\P{Cc}\n\t]/gu, ""));
 }

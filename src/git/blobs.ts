@@ -1,0 +1,50 @@
+import type { Git } from "./git.js";
+
+export interface Blob {
+  path: string;
+  id: string;
+  size: number;
+}
+
+const BATCH_BYTES = 8 * 1024 * 1024;
+
+/** Of these objects, the blobs that are there. */
+export async function sized(git: Git, files: Omit<Blob, "size">[]): Promise<Blob[]> {
+  if (files.length === 0) return [];
+  const lines = await git.lines(["cat-file", "--batch-check"], {
+    input: files.map(({ id }) => `${id}\n`).join(""),
+  });
+  return files.flatMap((file, at) => {
+    const [, type, size] = lines[at]?.split(" ") ?? [];
+    return type === "blob" ? { ...file, size: Number(size) } : [];
+  });
+}
+
+/** Each file of the trees, once. */
+export async function blobsOf(git: Git, trees: string[]): Promise<Blob[]> {
+  const blobs = new Map<string, Blob>();
+  for (const tree of new Set(trees))
+    for (const entry of await git.fields(["ls-tree", "-r", "-l", "-z", tree])) {
+      const [, id, size, path = ""] = /^\d+ blob (\S+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
+      if (id) blobs.set(id, { path, id, size: Number(size) });
+    }
+  return [...blobs.values()];
+}
+
+/** Reads them a few megabytes at a time. */
+export async function* readBlobs(git: Git, blobs: Blob[]): AsyncGenerator<[Blob, Buffer]> {
+  for (let next = 0; next < blobs.length;) {
+    const first = next;
+    for (let bytes = 0; next < blobs.length && bytes < BATCH_BYTES;) bytes += blobs[next++]?.size ?? 0;
+    const batch = blobs.slice(first, next);
+    const { stdout } = await git.run(["cat-file", "--batch"], {
+      input: batch.map(({ id }) => `${id}\n`).join(""),
+    });
+    let at = 0;
+    for (const blob of batch) {
+      const start = stdout.indexOf("\n", at) + 1;
+      yield [blob, stdout.subarray(start, start + blob.size)];
+      at = start + blob.size + 1;
+    }
+  }
+}
