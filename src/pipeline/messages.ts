@@ -112,7 +112,7 @@ const resultsOfOthers = ({ history, task }: Context, spec: TaskSpec): string[] =
         `Its structured output: ${clip(JSON.stringify(structuredOutput), RESULT_LENGTH)}`,
       filesChanged?.length && `It changed: ${someOf(filesChanged, 50)}`,
       range && `Its work lies between these commits: git diff ${range}`,
-      isElsewhere && `Those changes are not in your directory, but on the git branch ${worktree.branch}.`,
+      isElsewhere && `Those changes are not in your directory, but at the git ref ${worktree.branch}.`,
     ]
       .filter(Boolean)
       .join("\n");
