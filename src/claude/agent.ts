@@ -6,7 +6,8 @@ import type { Environment } from "../process/marker.js";
 import type { Sandbox } from "../sandbox/policy.js";
 import { deferAsync } from "../task/defer-async.js";
 import type { Judgement, TaskEvent } from "../task/events.js";
-import { Refusal, type Failure } from "../task/failure.js";
+import type { Failure } from "../task/fact.js";
+import { Refusal } from "../task/failure.js";
 import type { TaskView } from "../task/live-task.js";
 import { budgetLeft, directoryOf, isHalted, turnsLeft } from "../task/state.js";
 import type { UsageLimit } from "./billing.js";
@@ -121,10 +122,7 @@ function launchOf(context: AgentContext, attempt: Attempt): Launch {
       `The working directory ${directory} no longer exists. Restore it, or dispatch a new task elsewhere.`,
     );
   if (budget !== undefined && budget <= 0)
-    throw new Refusal(
-      "budget",
-      "It used up max_budget_usd before it finished; send_instruction continues the conversation.",
-    );
+    throw new Refusal("budget", "It used up its budget (max_budget_usd) before it finished.");
   const systemPrompt = [
     ...(sandbox
       ? allInstructions(sandbox, directory, state.worktree)

@@ -1,5 +1,5 @@
 import type { TaskEvent, Turn } from "../task/events.js";
-import type { Failure } from "../task/failure.js";
+import type { Failure } from "../task/fact.js";
 import type { UsageLimit } from "./billing.js";
 
 /** A tool call that the CLI will not make until we allow it. */

@@ -8,7 +8,7 @@ import {
   type Message,
   type TaskEvent,
 } from "../task/events.js";
-import type { Failure } from "../task/failure.js";
+import type { Failure } from "../task/fact.js";
 import { givingUp } from "../task/give-up.js";
 import { oneLine } from "../task/text.js";
 import type { CliEvent, CliResult, Overage, ToolRequest } from "./cli-event.js";
@@ -125,9 +125,11 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
       return { exchange, lines: [hookAnswerLine(input.requestId, denial)] };
     }
     case "other_request": {
-      const declined = warning(
-        `One of its MCP servers asked a question, which was declined: ${oneLine(input.said, 200)}`,
-      );
+      const declined = warning({
+        code: "question_declined",
+        cause: "One of its MCP servers asked a question, which was declined:",
+        quote: oneLine(input.said, 200),
+      });
       const event =
         input.subtype === "elicitation" ? declined : log(`refused the CLI's request "${input.subtype}"`);
       return { exchange, lines: [refusalLine(input.requestId, input.subtype)], events: [event] };

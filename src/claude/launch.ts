@@ -3,8 +3,8 @@ import type { TaskOptions } from "../task/options.js";
 import { schemaForCli } from "./output-schema.js";
 import type { OwnFolder } from "./own-folder.js";
 import { permissionArgs, type Limits } from "./permissions.js";
-import { UNATTENDED_SETTINGS } from "./user-settings.js";
 import { sandboxEnvironment } from "./sandboxed.js";
+import { UNATTENDED_SETTINGS } from "./user-settings.js";
 
 /** Everything that decides how one CLI process is started. */
 export interface Launch extends Limits {

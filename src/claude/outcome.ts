@@ -1,5 +1,6 @@
 import type { Exit } from "../process/run-process.js";
-import { explain, type Failure } from "../task/failure.js";
+import type { Failure } from "../task/fact.js";
+import { explain } from "../task/failure.js";
 import { clipStart, oneLine } from "../task/text.js";
 import type { UsageLimit } from "./billing.js";
 import type { Exchange } from "./exchange.js";
@@ -35,7 +36,7 @@ export function outcomeOf(
     failure: unknownFlag
       ? {
           code: "cli_not_found",
-          message: `The Claude CLI at ${launch.cli} is too old: it lacks ${unknownFlag}. ${UPDATE_HINT}`,
+          cause: `The Claude CLI at ${launch.cli} is too old: it lacks ${unknownFlag}. ${UPDATE_HINT}`,
         }
       : failureOf(exchange, exit, silence, launch),
     usageLimit: exchange.gaveUp ? undefined : last?.usageLimit,
@@ -53,18 +54,17 @@ function failureOf(
   launch: Launch,
 ): Failure | undefined {
   if (exit.spawnError !== undefined && !/ENOENT|EACCES|ENOEXEC/.test(exit.spawnError))
-    return { code: "crashed", message: `The Claude CLI could not be started: ${explain(exit.spawnError)}` };
+    return { code: "crashed", cause: `The Claude CLI could not be started: ${explain(exit.spawnError)}` };
   if (exit.spawnError !== undefined)
     return {
       code: "cli_not_found",
-      message: `The Claude CLI at ${launch.cli} could not be started (${exit.spawnError}). ${INSTALL_HINT}`,
+      cause: `The Claude CLI at ${launch.cli} could not be started (${exit.spawnError}). ${INSTALL_HINT}`,
     };
   if (exchange.gaveUp) return exchange.gaveUp;
   if (silence === "stalled")
     return {
       code: "stalled",
-      message:
-        "The CLI wrote nothing for stall_seconds, and was ended; send_instruction continues the conversation.",
+      cause: "The CLI wrote nothing for stall_seconds, and was ended.",
     };
   const { result } = exchange;
   const hasRefused = !exchange.begun && exit.code === 1 && exit.stderr.trim() !== "";
@@ -79,22 +79,26 @@ function failureOf(
 
 function crash(when: string, { code, signal, stderr }: Exit): Failure {
   const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
-  const said = stderr.trim() ? ` It said: ${clipStart(stderr.trim(), 800)}` : "";
   return {
     code: "crashed",
-    message: `The CLI ${how} ${when}; send_instruction continues the conversation.${said}`,
+    cause: `The CLI ${how} ${when}.`,
+    quote: clipStart(stderr.trim(), 800) || undefined,
   };
 }
 
 function noWork(text: string | undefined, { goal }: Launch): Failure {
-  const said = oneLine(text ?? "nothing", 300);
+  const quote = oneLine(text ?? "nothing", 300);
   if (goal !== undefined)
     return {
       code: "goal_unavailable",
-      message: `The CLI did not take the goal; it said: ${said} Goals need hooks: check disableAllHooks and allowManagedHooksOnly, or use dispatch_task with verify.`,
+      cause:
+        "The CLI did not take the goal. Goals need hooks: check disableAllHooks and allowManagedHooksOnly, or use a prompt with verify. It said:",
+      quote,
     };
   return {
     code: "no_work",
-    message: `The CLI did no model turn; it said: ${said} A prompt that begins with "/" may run as a command: put one space in front to send it as text.`,
+    cause:
+      'The CLI did no model turn. A prompt that begins with "/" may run as a command: put one space in front to send it as text. It said:',
+    quote,
   };
 }

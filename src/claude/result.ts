@@ -1,5 +1,5 @@
 import type { Denial } from "../task/events.js";
-import type { Failure } from "../task/failure.js";
+import type { Failure } from "../task/fact.js";
 import { addUsd } from "../task/spend.js";
 import { clip, clipStart, oneLine } from "../task/text.js";
 import { limitIn } from "./billing.js";
@@ -8,7 +8,6 @@ import { subjectOf } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, isObject, type Json } from "./json.js";
 
 export const LOGIN_HINT = "Run `claude auth login`, or correct ANTHROPIC_API_KEY, then try again.";
-const CONTINUE_HINT = "send_instruction continues the conversation";
 
 /** What earlier lines said that a result needs. */
 export interface ResultContext {
@@ -87,25 +86,28 @@ function failureOf(line: Json, apiError: string | undefined): Failure | undefine
       // "success" only says that the CLI's loop ended; API errors come this way too.
       return line["is_error"] === true ? apiFailure(line, apiError, said) : earlyEnd(line);
     case "error_max_turns":
-      return { code: "max_turns", message: `It used up max_turns before it finished; ${CONTINUE_HINT}.` };
+      return { code: "max_turns", cause: "It used up its turns (max_turns) before it finished." };
     case "error_max_budget_usd":
-      return { code: "budget", message: `It used up max_budget_usd before it finished; ${CONTINUE_HINT}.` };
+      return { code: "budget", cause: "It used up its budget (max_budget_usd) before it finished." };
     case "error_max_structured_output_retries":
       return {
         code: "no_output",
-        message: `It gave no output that fits output_schema (${said}); ${CONTINUE_HINT}.`,
+        cause: "It gave no output that fits output_schema.",
+        quote: said,
       };
   }
   if (line["startup_failure_reason"] === "resume_target_not_found" || said.includes("No conversation found"))
     return {
       code: "session_not_found",
-      message: `The CLI no longer has this conversation (${said}). Dispatch a new task with the whole context.`,
+      cause: "The CLI no longer has this conversation.",
+      quote: said,
     };
   const reason = asText(line["startup_failure_reason"]);
   return (
     startupFailure(said, reason) ?? {
       code: "crashed",
-      message: `The CLI ended with an error (${said}); ${CONTINUE_HINT}.`,
+      cause: "The CLI ended with an error.",
+      quote: said,
     }
   );
 }
@@ -115,18 +117,20 @@ export function startupFailure(said: string, reason?: string): Failure | undefin
   if (reason === "sandbox_required_unavailable" || /sandbox required but unavailable/i.test(said))
     return {
       code: "sandbox_unavailable",
-      message: `The CLI's sandbox could not start: ${oneLine(said, 500)}`,
+      cause: "The CLI's sandbox could not start:",
+      quote: oneLine(said, 500),
     };
   if (!/root\/sudo/.test(said))
     return reason === undefined
       ? undefined
       : {
           code: "cli_not_started",
-          message: `The Claude CLI would not start. Correct what it names, then continue the task: ${clipStart(said.trim(), 800)}`,
+          cause: "The Claude CLI would not start. Correct what it names:",
+          quote: clipStart(said.trim(), 800),
         };
   return {
     code: "not_permitted",
-    message:
+    cause:
       'The Claude CLI refuses to skip permission prompts as root. Leave permission out: the default, "sandboxed", asks nothing either. Or run as an ordinary user, or pass allowed_tools, or permission "ask" or "read_only".',
   };
 }
@@ -134,15 +138,17 @@ export function startupFailure(said: string, reason?: string): Failure | undefin
 function apiFailure(line: Json, apiError: string | undefined, said: string): Failure {
   const status = line["api_error_status"];
   if (apiError === "authentication_failed" || line["api_error"] === "no_credential" || status === 401)
-    return { code: "not_logged_in", message: `The CLI is not logged in (${said}). ${LOGIN_HINT}` };
+    return { code: "not_logged_in", cause: `The CLI is not logged in. ${LOGIN_HINT}`, quote: said };
   if (apiError === "rate_limit" || line["api_error"] === "usage_limit_reached" || status === 429)
-    return { code: "rate_limited", message: `Rate limited (${said}). Later, ${CONTINUE_HINT}.` };
+    return { code: "rate_limited", cause: "Rate limited.", quote: said };
   if (apiError === "model_not_found" || status === 404)
     return {
       code: "model_not_found",
-      message: `The model was not found (${said}). Pass another model, or none.`,
+      cause: "The model was not found.",
+      quote: said,
+      next: [{ do: "continue", option: "model" }],
     };
-  return { code: "api_error", message: `The API failed (${said}); ${CONTINUE_HINT}.` };
+  return { code: "api_error", cause: "The API failed.", quote: said };
 }
 
 function earlyEnd(line: Json): Failure | undefined {
@@ -151,18 +157,18 @@ function earlyEnd(line: Json): Failure | undefined {
   if (stopReason === "refusal" || stopReason === "max_tokens")
     return {
       code: "api_error",
-      message: `The model's answer was cut short (${stopReason}); ${CONTINUE_HINT}.`,
+      cause: `The model's answer was cut short (${stopReason}).`,
     };
   // Giving a structured output is itself a tool call.
   if (stopReason === "tool_use" && line["structured_output"] === undefined)
     return {
       code: "api_error",
-      message: `The model stopped in the middle of a tool call; ${CONTINUE_HINT}.`,
+      cause: "The model stopped in the middle of a tool call.",
     };
   if (reason === undefined || reason === "completed" || reason === "stop_hook_prevented") return undefined;
   const code = /limit|line_reached/.test(reason) ? "rate_limited" : "crashed";
   return {
     code,
-    message: `The CLI stopped before the work was done (${oneLine(reason, 100)}); ${CONTINUE_HINT}.`,
+    cause: `The CLI stopped before the work was done (${oneLine(reason, 100)}).`,
   };
 }

@@ -10,7 +10,7 @@ import { secretsIn } from "../sandbox/credentials.js";
 import { FIX_FOR_READ, remedyForHost, remedyForWrite } from "../sandbox/denials.js";
 import { mayRead, maySearch, mayWrite } from "../sandbox/file-access.js";
 import { filesystemOf, mayReach, networkOf, type Sandbox } from "../sandbox/policy.js";
-import { shellWord } from "../task/text.js";
+import { shellWord } from "../task/wording.js";
 import type { ToolRequest } from "./cli-event.js";
 import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText } from "./json.js";

@@ -275,7 +275,7 @@ export class Translator {
     const isEmpty = !result.failure && turns > 0 && !text?.trim() && structuredOutput === undefined;
     return [
       ...this.endOfWords(text === undefined && this.cutText !== ""),
-      ...(isEmpty ? [warning(EMPTY_REPLY)] : []),
+      ...(isEmpty ? [warning({ code: "empty_reply", cause: EMPTY_REPLY })] : []),
       result,
     ];
   }

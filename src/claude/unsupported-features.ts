@@ -23,7 +23,7 @@ export const unsupportedFeatures = (init: Init, launch: Launch): TaskEvent[] => 
 function checkGoalSupport({ version, commands }: Init, { goal, env, directory }: Launch): TaskEvent[] {
   if (goal === undefined || !isOlder(version, CURRENT_CLI)) return [];
   const unavailable = (why: string): TaskEvent[] => [
-    fail("goal_unavailable", `${why} Or use dispatch_task with verify.`),
+    fail("goal_unavailable", `${why} Or use a prompt with verify.`),
   ];
   if (isOlder(version, OLDEST_CLI) && !commands?.includes("goal"))
     return unavailable(`Claude CLI ${version} has no /goal; it came in ${OLDEST_CLI}. ${UPDATE_HINT}`);
@@ -31,16 +31,14 @@ function checkGoalSupport({ version, commands }: Init, { goal, env, directory }:
   const off = hooksSwitchedOff(env, directory);
   if (off) return unavailable(`Goals need hooks. Remove ${off.key} from ${off.path}.`);
   return [
-    warning(
-      `Claude CLI ${version} may report a goal that ended by its own turn cap as met. Read goal.reason, or use verify. ${UPDATE_HINT}`,
-    ),
+    warning({ code: "old_cli", cause: `Claude CLI ${version} may report a goal that ended by its own turn cap as met. Read its reason, or use verify. ${UPDATE_HINT}` }),
   ];
 }
 
 function checkSandboxedTools({ sandbox, allowedTools = [] }: Launch): TaskEvent[] {
   const off = sandbox ? allowedTools.filter((rule) => !SANDBOXED_TOOLS.includes(parseRule(rule).tool)) : [];
   return off.length > 0
-    ? [warning(`A sandboxed task does not get ${someOf(off)}, which would work outside the sandbox.`)]
+    ? [warning({ code: "tool_missing", cause: `A sandboxed task does not get ${someOf(off)}, which would work outside the sandbox.` })]
     : [];
 }
 
@@ -52,7 +50,7 @@ function checkToolNames({ version, tools }: Init, launch: Launch): TaskEvent[] {
       (tool) => tool !== "Agent" && !tools.includes(tool) && !(isShell(tool) && tools.some(isShell)),
     );
   return missing?.length && version
-    ? [warning(`Claude CLI ${version} offers no tool named ${missing.join(", ")}. Names are case-sensitive.`)]
+    ? [warning({ code: "tool_missing", cause: `Claude CLI ${version} offers no tool named ${missing.join(", ")}. Names are case-sensitive.` })]
     : [];
 }
 
@@ -64,7 +62,7 @@ export function failOnEndlessRefusals(
   hasGoal: boolean,
 ): TaskEvent[] {
   if (refusalsInARow < MAX_REFUSALS || !isOlder(version, CURRENT_CLI)) return [];
-  const ended = `after ${MAX_REFUSALS} refusals in a row it was ended, since Claude CLI ${version} would go on for ever; send_instruction continues the conversation.`;
+  const ended = `after ${MAX_REFUSALS} refusals in a row it was ended, since Claude CLI ${version} would go on for ever.`;
   if (feedback.includes("StructuredOutput"))
     return [fail("no_output", `It gave no output for output_schema, and ${ended}`)];
   return hasGoal ? [fail("goal_not_met", `The goal was not met, and ${ended}`)] : [];

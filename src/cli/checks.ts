@@ -118,7 +118,7 @@ function cursor(): Finding {
 /** Each check, with the fix to offer if it cannot even be made. */
 const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["node", node, ""],
-  ["claude", cli, INSTALL_HINT],
+  ["claude", cli, ""],
   ["login", login, "Fix the CLI first."],
   ["billing", billing, "Fix the CLI first."],
   ["hooks", hooks, ""],
@@ -140,7 +140,7 @@ export async function runChecks(): Promise<NamedFinding[]> {
     try {
       findings.push({ name, ...(await check()) });
     } catch (error) {
-      findings.push({ name, ...fail(messageOf(error).replace(` ${INSTALL_HINT}`, ""), fix) });
+      findings.push({ name, ...fail(messageOf(error), fix) });
     }
   }
   return findings;

@@ -1,62 +1,55 @@
-import { firstValueFrom } from "rxjs";
+import { concat, concatMap, defer, EMPTY, expand, lastValueFrom, merge, of, takeWhile, tap, type Observable } from "rxjs";
+import { logUri } from "../api/protocol.js";
+import type { TaskView } from "../api/task-view.js";
+import type { Reply } from "../api/tools/index.js";
 import { hasEnded } from "../client/format.js";
-import { retryOnDisconnect, withSpilled, type Session } from "../client/session.js";
+import { retryOnDisconnect, type Session } from "../client/session.js";
 import type { LogLine } from "../task/events.js";
-import type { Brief, TaskStatus } from "../wire/answers.js";
-import { logUri } from "../wire/resources.js";
 import { EXIT, type JsonFlag } from "./command.js";
-import { exitCodeOf, printSummary, requestLines, wholeResult, wordsOf } from "./report.js";
+import { activityOf, exitCodeOf, printSummary, requestLines, wordsOf } from "./print-task.js";
 import { err, out, printJson, safe } from "./terminal.js";
 
-/** A task's log from a cursor, page by page. While `isDone` says no, it follows the task's log buffer. */
-export async function* logPages(
+type Page = Reply<"get_task_status">;
+
+/** A task's log from a cursor, page by page. Until it `isDone`, this follows the task's log buffer. */
+export function logPages(
   session: Session,
-  id: string,
-  isDone: (page: TaskStatus) => boolean,
+  given: string,
+  isDone: (task: TaskView) => boolean,
   from = 0,
-): AsyncGenerator<TaskStatus> {
-  const updates: (LogLine[] | undefined)[] = [];
-  const listening = session.updated$.subscribe(({ lines }) => updates.push(lines));
-  let isSubscribed = false;
-  let page: TaskStatus | undefined;
-  try {
-    for (let cursor = from; ; cursor = page.log_cursor ?? cursor) {
-      const lines = page?.more_logs ? undefined : updates.shift();
-      // Pushed lines that follow on need no call. After a gap or any other change, a snapshot catches up.
-      if (page?.status === "running" && lines?.[0]?.n === cursor + 1)
-        page = {
-          ...page,
-          logs: lines.map(({ text }) => text),
-          log_cursor: cursor + lines.length,
-          activity: lines.at(-1)?.text,
-        };
-      else {
-        updates.length = 0;
-        page = withSpilled(
-          await retryOnDisconnect(() => session.call("get_task_status", { task_id: id, logs_after: cursor })),
-        );
-      }
-      yield page;
-      if (page.more_logs) continue;
-      if (isDone(page)) return;
-      if (!isSubscribed) await session.subscribe(logUri(page.task_id)).then(() => updates.unshift(undefined));
-      else if (updates.length === 0) await firstValueFrom(session.updated$);
-      isSubscribed = true;
-    }
-  } finally {
-    listening.unsubscribe();
-  }
+): Observable<Page> {
+  let last: Page | undefined;
+  const cursor = (): number => last?.answer.log_cursor ?? from;
+  const read$ = defer(() =>
+    retryOnDisconnect(() => session.call("get_task_status", { task_id: last?.answer.task_id ?? given, logs_after: cursor() })),
+  ).pipe(tap((page) => (last = page)));
+  const catchUp$ = read$.pipe(expand(({ answer }) => (answer.more_logs ? read$ : EMPTY)));
+  // Pushed lines that follow on need no call. After a gap or any other change, a snapshot catches up.
+  const onNotice = (lines: LogLine[] | undefined): Observable<Page> => {
+    if (last?.answer.status !== "running" || lines?.[0]?.n !== cursor() + 1) return catchUp$;
+    const logs = lines.map(({ text }) => text);
+    last = { ...last, answer: { ...last.answer, logs, log_cursor: cursor() + logs.length, activity: logs.at(-1) } };
+    return of(last);
+  };
+  const follow$ = defer(() => merge(session.follow<LogLine[]>(logUri(last?.answer.task_id ?? given)), of(undefined)));
+  return concat(catchUp$, follow$.pipe(concatMap(onNotice))).pipe(
+    takeWhile(({ answer, data }) => Boolean(answer.more_logs) || !isDone(data.task), true),
+  );
 }
 
-/** After `run` and `send`: progress on stderr, the result on stdout. Returns the exit code. */
+export interface FollowFlags extends JsonFlag {
+  detach?: boolean;
+}
+
+/** After a task has been started: progress on stderr, the result on stdout. Returns the exit code. */
 export async function followToEnd(
   session: Session,
-  started: Brief,
-  { detach, json }: JsonFlag & { detach?: boolean },
+  started: { data: TaskView; answer: object },
+  { detach, json }: FollowFlags,
 ): Promise<number> {
-  const id = started.task_id;
+  const id = started.data.task_id;
   if (detach) {
-    if (json) printJson(started);
+    if (json) printJson(started.answer);
     else out.line(id);
     return EXIT.ok;
   }
@@ -67,28 +60,22 @@ export async function followToEnd(
     process.exit(EXIT.detached);
   });
   err.line(`task ${id}`, "dim");
-
   let lastNotice: string | undefined;
-  const isDone = ({ status }: TaskStatus): boolean => hasEnded(status) || status === "blocked";
-  for await (const { logs = [], request, status, activity } of logPages(session, id, isDone)) {
+  const show = ({ answer: { logs = [] }, data: { task } }: Page): void => {
     for (const line of logs) err.line(`  ${safe(line)}`, "dim");
-    const notice = request
-      ? requestLines(id, request).join("\n")
-      : status === "queued"
-        ? safe(activity ?? "")
-        : undefined;
+    const waiting = task.status === "queued" ? safe(activityOf(task) ?? "") : undefined;
+    const notice = task.request ? requestLines(id, task.request).join("\n") : waiting;
     if (notice && notice !== lastNotice) err.line(notice, "yellow");
     lastNotice = notice;
-  }
+  };
+  await lastValueFrom(logPages(session, id, ({ status }) => hasEnded(status) || status === "blocked").pipe(tap(show)));
+
   // A stopped task shows as such a moment before its changes are recorded.
   await retryOnDisconnect(() => session.call("wait_for_tasks", { task_ids: [id] }));
-  const task = await retryOnDisconnect(() =>
-    json ? session.call("get_task_result", { task_id: id }) : wholeResult(session, id),
-  );
-  if (json) printJson(task);
+  const { data: task, answer } = await retryOnDisconnect(() => session.call("get_task_result", { task_id: id }));
+  if (json) printJson(answer);
   else {
-    const text =
-      task.structured_output === undefined ? wordsOf(task) : JSON.stringify(task.structured_output, null, 2);
+    const text = task.structured_output === undefined ? wordsOf(task) : JSON.stringify(task.structured_output, null, 2);
     if (text) out.line(safe(text));
     printSummary(task, err);
   }

@@ -1,47 +1,33 @@
 import { CommanderError } from "commander";
-import { errnoOf, messageOf, Refusal } from "../task/failure.js";
+import { errorOf } from "../api/words.js";
+import { errnoOf, toFailure } from "../task/failure.js";
 import { ownRelease } from "../wire/greeting.js";
 import { CliCommand, EXIT } from "./command.js";
 import { err, printJson, safe } from "./terminal.js";
+import { factInWords } from "./words.js";
 
 type AddCommand = (program: CliCommand) => void;
 
-// Most of a command's time is loading modules, so only the one that is run is loaded.
-const COMMANDS: Record<string, () => Promise<Record<string, unknown>>> = {
-  install: () => import("./commands/install.js"),
-  uninstall: () => import("./commands/install.js"),
-  init: () => import("./commands/init.js"),
-  trust: () => import("./commands/trust.js"),
-  doctor: () => import("./commands/doctor.js"),
-  run: () => import("./commands/run.js"),
-  list: () => import("./commands/list.js"),
-  show: () => import("./commands/show.js"),
-  logs: () => import("./commands/logs.js"),
-  wait: () => import("./commands/wait.js"),
-  send: () => import("./commands/send.js"),
-  resume: () => import("./commands/resume.js"),
-  verify: () => import("./commands/verify.js"),
-  steer: () => import("./commands/steer.js"),
-  answer: () => import("./commands/answer.js"),
-  stop: () => import("./commands/stop.js"),
-  diff: () => import("./commands/diff.js"),
-  merge: () => import("./commands/merge.js"),
-  undo: () => import("./commands/undo.js"),
-  land: () => import("./commands/land.js"),
-  report: () => import("./commands/report.js"),
-  attach: () => import("./commands/attach.js"),
-  dashboard: () => import("./commands/dashboard.js"),
-  clean: () => import("./commands/clean.js"),
-  daemon: () => import("./commands/daemon.js"),
-};
+// Most of a command's time is loading modules, so only the file of the one that is run is loaded.
+const COMMANDS: [names: string[], file: () => Promise<Record<string, unknown>>][] = [
+  [["install", "uninstall"], () => import("./commands/install.js")],
+  [["init"], () => import("./commands/init.js")],
+  [["trust", "clean"], () => import("./commands/project.js")],
+  [["doctor"], () => import("./commands/doctor.js")],
+  [["run", "send", "verify", "land"], () => import("./commands/start.js")],
+  [["report", "list", "show", "logs", "wait"], () => import("./commands/look.js")],
+  [["steer", "answer", "stop", "resume"], () => import("./commands/control.js")],
+  [["diff", "merge", "undo"], () => import("./commands/changes.js")],
+  [["attach"], () => import("./commands/attach.js")],
+  [["dashboard"], () => import("./commands/dashboard.js")],
+  [["daemon"], () => import("./commands/daemon.js")],
+];
 
-/** The named one, or all of them for help and for a name that is none. Each file exports a function of its command's name. */
+/** The named one, or all of them for help and for a name that is none. Each file exports a function of each command's name. */
 function load(wanted: string | undefined): Promise<AddCommand[]> {
-  const all = Object.entries(COMMANDS);
-  const named = all.filter(([name]) => name === wanted);
-  return Promise.all(
-    (named.length > 0 ? named : all).map(async ([name, file]) => (await file())[name] as AddCommand),
-  );
+  const all = COMMANDS.flatMap(([names, file]) => names.map((name) => ({ name, file })));
+  const named = all.filter(({ name }) => name === wanted);
+  return Promise.all((named.length > 0 ? named : all).map(async ({ name, file }) => (await file())[name] as AddCommand));
 }
 
 export async function main(): Promise<void> {
@@ -69,11 +55,9 @@ export async function main(): Promise<void> {
   } catch (error) {
     if (error instanceof CommanderError)
       return void (process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.refused);
-    if (wantsJson)
-      printJson({
-        error: { code: error instanceof Refusal ? error.code : "disconnected", message: messageOf(error) },
-      });
-    else err.line(`${err.paint("red", "error:")} ${safe(messageOf(error))}`);
+    const failure = toFailure(error, "disconnected");
+    if (wantsJson) printJson({ error: errorOf(failure) });
+    else err.line(`${err.paint("red", "error:")} ${safe(factInWords(failure))}`);
     process.exitCode = EXIT.refused;
   }
 }

@@ -1,18 +1,18 @@
 import { createReadStream } from "node:fs";
-import { firstValueFrom, timer } from "rxjs";
+import { lastValueFrom, map, takeWhile, tap } from "rxjs";
+import type { ConversationView } from "../api/conversation-view.js";
+import { reportRow } from "../api/words.js";
 import { asObject, isObject } from "../claude/json.js";
 import { billingText } from "../client/format.js";
 import { retryOnDisconnect, type Session } from "../client/session.js";
 import { parseJsonc } from "../settings/jsonc.js";
 import { messageOf, Refusal } from "../task/failure.js";
 import { addUsd } from "../task/spend.js";
-import { OVERVIEW_URI, type Overview, type OverviewTask } from "../wire/resources.js";
+import { inReportOrder } from "../task/status.js";
 import { readText, EXIT, type JsonFlag } from "./command.js";
-import { printReport, wholeReport } from "./print-report.js";
-import { printSummary, wholeResult } from "./report.js";
+import { printReport, printSummary } from "./print-task.js";
 import { err, fitWidth, out, printJson, safe, statusColour } from "./terminal.js";
 
-const REFRESH_MS = 200;
 
 async function readPlan(file: string): Promise<Record<string, unknown>> {
   try {
@@ -38,11 +38,11 @@ export async function runPlan(
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   const defaults =
     given.length > 0 ? { ...asObject(plan["defaults"]), ...Object.fromEntries(given) } : plan["defaults"];
-  const started = await session.call("dispatch_parallel", { ...plan, defaults });
+  const { data: started, answer } = await session.call("dispatch_parallel", { ...plan, defaults });
   const ids = [...started.tasks, ...(started.landing ? [started.landing] : [])].map(({ task_id }) => task_id);
   if (started.billing && !json) err.line(billingText(started.billing));
   if (detach) {
-    if (json) printJson(started);
+    if (json) printJson(answer);
     else out.lines(ids);
     return EXIT.ok;
   }
@@ -51,42 +51,44 @@ export async function runPlan(
     process.exit(EXIT.detached);
   });
 
-  const newest = await followPlan(session, ids);
-  const since = new Date(Math.min(...newest.map(({ createdAt }) => createdAt))).toISOString();
-  const whole = await retryOnDisconnect(() => wholeReport(session, { since }));
-  const tasks = whole.tasks.filter(({ task_id }) => newest.some(({ id }) => id === task_id));
-  const report = { tasks, cost_usd: tasks.reduce((sum, { cost_usd = 0 }) => addUsd(sum, cost_usd), 0) };
-  if (json) printJson(report);
+  const tasks = await followPlan(session, ids);
+  const cost_usd = tasks.reduce((sum, { cost_usd = 0 }) => addUsd(sum, cost_usd), 0);
+  const report = { tasks: tasks.toSorted(inReportOrder), cost_usd, allowance: undefined, omitted: undefined };
+  if (json) printJson({ ...report, tasks: report.tasks.map((row) => reportRow(row)) });
   else printReport(report);
-  if (started.landing && !json) printSummary(await wholeResult(session, started.landing.task_id), out);
-  const deciding = started.landing ? newest.slice(-1) : newest;
+  if (started.landing && !json) {
+    const task_id = started.landing.task_id;
+    printSummary((await retryOnDisconnect(() => session.call("get_task_result", { task_id }))).data, out);
+  }
+  const deciding = started.landing ? tasks.slice(-1) : tasks;
   return deciding.every(({ status }) => status === "completed") ? EXIT.ok : EXIT.failed;
 }
 
-/** Shows a line for each conversation until none can go on. Returns their newest tasks. */
-async function followPlan(session: Session, ids: string[]): Promise<OverviewTask[]> {
-  await session.subscribe(OVERVIEW_URI);
+/** Shows a line for each conversation until none can go on, and returns them as they are then. */
+function followPlan(session: Session, ids: string[]): Promise<ConversationView[]> {
   let shown: string[] = [];
-  for (;;) {
-    const update = firstValueFrom(session.updated$);
-    const { tasks } = JSON.parse(await session.read(OVERVIEW_URI)) as Overview;
-    const newest = ids.flatMap((id) => tasks.findLast(({ conversation }) => conversation === id) ?? []);
-    shown = show(newest, shown);
-    if (newest.every(({ endedAt, status }) => endedAt !== undefined || status === "blocked")) return newest;
-    await Promise.all([update, firstValueFrom(timer(REFRESH_MS))]);
-  }
+  const goesOn = ({ state, status }: ConversationView): boolean =>
+    ["working", "waiting", "needs_input"].includes(state) && status !== "blocked";
+  return lastValueFrom(
+    session.overview$.pipe(
+      map(({ rows }) => ids.flatMap((id) => rows.find(({ conversation }) => conversation === id) ?? [])),
+      takeWhile((rows) => rows.some(goesOn), true),
+      tap((rows) => (shown = show(rows, shown))),
+    ),
+  );
 }
 
 /** A terminal gets its lines drawn again. A log gets one for each change of status. */
-function show(tasks: OverviewTask[], shown: string[]): string[] {
+function show(tasks: ConversationView[], shown: string[]): string[] {
   const isLive = process.stderr.isTTY && tasks.length < (process.stderr.rows || 24);
-  const lines = tasks.map(({ id, name, summary, status, activity = "", errorCode }) => {
+  const lines = tasks.map(({ task_id: id, name, status, tasks: members }) => {
+    const { activity = "", error_code } = members.at(-1) ?? {};
     const detail =
       status === "needs_input"
         ? `${activity}: claude-orchestrator answer ${id}`
-        : (errorCode ?? (isLive ? activity : ""));
+        : (error_code ?? (isLive ? activity : ""));
     const text = fitWidth(
-      safe(`${fitWidth(name ?? summary, 30)}  ${detail}`).replace(/\s/g, " "),
+      safe(`${fitWidth(name, 30)}  ${detail}`).replace(/\s/g, " "),
       Math.max(10, err.width - 24),
     );
     return `${id}  ${err.paint(statusColour(status), status.padEnd(12))}${text}`.trimEnd();

@@ -3,10 +3,9 @@ import { dirname, join, relative } from "node:path";
 import type { Session } from "../client/session.js";
 import { isInside } from "../process/disk.js";
 import { PROJECT_FILE, type ProjectFile } from "../settings/project-file.js";
+import { factText } from "../task/fact.js";
 import { plural } from "../task/wording.js";
-import { TRIAL_METHOD } from "../wire/resources.js";
 import type { Trial } from "../wire/trial.js";
-import { WRONG_COPY } from "../workspace/links-back.js";
 import { INCLUDE_FILE } from "../workspace/local-files.js";
 import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 
@@ -17,7 +16,7 @@ const seconds = (ms = 0): string => `${(ms / 1000).toFixed(1)} s`;
 /** Tries a project file at no cost, and says what to change. */
 export async function tryProject(session: Session, { path, defaults }: ProjectFile): Promise<NamedFinding[]> {
   const directory = join(dirname(path), defaults.working_directory ?? ".");
-  const trial = (await session.request(TRIAL_METHOD, { directory })) as Trial;
+  const trial = await session.ask("trial", { directory });
   const findings = findingsOf(trial, defaults);
   if (!trial.needs) return findings;
   // The usual advice would send the user looking for a fault in their project.
@@ -52,12 +51,11 @@ function findingsOf(trial: Trial, defaults: ProjectFile["defaults"]): NamedFindi
   const add = (name: string, finding: Finding): number => findings.push({ name, ...finding });
 
   if (error?.code === "setup_failed" && time.setup !== undefined) {
-    const cause = error.message.replace(/ Correct it, and pass it.*? Its output/, " Its output");
     add("worktree", ok(`made in ${seconds(time.preparing)}`));
     add(
       "setup",
       fail(
-        `after ${seconds(time.setup)}, ${cause}`,
+        `after ${seconds(time.setup)}, ${factText(error)}`,
         `Correct setup ${AGAIN} If it lacks a file that git ignores, name that in ${INCLUDE_FILE}.`,
       ),
     );
@@ -68,7 +66,7 @@ function findingsOf(trial: Trial, defaults: ProjectFile["defaults"]): NamedFindi
       {
         name: "trial",
         ...fail(
-          error?.message ?? `it was ${trial.status}`,
+          error ? factText(error) : `it was ${trial.status}`,
           "Run `claude-orchestrator doctor --trial` again.",
         ),
       },
@@ -78,9 +76,12 @@ function findingsOf(trial: Trial, defaults: ProjectFile["defaults"]): NamedFindi
     if (time.setup !== undefined) add("setup", ok(`passed in ${seconds(time.setup)}`));
   }
   add("verify", verdictOn(trial));
-  for (const text of warnings) {
-    const isWrongCopy = text.startsWith(WRONG_COPY);
-    add(isWrongCopy ? "copy" : "trial", (isWrongCopy ? fail : warn)(text, `Change that ${AGAIN}`));
+  for (const warning of warnings) {
+    const isWrongCopy = warning.code === "wrong_copy";
+    add(
+      isWrongCopy ? "copy" : "trial",
+      (isWrongCopy ? fail : warn)(factText(warning), `Change that ${AGAIN}`),
+    );
   }
   return findings;
 }

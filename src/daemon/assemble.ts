@@ -6,8 +6,7 @@ import { Git } from "../git/git.js";
 import { isSubagent, callerFor } from "../operations/caller.js";
 import { identify, type Client } from "../operations/identify.js";
 import { continueOnBase } from "../operations/land.js";
-import { operationsFor, type Operations } from "../operations/operations.js";
-import type { Ports } from "../operations/ports.js";
+import type { Needs, Ports } from "../operations/ports.js";
 import { CheckLock } from "../pipeline/check-lock.js";
 import { Prechecks } from "../pipeline/prechecks.js";
 import { runLanding } from "../pipeline/run-landing.js";
@@ -182,13 +181,13 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   return ports;
 }
 
-/** The operations for a client that has connected. Some of its project's recovered tasks go on in its environment. */
-export function operationsOf(
+/** Who a client is that has connected. Some of its project's recovered tasks go on in its environment. */
+export function clientOf(
   ports: Ports,
   home: string,
   client: Omit<Client, "isSubagent">,
   root: string | undefined,
-): Operations {
+): Needs<keyof Ports> {
   const { store, scheduler } = ports;
   const caller = identify(
     store.rows,
@@ -197,5 +196,5 @@ export function operationsOf(
   );
   if (scheduler.orphansOf(caller.project).length > 0 && !caller.isSubagent())
     scheduler.offer(caller.project, caller.env);
-  return operationsFor(ports, { ...caller, hasHooks: () => hasHooks(caller, home) });
+  return { ...ports, caller: { ...caller, hasHooks: () => hasHooks(caller, home) } };
 }

@@ -22,7 +22,7 @@ export function continuePlans(ports: Ports, shutdown: AbortSignal): Observable<n
       wasCutShort(state.ending) &&
       continuations < MAX_CONTINUATIONS &&
       !shutdown.aborted &&
-      store.rows.conversation(conversation).at(-1)?.id === id &&
+      store.rows.conversation(conversation)?.newest.id === id &&
       planOf(store.liveStates(), conversation);
     if (!env || !goesOn) return EMPTY;
     return defer(() => goOn({ ...ports, caller: callerFor(state.spec, env) }, state, continuations + 1)).pipe(

@@ -16,7 +16,7 @@ import {
   takeUntil,
   type Observable,
 } from "rxjs";
-import { createServer } from "../mcp/server.js";
+import { createServer } from "../api/server.js";
 import { isSubagent } from "../operations/caller.js";
 import type { Ports } from "../operations/ports.js";
 import { applyRetention } from "../operations/remove.js";
@@ -29,7 +29,7 @@ import { compareVersions } from "../task/versions.js";
 import { plural } from "../task/wording.js";
 import { ownRelease, type DaemonStatus, type Hello, type Release } from "../wire/greeting.js";
 import { socketPath } from "../wire/home.js";
-import { assemble, operationsOf } from "./assemble.js";
+import { assemble, clientOf } from "./assemble.js";
 import { Connection } from "./connection.js";
 import { continuePlans } from "./continue-plans.js";
 import { examine } from "./examine.js";
@@ -176,12 +176,11 @@ class Daemon {
       origin: role,
       instructions:
         role === "agent" ? instructionsFor(hello, await connection.transport.firstLine) : undefined,
-      operationsFor: async (root) => {
+      clientAt: async (root) => {
         // A terminal has the login shell's variables already, but for those that its user has unset.
         const whole = role === "agent" ? { ...client, ...(await withLoginVariables(env)) } : client;
-        return operationsOf(this.ports, this.home, whole, root);
+        return clientOf(this.ports, this.home, whole, root);
       },
-      log: this.log,
     }).connect(connection.transport);
   }
 

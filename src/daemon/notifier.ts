@@ -18,9 +18,8 @@ import {
   timer,
   type Observable,
 } from "rxjs";
-import { reportRow } from "../mcp/report-view.js";
-import { ownCaller } from "../operations/caller.js";
-import { operationsFor } from "../operations/operations.js";
+import { Report } from "../api/conversation-view.js";
+import { reportRow } from "../api/words.js";
 import type { Ports } from "../operations/ports.js";
 import { shellCommand } from "../process/executables.js";
 import { withLoginPath } from "../process/login-shell.js";
@@ -30,7 +29,6 @@ import { deferAsync } from "../task/defer-async.js";
 import { messageOf } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
 import { addUsd } from "../task/spend.js";
-import { statusOf } from "../task/state.js";
 import { REPORT_STATES } from "../task/status.js";
 import { clipStart, oneLine } from "../task/text.js";
 
@@ -97,7 +95,7 @@ export class Notifier {
     const { rows, live } = this.ports.store;
     if (event === "needs_input") return rows.get(taskId)?.status === "needs_input";
     const goesOn = ({ state }: LiveTask): boolean =>
-      state.spec.project === project && statusOf(state) !== "blocked" && !state.waiting?.needsResume;
+      state.spec.project === project && !state.waiting?.next;
     return rows.get(taskId) !== undefined && ![...live.values()].some(goesOn);
   }
 
@@ -105,7 +103,7 @@ export class Notifier {
     const { ports, home } = this;
     const script = ports.settings.lenient().notify;
     if (!script?.trim() || !this.isStillSo(occasion)) return EMPTY;
-    const [input, env] = await Promise.all([this.inputFor(occasion), withLoginPath(occasion.env)]);
+    const [input, env] = [this.inputFor(occasion), await withLoginPath(occasion.env)];
     if (this.shutdown.aborted) return EMPTY;
     const command = {
       ...shellCommand(script, env),
@@ -126,10 +124,9 @@ export class Notifier {
     );
   }
 
-  private async inputFor({ event, project, taskId, env }: Occasion): Promise<object> {
-    const operations = operationsFor(this.ports, ownCaller("person", project, env));
-    const { entries } = await operations.report(undefined, false);
-    const tasks = entries.map((entry) => reportRow(operations, entry, false));
+  private inputFor({ event, project, taskId }: Occasion): object {
+    const report = new Report(this.ports.store);
+    const tasks = report.select(undefined, project).shown.map((conversation) => reportRow(report.view(conversation)));
     const counts = REPORT_STATES.flatMap((state) => {
       const { length } = tasks.filter((task) => task.state === state);
       return length > 0 ? `${length} ${state.replace("_", " ")}` : [];

@@ -27,7 +27,7 @@ export async function recover(
   void oldRefs.moveAll({ clientEnv: process.env });
   for (const { id, state } of tasks) {
     const event = afterCrash(state);
-    if (event === INTERRUPTED && store.isLogFull(id)) store.emit(id, warning(PAST_THE_CAP));
+    if (event === INTERRUPTED && store.isLogFull(id)) store.emit(id, warning({ code: "log_cut", cause: PAST_THE_CAP }));
     // A landing costs nothing, and knows how far it got.
     if (event === INTERRUPTED && state.spec.landing)
       store.emit(id, { type: "waiting", status: "queued", activity: "waiting to start again" });

@@ -63,9 +63,10 @@ export class Sandboxes {
         start(sandbox),
         defer(() =>
           this.leave(place).map((path) =>
-            warning(
-              `It made ${path}, by which git would run programs outside the sandbox. That was renamed.`,
-            ),
+            warning({
+              code: "git_script",
+              cause: `It made ${path}, by which git would run programs outside the sandbox. That was renamed.`,
+            }),
           ),
         ),
       );

@@ -1,7 +1,8 @@
-import { withSpilled, type Session } from "../client/session.js";
+import { promptUri } from "../api/protocol.js";
+import type { ParamsOf, RequestName } from "../api/requests.js";
+import type { ToolName } from "../api/tools/index.js";
+import type { Session } from "../client/session.js";
 import { Refusal } from "../task/failure.js";
-import type { ToolName } from "../wire/answers.js";
-import { DISMISS_METHOD, promptUri, RESUME_METHOD, REVIEW_METHOD } from "../wire/resources.js";
 import type { Feed } from "./feed.js";
 
 // What the page may ask. It can continue a conversation, and cannot begin one.
@@ -17,32 +18,24 @@ const TOOLS: ToolName[] = [
   "undo_merge",
   "land_tasks",
 ];
-const REQUESTS = { review: REVIEW_METHOD, dismiss: DISMISS_METHOD, resume: RESUME_METHOD };
+const REQUESTS: RequestName[] = ["review", "dismiss", "resume"];
 
-type Action = (args: Record<string, unknown>) => Promise<unknown>;
+type Handler = (args: Record<string, unknown>) => Promise<unknown>;
 
 /** By the path that the page posts to. */
-export function actionsOf(session: Session, feed: Feed): Map<string, Action> {
-  const ofDaemon: [string, Action][] = [
-    ...TOOLS.map((tool): [string, Action] => [
-      `call/${tool}`,
-      async (args) => withSpilled<object>(await session.call(tool, args)),
-    ]),
-    ...Object.entries(REQUESTS).map(([path, method]): [string, Action] => [
-      path,
-      (args) => session.request(method, args),
-    ]),
+export function actionsOf(session: Session, feed: Feed): Map<string, Handler> {
+  const ofDaemon: [string, Handler][] = [
+    ...TOOLS.map((tool): [string, Handler] => [`call/${tool}`, async (args) => (await session.call(tool, args)).data]),
+    ...REQUESTS.map((name): [string, Handler] => [name, (args) => session.ask(name, args as ParamsOf<RequestName>)]),
     ["prompt", async ({ task_id }) => ({ text: await session.read(promptUri(String(task_id))) })],
-    ["older", () => feed.refresh(true)],
+    ["older", () => Promise.resolve(feed.showOlder())],
   ];
   const ifRunning =
-    (action: Action): Action =>
+    (handler: Handler): Handler =>
     (args) =>
-      session.connected$.value
-        ? action(args)
-        : Promise.reject(new Refusal("disconnected", "The daemon is not running."));
+      session.connected$.value ? handler(args) : Promise.reject(new Refusal("disconnected", "The daemon is not running."));
   return new Map([
-    ...ofDaemon.map(([path, action]): [string, Action] => [path, ifRunning(action)]),
-    ["reconnect", () => feed.refresh()],
+    ...ofDaemon.map(([path, handler]): [string, Handler] => [path, ifRunning(handler)]),
+    ["reconnect", () => session.reconnect()],
   ]);
 }

@@ -58,7 +58,8 @@ function unlessRemoved(error: unknown): void {
 }
 
 const look = (session: Session, task_id: string): Promise<Sighting & { continued_by?: string }> =>
-  retryOnDisconnect(() => session.call("get_task_status", { task_id })).catch(
+  retryOnDisconnect(() => session.call("get_task_status", { task_id })).then(
+ ({ data }) => data.task,
     (error: unknown) => (unlessRemoved(error), { task_id, status: "removed" }),
   );
 

@@ -1,4 +1,5 @@
-import { first, firstValueFrom, forkJoin, of, timeout } from "rxjs";
+import { first, firstValueFrom, forkJoin, map, of, timeout } from "rxjs";
+import { taskView, type TaskView } from "../api/task-view.js";
 import { accountOf } from "../claude/account.js";
 import { goalCommand } from "../claude/goal.js";
 import { globBelow } from "../process/platform.js";
@@ -6,6 +7,7 @@ import { spentBudget } from "../scheduler/plan.js";
 import type { Settings } from "../settings/settings.js";
 import { ceilingFor, clientCeiling, permissionUnder, refuseForeignCommands } from "../task/ceiling.js";
 import { warning, type TaskSpec } from "../task/events.js";
+import type { Fact } from "../task/fact.js";
 import { Refusal } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
 import { GLOB_OPTIONS, type TaskOptions } from "../task/options.js";
@@ -52,7 +54,7 @@ export interface Draft extends Partial<
   /** The options that the call passed, and those that they go over. */
   given: TaskOptions;
   inherited: TaskOptions;
-  warning?: string;
+  warning?: Fact;
 }
 
 /** Lets a batch say which of its items a refusal is about. */
@@ -101,7 +103,7 @@ export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveT
 
   const created = store.create(tasks);
   for (const [at, { id }] of created.entries())
-    for (const text of warningsOn(drafts[at] as Draft, caller)) store.emit(id, warning(text));
+    for (const fact of warningsOn(drafts[at] as Draft, caller)) store.emit(id, warning(fact));
   scheduler.enter(created, caller.env);
   return created;
 }
@@ -169,24 +171,24 @@ function checkRoom({ store, scheduler }: Admitting, settings: Settings, drafts: 
 }
 
 /** Some models fill in every optional argument, and two empty values do mean something. */
-function warningsOn({ given, inherited, conversation, warning }: Draft, { loginFault }: Caller): string[] {
-  return [
-    loginFault,
-    warning,
-    given.allowed_tools?.length === 0 &&
+function warningsOn({ given, inherited, conversation, warning }: Draft, { loginFault }: Caller): Fact[] {
+  const noTools = given.allowed_tools?.length === 0;
+  const noCheck = given.verify === "" && inherited.verify && !conversation;
+  const causes = {
+    login_shell: loginFault,
+    no_tools:
+      noTools &&
       "allowed_tools is [], so it has no tools at all, and can neither read nor change a file. Leave it out for all tools.",
-    given.verify === "" &&
-      inherited.verify &&
-      !conversation &&
-      'verify is "", so the default check does not run. Leave it out to have the work checked.',
-  ].filter((text) => typeof text === "string" && text !== "") as string[];
+    no_check: noCheck && 'verify is "", so the default check does not run. Leave it out to have the work checked.',
+  };
+  return [...(warning ? [warning] : []), ...Object.entries(causes).flatMap(([code, cause]) => (cause ? { code, cause } : []))];
 }
 
-/** Waits until each task has its process or cannot have one yet, and returns it as it was then. */
+/** Waits until each task has its process or cannot have one yet, and returns its view as it was then. */
 export async function onceUnderWay(
-  { scheduler, workspaceOf }: Admitting,
+  { store, scheduler, workspaceOf }: Admitting,
   tasks: LiveTask[],
-): Promise<TaskState[]> {
+): Promise<TaskView[]> {
   await scheduler.planned();
   const isUnderWay = (state: TaskState): boolean =>
     isOver(state) ||
@@ -199,5 +201,5 @@ export async function onceUnderWay(
       ? of(task.state)
       : task.state$.pipe(first(isUnderWay), timeout({ first: START_MS, with: () => of(task.state) })),
   );
-  return firstValueFrom(forkJoin(states));
+  return firstValueFrom(forkJoin(states.map((state$) => state$.pipe(map(({ spec }) => taskView(store, spec.id))))));
 }

@@ -37,10 +37,10 @@ export function refuseCycles(store: TaskStore, batch: Planned[]): void {
     const row = store.rows.get(id);
     if (!row) return batch.find((task) => task.id === id);
     if (completedFor(store.rows, id)) return undefined;
-    const newest = store.rows.conversation(row.conversation).at(-1);
+    const newest = store.rows.conversationOf(row).newest;
     return (
       batch.find(({ conversation }) => conversation === row.conversation) ??
-      (newest?.endedAt === undefined ? newest : undefined)
+      (newest.endedAt === undefined ? newest : undefined)
     );
   };
   const clear = new Set<string>();

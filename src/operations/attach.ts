@@ -1,11 +1,13 @@
 import { Refusal } from "../task/failure.js";
 import { directoryOf } from "../task/state.js";
-import type { Attachment } from "../wire/resources.js";
 import { isIntact } from "../workspace/checkout.js";
 import { cliOf, refuseSubagent } from "./caller.js";
 import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
-import { taskIdOf } from "./task-id.js";
+import { conversationNamed } from "./task-id.js";
+
+/** The task that is in the way, or how to open the conversation. */
+type Attachment = { running: string } | { cli: string; args: string[]; directory: string; note?: string };
 
 const END_MS = 30_000;
 
@@ -19,17 +21,17 @@ export async function attach(
   refuseSubagent(caller);
   if (caller.origin !== "person")
     throw new Refusal("not_permitted", "Only a person can attach: claude-orchestrator attach TASK.");
-  const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  const { id: conversation, tasks, newest } = conversationNamed(needs, taskId);
   const cli = cliOf(caller);
   if (scheduler.isAttached(conversation))
     throw new Refusal(
       "invalid_state",
       "This conversation is open in another terminal. Leave it there first.",
     );
-  const states = store.rows.conversation(conversation).map((row) => store.state(row.id));
+  const states = tasks.map((row) => store.state(row.id));
   const last = states.findLast(({ session }) => session);
   if (!last?.session)
-    throw new Refusal("invalid_state", `Task ${id} has not begun a conversation. Wait until it runs.`);
+    throw new Refusal("invalid_state", `Task ${newest.id} has not begun a conversation. Wait until it runs.`);
   const running = states.map(({ spec }) => spec.id).filter((member) => store.live.has(member));
   if (running[0] && !mayStop) return { attachment: { running: running[0] } };
 

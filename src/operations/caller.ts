@@ -6,8 +6,10 @@ import { realPath } from "../process/disk.js";
 import { MARKER_VARIABLE, type Environment } from "../process/marker.js";
 import { localPath } from "../process/platform.js";
 import { ancestorsOf } from "../process/process-table.js";
+import type { Scheduler } from "../scheduler/scheduler.js";
 import type { TaskStore } from "../store/task-store.js";
 import { CEILING_VARIABLE } from "../task/ceiling.js";
+import type { Conversation } from "../task/conversation.js";
 import type { Origin, TaskSpec } from "../task/events.js";
 import { messageOf, Refusal } from "../task/failure.js";
 
@@ -80,6 +82,15 @@ export function refuseSubagent(caller: Caller): void {
       "not_permitted",
       "A subagent cannot start or control tasks through this server. Do the work yourself, or say in your result what remains.",
     );
+}
+
+export function refuseBusy({ scheduler }: { scheduler: Scheduler }, { id, unfinished }: Conversation): void {
+  if (unfinished)
+    throw new Refusal("invalid_state", `Task ${unfinished.id} of this conversation has not ended.`, {
+      next: [{ do: "wait", task: unfinished.id }, { do: "stop", task: unfinished.id }],
+    });
+  if (scheduler.isAttached(id))
+    throw new Refusal("invalid_state", "A person is attached to this conversation. Try again once they have left it.");
 }
 
 export function realDirectory(path: string): string | undefined {

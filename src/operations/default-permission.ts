@@ -33,7 +33,7 @@ export async function settlePermissions(
     if (isPlan) throw new Refusal("sandbox_unavailable", `${cause} No task was started.`);
     for (const draft of unchosen) {
       draft.inherited.permission = "ask";
-      draft.warning = `It runs with permission "ask", so its commands wait for an answer. ${cause}`;
+      draft.warning = { code: "no_sandbox", cause: `It runs with permission "ask", so its commands wait for an answer. ${cause}` };
     }
   }
 }

@@ -2,10 +2,10 @@ import { diffTrees, pathsOf, type FileDiff } from "../git/diff.js";
 import { shownPath } from "../git/raw-path.js";
 import type { Repository } from "../git/repository.js";
 import { withSlashes } from "../process/platform.js";
+import { aboutFiles, type Fact } from "../task/fact.js";
 import { explain, Refusal } from "../task/failure.js";
 import { globMatcher, unmatchedGlobs } from "../task/globs.js";
 import { isOver } from "../task/state.js";
-import { someOf } from "../task/wording.js";
 import { isIntact } from "../workspace/checkout.js";
 import { mergeWarnings } from "../workspace/merge-warnings.js";
 import { planMerge, type MergePlan } from "../workspace/plan-merge.js";
@@ -19,8 +19,8 @@ import { taskIdOf } from "./task-id.js";
 
 export interface Diff {
   files: FileDiff[];
-  note?: string;
-  warnings: string[];
+  note?: Fact;
+  warnings: Fact[];
   /** With the merge's scope: what keeps it from writing anything. */
   conflicts?: string[];
   /** With the task's own: how many other files a merge would bring. */
@@ -54,7 +54,7 @@ export async function diff(
     files: whole.files.filter(({ path, from }) => matches(path) || (from !== undefined && matches(from))),
     warnings: [
       ...whole.warnings,
-      ...(idle.length > 0 ? [`paths matches no changed file with ${someOf(idle)}.`] : []),
+      ...aboutFiles("idle_glob", idle, (names) => `paths matches no changed file with ${names}.`),
     ],
   };
 }
@@ -88,7 +88,11 @@ async function ownDiff(needs: Diffing, id: string, withOutlook = false): Promise
       alsoMerges: plan?.changes.filter(({ path }) => !own.has(shownPath(path))).length,
     };
   } catch (error) {
-    return { files, note, warnings: [`A merge would fail now: ${explain(error)}`] };
+    return {
+      files,
+      note,
+      warnings: [{ code: "merge_would_fail", cause: `A merge would fail now: ${explain(error)}` }],
+    };
   }
 }
 
@@ -101,7 +105,7 @@ async function mergeDiff(needs: Diffing, id: string): Promise<Diff> {
       files: [],
       warnings,
       conflicts: plan.conflicts,
-      note: "A merge would change no file, because of these conflicts.",
+      note: { code: "conflict", cause: "A merge would change no file, because of these conflicts." },
     };
   // With whole ids, `git apply` takes the patch of a binary file too.
   return { files: await diffTrees(repo.git, plan.from, plan.to, ["--full-index"]), warnings };
@@ -111,7 +115,7 @@ async function mergeDiff(needs: Diffing, id: string): Promise<Diff> {
 export async function preview(
   needs: Diffing,
   id: string,
-): Promise<{ repo?: Repository; plan?: MergePlan; warnings: string[]; note?: string }> {
+): Promise<{ repo?: Repository; plan?: MergePlan; warnings: Fact[]; note?: Fact }> {
   const { store, worktrees, caller } = needs;
   const { conversation } = store.row(id);
   const look = async (): ReturnType<typeof preview> => {
@@ -136,7 +140,12 @@ export async function preview(
       const undecided = work.undecided && stillUndecided(current.worktree, unsaved?.leftBehind);
       const plan = await planMerge(repo, scratch, { ...work, steps, undecided });
       const unread = unsaved?.unread
-        ? [`Some of its files cannot be read, and stay in ${worktree.path} (${unsaved.unread}).`]
+        ? [
+            {
+              code: "unreadable",
+              cause: `Some of its files cannot be read, and stay in ${worktree.path} (${unsaved.unread}).`,
+            },
+          ]
         : [];
       return {
         repo,

@@ -1,8 +1,8 @@
+import type { TaskView } from "../api/task-view.js";
 import { conditionIn } from "../claude/goal.js";
 import type { Base } from "../task/events.js";
 import { messageOf, Refusal, Untrusted } from "../task/failure.js";
 import type { TaskOptions } from "../task/options.js";
-import type { TaskState } from "../task/state.js";
 import { pinBases, resolveBase } from "../workspace/base.js";
 import { admit, eachOrBlame, onceUnderWay, type Admitting, type Blame, type Draft } from "./admit.js";
 import { refuseSubagent } from "./caller.js";
@@ -23,7 +23,7 @@ export async function dispatch(
   needs: Admitting,
   requests: TaskRequest[],
   batch?: Batch,
-): Promise<TaskState[]> {
+): Promise<TaskView[]> {
   const { caller, worktrees } = needs;
   const user = { clientEnv: caller.env };
   refuseSubagent(caller);
@@ -31,7 +31,8 @@ export async function dispatch(
     if (!batch || !(error instanceof Refusal) || error instanceof Untrusted) throw error;
     const name = requests[index]?.name;
     const item = index < requests.length ? `tasks[${index}]${name ? ` (${name})` : ""}` : "land";
-    throw new Refusal(error.code, `${item}: ${error.message} No task was started.`);
+    const { code, cause, ...details } = error.fact;
+    throw new Refusal(code, `${item}: ${cause} No task was started.`, details);
   };
   // First, so that a fault in the settings is not blamed on an item.
   needs.settings.strict();

@@ -1,13 +1,15 @@
+import type { TaskView } from "../api/task-view.js";
 import { conditionIn } from "../claude/goal.js";
 import { ceilingFor, isForeignCommand } from "../task/ceiling.js";
 import type { TaskSpec } from "../task/events.js";
+import { CONTINUE } from "../task/fact.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskOptions } from "../task/options.js";
 import { budgetLeft, budgetUsed, directoryOf, type TaskState } from "../task/state.js";
 import { admit, type Admitting, onceUnderWay } from "./admit.js";
 import { type Caller, realDirectory, refuseSubagent, resolveDirectory } from "./caller.js";
 import { halt } from "./halt.js";
-import { taskIdOf } from "./task-id.js";
+import { conversationNamed } from "./task-id.js";
 
 // SIGKILL comes after two seconds; saving a worktree takes a little more.
 const PREDECESSOR_MS = 8000;
@@ -24,17 +26,18 @@ export async function followUp(
   message: string,
   given: TaskOptions,
   { sharesBudget, ...purpose }: Purpose = {},
-): Promise<TaskState> {
+): Promise<TaskView> {
   const { store, caller } = needs;
   refuseSubagent(caller);
   const settings = needs.settings.strict();
-  const { id, conversation } = store.row(taskIdOf(needs, taskId));
-  const newest = store.state(store.rows.conversation(conversation).at(-1)?.id ?? id);
+  const conversation = conversationNamed(needs, taskId);
+  const newest = store.state(conversation.newest.id);
   const { project, directory, options, goal, projectFile } = newest.spec;
   if (newest.spec.landing)
     throw new Refusal(
       "invalid_state",
-      `${id} is a landing, and has no conversation. Continue one of its tasks, or call land_tasks again; \`claude-orchestrator resume\` repeats one that was interrupted.`,
+      `${conversation.id} is a landing, and has no conversation. Continue one of its tasks, or land them again.`,
+      { next: [{ do: newest.ending?.status === "interrupted" ? "resume" : "report" }] },
     );
   if (given.base !== undefined && given.base !== options.base)
     throw new Refusal(
@@ -59,14 +62,15 @@ export async function followUp(
   if (sharesBudget && !purpose.kind && (budgetLeft(newest) ?? Infinity) <= 0)
     throw new Refusal(
       "budget",
-      `Task ${newest.spec.id} has used up max_budget_usd. send_instruction continues it with a new budget.`,
+      `Task ${newest.spec.id} has used up max_budget_usd. A new instruction begins a new budget.`,
+ CONTINUE,
     );
   // It takes the place of a task that never got its turn, and so waits for what that one did.
   const after = newest.startedAt === undefined ? options.after : undefined;
   // Stored before the stop, so that a refusal for a full disk changes nothing.
   const tasks = admit(needs, [
     {
-      conversation,
+      conversation: conversation.id,
       resumedFrom: newest.spec.id,
       project,
       directory,
@@ -77,7 +81,7 @@ export async function followUp(
       projectFile,
       inherited: {
         ...options,
-        name: store.rows.conversation(conversation).findLast(({ name }) => name)?.name,
+        name: conversation.name,
         after,
         setup,
         permission: newest.permission,
@@ -90,10 +94,9 @@ export async function followUp(
       ...purpose,
     },
   ]);
-  needs.scheduler.offer(project, caller.env, conversation);
+  needs.scheduler.offer(project, caller.env, conversation.id);
   await halt(store, [newest.spec.id], PREDECESSOR_MS);
-  const [state] = (await onceUnderWay(needs, tasks)) as [TaskState];
-  return state;
+  return (await onceUnderWay(needs, tasks))[0] as TaskView;
 }
 
 function refuseMove(

@@ -1,21 +1,20 @@
 import { asapScheduler, auditTime, filter, firstValueFrom, merge, startWith } from "rxjs";
 import { enclosingRoot } from "../git/repository.js";
 import { isInside } from "../process/disk.js";
-import type { Base, TaskSpec } from "../task/events.js";
+import type { Base } from "../task/events.js";
+import type { Guard } from "../task/fact.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskView } from "../task/live-task.js";
 import type { TaskOptions } from "../task/options.js";
-import { isUnmerged, type TaskRow } from "../task/row.js";
+import type { TaskRow } from "../task/row.js";
 import type { TaskState } from "../task/state.js";
-import type { Guard } from "../task/status.js";
 import { plural, someOf } from "../task/wording.js";
 import { checkBranch } from "../workspace/landing/to-branch.js";
-import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
+import type { Admitting, Draft } from "./admit.js";
 import { followUp } from "./follow-up.js";
 import { halt } from "./halt.js";
 import { refuseToWrite } from "./merge.js";
 import { placeOf } from "./project-defaults.js";
-import { taskIdOf } from "./task-id.js";
 
 const STOP_MS = 30_000;
 
@@ -37,7 +36,7 @@ export async function landingDraft(
   const { caller, worktrees } = needs;
   const { verify, accept = [] } = request;
   const branch = request.branch?.trim() || undefined;
-  refuseToWrite(needs, "A landing");
+  refuseToWrite(needs);
   const roots = new Set(directories.flatMap((directory) => enclosingRoot(directory) ?? []));
   const [root, other] = roots;
   if (!root || other)
@@ -71,44 +70,6 @@ export async function landingDraft(
   };
 }
 
-/** Starts a landing of the tasks, or of all the project's completed and unmerged work. */
-export async function land(needs: Admitting, taskIds: string[], request: LandRequest): Promise<TaskState> {
-  const { store, caller } = needs;
-  const isReady = ({ project, conversation }: TaskRow): boolean =>
-    project === caller.project && store.rows.conversation(conversation).at(-1)?.status === "completed";
-  const rows =
-    taskIds.length > 0
-      ? taskIds.map((id) => store.row(taskIdOf(needs, id)))
-      : store.rows.all().filter((row) => isUnmerged(row) && isReady(row));
-  const tasks = [...new Map(rows.map((row) => [row.conversation, store.state(row.id).spec])).values()];
-  if (tasks.length === 0)
-    throw new Refusal(
-      "invalid_state",
-      "This project has no completed work that is unmerged. get_report shows what there is.",
-    );
-  const landing = tasks.find((spec) => spec.landing);
-  if (landing)
-    throw new Refusal(
-      "invalid_argument",
-      `${landing.id} is a landing. Name the tasks, or leave task_ids out.`,
-    );
-  const isolated = tasks
-    .filter(({ options }) => options.isolation === "worktree")
-    .map(({ directory }) => directory);
-  // It belongs with its tasks, wherever it is asked for.
-  const project = tasks.some((spec) => spec.project === caller.project)
-    ? caller.project
-    : (tasks[0] as TaskSpec).project;
-  const draft = await landingDraft(
-    { ...needs, caller: { ...caller, project } },
-    isolated,
-    tasks.map(({ conversation }) => conversation),
-    request,
-  );
-  const [state] = (await onceUnderWay(needs, admit(needs, [draft]))) as [TaskState];
-  return state;
-}
-
 /** For a landing: continues a conversation on top of a base, and resolves when that has ended or the landing halts. */
 export async function continueOnBase(
   needs: Admitting,
@@ -120,9 +81,9 @@ export async function continueOnBase(
 ): Promise<TaskState> {
   const { store } = needs;
   const purpose = { resolve: { exclude: [] }, base, sharesBudget: true };
-  const { conversation } = (await followUp(needs, id, message, options, purpose)).spec;
+  const { conversation } = await followUp(needs, id, message, options, purpose);
   // After a crash the fix goes on as another task.
-  const newest = (): TaskRow => store.rows.conversation(conversation).at(-1) ?? store.row(id);
+  const newest = (): TaskRow => store.rows.conversation(conversation)?.newest ?? store.row(id);
   const ended$ = store.change$.pipe(
     auditTime(0, asapScheduler),
     startWith(undefined),

@@ -3,10 +3,10 @@ import type { Repository } from "../git/repository.js";
 import { withSlashes } from "../process/platform.js";
 import { ceilingFor } from "../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
+import type { Action, Fact, Guard } from "../task/fact.js";
 import { Refusal } from "../task/failure.js";
 import { labelOf } from "../task/row.js";
-import { suspectsIn, type TaskState } from "../task/state.js";
-import type { Guard } from "../task/status.js";
+import { suspectsIn } from "../task/state.js";
 import { idsOf } from "../task/steps.js";
 import { someOf } from "../task/wording.js";
 import { applyWork } from "../workspace/apply-work.js";
@@ -22,7 +22,7 @@ import type { LocalForms } from "../workspace/stage-files.js";
 import { scratchOf } from "../workspace/workspace.js";
 import type { WorktreeOwner } from "../workspace/worktrees.js";
 import type { Admitting } from "./admit.js";
-import { refuseSubagent } from "./caller.js";
+import { refuseBusy, refuseSubagent } from "./caller.js";
 import { followUp } from "./follow-up.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
@@ -40,9 +40,10 @@ export interface MergeResult {
   outcome: "merged" | "would_merge" | "already_merged" | "missing" | NonNullable<MergePlan["obstacle"]>;
   files: string[];
   excluded: string[];
-  warnings: string[];
-  note?: string;
-  resolver?: TaskState;
+  warnings: Fact[];
+  note?: Fact;
+  /** The follow-up that resolves the conflicts. */
+  resolver?: string;
 }
 
 const RESOLVE =
@@ -52,7 +53,7 @@ export type Merging = Admitting & Needs<"worktrees" | "merges">;
 
 export async function merge(needs: Merging, taskId: string, request: MergeRequest): Promise<MergeResult> {
   const { store, worktrees, caller } = needs;
-  refuseToWrite(needs, "merge_task");
+  refuseToWrite(needs);
   request = { ...request, exclude: request.exclude?.map((glob) => withSlashes(glob)) };
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
   const waived: Guard[] = [
@@ -74,36 +75,28 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
   }
   const isResolvable = result.outcome === "conflict" || result.outcome === "unresolved";
   if (isResolvable && request.on_conflict === "resolve" && !request.dry_run)
-    result.resolver = await followUp(needs, id, RESOLVE, {}, { resolve: { exclude: request.exclude ?? [] } });
+    result.resolver = (
+      await followUp(needs, id, RESOLVE, {}, { resolve: { exclude: request.exclude ?? [] } })
+    ).task_id;
   return result;
 }
 
-export function refuseToWrite({ settings, caller }: Needs<"settings">, tool: string): void {
+export function refuseToWrite({ settings, caller }: Needs<"settings">): void {
   refuseSubagent(caller);
   if (ceilingFor(settings.strict(), caller.env) === "read_only")
     throw new Refusal(
       "not_permitted",
-      `${tool} changes files, and max_permission is "read_only". Only the user can raise it.`,
+      'That changes files, and max_permission is "read_only". Only the user can raise it.',
     );
 }
 
-function refuse(message: string, guard?: Guard): never {
-  throw new Refusal("invalid_state", message, guard);
+function refuse(cause: string, ...next: Action[]): never {
+  throw new Refusal("invalid_state", cause, { next });
 }
 
 export function refuseInPlace({ id, options, directory }: TaskSpec): void {
   if (options.isolation !== "worktree")
     refuse(`Task ${id} did not run in a worktree: its changes are already in ${directory}.`);
-}
-
-export function refuseBusy({ store, scheduler }: Needs<"store" | "scheduler">, conversation: string): void {
-  const unfinished = store.rows.conversation(conversation).find(({ endedAt }) => endedAt === undefined);
-  if (unfinished)
-    refuse(
-      `Task ${unfinished.id} of this conversation has not ended. Use wait_for_tasks or stop_task first.`,
-    );
-  if (scheduler.isAttached(conversation))
-    refuse("A person is attached to this conversation. Try again once they have left it.");
 }
 
 async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<WorktreeOwner> {
@@ -114,24 +107,28 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
     refuse(
       `${id} is a landing, which has no work of its own. Merge its branch with git, or one of its tasks.`,
     );
-  refuseBusy(needs, spec.conversation);
+  const conversation = store.rows.conversationOf(store.row(id));
+  refuseBusy(needs, conversation);
   const owner =
     (await worktrees.saveLatest(spec.conversation, { clientEnv: caller.env })) ??
     refuse(`Task ${id} never started, so it has nothing to merge.`);
-  const newest = store.rows.conversation(spec.conversation).at(-1);
+  const { newest } = conversation;
   const wasMerged = owner.worktree.steps.length === 0 && store.state(owner.id).mergedSteps.length > 0;
-  if (newest && newest.status !== "completed" && !waived.includes("unfinished") && !wasMerged)
+  if (newest.status !== "completed" && !waived.includes("unfinished") && !wasMerged)
     refuse(
-      `Task ${newest.id} is ${newest.status}, not completed. Finish it with send_instruction, or look at get_task_diff and pass accept ["unfinished"].`,
-      "unfinished",
+      `Task ${newest.id} is ${newest.status}, not completed.`,
+      { do: "continue" },
+      { do: "diff" },
+      { do: "merge", accept: "unfinished" },
     );
   const suspects = suspectsIn(store.state(owner.id)).map((conversation) =>
     labelOf(store.rows.get(conversation) ?? { id: conversation }),
   );
   if (suspects.length > 0 && !waived.includes("suspect"))
     refuse(
-      `The pass of ${someOf(suspects)} is suspect; verification.findings in its result says why. Look at get_task_diff, and if the change is right pass accept ["suspect"].`,
-      "suspect",
+      `The pass of ${someOf(suspects)} is suspect; the findings in its result say why. Merge it only if the change is right.`,
+      { do: "diff" },
+      { do: "merge", accept: "suspect" },
     );
   return owner;
 }
@@ -155,11 +152,11 @@ async function mergeLocked(
   const { exclude = [], dry_run } = request;
   const repo = await worktrees.open(worktree.root, { clientEnv: caller.env });
   if (worktree.steps.length === 0) return nothingLeft(needs, repo, owner);
-  if (!waived.includes("other_branch")) await refuseOtherBranch(repo, worktree);
+  if (!waived.includes("other_branch")) await refuseOtherBranch(repo, worktree, "merge");
 
   const scratch = scratchOf(store, id);
   const work = workOf(worktree, exclude);
-  let warnings: string[] | undefined;
+  let warnings: Fact[] | undefined;
   const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => {
     warnings = await mergeWarnings(worktrees, repo, owner, plan, exclude);
     const merge = await recordMerge(repo, owner, plan, forms);
@@ -179,7 +176,9 @@ async function mergeLocked(
     note: plan.obstacle
       ? undefined
       : (strandedNote(worktree) ??
-        (plan.excluded.length > 0 ? `The excluded changes stay in git as ${worktree.branch}.` : undefined)),
+        (plan.excluded.length > 0
+          ? { code: "excluded", cause: `The excluded changes stay in git as ${worktree.branch}.` }
+          : undefined)),
   };
 }
 
@@ -201,24 +200,35 @@ export async function nothingLeft(
       files: [],
       excluded: [],
       warnings: [],
-      note: `Its work landed on the branch ${branch}, and not in your files. Merge that branch with git.`,
+      note: {
+        code: "landed_elsewhere",
+        cause: `Its work landed on the branch ${branch}, and not in your files. Merge that branch with git.`,
+      },
     };
   const files = await revertedFiles(repo, scratchOf(store, id), merges);
   const wasMerged = states.some(({ mergedSteps }) => mergedSteps.length > 0);
   const outcome = files.length > 0 ? "missing" : wasMerged ? "already_merged" : "merged";
-  const way =
-    merges.length > 0 ? "undo_merge and then merge_task bring it back" : "get_task_diff still has its patch";
+  const way = merges.length > 0 ? "undo that merge and merge again" : "its diff still has the patch";
   const state =
     files.length > 0 ? `, but is no longer in ${someOf(files)};` : ". If you have removed it since,";
-  const note = wasMerged ? `Its work was merged before${state} ${way}.` : undefined;
+  const note: Fact = {
+    code: "merged_before",
+    cause: `Its work was merged before${state} ${way}.`,
+    next: [{ do: merges.length > 0 ? "undo" : "diff" }],
+  };
   return {
     outcome,
     files: [],
     excluded: [],
     warnings: [...sideWorkNotes(worktree), ...ignoredWorkNotes(store, ids)],
-    note: strandedNote(worktree) ?? note,
+    note: strandedNote(worktree) ?? (wasMerged ? note : undefined),
   };
 }
 
-const strandedNote = ({ stranded, path }: Worktree): string | undefined =>
-  stranded ? `Work that a commit cannot hold, such as a nested repository's, stays in ${path}.` : undefined;
+const strandedNote = ({ stranded, path }: Worktree): Fact | undefined =>
+  stranded
+    ? {
+        code: "work_left",
+        cause: `Work that a commit cannot hold, such as a nested repository's, stays in ${path}.`,
+      }
+    : undefined;

@@ -6,7 +6,7 @@ import { recordTrust, requireTrust } from "../settings/trust.js";
 import type { FromProjectFile } from "../task/events.js";
 import { Refusal } from "../task/failure.js";
 import { stricter, type TaskOptions } from "../task/options.js";
-import { shellWord } from "../task/text.js";
+import { shellWord } from "../task/wording.js";
 import { resolveDirectory } from "./caller.js";
 import type { Needs } from "./ports.js";
 

@@ -39,7 +39,7 @@ export function removeRecord(
       await worktrees.discard(conversation, { id, worktree }, earlier, { clientEnv: env });
     // A base is pinned, and a landing's merge kept, without a worktree.
     const spec =
-      !worktree && store.rows.conversation(conversation).length === 1 && store.journal.has(id)
+      !worktree && store.rows.conversationOf(row).tasks.length === 1 && store.journal.has(id)
         ? store.state(id).spec
         : undefined;
     if (spec && (spec.base ?? spec.landing))
@@ -63,8 +63,7 @@ export async function applyRetention(
   const isExpired = (row: TaskRow): boolean =>
     (row.endedAt ?? Infinity) < cutoff && !isUnmerged(row) && !row.hasAside && !store.unreadable.has(row.id);
   for (const row of store.rows.all().filter(isExpired)) {
-    if (!store.rows.conversation(row.conversation).every(isExpired) || reliantOn(store, row).length > 0)
-      continue;
+    if (!store.rows.conversationOf(row).tasks.every(isExpired) || reliantOn(store, row).length > 0) continue;
     try {
       refuseUnreadable(store, row.id);
       await removeRecord(ports, row.id, process.env, false);

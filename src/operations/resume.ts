@@ -1,11 +1,13 @@
+import { markReported } from "../api/results.js";
+import type { TaskView } from "../api/task-view.js";
 import { enclosingRoot } from "../git/repository.js";
 import { CEILING_VARIABLE, clientCeiling } from "../task/ceiling.js";
+import type { TaskSpec } from "../task/events.js";
+import type { Failure } from "../task/fact.js";
 import { Refusal, toFailure } from "../task/failure.js";
 import { stricter } from "../task/options.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
-import type { TaskSpec } from "../task/events.js";
 import { checkOf, statusOf, wasCutShort, type TaskState } from "../task/state.js";
-import type { Resumed } from "../wire/resources.js";
 import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
 import { billingFor } from "./billing.js";
 import { refuseSubagent } from "./caller.js";
@@ -13,7 +15,16 @@ import { followUp } from "./follow-up.js";
 import { halt } from "./halt.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
-import { markReported } from "./wait.js";
+
+export interface Resumed {
+  tasks: { task_id: string; resumed_from: string; name?: string }[];
+  /** The new landings that follow them. */
+  landings: string[];
+  /** The tasks that were waiting for it, and now go on. */
+  waiting: string[];
+  billing?: string;
+  refused: { task_id: string; error: Failure }[];
+}
 
 const STOP_MS = 30_000;
 const GO_ON =
@@ -26,8 +37,7 @@ const GO_ON =
 export async function resume(needs: Admitting, taskIds: string[], everywhere = false): Promise<Resumed> {
   const { store, scheduler, caller } = needs;
   refuseSubagent(caller);
-  const newestOf = ({ conversation }: TaskRow): TaskRow =>
-    store.rows.conversation(conversation).at(-1) as TaskRow;
+  const newestOf = (row: TaskRow): TaskRow => store.rows.conversationOf(row).newest;
   const named = taskIds.map((id) => newestOf(store.row(taskIdOf(needs, id))));
   const own = store.rows.all().filter(({ project }) => project === caller.project);
   const isOutside = own.length === 0 && !enclosingRoot(caller.project);
@@ -48,9 +58,9 @@ export async function resume(needs: Admitting, taskIds: string[], everywhere = f
     .filter((row) => !cutLandings.includes(row))
     .map(async (row) => {
       try {
-        const { spec } = await goOn(needs, store.state(row.id));
+        const { task_id } = await goOn(needs, store.state(row.id));
         continued.push(row);
-        resumed.tasks.push({ task_id: spec.id, resumed_from: row.id, name: row.name });
+        resumed.tasks.push({ task_id, resumed_from: row.id, name: row.name });
       } catch (error) {
         refused(row.id, error);
       }
@@ -62,7 +72,7 @@ export async function resume(needs: Admitting, taskIds: string[], everywhere = f
   for (const id of new Set([...cutLandings.map((row) => row.id), ...landingsPast(needs, continued)])) {
     const { spec } = store.state(id);
     await landAgain(asFirstAsked(needs, spec), spec).then(
-      (landing) => resumed.landings.push(landing.spec.id),
+      (landing) => resumed.landings.push(landing.task_id),
       (error: unknown) => refused(id, error),
     );
   }
@@ -95,7 +105,7 @@ const asFirstAsked = (needs: Admitting, spec: TaskSpec): Admitting => {
 };
 
 /** Stores its follow-up before it first waits. `continuations` counts those that nobody asked for. */
-export async function goOn(needs: Admitting, state: TaskState, continuations?: number): Promise<TaskState> {
+export async function goOn(needs: Admitting, state: TaskState, continuations?: number): Promise<TaskView> {
   const { spec, ending, isFinished, baseline } = state;
   if (!ending || ending.status === "completed")
     throw new Refusal(
@@ -142,7 +152,7 @@ function landingsPast({ store }: Needs<"store">, tasks: TaskRow[]): string[] {
   );
 }
 
-async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskState> {
+async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskView> {
   const { project, directory, summary: text, landing, options: inherited, projectFile, isSandboxed } = spec;
   const draft: Draft = {
     project,
@@ -159,8 +169,7 @@ async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskState> {
   // One that is under way would only hold what now goes on.
   await halt(needs.store, [spec.id], STOP_MS);
   supersede(needs, spec.id);
-  const [state] = (await onceUnderWay(needs, tasks)) as [TaskState];
-  return state;
+  return (await onceUnderWay(needs, tasks))[0] as TaskView;
 }
 
 /** A wait is for what took its place. */

@@ -1,13 +1,31 @@
 import { createHash } from "node:crypto";
-import { diffTrees } from "../git/diff.js";
+import { diffTrees, type FileDiff } from "../git/diff.js";
 import { withSlashes } from "../process/platform.js";
+import type { Fact } from "../task/fact.js";
 import { isUnmerged } from "../task/row.js";
 import { suspectsIn } from "../task/state.js";
 import { testMatcher } from "../task/test-files.js";
-import type { Review } from "../wire/desk.js";
 import type { MergePlan } from "../workspace/plan-merge.js";
 import { diff, preview, type Diffing } from "./diff.js";
 import { taskIdOf } from "./task-id.js";
+
+export interface ReviewedFile extends Omit<FileDiff, "patch"> {
+  /** Absent if it has to be asked for. */
+  patch?: string;
+  isTest: boolean;
+  isSuspect: boolean;
+}
+
+export interface Review {
+  /** The files are what a merge would write, and not only the task's own changes. */
+  isMerge: boolean;
+  /** Changes whenever the merge would. */
+  digest: string;
+  obstacle?: MergePlan["obstacle"];
+  conflicts: string[];
+  notes: Fact[];
+  files: ReviewedFile[];
+}
 
 // Beyond this, a file's patch is sent only when it is asked for.
 const PATCH_BUDGET = 1_000_000;
@@ -34,14 +52,14 @@ export async function review(needs: Diffing, taskId: string, onlyPath?: string):
 
   const state = store.state(owner?.id ?? id);
   const isTest = testMatcher(state.spec, withSlashes(state.worktree?.prefix ?? ""));
-  const findings = [conversation, ...suspectsIn(state)]
+  const suspects = [conversation, ...suspectsIn(state)]
     .flatMap((other) => worktrees.ownerOf(other)?.id ?? [])
     .flatMap((other) => store.state(other).verification?.findings ?? [])
-    .map(({ detail }) => detail.replace(/\.$/, ",").replace(/ and \d+ more,$/, ","));
+    .flatMap((finding) => finding.files ?? []);
   let room = PATCH_BUDGET;
   return {
     isMerge: !own,
-    commands: { setup: store.state(id).spec.options.setup, verify: store.state(id).spec.options.verify },
+
     digest: createHash("sha256")
       .update(JSON.stringify(plan ? digested(plan) : []))
       .digest("hex"),
@@ -59,9 +77,7 @@ export async function review(needs: Diffing, taskId: string, onlyPath?: string):
               : patch
             : undefined,
         isTest: isTest(file.path),
-        isSuspect: findings.some((detail) =>
-          [file.path, file.from].some((path) => path && detail.includes(` ${path},`)),
-        ),
+        isSuspect: suspects.some((path) => path === file.path || path === file.from),
       })),
   };
 }

@@ -1,3 +1,4 @@
+import type { Conversation } from "../task/conversation.js";
 import { Refusal } from "../task/failure.js";
 import { someOf } from "../task/wording.js";
 import type { Needs } from "./ports.js";
@@ -10,7 +11,7 @@ export function taskIdOf({ store, caller }: Needs<"store">, given: string): stri
     .all()
     .filter((row) => row.project === caller.project && row.name?.trim() === given.trim());
   const conversation = [...new Set(named.map((row) => row.conversation))].at(-1);
-  if (conversation) return store.rows.conversation(conversation).at(-1)?.id ?? id;
+  if (conversation) return store.rows.conversation(conversation)?.newest.id ?? id;
   if (caller.origin !== "person") return id;
   const matches = store.rows
     .all()
@@ -23,3 +24,6 @@ export function taskIdOf({ store, caller }: Needs<"store">, given: string): stri
     );
   return matches[0] ?? id;
 }
+
+export const conversationNamed = (needs: Needs<"store">, given: string): Conversation =>
+  needs.store.rows.conversationOf(needs.store.row(taskIdOf(needs, given)));

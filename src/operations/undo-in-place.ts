@@ -1,4 +1,5 @@
 import { shownPath } from "../git/raw-path.js";
+import type { Fact } from "../task/fact.js";
 import { Refusal } from "../task/failure.js";
 import { labelOf } from "../task/row.js";
 import { canWrite, type TaskState } from "../task/state.js";
@@ -6,29 +7,28 @@ import { applyWork } from "../workspace/apply-work.js";
 import { refuseUndoElsewhere } from "../workspace/branch-guard.js";
 import { openForUndo, undoPointOf } from "../workspace/undo-point.js";
 import { removeScratch, scratchOf } from "../workspace/workspace.js";
-import { type Merging, refuseBusy } from "./merge.js";
+import { refuseBusy } from "./caller.js";
+import type { Merging } from "./merge.js";
 
 export interface UndoResult {
   isUndone: boolean;
   /** Those that were changed, or those in conflict. */
   files: string[];
-  warnings: string[];
+  warnings: Fact[];
 }
 
 /** Takes back the newest task of the conversation that changed the user's files and is not undone yet. */
-export function undoInPlace(needs: Merging, conversation: string): Promise<UndoResult> {
+export function undoInPlace(needs: Merging, taskId: string): Promise<UndoResult> {
   const { store, worktrees, merges, caller } = needs;
-  return worktrees.conversationLock.run(conversation, async () => {
+  return worktrees.conversationLock.run(store.row(taskId).conversation, async () => {
+    const conversation = store.rows.conversationOf(store.row(taskId));
     refuseBusy(needs, conversation);
-    const tasks = store.rows.conversation(conversation).map(({ id }) => store.state(id));
+    const tasks = conversation.tasks.map(({ id }) => store.state(id));
     const undoable = tasks.filter(({ spec, isUndone }) => !isUndone && undoPointOf(store, spec.id));
     const task = undoable.at(-1);
     const point = task && undoPointOf(store, task.spec.id);
     if (!task?.baseline || !point)
-      throw new Refusal(
-        "invalid_state",
-        `Task ${labelOf(store.row(tasks.at(-1)?.spec.id ?? conversation))} ${whyNot(tasks)}.`,
-      );
+      throw new Refusal("invalid_state", `Task ${labelOf(conversation.newest)} ${whyNot(tasks)}.`);
 
     const { id } = task.spec;
     const { root } = task.baseline;
@@ -53,10 +53,16 @@ export function undoInPlace(needs: Merging, conversation: string): Promise<UndoR
       isUndone: true,
       files: plan.changes.map(({ path }) => shownPath(path)),
       warnings: [
-        `Any edits that others made while ${id} ran are taken back too; its diff still has them. Commits and what is staged are as it left them.`,
+        {
+          code: "wider_undo",
+          cause: `Any edits that others made while ${id} ran are taken back too; its diff still has them. Commits and what is staged are as it left them.`,
+        },
         ...(earlier
           ? [
-              `The changes of ${earlier}, earlier in this conversation, remain. Undo again to take those back.`,
+              {
+                code: "earlier_work",
+                cause: `The changes of ${earlier}, earlier in this conversation, remain. Undo again to take those back.`,
+              },
             ]
           : []),
         ...plan.warnings,
@@ -71,6 +77,6 @@ function whyNot(tasks: TaskState[]): string {
   if (tasks.some((task) => !task.isUndone && mayHaveChanged(task)))
     return "has no snapshot to go back to. There is none outside git, of files that git ignores, where git could not read the tree, or from an earlier release";
   return tasks.some(({ isUndone }) => isUndone)
-    ? "is undone already. get_task_diff still has its changes"
+    ? "is undone already. Its diff still has the changes"
     : "changed no file, so there is nothing to undo";
 }

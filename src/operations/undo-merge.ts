@@ -1,5 +1,5 @@
 import { shownPath } from "../git/raw-path.js";
-import { commitTree, type Repository, treeOf, updateRefs } from "../git/repository.js";
+import { commitTree, treeOf, updateRefs, type Repository } from "../git/repository.js";
 import type { Merge, Step } from "../task/events.js";
 import { explain, Refusal } from "../task/failure.js";
 import { labelOf } from "../task/row.js";
@@ -9,24 +9,25 @@ import { deletedFormsOf } from "../workspace/merge-record.js";
 import { workRef } from "../workspace/refs.js";
 import { scratchOf } from "../workspace/workspace.js";
 import type { Worktrees } from "../workspace/worktrees.js";
-import { type Merging, refuseBusy, refuseToWrite } from "./merge.js";
+import { refuseBusy } from "./caller.js";
+import { refuseToWrite, type Merging } from "./merge.js";
 import type { Needs } from "./ports.js";
 import { taskIdOf } from "./task-id.js";
 import { undoInPlace, type UndoResult } from "./undo-in-place.js";
 
 /** Takes the conversation's last merge out of the user's files, and makes its work unmerged again. */
-export async function undoMerge(needs: Merging, taskId: string): Promise<UndoResult> {
+export async function undoWork(needs: Merging, taskId: string): Promise<UndoResult> {
   const { store, worktrees, merges, caller } = needs;
-  refuseToWrite(needs, "undo_merge");
+  refuseToWrite(needs);
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
   const { spec, worktree } = store.state(id);
-  if (spec.options.isolation !== "worktree") return undoInPlace(needs, conversation);
+  if (spec.options.isolation !== "worktree") return undoInPlace(needs, id);
 
   const { repo, restored, result } = await worktrees.conversationLock.run(conversation, async () => {
-    refuseBusy(needs, conversation);
+    refuseBusy(needs, store.rows.conversationOf(store.row(id)));
     const root = (worktree ?? worktrees.ownerOf(conversation)?.worktree)?.root ?? spec.directory;
     return worktrees.treeLock.run(root, async () => {
-      const merge = lastMergeOf(needs, id, conversation);
+      const merge = lastMergeOf(needs, id);
       const repo = await worktrees.open(root, { clientEnv: caller.env });
       const restored = stepsToRestore(needs, merge);
       const plan = await applyWork(merges, {
@@ -43,7 +44,12 @@ export async function undoMerge(needs: Merging, taskId: string): Promise<UndoRes
       const wider =
         asked.conversation === conversation || plan.obstacle
           ? []
-          : [`It was merged as part of ${labelOf(asked)}, so all of that merge is undone.`];
+          : [
+              {
+                code: "wider_undo",
+                cause: `It was merged as part of ${labelOf(asked)}, so all of that merge is undone.`,
+              },
+            ];
       const files = plan.obstacle ? plan.conflicts : plan.changes.map(({ path }) => shownPath(path));
       return {
         repo,
@@ -57,14 +63,17 @@ export async function undoMerge(needs: Merging, taskId: string): Promise<UndoRes
     await worktrees.conversationLock
       .run(other, () => restoreBranch(worktrees, repo, other))
       .catch((error: unknown) =>
-        result.warnings.push(`The branch of ${other} could not be made again: ${explain(error)}`),
+        result.warnings.push({
+          code: "storage",
+          cause: `The ref of ${other} could not be made again: ${explain(error)}`,
+        }),
       );
   return result;
 }
 
 /** A merge is of a conversation, whichever of its tasks was named, and so is its undo. */
-function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string): Merge {
-  const rows = store.rows.conversation(conversation);
+function lastMergeOf({ store }: Needs<"store">, id: string): Merge {
+  const rows = store.rows.conversationOf(store.row(id)).tasks;
   const holder = rows.findLast(({ merges }) => merges)?.id;
   const merge = holder === undefined ? undefined : store.state(holder).merges.at(-1);
   if (merge && store.rows.get(merge.task)) return merge;
@@ -82,7 +91,7 @@ function lastMergeOf({ store }: Needs<"store">, id: string, conversation: string
   const why = merge
     ? `was merged as part of ${merge.task}, whose record was removed`
     : rows.some((row) => row.kind !== "landing" && store.state(row.id).mergedSteps.length > 0)
-      ? "was merged by an earlier release, which kept nothing to undo it with. get_task_diff still shows its changes"
+      ? "was merged by an earlier release, which kept nothing to undo it with. Its diff still shows the changes"
       : "is not merged, so there is nothing to undo";
   throw new Refusal("invalid_state", `Task ${id} ${why}.`);
 }

@@ -42,7 +42,7 @@ export function deadline(
     map(() =>
       fail(
         "timeout",
-        `It ran for timeout_seconds (${seconds}) without finishing; send_instruction continues the conversation.`,
+        `It ran for its limit of ${seconds} seconds (timeout_seconds) without finishing.`,
       ),
     ),
   );

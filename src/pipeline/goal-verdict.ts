@@ -14,7 +14,7 @@ export function onGoalVerdict(judgement: Judgement): TaskEvent[] {
   const finding = verdict === "impossible" ? "was judged impossible" : "was not met";
   return [
     ...events,
-    fail("goal_not_met", `The goal ${finding} (see goal.reason); send_instruction continues toward it.`),
+    fail("goal_not_met", `The goal ${finding}.`),
   ];
 }
 
@@ -25,7 +25,8 @@ export const goalShown: Check = {
       ? of(
           fail(
             "goal_not_met",
-            "The goal's verdict could not be read, and there is no verify to show it met. Look at the work; verify_task with a command completes it.",
+            "The goal's verdict could not be read, and there is no verify to show it met. A check that passes completes it.",
+{ next: [{ do: "diff" }, { do: "verify", option: "verify" }] },
           ),
         )
       : EMPTY,

@@ -60,7 +60,7 @@ export function messageForLostSession(
   const text = "The CLI no longer had this conversation, so a new one was told its instructions and reports.";
   return {
     parts: task.state.session ? [...parts, ...unsent.parts] : parts,
-    note: told.some(({ id }) => history.state(id).isFinished) ? warning(text) : log(text),
+    note: told.some(({ id }) => history.state(id).isFinished) ? warning({ code: "session_lost", cause: text }) : log(text),
   };
 }
 

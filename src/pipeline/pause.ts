@@ -1,7 +1,7 @@
 // What sends a task back to the queue for a while.
 import type { UsageLimit } from "../claude/billing.js";
 import { fail, log, warning, type TaskEvent } from "../task/events.js";
-import type { Failure } from "../task/failure.js";
+import type { Failure } from "../task/fact.js";
 import { isHalted } from "../task/state.js";
 import type { Run } from "./run.js";
 
@@ -25,12 +25,7 @@ export function onUsageLimit(
         ? "The CLI did not say when it resets"
         : `It resets at ${new Date(resetsAt).toISOString()}`;
     const other = model ? ` It holds only for ${model}: another model would run now.` : "";
-    return [
-      fail(
-        "rate_limited",
-        `The subscription's usage limit is reached. ${when}; send_instruction then continues the conversation.${other}`,
-      ),
-    ];
+    return [fail("rate_limited", `The subscription's usage limit is reached. ${when}.${other}`)];
   }
   // A reset that is unknown or already past must not become a loop of rejected starts.
   const resumeAt =
@@ -46,21 +41,22 @@ export function onOverage(run: Pausing, limit: UsageLimit): TaskEvent[] {
   const isAllowed = run.settings.lenient().allow_overage;
   return [
     { type: "billed", billing: "overage" },
-    warning(
-      isAllowed
+    warning({
+      code: "overage",
+      cause: isAllowed
         ? "The subscription's limit was reached, so it worked on as paid overage: its cost is real money. Set allow_overage to false to have tasks wait."
         : "The subscription's limit was reached, and a request was paid for as overage before allow_overage held it.",
-    ),
+    }),
     ...(isAllowed || isHalted(run.task.state) ? [] : onUsageLimit(run, limit, true)),
   ];
 }
 
 /** Tries again later while `api_retries` lasts. */
-export function onOutage({ task: { state } }: Pausing, { code, message }: Failure): TaskEvent[] {
+export function onOutage({ task: { state } }: Pausing, { code, cause, ...details }: Failure): TaskEvent[] {
   const { outages, spec } = state;
   const retries = spec.options.api_retries ?? DEFAULT_API_RETRIES;
   if (outages >= retries)
-    return [fail(code, outages > 0 ? `${message} It was tried ${outages + 1} times.` : message)];
+    return [fail(code, outages > 0 ? `${cause} It was tried ${outages + 1} times.` : cause, details)];
   const resumeAt = backOff(5000, outages);
   return [
     log(`the API failed: retry ${outages + 1} of ${retries} at ${new Date(resumeAt).toISOString()}`),

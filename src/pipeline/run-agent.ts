@@ -1,6 +1,6 @@
 import { concat, concatMap, defer, EMPTY, of, type ObservableInput } from "rxjs";
 import type { AgentEnd } from "../claude/agent.js";
-import { fail, type TaskEvent } from "../task/events.js";
+import type { TaskEvent } from "../task/events.js";
 import { onGoalVerdict } from "./goal-verdict.js";
 import { firstMessage, messageForLostSession, nextMessage, type AgentMessage } from "./messages.js";
 import { onOutage, onOverage, onSpending, onUsageLimit } from "./pause.js";
@@ -45,7 +45,7 @@ export const runAgent: Work = (run, feedback, ready$) => {
         stage(run, "crashed", () => of<TaskEvent>({ type: "finished" })),
       );
     if (failure.code !== "session_not_found" || !message.session)
-      return [fail(failure.code, failure.message)];
+      return [{ type: "ending", status: "failed", error: failure }];
     const { note, ...again } = messageForLostSession(run, message);
     return concat([note], invoke(again));
   };

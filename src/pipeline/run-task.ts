@@ -61,7 +61,7 @@ const settle = (run: Run): Stage =>
           defer(() => run.workspace.settle(run)),
         )
       : EMPTY,
-  ).pipe(catchError((error) => of(warning(`Its changes could not be recorded: ${explain(error)}`))));
+  ).pipe(catchError((error) => of(warning({ code: "changes_unknown", cause: `Its changes could not be recorded: ${explain(error)}` }))));
 
 export const conclude = ({ task }: Pick<Run, "task">): Stage =>
   defer((): TaskEvent[] => {

@@ -1,11 +1,12 @@
-import { catchError, defer, EMPTY, type Observable, type ObservableInput, of } from "rxjs";
+import { catchError, defer, EMPTY, of, type Observable, type ObservableInput } from "rxjs";
 import type { Agent } from "../claude/agent.js";
 import type { Environment } from "../process/marker.js";
 import type { Shell } from "../process/shell.js";
 import type { SettingsSource } from "../settings/settings.js";
 import type { History } from "../store/history.js";
 import type { TaskEvent } from "../task/events.js";
-import { type ErrorCode, toFailure } from "../task/failure.js";
+import type { ErrorCode } from "../task/fact.js";
+import { toFailure } from "../task/failure.js";
 import type { TaskView } from "../task/live-task.js";
 import { isHalted } from "../task/state.js";
 import type { Workspace } from "../workspace/workspace.js";

@@ -1,6 +1,6 @@
 import { concat, concatMap, defer, EMPTY, merge, of, repeat, Subject, tap, type Observable } from "rxjs";
 import { fail, type TaskEvent } from "../task/events.js";
-import type { Failure } from "../task/failure.js";
+import type { Failure } from "../task/fact.js";
 import { budgetLeft, isHalted, turnsLeft, type TaskState } from "../task/state.js";
 import { plural } from "../task/wording.js";
 import { stage, type Run, type Stage } from "./run.js";
@@ -17,7 +17,7 @@ export interface Rejection {
   /** How often the check has run in this task. */
   attempts: number;
   /** Why another try would be of no use, if so. */
-  hopeless?: string;
+  hopeless?: Pick<Failure, "cause" | "next">;
 }
 
 /** A check passes by emitting neither a failure nor a rejection. */
@@ -64,16 +64,14 @@ function firstRound(run: Run, work: Work, checks: Check[]): Stage {
 
 /** Fails the task unless a retry is allowed. */
 function giveUp(state: TaskState, { failure, attempts, hopeless }: Rejection): TaskEvent[] {
-  const because = (why: string): TaskEvent[] => [fail(failure.code, `${failure.message} ${why}`)];
-  if (hopeless) return because(hopeless);
-  if (state.spec.kind) return because("send_instruction continues the conversation.");
+  const because = (why: string, next?: Failure["next"]): TaskEvent[] => [
+    fail(failure.code, `${failure.cause} ${why}`.trim(), { next }),
+  ];
+  if (hopeless) return because(hopeless.cause, hopeless.next);
+  if (state.spec.kind) return because("");
   if (attempts > (state.spec.options.verify_retries ?? DEFAULT_RETRIES))
-    return because(`It failed ${plural(attempts, "time")}; send_instruction continues the conversation.`);
-  if ((budgetLeft(state) ?? Infinity) <= 0)
-    return because(
-      "Nothing is left of max_budget_usd for a retry; send_instruction continues the conversation.",
-    );
-  if ((turnsLeft(state) ?? Infinity) <= 0)
-    return because("Nothing is left of max_turns for a retry; send_instruction continues the conversation.");
+    return because(`It failed ${plural(attempts, "time")}.`);
+  if ((budgetLeft(state) ?? Infinity) <= 0) return because("Nothing is left of max_budget_usd for a retry.");
+  if ((turnsLeft(state) ?? Infinity) <= 0) return because("Nothing is left of max_turns for a retry.");
   return [];
 }

@@ -13,6 +13,6 @@ export const warnIfUnchanged = (run: Pick<Run, "task" | "history">): Stage =>
       return cutShort.some(({ filesChanged }) => filesChanged?.length);
     };
     return isUnchanged && canWrite(state) && checkOf(state) && !wasDoneBefore()
-      ? [warning("It changed no file, so verify passed on the files as it found them.")]
+      ? [warning({ code: "unchanged", cause: "It changed no file, so verify passed on the files as it found them." })]
       : [];
   });

@@ -1,7 +1,7 @@
 // What differs between systems in names and paths. Each takes the platform, so that all can be tested on any.
 import { win32 } from "node:path";
 import { fileURLToPath } from "node:url";
-import { shellWord } from "../task/text.js";
+import { shellWord } from "../task/wording.js";
 
 export type Platform = NodeJS.Platform;
 

@@ -21,7 +21,7 @@ const REPLAY_ID = "relay-replay";
 // More crashes than this in a row, each within a second, and we wait for the client's next call.
 const QUICK_CRASHES = 5;
 const LOST =
-  "The daemon went away during this call, which may or may not have taken effect and was not sent again. Look at list_tasks before dispatching again.";
+  "The daemon went away during this call, which may or may not have taken effect and was not sent again. Look at the list of tasks before dispatching again.";
 
 /** One client's MCP connection, which reconnects when the daemon restarts. */
 export class Link {

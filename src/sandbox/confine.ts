@@ -1,13 +1,13 @@
+import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync } from "node:fs";
 import { constants, homedir } from "node:os";
 import { join } from "node:path";
-import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { shellCommand } from "../process/executables.js";
 import { commandLine } from "../process/platform.js";
 import { messageOf } from "../task/failure.js";
-import { shellWord } from "../task/text.js";
+import { shellWord } from "../task/wording.js";
 import { CANNOT_RUN, RULES_VARIABLE, type Rules } from "./confined.js";
 import { networkNote } from "./denials.js";
 import { filesystemOf, networkOf } from "./policy.js";

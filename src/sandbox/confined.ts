@@ -1,10 +1,10 @@
 import { delimiter, isAbsolute, join } from "node:path";
-import type { Command } from "../process/run-process.js";
 import { isInside, realPath } from "../process/disk.js";
 import { pathFolders } from "../process/executables.js";
 import type { Environment } from "../process/marker.js";
 import { ownCommand } from "../process/own-command.js";
-import { shellWord } from "../task/text.js";
+import type { Command } from "../process/run-process.js";
+import { shellWord } from "../task/wording.js";
 import { withoutSecrets } from "./credentials.js";
 import { PRELOAD_FILE } from "./node/variable.js";
 import type { Limits, Sandbox } from "./policy.js";

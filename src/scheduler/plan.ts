@@ -39,7 +39,7 @@ export interface Plan {
 }
 
 const NEEDS_RESUME =
-  "waiting for `claude-orchestrator resume`, since its credentials went with the last daemon";
+  "waiting to be resumed, since its credentials went with the last daemon";
 
 const queued = (activity: string, resumeAt?: number): Waiting => ({ status: "queued", activity, resumeAt });
 
@@ -120,9 +120,9 @@ function obstacleTo(task: Candidate, rows: Catalogue, paused: Candidate[]): Wait
     ? waitForPlan(rows, state.spec.landing.tasks)
     : state.startedAt === undefined && options.after && waitForOthers(rows, options.after);
   if (!account && !(others && others.status === "blocked"))
-    return { ...queued(NEEDS_RESUME, state.waiting?.resumeAt), needsResume: true };
+    return { ...queued(NEEDS_RESUME, state.waiting?.resumeAt), next: [{ do: "resume" }] };
   if (others) return others;
-  const earlier = resumedFrom && rows.conversation(conversation).find(({ endedAt }) => endedAt === undefined);
+  const earlier = resumedFrom && rows.conversation(conversation)?.unfinished;
   if (earlier && earlier.id !== id) return queued(`waiting for ${earlier.id} to end`);
   if (isAttached) return queued("waiting for the person who attached to this conversation");
   // A task with no model draws on no limit.

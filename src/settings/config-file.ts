@@ -1,11 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { ignoreElements, interval, merge, Subject, tap } from "rxjs";
+import { jsonSchemaOf, validate, type JsonSchema } from "../api/arguments.js";
 import { errnoOf, messageOf, Refusal } from "../task/failure.js";
 import { decodeText } from "../task/text.js";
-import { type JsonSchema, jsonSchemaOf, validate } from "../wire/arguments.js";
 import { parseJsonc } from "./jsonc.js";
-import { type Settings, settingsSchema, type SettingsSource } from "./settings.js";
+import { settingsSchema, type Settings, type SettingsSource } from "./settings.js";
 
 // An editor may empty or remove the file for a moment as it saves. That must not lift the limits.
 const SAVING_MS = 1000;

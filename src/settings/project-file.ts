@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
+import { jsonSchemaOf, validate, type JsonSchema } from "../api/arguments.js";
 import { statOf } from "../git/raw-path.js";
 import { enclosingRoot } from "../git/repository.js";
 import { isInside } from "../process/disk.js";
@@ -14,7 +15,6 @@ import {
   type TaskOptions,
 } from "../task/options.js";
 import { clip, decodeText } from "../task/text.js";
-import { jsonSchemaOf, validate, type JsonSchema } from "../wire/arguments.js";
 import { lineOf, parseJsonc } from "./jsonc.js";
 
 export const PROJECT_FILE = ".claude-orchestrator.json";

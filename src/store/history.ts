@@ -62,9 +62,7 @@ export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): 
     }
   };
   const earlier = ({ conversation, seq }: TaskSpec): EarlierTask[] =>
-    store.rows
-      .conversation(conversation)
-      .filter((row) => row.seq < seq)
+    (store.rows.conversation(conversation)?.tasks ?? []).filter((row) => row.seq < seq)
       .flatMap(summaryOf);
 
   return {

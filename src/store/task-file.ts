@@ -3,6 +3,7 @@ import type { LogLine, Stamped } from "../task/events.js";
 import { errnoOf, messageOf, Refusal } from "../task/failure.js";
 import { initialState, reduce } from "../task/reduce.js";
 import type { TaskState } from "../task/state.js";
+import { migrate } from "./migrate.js";
 
 export const FORMAT = 1;
 
@@ -75,7 +76,7 @@ export function readTaskFile(path: string): TaskRecord {
       if (line.startsWith(LOG_START) && lines[index + 1]?.startsWith(LOG_START)) continue;
       const event = JSON.parse(line) as Stamped;
       if (typeof event.type !== "string" || typeof event.at !== "number") throw new Error("not an event");
-      state = reduce(state, event);
+      state = migrate(event, state).reduce(reduce, state);
     }
     return { state, prompt: created.prompt, tornAt: end < bytes.length ? end : undefined };
   } catch (error) {
@@ -113,7 +114,7 @@ function bytesOf(path: string): Buffer {
   } catch (error) {
     const fix =
       errnoOf(error) === "ENOENT"
-        ? "Restore it, or remove the task with stop_task and cleanup."
+        ? "Restore it, or discard the task."
         : "Check the file and its permissions.";
     throw new Refusal("storage", `Cannot read a task's record: ${messageOf(error)}. ${fix}`);
   }

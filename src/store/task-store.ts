@@ -24,6 +24,7 @@ import type { TaskWriter } from "./task-writer.js";
 
 export interface Change {
   id: string;
+  conversation: string;
   /** `status` also covers a task's creation, end and removal. */
   kind: "detail" | "status";
 }
@@ -103,7 +104,7 @@ export class TaskStore implements TaskRecords {
     this.open.set(task.id, { task, writer });
     task.event$.subscribe((event) => {
       if (event.type === "ended") this.close(task, writer);
-      if (event.type === "background") this.changes.next({ id: task.id, kind: "detail" });
+      if (event.type === "background") this.changes.next({ id: task.id, conversation: state.spec.conversation, kind: "detail" });
       else if (!isProgress(event)) this.publish(task.state);
     });
     return task;
@@ -120,7 +121,7 @@ export class TaskStore implements TaskRecords {
   /** Starts with a letter, so that no model or shell takes it for a number. */
   newId(): string {
     const id = `t${randomBytes(4).toString("hex").slice(1)}`;
-    return this.rows.get(id) || this.unreadable.has(id) || this.rows.conversation(id).length > 0
+    return this.rows.get(id) || this.unreadable.has(id) || this.rows.conversation(id)
       ? this.newId()
       : id;
   }
@@ -190,6 +191,7 @@ export class TaskStore implements TaskRecords {
     this.rows.put(row);
     this.changes.next({
       id: row.id,
+      conversation: row.conversation,
       kind: earlier?.status === row.status && earlier.endedAt === row.endedAt ? "detail" : "status",
     });
   }
@@ -201,7 +203,8 @@ export class TaskStore implements TaskRecords {
     if (problem) throw new Refusal("storage", problem);
     throw new Refusal(
       "unknown_task",
-      `There is no task "${id.slice(0, 60)}". list_tasks shows the ids; ended tasks go after retention_days or a cleanup.`,
+      `There is no task "${id.slice(0, 60)}". Ended tasks go after retention_days or a cleanup.`,
+      { next: [{ do: "list" }] },
     );
   }
 
@@ -243,7 +246,7 @@ export class TaskStore implements TaskRecords {
     if (row.spend) this.ledger.add(row.spend);
     this.journal.remove(row.id);
     this.rows.delete(row);
-    this.changes.next({ id: row.id, kind: "status" });
+    this.changes.next({ id: row.id, conversation: row.conversation, kind: "status" });
   }
 
   /** Whether exiting now would lose something that the disk has refused so far. */
@@ -260,7 +263,7 @@ function commitEnd({ task, writer }: OpenTask, ending: Ending): Stamped {
     return ended;
   } catch (error) {
     if (ending.status !== "completed") return ended;
-    const message = `The work finished, but could not be stored, so read its result now: ${explain(error)}`;
-    return task.stamp({ type: "ended", status: "failed", error: { code: "storage", message } });
+    const cause = `The work finished, but could not be stored, so read its result now: ${explain(error)}`;
+    return task.stamp({ type: "ended", status: "failed", error: { code: "storage", cause } });
   }
 }

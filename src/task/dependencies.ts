@@ -7,7 +7,7 @@ import { someOf } from "./wording.js";
 /** The task itself and its follow-ups, oldest first. */
 function withFollowUps(rows: Catalogue, id: string): TaskRow[] {
   const row = rows.get(id);
-  return row ? rows.conversation(row.conversation).filter(({ seq }) => seq >= row.seq) : [];
+  return row ? rows.conversationOf(row).tasks.filter(({ seq }) => seq >= row.seq) : [];
 }
 
 /** The newest task that completed for one named in `after`: itself or a follow-up. */
@@ -23,7 +23,7 @@ export const planOf = (live: TaskState[], conversation: string): string | undefi
 /** A landing starts once none of its conversations can go on. */
 export function waitForPlan(rows: Catalogue, conversations: string[]): Waiting | undefined {
   const open = conversations
-    .flatMap((conversation) => rows.conversation(conversation).at(-1) ?? [])
+    .flatMap((conversation) => rows.conversation(conversation)?.newest ?? [])
     // A blocked task whose way is clear again is about to be queued.
     .filter(
       ({ endedAt, status, after = [] }) =>
@@ -48,8 +48,8 @@ export function waitForOthers(rows: Catalogue, after: string[]): Waiting | undef
   const causes = stuck.map(
     (task) => `${labelOf(task)} ${task.newest ? `is ${task.newest.status}` : "was removed"}`,
   );
-  const way = stuck.every(({ newest }) => newest)
-    ? "starts when a follow-up (send_instruction) completes that"
-    : "so this can never start: stop it";
-  return { status: "blocked", activity: `${someOf(causes, 5)}; ${way}` };
+  const first = stuck[0]?.newest?.id;
+  return stuck.every(({ newest }) => newest)
+    ? { status: "blocked", activity: `${someOf(causes, 5)}; starts when a follow-up completes that`, next: [{ do: "continue", task: first }] }
+    : { status: "blocked", activity: `${someOf(causes, 5)}; so this can never start`, next: [{ do: "stop" }] };
 }

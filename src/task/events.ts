@@ -1,4 +1,4 @@
-import type { ErrorCode, Failure } from "./failure.js";
+import type { Action, Details, ErrorCode, Fact, Failure } from "./fact.js";
 import type { BranchTip, HeldTask, LandedTask, LandingPlan, PendingLanding } from "./landing.js";
 import type { Permission, SandboxSettings, TaskOptions } from "./options.js";
 import { clip, oneLine } from "./text.js";
@@ -75,8 +75,8 @@ export interface Waiting {
   status: "queued" | "blocked";
   activity: string;
   resumeAt?: number;
-  /** The daemon has no environment for it. */
-  needsResume?: true;
+  /** Set if it waits for someone to act. */
+  next?: Action[];
 }
 
 export type InputRequest =
@@ -163,6 +163,8 @@ export type Proof = "proved" | "unproved" | "suspect";
 export interface Finding {
   kind: "tests_changed" | "check_changed" | "fewer_tests" | "wrong_copy";
   detail: string;
+  /** The changed files that it is about. */
+  files?: string[];
 }
 
 /** From a test runner's summary. Skipped tests are in neither. */
@@ -291,7 +293,7 @@ export type TaskEvent =
   | { type: "logs"; texts: string[] }
   | { type: "skipped"; lines: number }
   | { type: "text"; text: string }
-  | { type: "warning"; text: string }
+  | { type: "warning"; fact: Fact }
   | { type: "touched"; path: string }
   | { type: "turn"; turn: Turn }
   | { type: "background"; commands: string[] }
@@ -349,10 +351,10 @@ export function logLinesOf(event: Stamped): LogLine[] {
   return texts.map((text, index) => ({ n: (event.n ?? 0) + index, text }));
 }
 
-export const fail = (code: ErrorCode, message: string): TaskEvent => ({
+export const fail = (code: ErrorCode, cause: string, details?: Details): TaskEvent => ({
   type: "ending",
   status: "failed",
-  error: { code, message },
+  error: { code, cause, ...details },
 });
 
 export const deniedEvents = (denial: Denial): TaskEvent[] => [
@@ -360,7 +362,7 @@ export const deniedEvents = (denial: Denial): TaskEvent[] => [
   { type: "denied", denial },
 ];
 
-export const warning = (text: string): TaskEvent => ({ type: "warning", text });
+export const warning = (fact: Fact): TaskEvent => ({ type: "warning", fact });
 
 export function waitingOut({ resumeAt, model, isOutage, isOverage, isDailyBudget }: Pause): Waiting {
   if (isDailyBudget) return { status: "queued", activity: "waiting for tomorrow: daily_budget_usd is spent" };

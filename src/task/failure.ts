@@ -1,55 +1,16 @@
-import type { Guard } from "./status.js";
+import { factText, type Details, type ErrorCode, type Failure } from "./fact.js";
 
-export const ERROR_CODES = [
-  "invalid_argument",
-  "unknown_task",
-  "invalid_state",
-  "cli_not_found",
-  "cli_not_started",
-  "not_permitted",
-  "not_logged_in",
-  "rate_limited",
-  "model_not_found",
-  "api_error",
-  "max_turns",
-  "budget",
-  "timeout",
-  "stalled",
-  "no_work",
-  "goal_not_met",
-  "goal_unavailable",
-  "session_not_found",
-  "crashed",
-  "storage",
-  "setup_failed",
-  "verify_failed",
-  "protected_path",
-  "no_output",
-  "worktree_lost",
-  "gave_up",
-  "not_landed",
-  "untrusted",
-  "sandbox_unavailable",
-  "disconnected",
-] as const;
+/** An error meant for a client. Its message is the fact's text. */
+export class Refusal extends Error {
+  readonly fact: Failure;
 
-export type ErrorCode = (typeof ERROR_CODES)[number];
-
-export interface Failure {
-  code: ErrorCode;
-  message: string;
-  /** What `accept` would have to waive. */
-  guard?: Guard;
-}
-
-/** An error meant for a client: its message names the cause and the next step. */
-export class Refusal extends Error implements Failure {
   constructor(
     readonly code: ErrorCode,
-    message: string,
-    readonly guard?: Guard,
+    cause: string,
+    details: Details = {},
   ) {
-    super(message);
+    super(factText({ cause, ...details }));
+    this.fact = { code, cause, ...details };
   }
 }
 
@@ -99,8 +60,5 @@ export const explain = (error: unknown): string =>
     ? error.message
     : `${messageOf(error).replace(/\.?$/, ".")} ${adviceOn(error) ?? ""}`.trim();
 
-export const toFailure = (error: unknown, fallback: ErrorCode): Failure => ({
-  code: error instanceof Refusal ? error.code : (causeIn(error)?.[2] ?? fallback),
-  message: explain(error),
-  ...(error instanceof Refusal && error.guard && { guard: error.guard }),
-});
+export const toFailure = (error: unknown, fallback: ErrorCode): Failure =>
+  error instanceof Refusal ? error.fact : { code: causeIn(error)?.[2] ?? fallback, cause: explain(error) };

@@ -1,4 +1,4 @@
-import type { Failure } from "./failure.js";
+import type { Failure } from "./fact.js";
 import { clip } from "./text.js";
 
 /** What a subagent begins its last message with when it cannot do the work. */
@@ -8,5 +8,9 @@ export const GIVE_UP = "CANNOT FINISH:";
 export function givingUp(text = ""): Failure | undefined {
   const reason = /^[\s*_#>`]*CANNOT FINISH[*_`]*:[*_`]*\s*(.*)$/s.exec(text)?.[1];
   if (reason === undefined) return undefined;
-  return { code: "gave_up", message: `The subagent gave up: ${clip(reason, 1500) || "it gave no reason."}` };
+  return {
+    code: "gave_up",
+    cause: `The subagent gave up${reason ? ":" : ", and gave no reason."}`,
+    quote: clip(reason, 1500),
+  };
 }

@@ -1,4 +1,4 @@
-import type { Guard } from "./status.js";
+import type { Details, Fact, Guard } from "./fact.js";
 
 /** What a landing was asked to do. */
 export interface LandingPlan {
@@ -16,13 +16,18 @@ export interface LandedTask {
   commit?: string;
 }
 
-export interface HeldTask {
+export type HoldReason =
+  "unfinished" | "suspect" | "conflict" | "private" | "breaks_check" | "depends_on_held";
+
+export interface HeldTask extends Fact<HoldReason> {
   task_id: string;
   name?: string;
-  reason: "unfinished" | "suspect" | "conflict" | "private" | "breaks_check" | "depends_on_held";
-  detail: string;
-  isFixable?: boolean;
 }
+
+/** The way on for a hold that a subagent can be paid to mend. */
+export const FIXABLE: Details = { next: [{ do: "land", fixes: true }] };
+
+export const isFixable = (hold: Fact | undefined): boolean => hold?.next?.some(({ fixes }) => fixes) ?? false;
 
 /** Where work went that is not in the user's files. */
 export interface BranchTip {

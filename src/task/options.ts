@@ -51,7 +51,7 @@ export const taskOptions = z
     isolation: z
       .enum(["none", "worktree"])
       .describe(
-        "worktree: works in its own copy of the repo, uncommitted files included; bring it back with merge_task",
+        "worktree: works in its own copy of the repo, uncommitted files included, to be merged or landed",
       ),
     base: filled.describe(
       'What a worktree starts from: a git revision, or "dispatch" for the files as they are now. Default: as they are when it starts',
@@ -75,7 +75,7 @@ export const taskOptions = z
     permission: z
       .enum(PERMISSIONS)
       .describe(
-        "sandboxed (default): no prompts, confined to its folder. full: no prompts, no limits. ask: edits in its directory, the rest needs answer_task. read_only: changes nothing",
+        "sandboxed (default): no prompts, confined to its folder. full: no prompts, no limits. ask: edits in its directory, the rest needs an answer. read_only: changes nothing",
       ),
     output_schema: z
       .record(z.string(), z.unknown())

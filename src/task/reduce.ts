@@ -76,7 +76,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
           status: event.status,
           activity: event.activity,
           resumeAt: event.resumeAt,
-          needsResume: event.needsResume,
+          next: event.next,
         },
         listening: true,
         ...withoutChild(state),
@@ -159,7 +159,9 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "stale":
       return { verification: state.verification && { ...state.verification, stale: true } };
     case "warning":
-      return { warnings: including(state.warnings, event.text, MAX_WARNINGS) };
+      return state.warnings.some(({ cause }) => cause === event.fact.cause)
+        ? {}
+        : { warnings: including(state.warnings, event.fact, MAX_WARNINGS) };
     case "touched":
       return { touched: including(state.touched, event.path, MAX_TOUCHED) };
     case "turn":
@@ -232,7 +234,7 @@ const NEVER_JUDGED = {
 
 const endingOf = ({ status, error }: Ending): Ending => ({ status, error });
 
-const including = (list: string[], item: string, limit: number): string[] =>
+const including = <T>(list: T[], item: T, limit: number): T[] =>
   list.length >= limit || list.includes(item) ? list : [...list, item];
 
 const since = (start: number | undefined, now: number): number => Math.max(0, now - (start ?? now));

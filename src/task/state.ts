@@ -20,6 +20,7 @@ import type {
   Waiting,
   Worktree,
 } from "./events.js";
+import type { Fact } from "./fact.js";
 import type { BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
 import type { GLOB_OPTIONS, Permission } from "./options.js";
 import { addUsd } from "./spend.js";
@@ -71,7 +72,7 @@ export interface TaskState {
   earlierTexts: string[];
   /** The subagent ended its last round by itself, so only checks stand between its work and completion. */
   isFinished?: boolean;
-  warnings: string[];
+  warnings: Fact[];
   touched: string[];
   background: string[];
   requests: InputRequest[];

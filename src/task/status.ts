@@ -23,6 +23,6 @@ export const REPORT_STATES = [
 ] as const;
 export type ReportState = (typeof REPORT_STATES)[number];
 
-/** What keeps work from being merged until it is accepted. */
-export const GUARDS = ["unfinished", "other_branch", "suspect"] as const;
-export type Guard = (typeof GUARDS)[number];
+type Ranked = { state: ReportState; seq: number };
+export const inReportOrder = (a: Ranked, b: Ranked): number =>
+  REPORT_STATES.indexOf(a.state) - REPORT_STATES.indexOf(b.state) || b.seq - a.seq;

@@ -8,18 +8,15 @@ export const boundaryAt = (text: string, index: number): number =>
 const copyOf = (slice: string): string => Buffer.from(slice).toString();
 
 export const clip = (text: string, limit: number): string =>
-  text.length <= limit ? text : copyOf(`${text.slice(0, boundaryAt(text, limit - 1))}…`);
+  text.length <= limit ? text : limit < 1 ? "" : copyOf(`${text.slice(0, boundaryAt(text, limit - 1))}…`);
 
 export const clipStart = (text: string, limit: number): string =>
-  text.length <= limit ? text : copyOf(`…${text.slice(boundaryAt(text, text.length - limit + 2))}`);
+  text.length <= limit ? text : limit < 1 ? "" : copyOf(`…${text.slice(boundaryAt(text, text.length - limit + 2))}`);
 
 export function oneLine(text: string, limit: number): string {
   const head = text.trimStart().slice(0, limit * 2);
   return copyOf(clip(head.replace(/\s{2,}|[^\S ]/g, " ").trimEnd(), limit));
 }
-
-export const shellWord = (text: string): string =>
-  /^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 
 /** Decodes a hand-edited file, whichever byte order mark its editor gave it. */
 export function decodeText(bytes: Buffer, options: { fatal?: boolean } = {}): string {

@@ -5,10 +5,11 @@ import type { Repository } from "../git/repository.js";
 import { snapshot } from "../git/snapshot.js";
 import { ABSENT, changedPaths } from "../git/trees.js";
 import { inSlices } from "../process/in-slices.js";
+import type { Fact } from "../task/fact.js";
 import { Refusal } from "../task/failure.js";
 import type { Bookkeeping, MergeIntents } from "./merge-intent.js";
-import { type MergePlan, type MergeWork, planMerge } from "./plan-merge.js";
-import { type LocalForms, localFormsOf, stageFiles } from "./stage-files.js";
+import { planMerge, type MergePlan, type MergeWork } from "./plan-merge.js";
+import { localFormsOf, stageFiles, type LocalForms } from "./stage-files.js";
 import { SavedMeanwhile } from "./swap.js";
 
 // Each try takes a moment; files that change during three of them are being written to.
@@ -28,7 +29,7 @@ export interface Application {
 export async function applyWork(
   intents: MergeIntents,
   application: Application,
-): Promise<MergePlan & { warnings: string[] }> {
+): Promise<MergePlan & { warnings: Fact[] }> {
   const { repo, scratch, work } = application;
   for (let attempt = 1; ; attempt++) {
     const plan = await planMerge(repo, scratch, work);
@@ -49,7 +50,7 @@ async function write(
   intents: MergeIntents,
   { repo, scratch, forms = new Map(), prepare }: Application,
   plan: MergePlan,
-): Promise<string[]> {
+): Promise<Fact[]> {
   const { root } = repo;
   const stage = join(repo.gitDir, `claude-orchestrator-merge-${randomUUID()}`);
   const signatures = (folder: string, paths: string[]): Promise<[string, string][]> =>

@@ -7,6 +7,7 @@ import type { TaskState } from "../task/state.js";
 export async function refuseOtherBranch(
   { git, root }: Repository,
   { userBranch, userCommit }: Worktree,
+  doing: "merge" | "land",
 ): Promise<void> {
   const branch = await currentBranch(git);
   if (branch === userBranch) return;
@@ -17,8 +18,8 @@ export async function refuseOtherBranch(
   if (head !== (theirs ?? userCommit) && (head !== userCommit || !head))
     throw new Refusal(
       "invalid_state",
-      `The task began on ${userBranch}, but ${root} is now on ${branch}. Switch back, or pass accept ["other_branch"] to merge here.`,
-      "other_branch",
+      `The task began on ${userBranch}, but ${root} is now on ${branch}. Switch back, or accept the other branch.`,
+      { next: [{ do: doing, accept: "other_branch" }] },
     );
 }
 

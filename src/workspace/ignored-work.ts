@@ -4,9 +4,9 @@ import { isAbsolute, join, relative, resolve } from "node:path";
 import { shownPath, statOf } from "../git/raw-path.js";
 import { isDirect } from "../process/disk.js";
 import { withSlashes } from "../process/platform.js";
+import { aboutFiles, type Fact } from "../task/fact.js";
 import type { TaskRecords } from "../task/records.js";
 import { directoryOf, type TaskState } from "../task/state.js";
-import { someOf } from "../task/wording.js";
 import type { Checkout } from "./checkout.js";
 import { newlyIgnored } from "./newly-ignored.js";
 
@@ -27,14 +27,15 @@ export async function keepIgnoredWork(
   state: TaskState,
   checkout: Checkout,
   tree: string,
-): Promise<string[]> {
+): Promise<Fact[]> {
   const { git, root } = checkout;
   const { files, bigFolders } = await newlyIgnored(checkout, state.worktree?.userFiles ?? tree, tree);
   const unkept = [...bigFolders, ...files.filter((path) => shownPath(path) !== path)].map(shownPath);
-  const notes =
-    unkept.length > 0
-      ? [`It made git ignore files in ${someOf(unkept)}. They are not merged, and go with the worktree.`]
-      : [];
+  const notes = aboutFiles(
+    "ignored_work",
+    unkept,
+    (names) => `It made git ignore files in ${names}. They are not merged, and go with the worktree.`,
+  );
   const present = [...new Set([...editedFiles(state, root), ...files])].filter(
     (path) =>
       shownPath(path) === path && statOf(join(root, path))?.isFile() && isDirect(root, join(root, path)),
@@ -44,11 +45,16 @@ export async function keepIgnoredWork(
   const ignored = present.filter((path) => !inTree.has(path));
   const folder = keptFolder(records, state.spec.id);
   for (const path of ignored) await cp(join(root, path), join(folder, path));
-  return ignored.length === 0 ? notes : [keptNote(ignored, folder), ...notes];
+  return [...keptNote(ignored, folder), ...notes];
 }
 
-const keptNote = (paths: string[], folder: string): string =>
-  `It wrote ${someOf(paths)}, which git ignores and a merge does not bring. A copy is in ${folder} until the task's record is removed.`;
+const keptNote = (paths: string[], folder: string): Fact[] =>
+  aboutFiles(
+    "ignored_work",
+    paths,
+    (names) =>
+      `It wrote ${names}, which git ignores and a merge does not bring. A copy is in ${folder} until the task's record is removed.`,
+  );
 
 const keptFiles = (folder: string): string[] =>
   existsSync(folder)
@@ -57,10 +63,8 @@ const keptFiles = (folder: string): string[] =>
       )
     : [];
 
-export const ignoredWorkNotes = (records: TaskRecords, ids: string[]): string[] =>
-  ids
-    .map((id) => keptFolder(records, id))
-    .flatMap((folder) => (keptFiles(folder).length > 0 ? keptNote(keptFiles(folder), folder) : []));
+export const ignoredWorkNotes = (records: TaskRecords, ids: string[]): Fact[] =>
+  ids.map((id) => keptFolder(records, id)).flatMap((folder) => keptNote(keptFiles(folder), folder));
 
 /** Gives a new checkout those that the conversation's earlier tasks wrote, newest first, unless it has its own. */
 export async function restoreIgnoredWork(records: TaskRecords, ids: string[], root: string): Promise<void> {

@@ -1,11 +1,11 @@
 import { EMPTY } from "rxjs";
-import { changesSince, type Difference, takeBaseline, unseenByGit } from "../git/baseline.js";
-import { diffTrees, type FileDiff, linesOf, pathsOf } from "../git/diff.js";
+import { changesSince, takeBaseline, unseenByGit, type Difference } from "../git/baseline.js";
+import { diffTrees, linesOf, pathsOf, type FileDiff } from "../git/diff.js";
 import { enclosingRoot } from "../git/repository.js";
 import { log, warning } from "../task/events.js";
+import { aboutFiles } from "../task/fact.js";
 import { explain, Refusal } from "../task/failure.js";
 import { isOver } from "../task/state.js";
-import { someOf } from "../task/wording.js";
 import { fingerprint } from "./fingerprint.js";
 import type { SharedObjects } from "./shared-objects.js";
 import { storeDiff } from "./stored-diff.js";
@@ -48,7 +48,7 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
       yield { type: "baseline", baseline };
     } catch (error) {
       const text = `changes by shell commands will not be tracked: ${explain(error)}`;
-      yield* [log(text), warning(`Its ${text}`)];
+      yield* [log(text), warning({ code: "untracked", cause: `Its ${text}` })];
     } finally {
       unlock();
     }
@@ -63,22 +63,26 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
         const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(baseline.root) };
         const found = await changesSince(baseline, here, folders, folders.shared);
         const lost = found ? await keepUndoPoint(records, id, found, folders) : [];
-        if (lost.length > 0)
-          yield warning(
-            `It removed or took back your uncommitted work in ${someOf(lost)}. To get that back, undo this task; undo_merge does so.`,
-          );
+        yield* aboutFiles(
+          "takes_back",
+          lost,
+          (names) =>
+            `It removed or took back your uncommitted work in ${names}. To get that back, undo this task.`,
+          [{ do: "undo" }],
+        ).map(warning);
         const files = await diffOf(found);
         const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
         storeDiff(records, id, files);
         if (found?.unread)
-          yield warning(
-            `Some files could not be read, and may be missing from files_changed: ${explain(found.unread)}`,
-          );
+          yield warning({
+            code: "unreadable",
+            cause: `Some files could not be read, and may be missing from files_changed: ${explain(found.unread)}`,
+          });
         yield { type: "changed", files: [...pathsOf(files), ...unseen], lines: linesOf(files) };
       } else if (!filesChanged && touched.length > 0) yield { type: "changed", files: touched };
     } catch (error) {
       const fault = `Its changes could not be recorded, so files_changed lists only what its editing tools wrote: ${explain(error)}`;
-      yield* [warning(fault), { type: "changed", files: touched, fault }];
+      yield* [warning({ code: "storage", cause: fault }), { type: "changed", files: touched, fault }];
     }
     const root = baseline?.root ?? enclosingRoot(spec.directory);
     await Promise.all([removeScratch(records, state), root && objects.release(root)]);
@@ -99,8 +103,12 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
     if (hasBegun && !state.baseline && state.permission !== "read_only")
       throw new Refusal(
         "invalid_state",
-        `There is no diff: git could not track ${state.spec.directory}. files_changed in get_task_result lists what its editing tools wrote.`,
+        `There is no diff: git could not track ${state.spec.directory}. Its result lists the files that its editing tools wrote.`,
+        { next: [{ do: "show" }] },
       );
-    return "It ran without isolation, so others' edits from the same time may be mixed in.";
+    return {
+      code: "in_place",
+      cause: "It ran without isolation, so others' edits from the same time may be mixed in.",
+    };
   },
 });

@@ -7,6 +7,7 @@ import { requireRepository } from "../git/repository.js";
 import { applySteps, markedFiles } from "../git/trees.js";
 import { withLoginPath } from "../process/login-shell.js";
 import { log } from "../task/events.js";
+import { CONTINUE } from "../task/fact.js";
 import { Refusal } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
@@ -27,7 +28,7 @@ export function isolated(worktrees: Worktrees): Workspace {
   /** The task's worktree, if it has got one. Throws if that is gone. */
   const intactWorktree = ({ worktree }: TaskState): Visible | undefined => {
     if (!isVisible(worktree)) return undefined;
-    if (!isIntact(worktree.path)) throw new Refusal("worktree_lost", lostMessage(worktree));
+    if (!isIntact(worktree.path)) throw new Refusal("worktree_lost", lostMessage(worktree), CONTINUE);
     return worktree;
   };
 

@@ -17,7 +17,7 @@ export interface LinkBack {
   reaches: string[];
 }
 
-export const WRONG_COPY = "verify may test your own copy of the code, and not the task's";
+const WRONG_COPY = "verify may test your own copy of the code, and not the task's";
 
 // Packages of a workspace lie no deeper than this.
 const DEPTH = 4;

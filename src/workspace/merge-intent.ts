@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { renameFile, replaceWhole } from "../process/disk.js";
 import type { Catalogue } from "../task/catalogue.js";
 import type { Merge, Step, TaskEvent } from "../task/events.js";
+import type { Fact } from "../task/fact.js";
 import { explain, messageOf, Refusal } from "../task/failure.js";
 import type { LandedTask } from "../task/landing.js";
 import type { TaskRecords } from "../task/records.js";
@@ -56,7 +57,7 @@ export class MergeIntents {
   }
 
   /** Swaps the files in and records it, or throws and leaves them as they were. Returns what went wrong afterwards. */
-  async carryOut(intent: Intent, expected: Map<string, string>): Promise<string[]> {
+  async carryOut(intent: Intent, expected: Map<string, string>): Promise<Fact[]> {
     const { stage } = intent.swap;
     const [begun, done] = [this.noteOf(stage, "begun"), this.noteOf(stage, "done")];
     try {
@@ -81,7 +82,10 @@ export class MergeIntents {
     return this.finish(intent).then(
       () => [],
       (error: unknown) => [
-        `The files are written, but other tasks may be listed wrongly until the daemon restarts: ${explain(error)}`,
+        {
+          code: "storage",
+          cause: `The files are written, but other tasks may be listed wrongly until the daemon restarts: ${explain(error)}`,
+        },
       ],
     );
   }

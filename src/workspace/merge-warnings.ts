@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { scriptsIn } from "../git/programs.js";
 import { commitAt, type Repository } from "../git/repository.js";
+import { aboutFiles, type Fact } from "../task/fact.js";
 import { labelOf } from "../task/row.js";
 import { idsOf } from "../task/steps.js";
-import { someOf } from "../task/wording.js";
 import { landedElsewhere } from "./branch-guard.js";
 import { ignoredWorkNotes } from "./ignored-work.js";
 import { revertedFiles } from "./merge-record.js";
@@ -13,8 +13,11 @@ import { takenBack } from "./taken-back.js";
 import { scratchOf } from "./workspace.js";
 import type { WorktreeOwner, Worktrees } from "./worktrees.js";
 
-const STALE =
-  "Its verification is stale: the worktree's files were edited after verify passed. verify_task checks them again.";
+const STALE: Fact = {
+  code: "stale",
+  cause: "Its verification is stale: the worktree's files were edited after verify passed.",
+  next: [{ do: "verify" }],
+};
 
 /** What a merge would bring or leave that its task's own diff does not show. */
 export async function mergeWarnings(
@@ -23,7 +26,7 @@ export async function mergeWarnings(
   owner: WorktreeOwner,
   plan: MergePlan,
   exclude: string[],
-): Promise<string[]> {
+): Promise<Fact[]> {
   const { records } = worktrees;
   const { spec, violated = {}, merges, verification } = records.state(owner.id);
   const [undone, reverted] = await Promise.all([
@@ -38,23 +41,39 @@ export async function mergeWarnings(
   const changedScripts = plan.changes
     .map(({ path }) => path)
     .filter((path) => scripts.includes(join(repo.root, path)));
-  const naming = (paths: string[], text: (names: string) => string): string[] =>
-    paths.length > 0 ? [text(someOf(paths))] : [];
   return [
     ...outdatedWork(worktrees, owner),
-    ...(branch ? [`It builds on work that landed on the branch ${branch}, which yours does not have.`] : []),
+    ...(branch
+      ? [
+          {
+            code: "landed_elsewhere",
+            cause: `It builds on work that landed on the branch ${branch}, which yours does not have.`,
+          },
+        ]
+      : []),
     ...(verification?.passed && verification.stale ? [STALE] : []),
-    ...naming(Object.keys(violated), (names) => `The task changed protected files: ${names}.`),
-    ...naming(
-      undone,
-      (names) => `The work takes back your uncommitted changes to ${names}. undo_merge restores them.`,
+    ...aboutFiles(
+      "protected_path",
+      Object.keys(violated),
+      (names) => `The task changed protected files: ${names}.`,
     ),
-    ...naming(
+    ...aboutFiles(
+      "takes_back",
+      undone,
+      (names) => `The work takes back your uncommitted changes to ${names}. An undo restores them.`,
+      [{ do: "undo" }],
+    ),
+    ...aboutFiles(
+      "git_script",
       changedScripts,
       (names) => `It changes ${names}, which your git runs as a filter or a merge driver.`,
     ),
-    ...naming(reverted, (names) => `It builds on work that was merged, and is no longer in ${names}.`),
-    ...naming(idle, (names) => `exclude matches no changed file with ${names}.`),
+    ...aboutFiles(
+      "reverted",
+      reverted,
+      (names) => `It builds on work that was merged, and is no longer in ${names}.`,
+    ),
+    ...aboutFiles("idle_glob", idle, (names) => `exclude matches no changed file with ${names}.`),
     ...sideWorkNotes(owner.worktree),
     ...ignoredWorkNotes(
       records,
@@ -69,7 +88,7 @@ async function uncommittedUndone({ git }: Repository, plan: MergePlan): Promise<
 }
 
 /** Work of other conversations that this one started from, and that has been discarded, corrected or undone since. */
-function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): string[] {
+function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): Fact[] {
   const { spec, mergedSteps } = worktrees.records.state(id);
   const brought = new Set(idsOf(worktree.steps));
   const inherited = [...worktree.steps, ...(worktree.replaced ?? [])].filter(
@@ -77,30 +96,31 @@ function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): st
       step.conversation !== spec.conversation && brought.has(step.id) && !mergedSteps.includes(step.id),
   );
   const sources = new Set(inherited.map(({ conversation }) => conversation));
-  const awaited = worktrees.records.rows
-    .conversation(spec.conversation)
-    .flatMap(({ after = [] }) =>
-      after.flatMap((other) => worktrees.records.rows.get(other)?.conversation ?? []),
-    )
+  const awaited = (worktrees.records.rows.conversation(spec.conversation)?.after ?? [])
+    .flatMap((other) => worktrees.records.rows.get(other)?.conversation ?? [])
     .filter(
       (conversation) =>
         conversation !== spec.conversation &&
         worktrees.ownerOf(conversation)?.worktree.root === worktree.root,
     );
-  return [...new Set([...sources, ...awaited])].flatMap((conversation) => {
+  return [...new Set([...sources, ...awaited])].flatMap((conversation): Fact | [] => {
     const other = worktrees.ownerOf(conversation);
     const label = labelOf(worktrees.records.rows.get(conversation) ?? { id: conversation });
     const kept = other
       ? [...idsOf(other.worktree.steps), ...worktrees.records.state(other.id).mergedSteps]
       : [];
     if (!other || inherited.some((step) => step.conversation === conversation && !kept.includes(step.id)))
-      return `It brings work of ${label} that was discarded, since this task started from it. Pass its files in exclude to leave it out.`;
+      return {
+        code: "outdated",
+        cause: `It brings work of ${label} that was discarded, since this task started from it. Exclude its files to leave it out.`,
+      };
     const isCorrected = other.worktree.steps.some(
       (step) => step.conversation === conversation && !brought.has(step.id),
     );
     if (!isCorrected) return [];
-    return sources.has(conversation)
+    const cause = sources.has(conversation)
       ? `It brings the work of ${label} as it was when this task started. That has changed since; merge ${other.id} too.`
       : `It builds on ${label}, whose work was undone or has changed since, and is not in your files; merge ${other.id} too.`;
+    return { code: "outdated", cause };
   });
 }

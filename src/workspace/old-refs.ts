@@ -113,7 +113,7 @@ export class OldRefs {
       const id = OLD_BRANCH.exec(ref)?.[1];
       if (!id) continue;
       const owner = refOwner(id);
-      const tips = this.statesOf(this.ports.records.rows.conversation(id)).flatMap(
+      const tips = this.statesOf([...(this.ports.records.rows.conversation(id)?.tasks ?? [])]).flatMap(
         ({ worktree }) => worktree?.tip ?? [],
       );
       const isOurs = email === `<${OUR_EMAIL}>` || tips.includes(commit);

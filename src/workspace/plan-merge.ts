@@ -118,7 +118,7 @@ export async function planMerge(
   refuseAny(
     await pathsWhere(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK),
     (names) =>
-      `The task changed submodules or nested repositories, which merge_task cannot carry: ${names}. Pass them in exclude, and take them from the worktree by hand.`,
+      `The task changed submodules or nested repositories, which a merge cannot carry: ${names}. Exclude them, and take them from the worktree by hand.`,
   );
   refuseAny(
     await pathsWhere(({ path }) => user.missed.includes(path)),

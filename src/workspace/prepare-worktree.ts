@@ -51,9 +51,10 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
   if (!start) return;
   const { tip } = start.worktree;
   if (start.unread)
-    yield warning(
-      `Some of your files could not be read, and are missing or outdated in its worktree (${start.unread}).`,
-    );
+    yield warning({
+      code: "unreadable",
+      cause: `Some of your files could not be read, and are missing or outdated in its worktree (${start.unread}).`,
+    });
   if (tip !== earlier.tip) await updateRefs(repo.git, { [workRef(earlier)]: tip });
 
   const work = existing?.tip ?? start.clean;
@@ -112,9 +113,10 @@ async function* makeCheckout(
   if (path !== task.state.worktree?.path)
     yield { type: "worktree", worktree: { ...worktree, path, visible: undefined } };
   if (idleInputs.length > 0)
-    yield warning(
-      `setup_inputs matches no file with ${someOf(idleInputs)}, so the result of setup is not reused.`,
-    );
+    yield warning({
+      code: "idle_glob",
+      cause: `setup_inputs matches no file with ${someOf(idleInputs)}, so the result of setup is not reused.`,
+    });
   await place.fill();
   keepCopied(worktrees.records, task.id, await readCopied(path, await included));
 
@@ -180,8 +182,8 @@ async function* runSetup({ shell }: Job, script: string): AsyncGenerator<TaskEve
   yield log(`setup: ${script}`);
   const { code, ending, output = "" } = (yield* resultOf<ShellResult>(shell(script))) ?? {};
   if (code !== 0)
-    throw new Refusal(
-      "setup_failed",
-      `setup ${ending}. Correct it, and pass it to send_instruction or a new task. Its output: ${clip(output, 1000)}${output.length > 1000 ? clipStart(output.slice(999), 700) : ""}`,
-    );
+    throw new Refusal("setup_failed", `setup ${ending}. Its output:`, {
+      quote: clip(output, 1000) + (output.length > 1000 ? clipStart(output.slice(999), 700) : ""),
+      next: [{ do: "continue", option: "setup" }],
+    });
 }

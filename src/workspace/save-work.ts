@@ -5,7 +5,7 @@ import { signatureOf } from "../git/raw-path.js";
 import { commitTree, updateRefs } from "../git/repository.js";
 import { GITLINK } from "../git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
-import { someOf } from "../task/wording.js";
+import { aboutFiles, type Fact } from "../task/fact.js";
 import { markFilesAs, ownGitDirOf, showAsClean, type Checkout } from "./checkout.js";
 import { stillUndecided, type Reading, type Visible } from "./read-work.js";
 import { readingWarnings } from "./reading-warnings.js";
@@ -16,7 +16,7 @@ export interface Saved {
   /** The same object when there was nothing new. */
   worktree: Worktree;
   /** What the subagent's caller should know. */
-  warnings: string[];
+  warnings: Fact[];
   /** Brings the checkout's index and repository up to date. To be called once `worktree` is recorded. */
   finish: () => Promise<void>;
 }
@@ -67,10 +67,14 @@ export async function saveWork(
   await updateRefs(git, refs);
 
   const nested = await nestedWork(checkout, files);
-  if (nested.length > 0)
-    warnings.push(
-      `Its work in ${someOf(nested)} is in a submodule or a nested repository, and cannot be merged. It stays in ${worktree.path}.`,
-    );
+  warnings.push(
+    ...aboutFiles(
+      "work_left",
+      nested,
+      (names) =>
+        `Its work in ${names} is in a submodule or a nested repository, and cannot be merged. It stays in ${worktree.path}.`,
+    ),
+  );
   const stranded =
     unread !== undefined ||
     nested.length > 0 ||

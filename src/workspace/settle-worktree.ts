@@ -5,9 +5,9 @@ import { diffTrees, linesOf, pathsOf } from "../git/diff.js";
 import { statOf } from "../git/raw-path.js";
 import { makePrivateFolder } from "../process/disk.js";
 import { fail, log, warning, type Step, type TaskEvent, type Worktree } from "../task/events.js";
+import { aboutFiles, CONTINUE, type Action } from "../task/fact.js";
 import { explain } from "../task/failure.js";
 import type { TaskState } from "../task/state.js";
-import { someOf } from "../task/wording.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
 import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
@@ -19,7 +19,7 @@ import { scratchOf, type Job } from "./workspace.js";
 import { commitFor, type Worktrees } from "./worktrees.js";
 
 export const lostMessage = ({ path }: Worktree): string =>
-  `Its worktree, ${path}, was deleted while it worked, and what it had changed there is lost. send_instruction makes it again, with the work of the conversation's earlier tasks.`;
+  `Its worktree, ${path}, was deleted while it worked, and what it had changed there is lost. A follow-up makes it again, with the work of the conversation's earlier tasks.`;
 
 /** Saves what a task changed in its worktree, and removes the worktree if that was nothing. */
 export async function* settleWorktree(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
@@ -30,10 +30,16 @@ export async function* settleWorktree(worktrees: Worktrees, job: Job): AsyncGene
     if (isVisible(worktree))
       yield* isIntact(worktree.path) ? save(worktrees, job) : onLost(worktrees, job, worktree);
   } catch (error) {
-    const message = `Its work could not be recorded: ${explain(error)} The files are kept in ${worktree.path}; merge_task with force tries again.`;
+    const message = `Its work could not be recorded: ${explain(error)} The files are kept in ${worktree.path}; a merge tries again.`;
+    const next: Action[] = [{ do: "merge", accept: "unfinished" }];
     yield { type: "worktree", worktree: { ...(task.state.worktree ?? worktree), stranded: true } };
     if (!task.state.filesChanged) yield { type: "changed", files: task.state.touched, fault: message };
-    yield* [log(message), task.state.ending ? warning(message) : fail("storage", message)];
+    yield* [
+      log(message),
+      task.state.ending
+        ? warning({ code: "storage", cause: message, next })
+        : fail("storage", message, { next }),
+    ];
     return;
   }
   if (worktrees.isInUse(spec.conversation, task.id)) return;
@@ -54,14 +60,18 @@ export async function* settleCheck(worktrees: Worktrees, job: Job): AsyncGenerat
     edited,
   );
   yield { type: "worktree", worktree };
-  if (dropped.length > 0)
-    yield warning(
-      `It changed ${someOf(dropped)}, which verify created and wrote again. That is left out of its work.`,
-    );
-  if (rewritten.length > 0)
-    yield warning(
-      `verify changed ${someOf(rewritten)}, which the task had not. That is left out of its work.`,
-    );
+  yield* [
+    ...aboutFiles(
+      "by_product",
+      dropped,
+      (names) => `It changed ${names}, which verify created and wrote again. That is left out of its work.`,
+    ),
+    ...aboutFiles(
+      "by_product",
+      rewritten,
+      (names) => `verify changed ${names}, which the task had not. That is left out of its work.`,
+    ),
+  ].map(warning);
 }
 
 async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
@@ -106,12 +116,14 @@ function withProof(worktree: Worktree, { spec, verification, filesChanged }: Tas
 async function* onLost({ records }: Worktrees, { task }: Job, worktree: Worktree): AsyncGenerator<TaskEvent> {
   const message = lostMessage(worktree);
   if (task.state.ending?.error?.code !== "worktree_lost")
-    yield task.state.ending ? warning(message) : fail("worktree_lost", message);
+    yield task.state.ending
+      ? warning({ code: "worktree_lost", cause: message })
+      : fail("worktree_lost", message, CONTINUE);
   yield { type: "worktree", worktree: { ...worktree, visible: undefined } };
   yield { type: "changed", files: [], fault: message };
   if (!statOf(worktree.path)?.isDirectory() || readdirSync(worktree.path).length === 0) return;
   const rescued = records.fileOf(task.id, "rescued");
   makePrivateFolder(dirname(rescued));
   await rename(worktree.path, rescued);
-  yield warning(`The files that it wrote afterwards are in ${rescued}.`);
+  yield warning({ code: "work_left", cause: `The files that it wrote afterwards are in ${rescued}.` });
 }

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { STASH } from "../git/own-history.js";
 import { statOf } from "../git/raw-path.js";
 import type { Aside, Worktree } from "../task/events.js";
-import { someOf } from "../task/wording.js";
+import { aboutFiles, type Fact } from "../task/fact.js";
 
 // Work that a subagent left beside its files, and that no merge brings.
 
@@ -18,17 +18,24 @@ export function addedWorktrees({ path }: Worktree): string[] {
     .map((link) => dirname(link));
 }
 
-function asideNote({ name, commit, isStranded }: Aside, path: string): string {
+function asideNote({ name, commit, isStranded }: Aside, path: string): Fact {
   const command = `${name === STASH ? "git stash show -p -u" : "git show"} ${commit.slice(0, 12)}`;
   const where = isStranded
     ? `It is only in ${path}`
     : `"${command}" shows it until the task's record is removed`;
-  return `It left work on ${name}, which is not in its files and so is not merged. ${where}.`;
+  return {
+    code: "side_work",
+    cause: `It left work on ${name}, which is not in its files and so is not merged. ${where}.`,
+  };
 }
 
 /** `aside` narrows the commits that are named. */
-export function sideWorkNotes(worktree: Worktree, aside = worktree.aside ?? []): string[] {
-  const folders = addedWorktrees(worktree);
-  const added = `It made a git worktree of its own, ${someOf(folders)}. Work there is not merged. Its repository, ${worktree.path}, is kept while that folder exists.`;
-  return [...aside.map((left) => asideNote(left, worktree.path)), ...(folders.length > 0 ? [added] : [])];
-}
+export const sideWorkNotes = (worktree: Worktree, aside = worktree.aside ?? []): Fact[] => [
+  ...aside.map((left) => asideNote(left, worktree.path)),
+  ...aboutFiles(
+    "side_work",
+    addedWorktrees(worktree),
+    (names) =>
+      `It made a git worktree of its own, ${names}. Work there is not merged. Its repository, ${worktree.path}, is kept while that folder exists.`,
+  ),
+];

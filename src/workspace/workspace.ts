@@ -6,6 +6,7 @@ import type { Environment } from "../process/marker.js";
 import type { Shell } from "../process/shell.js";
 import type { History } from "../store/history.js";
 import type { Fingerprints, TaskEvent } from "../task/events.js";
+import type { Fact } from "../task/fact.js";
 import type { TaskView } from "../task/live-task.js";
 import type { TaskRecords } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
@@ -53,7 +54,7 @@ export interface Workspace {
   /** A task's own changes so far, until `settle` has stored them. */
   liveDiff(state: TaskState, env: Environment): Promise<FileDiff[]>;
   /** What a reader of its diff should know. Throws if it can have none. */
-  diffNote(state: TaskState): string | undefined;
+  diffNote(state: TaskState): Fact | undefined;
   fingerprint(directory: string, globs: string[]): Promise<Fingerprints>;
   unresolvedConflicts(job: Job): Promise<string[]>;
   /** Whether a dispatch answers at once, since preparing takes a while. */

@@ -96,7 +96,7 @@ export class Worktrees {
 
   /** The conversation's tasks that had the worktree, oldest first. */
   usersOf(conversation: string): TaskRow[] {
-    return this.records.rows.conversation(conversation).filter(({ hasWorktree }) => hasWorktree);
+    return this.records.rows.conversation(conversation)?.worktreeUsers ?? [];
   }
 
   ownerOf(conversation: string): WorktreeOwner | undefined {
@@ -114,9 +114,9 @@ export class Worktrees {
   isInUse(conversation: string, exceptBy?: string): boolean {
     return (
       this.ports.isAttached(conversation) ||
-      this.records.rows
-        .conversation(conversation)
-        .some(({ id, endedAt }) => endedAt === undefined && id !== exceptBy)
+      (this.records.rows.conversation(conversation)?.tasks ?? []).some(
+        ({ id, endedAt }) => endedAt === undefined && id !== exceptBy,
+      )
     );
   }
 
@@ -199,7 +199,7 @@ export class Worktrees {
   /** Whether a slot's owner is known not to have it. A record that cannot be read may still name it. */
   private isDisowned(path: string, owner: string): boolean {
     try {
-      const isKnown = this.records.rows.conversation(owner).length > 0 && !this.isInUse(owner);
+      const isKnown = this.records.rows.conversation(owner) !== undefined && !this.isInUse(owner);
       return isKnown && this.ownerOf(owner)?.worktree.path !== path;
     } catch {
       return false;

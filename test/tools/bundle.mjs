@@ -28,7 +28,7 @@ const requiredBuiltIns = {
   },
 };
 
-// The SDK imports Ajv for a default that src/mcp/server.ts replaces.
+// The SDK imports Ajv for a default that src/api/server.ts replaces.
 const withoutDefaultValidator = {
   name: "without-default-validator",
   setup: (build) =>
@@ -37,16 +37,20 @@ const withoutDefaultValidator = {
     })),
 };
 
+let toolList;
+async function workOutToolList(path) {
+  const outfile = resolve("dist/daemon/tool-list.js");
+  await build({ ...forNode, entryPoints: [path], outfile, plugins: [] });
+  const { TOOL_LIST } = await import(pathToFileURL(outfile));
+  rmSync(outfile);
+  return { contents: `export const TOOL_LIST = ${JSON.stringify(TOOL_LIST)};` };
+}
+
+// The daemon and the terminal get the list as data, and so need not work it out at each start.
 const workedOutToolList = {
   name: "worked-out-tool-list",
   setup: (outer) =>
-    outer.onLoad({ filter: /tool-list\.ts$/ }, async ({ path }) => {
-      const outfile = resolve("dist/daemon/tool-list.js");
-      await build({ ...forNode, entryPoints: [path], outfile, plugins: [] });
-      const { TOOL_LIST } = await import(pathToFileURL(outfile));
-      rmSync(outfile);
-      return { contents: `export const TOOL_LIST = ${JSON.stringify(TOOL_LIST)};` };
-    }),
+    outer.onLoad({ filter: /tool-list\.ts$/ }, ({ path }) => (toolList ??= workOutToolList(path))),
 };
 
 const common = { bundle: true, format: "esm", metafile: true, logLevel: "warning" };

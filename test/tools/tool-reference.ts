@@ -1,9 +1,8 @@
 import { join } from "node:path";
 import { format, resolveConfig } from "prettier";
-import { jsonSchemaOf } from "../../src/wire/arguments.js";
-import { TOOLS } from "../../src/mcp/tools/index.js";
+import { jsonSchemaOf } from "../../src/api/arguments.js";
+import { TOOLS } from "../../src/api/tools/index.js";
 import { taskOptions } from "../../src/task/options.js";
-import { ANSWERS } from "../../src/wire/answers.js";
 import { CHECKOUT } from "../support/programs.js";
 
 export const REFERENCE = join(CHECKOUT, "docs", "tools.md");
@@ -35,14 +34,14 @@ function fieldsOf(schema) {
   return fields.join(", ");
 }
 
-function answerOf(name) {
-  const twin = Object.keys(ANSWERS).find((other) => ANSWERS[other] === ANSWERS[name]);
+function answerOf(name, answer) {
+  const twin = TOOLS.find((other) => other.answer === answer).name;
   if (twin !== name) return `As \`${twin}\`.`;
-  const schema = jsonSchemaOf(ANSWERS[name]);
+  const schema = jsonSchemaOf(answer);
   return `${fieldsOf(schema)}. ${schema.description ?? ""}`;
 }
 
-function section({ name, description, inputSchema }) {
+function section({ name, description, inputSchema, answer }) {
   const takesOptions = Object.keys(OPTIONS).every((option) => option in inputSchema.properties);
   const own = Object.entries(inputSchema.properties).filter(
     ([argument]) => !takesOptions || !(argument in OPTIONS),
@@ -55,7 +54,7 @@ function section({ name, description, inputSchema }) {
   return [
     ...parts,
     ...(takesOptions ? ["It also takes the [task options](#task-options)."] : []),
-    `**Answer:** ${answerOf(name)}`,
+    `**Answer:** ${answerOf(name, answer)}`,
   ].join("\n\n");
 }
 

@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { MAX_ANSWER, sizeOf } from "../../src/mcp/answer-size.js";
-import { resultList } from "../../src/mcp/results.js";
+import { MAX_ANSWER, sizeOf } from "../../src/api/answer-size.js";
+import { resultList } from "../../src/api/results.js";
 import { ended, fakeStore, turn } from "./fake-store.js";
 
 const checked = (passed, output) => ({

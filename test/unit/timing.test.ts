@@ -1,9 +1,9 @@
 import { interval, map, NEVER, take } from "rxjs";
+import { waitFor } from "../../src/api/tools/wait-for-tasks.js";
 import { NEW_EXCHANGE } from "../../src/claude/exchange.js";
 import { goalNotes, judgementOf } from "../../src/claude/goal.js";
 import { silence } from "../../src/claude/silence.js";
 import { deadline } from "../../src/pipeline/deadline.js";
-import { waitFor } from "../../src/operations/wait.js";
 import { awakeTicks, countdown } from "../../src/task/awake-time.js";
 import { marbles } from "./marbles.js";
 

@@ -4,7 +4,6 @@ import { createInterface } from "node:readline/promises";
 import { withoutNesting } from "../../claude/launch.js";
 import { commandFor } from "../../process/executables.js";
 import { Refusal } from "../../task/failure.js";
-import { ATTACH_METHOD, type Attachment } from "../../wire/resources.js";
 import { type CliCommand, EXIT } from "../command.js";
 import { err } from "../terminal.js";
 
@@ -30,10 +29,8 @@ export function attach(program: CliCommand): void {
     ])
     .option("-y, --yes", "stop it without asking if it is running")
     .sessionAction(async (session, id: string, { yes = false }: { yes?: boolean }) => {
-      const ask = async (stop: boolean): Promise<Attachment> =>
-        (await session.request(ATTACH_METHOD, { task_id: id, stop })) as Attachment;
-      let attachment = await ask(yes);
-      if ("running" in attachment && (await confirmStop(attachment.running))) attachment = await ask(true);
+      let attachment = await session.ask("attach", { task_id: id, stop: yes });
+      if ("running" in attachment && (await confirmStop(attachment.running))) attachment = await session.ask("attach", { task_id: id, stop: true });
       if ("running" in attachment) return EXIT.failed;
 
       if (attachment.note) err.line(attachment.note, "yellow");

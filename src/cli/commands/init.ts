@@ -5,7 +5,6 @@ import { enclosingRoot } from "../../git/repository.js";
 import { realPath } from "../../process/disk.js";
 import { PROJECT_FILE, readProjectFile } from "../../settings/project-file.js";
 import { Refusal } from "../../task/failure.js";
-import { TRUST_METHOD } from "../../wire/resources.js";
 import { EXIT, withSession, type CliCommand } from "../command.js";
 import { exitCodeOfFindings, printFindings } from "../finding.js";
 import { propose } from "../init/propose.js";
@@ -51,7 +50,7 @@ export function init(program: CliCommand): void {
       await withSession(async (session) => {
         for (const [name, text] of files) writeFileSync(join(root, name), text, { flag: "wx" });
         const file = readProjectFile(path);
-        await session.request(TRUST_METHOD, { path, digest: file.digest });
+        await session.ask("trust", { path, digest: file.digest });
         out.line(`Wrote and trusted it; commit it for your team. Trying it, with no model…`);
         const findings = await tryProject(session, file);
         printFindings(findings);

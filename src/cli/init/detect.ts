@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { asTexts } from "../../claude/json.js";
 import { statOf } from "../../git/raw-path.js";
-import { decodeText, shellWord } from "../../task/text.js";
-import { type Found, objectIn, type Part, present, textOf } from "./found.js";
+import { decodeText } from "../../task/text.js";
+import { shellWord } from "../../task/wording.js";
+import { objectIn, present, textOf, type Found, type Part } from "./found.js";
 import { node } from "./node.js";
 import { python } from "./python.js";
 

@@ -1,57 +1,54 @@
 import type { JSX } from "preact";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { TaskView } from "../../api/task-view.js";
 import { hasEnded } from "../../client/format.js";
-import { plainWords } from "../../client/plain-words.js";
-import { messageOf } from "../../task/failure.js";
+import type { Review } from "../../operations/review.js";
+import { factText } from "../../task/fact.js";
 import { plural, someOf } from "../../task/wording.js";
-import type { DeskRow, Review } from "../../wire/desk.js";
-import type { Task } from "./task.js";
 import { isLandable } from "./groups.js";
 import { CANCELLED } from "./guards.js";
 import { MergeButtons } from "./merge-buttons.js";
 import { MessageBox } from "./message-box.js";
 import { Button, Outcome } from "./parts.js";
 import { resume } from "./resume.js";
-import { call, post } from "./server.js";
+import { ask, call, type Refused } from "./server.js";
 import { useAction } from "./use-action.js";
 import type { Feed } from "./use-feed.js";
 import type { Loaded } from "./use-loaded.js";
 
-async function undo({ task_id, undoes = 1, kind }: DeskRow): Promise<string> {
+async function undo({ task_id, undoes = 1, kind }: ConversationView): Promise<string> {
   if (
     undoes > 1 &&
     !kind &&
     !confirm(`It was merged together with ${plural(undoes - 1, "other task")}. Undo all of that?`)
   )
     return CANCELLED;
-  const {
-    undone,
-    files = [],
-    conflicts = [],
-    warnings = [],
-    note = "",
-  } = await call("undo_merge", { task_id });
-  if (!undone) throw new Error(`${plainWords(note)} ${someOf(conflicts)}`);
-  return `Took the merge back out of ${someOf(files) || "your files"}. ${warnings.map(plainWords).join(" ")}`;
+  const { undone, files = [], conflicts = [], warnings = [], note } = await call("undo_merge", { task_id });
+  if (!undone) throw new Error(`${note?.cause} ${someOf(conflicts)}`);
+  return `Took the merge back out of ${someOf(files) || "your files"}. ${warnings.map(factText).join(" ")}`;
 }
 
 /** The daemon says what would be lost, and that is a question of its own. */
 async function discard(
-  { name, members: task_ids, unmerged }: DeskRow,
+  { name, tasks: members, unmerged }: ConversationView,
   { tasks }: Feed,
 ): Promise<string | void> {
-  const waiting = tasks.filter(
-    ({ after, endedAt }) => !endedAt && after?.some((id) => task_ids.includes(id)),
-  );
+  const task_ids = members.map(({ task_id }) => task_id);
+  const waiting = tasks.filter(({ after, times }) => !times.endedAt && after?.some((id) => task_ids.includes(id)));
   const stranded =
-    waiting.length > 0 ? ` ${someOf(waiting.map((task) => task.name ?? task.id))} can then never start.` : "";
+    waiting.length > 0 ? ` ${someOf(waiting.map((task) => task.name ?? task.task_id))} can then never start.` : "";
   const loss = unmerged ? "Its unmerged work is lost, with its record." : "Its record is removed.";
   if (!confirm(`Discard ${name}?\n\n${loss}${stranded}`)) return CANCELLED;
   const remove = (force: boolean): Promise<unknown> => call("stop_task", { task_ids, cleanup: true, force });
-  const reason = await remove(false).then(() => undefined, messageOf);
-  const isAsked =
-    (unmerged && reason?.includes("unmerged work")) || (stranded && reason?.includes("still build on"));
-  if (reason && !isAsked && !confirm(`${reason}\n\nDiscard it all the same?`)) return CANCELLED;
-  if (reason) await remove(true);
+  const refusal = await remove(false).then(
+    () => undefined,
+    (error: Refused) => error,
+  );
+  const loses = refusal?.next.find((action) => action.loses)?.loses;
+  if (refusal && !loses) throw refusal;
+  const isAsked = (unmerged && loses === "work") || (stranded && loses === "dependents");
+  if (refusal && !isAsked && !confirm(`${refusal.message}\n\nDiscard it all the same?`)) return CANCELLED;
+  if (refusal) await remove(true);
   location.hash = "";
 }
 
@@ -62,9 +59,9 @@ export function Actions({
   task,
   changes,
 }: {
-  row: DeskRow;
+  row: ConversationView;
   feed: Feed;
-  task: Task | undefined;
+  task: TaskView | undefined;
   changes: Loaded<Review | undefined>;
 }): JSX.Element {
   const action = useAction();
@@ -83,7 +80,7 @@ export function Actions({
     void (location.hash = started?.task_id ?? task_id);
 
   const correct = async (option: "setup" | "verify"): Promise<string | void> => {
-    const command = prompt(`The ${option} command:`, changes.value?.commands[option]);
+    const command = prompt(`The ${option} command:`, task?.commands?.[option]);
     if (!command) return CANCELLED;
     const message = "Go on with the task.";
     open(
@@ -101,10 +98,7 @@ export function Actions({
         on_failure: "fix",
       }),
     );
-  // The command to correct comes with the changes.
-  const hasLoaded = task?.task_id === task_id && (changes.value ?? changes.problem);
-  const code = hasLoaded ? task.error?.code : undefined;
-
+  const code = task?.task_id === task_id ? task.error?.code : undefined;
   return (
     <div class="stack">
       {!kind && <MessageBox row={row} action={action} />}
@@ -120,12 +114,12 @@ export function Actions({
           button("Verify again", () => call("verify_task", { task_id }).then(open))}
         {code === "verify_failed" && button("Change the check", () => correct("verify"))}
         {code === "setup_failed" && button("Change the setup", () => correct("setup"))}
-        {isOver && row.held?.isFixable && button("Have it fixed, and land it", landWithFix)}
+        {isOver && row.held?.next?.some(({ fixes }) => fixes) && button("Have it fixed, and land it", landWithFix)}
         {isOver && row.undoes && button("Undo the merge", () => undo(row))}
         {isOver &&
           (state === "failed" || (state === "look" && !row.unmerged)) &&
           button("Dismiss", () =>
-            post("dismiss", { task_id }).then(() => "Dismissed. Its record and its work are kept."),
+            ask("dismiss", { task_id }).then(() => "Dismissed. Its record and its work are kept."),
           )}
         {!isOver && button("Stop", async () => void (await call("stop_task", { task_id })), "danger")}
         {isOver && button("Discard", () => discard(row, feed), "danger")}

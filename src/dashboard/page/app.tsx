@@ -22,7 +22,7 @@ function useClosedRequests({ tasks }: Feed): void {
   const earlier = useRef(new Map<string, string>());
   useEffect(() => {
     const open = new Map(
-      tasks.flatMap(({ requestId, conversation }) => (requestId ? [[requestId, conversation] as const] : [])),
+      tasks.flatMap(({ request_id, conversation }) => (request_id ? [[request_id, conversation] as const] : [])),
     );
     for (const [id, conversation] of earlier.current) if (!open.has(id)) carryOver(id, conversation);
     earlier.current = open;
@@ -56,7 +56,7 @@ function App(): JSX.Element {
   const count = (status: string): number => feed.tasks.filter((task) => task.status === status).length;
   const asking = count("needs_input");
   useEffect(() => void (document.title = `${asking ? `(${asking}) ` : ""}claude-orchestrator`), [asking]);
-  const row = feed.desk.rows.find(({ members }) => members.includes(selected));
+  const row = feed.rows.find(({ tasks }) => tasks.some(({ task_id }) => task_id === selected));
 
   return (
     <>

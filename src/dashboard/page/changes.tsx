@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { escapeControls } from "../../client/format.js";
-import { plainWords } from "../../client/plain-words.js";
+import type { Review, ReviewedFile } from "../../operations/review.js";
+import { factText } from "../../task/fact.js";
 import { plural } from "../../task/wording.js";
-import type { Review, ReviewedFile } from "../../wire/desk.js";
 import { Badge, Button, Notice, Section } from "./parts.js";
 import { Patch } from "./patch.js";
 import type { Loaded } from "./use-loaded.js";
@@ -54,8 +54,8 @@ export function Changes({
       title={`${isMerge ? "What a merge would write" : "What it changed"}: ${plural(files.length, "file")}`}
     >
       <Notice tone="failed">{problem}</Notice>
-      {notes.map((text) => (
-        <Notice key={text}>{plainWords(text)}</Notice>
+      {notes.map((fact) => (
+        <Notice key={fact.cause}>{factText(fact)}</Notice>
       ))}
       <ul class="files">
         {files.slice(0, listed).map((one) => (

@@ -1,17 +1,16 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { TaskResult } from "../../wire/answers.js";
-import type { Task } from "./task.js";
+import type { TaskView } from "../../api/task-view.js";
 import { Markdown } from "./markdown.js";
-import { Badge, Button, Outcome, Section, Verbatim } from "./parts.js";
+import { Badge, Button, Section, Verbatim } from "./parts.js";
 import { call, post } from "./server.js";
-import { useAction } from "./use-action.js";
 import { useLoaded } from "./use-loaded.js";
 
 const OPEN_TURNS = 4;
+const RESULT_LENGTH = 24_000;
 
 /** Each message of the conversation with its answer. Of a long one, the earlier are read when they are opened. */
-export function Conversation({ task, members }: { task: Task; members: string[] }): JSX.Element | null {
+export function Conversation({ task, members }: { task: TaskView; members: string[] }): JSX.Element | null {
   const [showsAll, setShowsAll] = useState(false);
   if (task.kind === "landing") return null;
   const shown = members.filter(
@@ -40,7 +39,7 @@ function Turn({
   isOneOfMany,
 }: {
   id: string;
-  own: Task | undefined;
+  own: TaskView | undefined;
   isOneOfMany: boolean;
 }): JSX.Element {
   const prompt = useLoaded(() => post<{ text: string }>("prompt", { task_id: id }), id).value?.text;
@@ -60,7 +59,7 @@ function Turn({
       {task?.earlier_results?.map((text, at) => (
         <Markdown key={at}>{text}</Markdown>
       ))}
-      {task?.result && <Result key={task.result} task={task} />}
+      {task?.result && <Result text={task.result} />}
       {task?.structured_output !== undefined && (
         <Verbatim>{JSON.stringify(task.structured_output, null, 2)}</Verbatim>
       )}
@@ -68,23 +67,12 @@ function Turn({
   );
 }
 
-function Result({ task: { task_id, result = "", next_offset } }: { task: TaskResult }): JSX.Element {
-  const [{ text, offset }, setRead] = useState({ text: result, offset: next_offset });
-  const { act, isBusy, outcome } = useAction();
-  const more = (): void =>
-    act(async () => {
-      const page = await call("get_task_result", { task_id, offset });
-      setRead({ text: text + (page.result ?? ""), offset: page.next_offset });
-    });
+function Result({ text }: { text: string }): JSX.Element {
+  const [shown, setShown] = useState(RESULT_LENGTH);
   return (
     <>
-      <Markdown>{text}</Markdown>
-      {offset !== undefined && (
-        <Button isOff={isBusy} onClick={more}>
-          Show more of it
-        </Button>
-      )}
-      <Outcome outcome={outcome} />
+      <Markdown>{text.slice(0, shown)}</Markdown>
+      {text.length > shown && <Button onClick={() => setShown(shown + RESULT_LENGTH)}>Show more of it</Button>}
     </>
   );
 }

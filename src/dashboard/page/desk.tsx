@@ -30,7 +30,7 @@ export function DeskView({
       new Set([...chosen, ...conversations].filter((one) => isChosen || !conversations.includes(one))),
     );
   const { act, outcome } = useAction();
-  const rows = query.trim() ? feed.desk.rows.filter((row) => matches(row, feed, query)) : feed.desk.rows;
+  const rows = query.trim() ? feed.rows.filter((row) => matches(row, feed, query)) : feed.rows;
   const inState = (...states: ReportState[]): ListProps => ({
     rows: rows.filter(({ state }) => states.includes(state)),
     feed,
@@ -39,7 +39,7 @@ export function DeskView({
     choose,
   });
   // A filter hides no request: its task is waiting.
-  const asking = feed.desk.rows.filter(({ state }) => state === "needs_input");
+  const asking = feed.rows.filter(({ state }) => state === "needs_input");
   const count = asking.length + inState("failed", "look", "ready").rows.length;
 
   return (
@@ -75,9 +75,9 @@ export function DeskView({
       <Group title="Working or waiting" level="h2" {...inState("working", "waiting")} />
       <Group title="Landed" level="h2" {...inState("landed")} />
       <Group title="Done" level="h2" {...inState("done")} />
-      {feed.desk.omitted > 0 && (
+      {feed.omitted > 0 && (
         <div class="bar">
-          <span class="soft grow">Left out: {plural(feed.desk.omitted, "older conversation")}.</span>
+          <span class="soft grow">Left out: {plural(feed.omitted, "older conversation")}.</span>
           <Button onClick={() => act(async () => void (await post("older")))}>Show older</Button>
           <Outcome outcome={outcome} />
         </div>

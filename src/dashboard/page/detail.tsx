@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { TaskView } from "../../api/task-view.js";
 import { costText, duration, escapeControls, hasEnded } from "../../client/format.js";
 
-import type { DeskRow, Review } from "../../wire/desk.js";
-import type { OverviewTask } from "../../wire/resources.js";
 import { Actions } from "./actions.js";
 import { Changes } from "./changes.js";
 import { Conversation } from "./conversation.js";
@@ -12,8 +12,7 @@ import { Log } from "./log.js";
 import { Badge, Notice } from "./parts.js";
 import { Requests } from "./requests.js";
 import { ranMsOf } from "./row.js";
-import { post } from "./server.js";
-import { loadTask } from "./task.js";
+import { ask, call } from "./server.js";
 import type { Feed } from "./use-feed.js";
 import { useLoaded } from "./use-loaded.js";
 import { Checks, Verdict } from "./verdict.js";
@@ -22,15 +21,15 @@ import { Checks, Verdict } from "./verdict.js";
 const FOLLOW_MS = 3000;
 
 /** Give it the conversation as its key: what an action said then stays when the conversation goes on in a new task. */
-export function Detail({ id, row, feed }: { id: string; row: DeskRow | undefined; feed: Feed }): JSX.Element {
+export function Detail({ id, row, feed }: { id: string; row: ConversationView | undefined; feed: Feed }): JSX.Element {
   const known = feed.byId.get(id);
-  const version = JSON.stringify([id, known, row, feed.connection]);
-  const loaded = useLoaded(() => loadTask(id), version);
+  const version = JSON.stringify([id, row, feed.connection]);
+  const loaded = useLoaded(() => call("get_task_result", { task_id: id }), version);
   const task = loaded.value?.task_id.startsWith(id) || !known ? loaded.value : undefined;
   const isRunning = row?.status === "running";
   const changes = useLoaded(
     () =>
-      known && row?.kind !== "landing" ? post<Review>("review", { task_id: id }) : Promise.resolve(undefined),
+      known && row?.kind !== "landing" ? ask("review", { task_id: id }) : Promise.resolve(undefined),
     JSON.stringify([
       id,
       Boolean(known),
@@ -70,7 +69,7 @@ export function Detail({ id, row, feed }: { id: string; row: DeskRow | undefined
       {row && <Actions row={row} feed={feed} task={task} changes={changes} />}
       {isLogFirst && log}
       {task && <Checks task={task} />}
-      {task && <Conversation task={task} members={row?.members ?? [task.task_id]} />}
+      {task && <Conversation task={task} members={row?.tasks.map(({ task_id }) => task_id) ?? [task.task_id]} />}
       {(changes.value ?? !loaded.problem) && (
         <Changes
           key={id}
@@ -84,11 +83,11 @@ export function Detail({ id, row, feed }: { id: string; row: DeskRow | undefined
   );
 }
 
-const figuresOf = (task: OverviewTask, now: number): string =>
+const figuresOf = (task: TaskView, now: number): string =>
   [
-    task.startedAt !== undefined && duration(ranMsOf(task, now)),
-    (task.costUsd !== undefined || (task.unpriced && task.endedAt !== undefined)) &&
-      costText(task.costUsd, task.unpriced),
+    task.times.startedAt !== undefined && duration(ranMsOf(task, now)),
+    (task.cost_usd !== undefined || (task.unpriced && task.times.endedAt !== undefined)) &&
+      costText(task.cost_usd, task.unpriced),
   ]
     .filter(Boolean)
     .join(" · ");

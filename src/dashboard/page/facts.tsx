@@ -1,7 +1,7 @@
 import { Fragment, type JSX } from "preact";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { TaskView } from "../../api/task-view.js";
 import { duration, escapeControls } from "../../client/format.js";
-import type { DeskRow } from "../../wire/desk.js";
-import type { Task } from "./task.js";
 import { dateTime } from "./parts.js";
 
 const PHASES = {
@@ -11,7 +11,7 @@ const PHASES = {
   checks_ms: "checks",
 };
 
-export function Facts({ task, row }: { task: Task; row: DeskRow | undefined }): JSX.Element {
+export function Facts({ task, row }: { task: TaskView; row: ConversationView | undefined }): JSX.Element {
   const { time } = task;
   const facts = {
     Time:

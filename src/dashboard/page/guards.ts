@@ -1,5 +1,5 @@
-import type { Guard } from "../../task/status.js";
-import type { DeskRow } from "../../wire/desk.js";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { Guard } from "../../task/fact.js";
 import { call, Refused } from "./server.js";
 
 const QUESTIONS: Record<Guard, string> = {
@@ -11,15 +11,16 @@ const QUESTIONS: Record<Guard, string> = {
 export const CANCELLED = "Nothing was changed.";
 
 /** Tries a merge without writing, and asks about each guard that refuses it. Gives those that were waived, or nothing after a no. */
-export async function waivedFor(row: DeskRow, given: Guard[] = []): Promise<Guard[] | undefined> {
+export async function waivedFor(row: ConversationView, given: Guard[] = []): Promise<Guard[] | undefined> {
   const { task_id, name } = row;
   try {
     await call("merge_task", { task_id, dry_run: true, accept: given });
     return given;
   } catch (error) {
     // Any other reason comes again, in its place, when it is done for real.
-    if (!(error instanceof Refused && error.guard)) return given;
-    const isWaived = confirm(`${name}\n\n${error.message}\n\n${QUESTIONS[error.guard]}`);
-    return isWaived ? waivedFor(row, [...given, error.guard]) : undefined;
+    const guard = error instanceof Refused ? error.next.find(({ accept }) => accept)?.accept : undefined;
+    if (!guard) return given;
+    const isWaived = confirm(`${name}\n\n${(error as Refused).message}\n\n${QUESTIONS[guard]}`);
+    return isWaived ? waivedFor(row, [...given, guard]) : undefined;
   }
 }

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Guard } from "../../task/status.js";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { Guard } from "../../task/fact.js";
 import { plural, someOf } from "../../task/wording.js";
-import type { DeskRow } from "../../wire/desk.js";
 import { draftOf, useDrafts } from "./drafts.js";
 import { isLandable, type ListProps } from "./groups.js";
 import { CANCELLED, waivedFor } from "./guards.js";
@@ -19,7 +19,7 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
   // So that a landing that is refused, as for its branch's name, does not ask it all again.
   const [granted] = useState(new Map<string, Guard[]>());
   useDrafts();
-  const landable = feed.desk.rows.filter(isLandable);
+  const landable = feed.rows.filter(isLandable);
   const rows = landable.filter(({ conversation }) => chosen.has(conversation)).reverse();
   if (landable.length === 0) return null;
 
@@ -46,7 +46,7 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
       return undefined;
     });
   const branch = draftOf(BRANCH).trim();
-  const projectsOf = (some: DeskRow[]): (string | undefined)[] => [
+  const projectsOf = (some: ConversationView[]): (string | undefined)[] => [
     ...new Set(some.map(({ project }) => project)),
   ];
   const isMixed = projectsOf(rows).length > 1;
@@ -62,7 +62,7 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
     <fieldset class="stack landing">
       <legend>
         Land {plural(rows.length, "chosen task")}, checked together
-        {rows.length > 0 && <span class="soft">: {someOf(rows.map(({ name = "" }) => name))}</span>}
+        {rows.length > 0 && <span class="soft">: {someOf(rows.map(({ name }) => name))}</span>}
       </legend>
       <div class="bar">
         {projectsOf(ready).map((project, _, all) => (

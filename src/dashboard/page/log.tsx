@@ -19,12 +19,9 @@ interface Lines {
 async function linesBetween(task_id: string, from: number, to: number): Promise<string[]> {
   const texts: string[] = [];
   for (let cursor = from; cursor < to;) {
-    const { logs = [], log_cursor: next = to } = await call("get_task_status", {
-      task_id,
-      logs_after: cursor,
-    });
-    texts.push(...logs.slice(0, logs.length - Math.max(0, next - to)));
-    cursor = next > cursor ? next : to;
+    const { lines = [] } = await call("get_task_status", { task_id, logs_after: cursor });
+    texts.push(...lines.filter(({ n }) => n <= to).map(({ text }) => text));
+    cursor = lines.at(-1)?.n ?? to;
   }
   return texts;
 }
@@ -41,7 +38,7 @@ export function Log({ taskId, version }: { taskId: string; version: string }): J
   }).current;
 
   const { value: lines, reload } = useLoaded(async () => {
-    const { log_cursor: end = 0 } = await call("get_task_status", { task_id: taskId, include_logs: true });
+    const { logCount: end } = await call("get_task_status", { task_id: taskId });
     const start = Math.max(0, end - PAGE_LINES);
     const known =
       own.lines && !(own.isAtEnd && end - own.lines.from > MAX_FOLLOWED)

@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
-import { plainWords } from "../../client/plain-words.js";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { Review } from "../../operations/review.js";
+import { factText } from "../../task/fact.js";
 import { plural, someOf } from "../../task/wording.js";
-import type { DeskRow, Review } from "../../wire/desk.js";
 import { CANCELLED, waivedFor } from "./guards.js";
 import { Button, Notice } from "./parts.js";
-import { call, post } from "./server.js";
+import { ask, call } from "./server.js";
 import type { Action } from "./use-action.js";
 import type { Loaded } from "./use-loaded.js";
 
@@ -15,7 +16,7 @@ const OBSTACLES = {
 };
 
 interface MergeProps {
-  row: DeskRow;
+  row: ConversationView;
   changes: Loaded<Review | undefined>;
   action: Action;
 }
@@ -27,7 +28,7 @@ export function MergeButtons({ row, changes, action: { act, isBusy } }: MergePro
     act(async () => {
       const accept = await waivedFor(row);
       if (!accept) return CANCELLED;
-      const now = await post<Review>("review", { task_id });
+      const now = await ask("review", { task_id });
       if (now.digest !== shown?.digest) {
         changes.reload();
         throw new Error(
@@ -35,7 +36,7 @@ export function MergeButtons({ row, changes, action: { act, isBusy } }: MergePro
         );
       }
       const answer = await call("merge_task", { task_id, accept, ...more }).finally(changes.reload);
-      const notes = [answer.note, ...(answer.warnings ?? [])].map((text) => plainWords(text ?? "")).join(" ");
+      const notes = [answer.note ?? [], answer.warnings].flat().map(factText).join(" ");
       if (answer.task_id) return void (location.hash = answer.task_id);
       if (!answer.merged) throw new Error(`${notes} ${someOf(answer.conflicts ?? [])}`);
       const count = now.files.filter(({ path }) => answer.files?.includes(path)).length;

@@ -2,9 +2,9 @@ import { parsePatch } from "diff";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { escapeControls } from "../../client/format.js";
-import type { Review, ReviewedFile } from "../../wire/desk.js";
+import type { ReviewedFile } from "../../operations/review.js";
 import { Button } from "./parts.js";
-import { post } from "./server.js";
+import { ask } from "./server.js";
 import { useLoaded } from "./use-loaded.js";
 
 const FIRST_LINES = 2000;
@@ -46,7 +46,7 @@ export function Patch({ taskId, file }: { taskId: string; file: ReviewedFile }):
   const asked = useLoaded(
     async () =>
       file.patch === undefined
-        ? (await post<Review>("review", { task_id: taskId, path: file.path })).files[0]?.patch
+        ? (await ask("review", { task_id: taskId, path: file.path })).files[0]?.patch
         : undefined,
     file,
   );

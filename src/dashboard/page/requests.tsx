@@ -2,8 +2,8 @@
 // and one that closes leaves its room empty for as long as the pointer is in it.
 import type { ComponentChildren, JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
+import type { ConversationView } from "../../api/conversation-view.js";
 import { escapeControls } from "../../client/format.js";
-import type { DeskRow } from "../../wire/desk.js";
 import { answered } from "./drafts.js";
 import { RequestForm } from "./request-form.js";
 import { Row } from "./row.js";
@@ -11,7 +11,7 @@ import type { Feed } from "./use-feed.js";
 
 interface Place {
   requestId: string;
-  row: DeskRow;
+  row: ConversationView;
 }
 
 export function Requests({
@@ -20,14 +20,14 @@ export function Requests({
   withRows,
 }: {
   feed: Feed;
-  rows: DeskRow[];
+  rows: ConversationView[];
   withRows?: boolean;
 }): JSX.Element {
   const [pointedAt, setPointedAt] = useState<string>();
   const places = useRef<Place[]>([]);
   const open = new Map(
     rows.toReversed().flatMap((row) => {
-      const requestId = feed.byId.get(row.task_id)?.requestId;
+      const requestId = feed.byId.get(row.task_id)?.request_id;
       return requestId ? [[requestId, row] as const] : [];
     }),
   );

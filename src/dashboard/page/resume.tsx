@@ -1,23 +1,23 @@
 import type { JSX } from "preact";
-import { plainWords } from "../../client/plain-words.js";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { Resumed } from "../../operations/resume.js";
+import { factText } from "../../task/fact.js";
 import { plural } from "../../task/wording.js";
-import type { DeskRow } from "../../wire/desk.js";
-import type { Resumed } from "../../wire/resources.js";
 import { Button, Outcome } from "./parts.js";
-import { post } from "./server.js";
+import { ask } from "./server.js";
 import { useAction } from "./use-action.js";
 
 export async function resume(task_ids: string[]): Promise<Resumed> {
-  const resumed = await post<Resumed>("resume", { task_ids });
+  const resumed = await ask("resume", { task_ids });
   const [refused] = resumed.refused;
   if (refused)
     throw new Error(
-      `${plural(resumed.tasks.length, "task")} resumed, but not ${refused.task_id}: ${plainWords(refused.error.message)}`,
+      `${plural(resumed.tasks.length, "task")} resumed, but not ${refused.task_id}: ${factText(refused.error)}`,
     );
   return resumed;
 }
 
-export function ResumeAll({ rows }: { rows: DeskRow[] }): JSX.Element | null {
+export function ResumeAll({ rows }: { rows: ConversationView[] }): JSX.Element | null {
   const { act, isBusy, outcome } = useAction();
   const ids = rows.filter(({ status }) => status === "interrupted").map(({ task_id }) => task_id);
   if (ids.length === 0) return null;

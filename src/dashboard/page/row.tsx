@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { TaskView } from "../../api/task-view.js";
 import { costText, duration, escapeControls, sizeText } from "../../client/format.js";
-import { plainWords } from "../../client/plain-words.js";
-import type { DeskRow } from "../../wire/desk.js";
-import type { OverviewTask } from "../../wire/resources.js";
 import { Badge, folderName } from "./parts.js";
 import type { Feed } from "./use-feed.js";
 
-export const ranMsOf = ({ ranMs, runningSince }: OverviewTask, now: number): number =>
+export const ranMsOf = ({ times: { ranMs, runningSince } }: TaskView, now: number): number =>
   ranMs + Math.max(0, now - (runningSince ?? now));
 
 export interface RowWords {
@@ -18,23 +17,16 @@ export interface RowWords {
 }
 
 /** All that a row says, and so what the filter looks at. */
-function wordsOn(row: DeskRow, { byId, now }: Feed): RowWords {
-  const ranMs = row.members.reduce(
-    (sum, id) => sum + (byId.has(id) ? ranMsOf(byId.get(id) as OverviewTask, now) : 0),
-    0,
-  );
+function wordsOn(row: ConversationView, { now }: Feed): RowWords {
+  const ranMs = row.tasks.reduce((sum, task) => sum + ranMsOf(task, now), 0);
   const joined = (...parts: unknown[]): string => parts.filter(Boolean).join(" · ");
-  const activity = byId.get(row.task_id)?.activity;
   return {
-    title: row.name ?? row.task_id,
+    title: row.name,
     state:
       ["failed", "working", "waiting"].includes(row.state) && row.status !== "completed"
         ? row.status
         : row.state,
-    why:
-      row.status === "running"
-        ? (activity ?? "")
-        : plainWords((activity ?? row.why ?? "").replace(/^\w+(?=:)/, (code) => code.replaceAll("_", " "))),
+    why: [row.why?.label?.replaceAll("_", " "), row.why?.text].filter(Boolean).join(": "),
     marks: joined(
       folderName(row.project),
       row.kind,
@@ -50,22 +42,22 @@ function wordsOn(row: DeskRow, { byId, now }: Feed): RowWords {
   };
 }
 
-export function matches(row: DeskRow, feed: Feed, query: string): boolean {
+export function matches(row: ConversationView, feed: Feed, query: string): boolean {
   const plain = (text: string): string => text.toLowerCase().replaceAll("_", " ");
   const { title, state, why, marks } = wordsOn(row, feed);
-  const summaries = row.members.map((id) => feed.byId.get(id)?.summary);
+  const members = row.tasks.flatMap(({ task_id, summary }) => [task_id, summary]);
   return plain(
-    [title, state, why, marks, row.state, row.status, row.project, ...row.members, ...summaries].join("\n"),
+    [title, state, why, marks, row.state, row.status, row.project, ...members].join("\n"),
   ).includes(plain(query.trim()));
 }
 
-export function Row({ row, feed, selected }: { row: DeskRow; feed: Feed; selected: string }): JSX.Element {
+export function Row({ row, feed, selected }: { row: ConversationView; feed: Feed; selected: string }): JSX.Element {
   const { title, state, why, marks, figures } = wordsOn(row, feed);
   return (
     <a
       class="row"
       href={`#${row.task_id}`}
-      aria-current={row.members.includes(selected)}
+      aria-current={row.tasks.some(({ task_id }) => task_id === selected)}
       data-task={row.task_id}
       data-conversation={row.conversation}
     >

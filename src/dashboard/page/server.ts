@@ -1,12 +1,13 @@
 // The page's side of its server.
-import { plainWords } from "../../client/plain-words.js";
-import type { Guard } from "../../task/status.js";
-import type { Answers } from "../../wire/answers.js";
+import type { AnswerTo, ParamsOf, RequestName } from "../../api/requests.js";
+import type { Reply, ToolName } from "../../api/tools/index.js";
+import { factText, type Action, type Failure } from "../../task/fact.js";
 
+/** Its message is the cause alone: the page has buttons where others are told what to do next. */
 export class Refused extends Error {
   constructor(
     message: string,
-    readonly guard?: Guard,
+    readonly next: Action[] = [],
   ) {
     super(message);
   }
@@ -19,9 +20,12 @@ export async function post<T>(path: string, body: object = {}): Promise<T> {
   if (!response || response.status === 401) throw new Refused(SERVER_GONE);
   if (response.ok) return (await response.json()) as T;
   if (response.status !== 409) throw new Refused(await response.text());
-  const { message, guard } = (await response.json()) as { message: string; guard?: Guard };
-  throw new Refused(plainWords(message) || "That cannot be done now.", guard);
+  const failure = (await response.json()) as Failure;
+  throw new Refused(factText(failure), failure.next);
 }
 
-export const call = <T extends keyof Answers>(tool: T, args: object): Promise<Answers[T]> =>
+export const call = <Name extends ToolName>(tool: Name, args: object): Promise<Reply<Name>["data"]> =>
   post(`call/${tool}`, args);
+
+export const ask = <Name extends RequestName>(name: Name, params: ParamsOf<Name>): Promise<AnswerTo<Name>> =>
+  post(name, params);

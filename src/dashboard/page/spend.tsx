@@ -7,7 +7,7 @@ const DAY_MS = 24 * 3600_000;
 
 /** By the daemon's days, which the budget goes by, and not the browser's. */
 export function Spend({
-  feed: { spend, today, shortDays, dailyBudgetUsd, desk },
+  feed: { spend, today, shortDays, dailyBudgetUsd, allowance },
 }: {
   feed: Feed;
 }): JSX.Element {
@@ -40,7 +40,7 @@ export function Spend({
         <span>{DAYS} days</span>
         <span>{costOf(...days)}</span>
       </p>
-      {desk.allowance && <p class="soft">Your plan has {allowanceText(desk.allowance)}.</p>}
+      {allowance && <p class="soft">Your plan has {allowanceText(allowance)}.</p>}
     </section>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
+import type { TaskView } from "../../api/task-view.js";
 import { escapeControls } from "../../client/format.js";
 import { plural } from "../../task/wording.js";
-import type { OverviewTask } from "../../wire/resources.js";
 import { dateTime } from "./parts.js";
 import type { Feed } from "./use-feed.js";
 
@@ -9,15 +9,15 @@ const MAX_LANES = 100;
 const WINDOW_MS = 24 * 3600_000;
 
 /** A conversation's tasks, oldest first. */
-type Lane = [OverviewTask, ...OverviewTask[]];
-const newestOf = (lane: Lane): OverviewTask => lane.at(-1) as OverviewTask;
+type Lane = [TaskView, ...TaskView[]];
+const newestOf = (lane: Lane): TaskView => lane.at(-1) as TaskView;
 const titleOf = (lane: Lane): string => escapeControls(newestOf(lane).name ?? lane[0].summary);
 
 /** The conversations of the day up to the last work. */
 function lanesOf({ tasks, now }: Feed): Lane[] {
-  const last = Math.max(...tasks.map(({ endedAt }) => endedAt ?? now));
+  const last = Math.max(...tasks.map(({ times }) => times.endedAt ?? now));
   const lanes = new Map<string, Lane>();
-  for (const task of tasks.filter(({ endedAt = now }) => endedAt > last - WINDOW_MS))
+  for (const task of tasks.filter(({ times: { endedAt = now } }) => endedAt > last - WINDOW_MS))
     lanes.set(task.conversation, [...(lanes.get(task.conversation) ?? []), task] as Lane);
   return [...lanes.values()].slice(-MAX_LANES);
 }
@@ -26,8 +26,8 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
   const { now, total } = feed;
   const lanes = lanesOf(feed);
   const shown = lanes.flat();
-  const end = Math.max(...shown.map(({ endedAt }) => endedAt ?? now));
-  const start = Math.max(end - 2 * WINDOW_MS, Math.min(end - 1, ...shown.map(({ createdAt }) => createdAt)));
+  const end = Math.max(...shown.map(({ times }) => times.endedAt ?? now));
+  const start = Math.max(end - 2 * WINDOW_MS, Math.min(end - 1, ...shown.map(({ times }) => times.createdAt)));
   const x = (at: number): number => (Math.max(0, at - start) / (end - start)) * 100;
   const y = (lane: Lane): string => `${((lanes.indexOf(lane) + 0.5) / lanes.length) * 100}%`;
   const span = (from: number, to: number): Record<string, string> => ({
@@ -36,7 +36,7 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
   });
   const awaitedBy = (lane: Lane): Lane[] =>
     lanes.filter(
-      (other) => other !== lane && other.some(({ id }) => lane.some(({ after }) => after?.includes(id))),
+      (other) => other !== lane && other.some(({ task_id }) => lane.some(({ after }) => after?.includes(task_id))),
     );
 
   return (
@@ -44,7 +44,7 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
       <h2>Timeline</h2>
       <div class="lanes">
         {lanes.map((lane) => {
-          const { id, status } = newestOf(lane);
+          const { task_id: id, status } = newestOf(lane);
           const awaited = awaitedBy(lane).map(titleOf).join(", ");
           const label = `${titleOf(lane)}: ${status}${awaited && `, after ${awaited}`}${lane.length > 1 ? `, ${plural(lane.length - 1, "follow-up")}` : ""}`;
           return (
@@ -52,12 +52,12 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
               key={lane[0].conversation}
               class="lane"
               href={`#${id}`}
-              title={`${label}, from ${dateTime(lane[0].createdAt)}`}
+              title={`${label}, from ${dateTime(lane[0].times.createdAt)}`}
               aria-label={label}
             >
               <span class="clip">{titleOf(lane)}</span>
               <span class="track">
-                {lane.flatMap(({ id, status, createdAt, endedAt = now, spans, runningSince }) => [
+                {lane.flatMap(({ task_id: id, status, times: { createdAt, endedAt = now, spans, runningSince } }) => [
                   <span
                     key={id}
                     class="waited"
@@ -77,8 +77,8 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
         <svg class="links" aria-hidden="true">
           {lanes.flatMap((lane) =>
             awaitedBy(lane).map((other) => {
-              const at = `${x(lane[0].startedAt ?? newestOf(other).endedAt ?? now)}%`;
-              return <line key={lane[0].id + other[0].id} x1={at} y1={y(other)} x2={at} y2={y(lane)} />;
+              const at = `${x(lane[0].times.startedAt ?? newestOf(other).times.endedAt ?? now)}%`;
+              return <line key={lane[0].task_id + other[0].task_id} x1={at} y1={y(other)} x2={at} y2={y(lane)} />;
             }),
           )}
         </svg>

@@ -1,41 +1,31 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Desk, PageUpdate } from "../../wire/desk.js";
-import type { Overview, OverviewTask } from "../../wire/resources.js";
+import { foldOverview, NO_OVERVIEW, type Overview } from "../../api/overview.js";
+import type { TaskView } from "../../api/task-view.js";
+import type { PageUpdate } from "../feed.js";
 
 export type Connection = "opening" | "live" | "no_daemon" | "no_server";
 
 export interface Feed extends Overview {
-  desk: Desk;
-  byId: Map<string, OverviewTask>;
+  /** The rows' tasks, oldest first. */
+  tasks: TaskView[];
+  byId: Map<string, TaskView>;
   connection: Connection;
   /** Stands still while nothing is known to run. */
   now: number;
 }
 
 const RETRY_MS = 1000;
-const EMPTY: Feed = {
-  tasks: [],
-  total: 0,
-  spend: {},
-  today: "",
-  shortDays: [],
-  desk: { rows: [], omitted: 0 },
-  byId: new Map(),
-  connection: "opening",
-  now: Date.now(),
-};
+const EMPTY: Feed = { ...NO_OVERVIEW, tasks: [], byId: new Map(), connection: "opening", now: Date.now() };
 
-function updated(feed: Feed, update: PageUpdate): Feed {
-  const byId = new Map(update.isWhole ? [] : feed.byId);
-  for (const id of update.removed ?? []) byId.delete(id);
-  for (const task of update.tasks) byId.set(task.id, task);
+function updated(feed: Feed, { change, isConnected }: PageUpdate): Feed {
+  const overview = change ? foldOverview(feed, change) : feed;
+  const tasks = overview.rows.flatMap((row) => row.tasks).sort((a, b) => a.seq - b.seq);
   return {
-    ...update,
-    byId,
-    tasks: [...byId.values()].sort((a, b) => a.seq - b.seq),
-    desk: update.desk ?? feed.desk,
-    connection: update.isConnected ? "live" : "no_daemon",
-    now: update.isConnected ? Date.now() : feed.now,
+    ...overview,
+    tasks,
+    byId: new Map(tasks.map((task) => [task.task_id, task])),
+    connection: isConnected ? "live" : "no_daemon",
+    now: isConnected ? Date.now() : feed.now,
   };
 }
 

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
+import type { ConversationView } from "../../api/conversation-view.js";
+import type { TaskView } from "../../api/task-view.js";
 import { escapeControls, PROOFS } from "../../client/format.js";
-import { plainWords } from "../../client/plain-words.js";
-import type { DeskRow } from "../../wire/desk.js";
-import type { Task } from "./task.js";
+import { factText, type Fact } from "../../task/fact.js";
+import { shellWord } from "../../task/wording.js";
 import { Badge, Notice, Section, Verbatim } from "./parts.js";
 
 const HOLDS: Record<string, string> = {
@@ -14,12 +15,16 @@ const HOLDS: Record<string, string> = {
   depends_on_held: "builds on work that is held",
 };
 
-/** A check's output stays as it is. */
-const detailOf = ({ reason, detail }: { reason: string; detail: string }): string =>
-  reason === "breaks_check" ? detail.replace(/:\s*$/, ", and printed nothing.") : plainWords(detail);
+/** What a subagent or a command said stands apart, and as it is. */
+const Said = ({ fact, tone }: { fact: Fact; tone?: string }): JSX.Element => (
+  <>
+    <Notice tone={tone}>{fact.cause}</Notice>
+    {fact.quote && <Verbatim>{fact.quote}</Verbatim>}
+  </>
+);
 
 /** How it ended, and all that its person should know before acting. */
-export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined }): JSX.Element {
+export function Verdict({ task, row }: { task: TaskView; row: ConversationView | undefined }): JSX.Element {
   const {
     error,
     note,
@@ -29,28 +34,24 @@ export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined })
     landed = [],
     held = [],
   } = task;
-  // These are the subagent's own words, or a command's.
-  const message = error && (error.code === "gave_up" ? error.message : plainWords(error.message));
+  const push = note?.next?.find((action) => action.do === "push")?.branch;
   return (
     <>
       {task.activity && !task.request && (
-        <p class={task.status === "running" ? "soft clip" : "soft"}>
-          {escapeControls(task.status === "running" ? task.activity : plainWords(task.activity))}
-        </p>
+        <p class={task.status === "running" ? "soft clip" : "soft"}>{escapeControls(task.activity)}</p>
       )}
-      <Notice tone="failed">{message}</Notice>
-      <Notice tone={landed.length > 0 ? "completed" : "blocked"}>
-        {note && plainWords(note.replace(/, and undo_merge.*/, "."))}
-      </Notice>
-      <Notice tone="completed">{row?.state === "landed" && !row.kind && row.why}</Notice>
+      {error && <Said tone="failed" fact={error} />}
+      <Notice tone={landed.length > 0 ? "completed" : "blocked"}>{note?.cause}</Notice>
+      {push && <Verbatim>{`git push -u origin ${shellWord(push)}`}</Verbatim>}
+      <Notice tone="completed">{row?.state === "landed" && !row.kind && row.why?.text}</Notice>
       {row?.held && (
         <>
-          <Notice>{`Its last landing left it out: it ${HOLDS[row.held.reason]}.`}</Notice>
-          <Verbatim>{detailOf(row.held)}</Verbatim>
+          <Notice>{`Its last landing left it out: it ${HOLDS[row.held.code]}.`}</Notice>
+          <Verbatim>{factText(row.held)}</Verbatim>
         </>
       )}
-      {warnings.map((text) => (
-        <Notice key={text}>{plainWords(text)}</Notice>
+      {warnings.map((fact) => (
+        <Said key={fact.cause} fact={fact} />
       ))}
       {undelivered.map((text, at) => (
         <Notice key={at}>{`This message never reached it, and goes with the next one: ${text}`}</Notice>
@@ -60,12 +61,12 @@ export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined })
       ))}
       {landed.length + held.length > 0 && (
         <ul class="stack">
-          {held.map(({ task_id, name, reason, detail }) => (
+          {held.map(({ task_id, name, ...fact }) => (
             <li key={task_id} class="stack">
               <p>
-                <Badge status="held" /> <a href={`#${task_id}`}>{name ?? task_id}</a> {HOLDS[reason]}.
+                <Badge status="held" /> <a href={`#${task_id}`}>{name ?? task_id}</a> {HOLDS[fact.code]}.
               </p>
-              <Verbatim>{detailOf({ reason, detail })}</Verbatim>
+              <Verbatim>{factText(fact)}</Verbatim>
             </li>
           ))}
           {landed.map(({ task_id, name, commit }) => (
@@ -80,7 +81,7 @@ export function Verdict({ task, row }: { task: Task; row: DeskRow | undefined })
   );
 }
 
-export function Checks({ task: { goal, kind, verification: check } }: { task: Task }): JSX.Element {
+export function Checks({ task: { goal, kind, verification: check } }: { task: TaskView }): JSX.Element {
   return (
     <>
       {goal && (

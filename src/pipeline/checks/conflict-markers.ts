@@ -14,7 +14,8 @@ export const conflictMarkers: Check = {
         ? { type: "worktree", worktree: { ...worktree, conflicts: undefined, undecided: undefined } }
         : fail(
             "verify_failed",
-            `Conflict markers remain in ${someOf(left, 20)}, or no side was chosen there; send_instruction can have them resolved.`,
+            `Conflict markers remain in ${someOf(left, 20)}, or no side was chosen there.`,
+{ paths: left },
           );
     });
   },

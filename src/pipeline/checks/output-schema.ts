@@ -2,7 +2,7 @@ import { EMPTY, of } from "rxjs";
 import { fail } from "../../task/events.js";
 import type { Check } from "../until-accepted.js";
 
-const MISSING = "It ended without the output that output_schema asks for; send_instruction can ask again.";
+const MISSING = "It ended without the output that output_schema asks for.";
 
 export const outputSchema: Check = {
   after: ({ task: { state } }) =>

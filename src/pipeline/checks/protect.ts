@@ -18,8 +18,8 @@ export const protect: Check = {
       stage(run, "protected_path", () => {
         const changed = Object.keys(run.task.state.violated ?? {});
         if (changed.length === 0) return EMPTY;
-        const message = `Protected files were changed, added or removed: ${someOf(changed, 20)}. Have them put back with send_instruction, or discard the work.`;
-        return [fail("protected_path", message)];
+        const message = `Protected files were changed, added or removed: ${someOf(changed, 20)}. They must be put back.`;
+        return [fail("protected_path", message, { paths: changed, next: [{ do: "continue" }, { do: "discard" }] })];
       }),
     ),
 };
@@ -40,7 +40,7 @@ export const reportProtected = (run: Run): Stage =>
       events.push({ type: "violated", files });
       if (Object.keys(files).length > 0)
         events.push(
-          warning(`Protected files were changed, added or removed: ${someOf(Object.keys(files), 20)}.`),
+          warning({ code: "protected_path", cause: `Protected files were changed, added or removed: ${someOf(Object.keys(files), 20)}.`, paths: Object.keys(files) }),
         );
     }
     const theirs = guardedUserFiles
@@ -48,9 +48,7 @@ export const reportProtected = (run: Run): Stage =>
       : [];
     if (theirs.length > 0)
       events.push(
-        warning(
-          `Protected files changed in ${spec.directory} while it worked in its worktree: ${someOf(theirs, 20)}. If that was not you or a merge, look at them.`,
-        ),
+        warning({ code: "protected_path", cause: `Protected files changed in ${spec.directory} while it worked in its worktree: ${someOf(theirs, 20)}. If that was not you or a merge, look at them.`, paths: theirs }),
       );
     return events;
   }).pipe(mergeAll());
@@ -83,7 +81,7 @@ async function guard(run: Run): Promise<TaskEvent[]> {
   return [
     { type: "guarded", files: { ...found, ...Object.fromEntries(unrestored) }, userFiles },
     ...(idle.length > 0
-      ? [warning(`protect matches no existing file in ${spec.directory} with ${someOf(idle)}.`)]
+      ? [warning({ code: "unmatched_glob", cause: `protect matches no existing file in ${spec.directory} with ${someOf(idle)}.` })]
       : []),
   ];
 }

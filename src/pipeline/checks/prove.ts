@@ -160,15 +160,18 @@ async function* blameTests(
 
 function changeFindings({ tests, check }: Parts, rewritten: string[]): Finding[] {
   const findings: Finding[] = [];
+  const files = rewritten.length > 0 ? rewritten : tests;
   if (rewritten.length > 0 || check.paths.length === 0)
     findings.push({
       kind: "tests_changed",
-      detail: `The starting tests fail on its code. It changed ${someOf(rewritten.length > 0 ? rewritten : tests)}.`,
+      detail: `The starting tests fail on its code. It changed ${someOf(files)}.`,
+ files,
     });
   if (check.paths.length > 0)
     findings.push({
       kind: "check_changed",
       detail: `The starting check fails on its code. It changed ${someOf(check.paths)}.`,
+ files: check.paths,
     });
   return findings;
 }

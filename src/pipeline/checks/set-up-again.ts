@@ -16,9 +16,7 @@ export async function* setUpAgain(
   if (key === task.state.worktree?.setupKey) {
     const edited = await workspace.editedInstall(run);
     if (edited.length > 0)
-      yield warning(
-        `The subagent or a check changed what setup had installed (${someOf(edited, 3)}). The check ran with that, and no merge brings it; a landing checks the work without it.`,
-      );
+      yield warning({ code: "edited_install", cause: `The subagent or a check changed what setup had installed (${someOf(edited, 3)}). The check ran with that, and no merge brings it; a landing checks the work without it.`, paths: edited });
     return undefined;
   }
   const noted = (setupKey: string | undefined): TaskEvent[] =>

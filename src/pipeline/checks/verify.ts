@@ -55,14 +55,14 @@ const setupVerdict = (
     feedback: `You changed files that the project's setup reads, so it ran again before the check, and ${ending}:\n${task.state.spec.options.setup}\n\nIts output:\n${output}\n\nFix the cause.`,
     failure: {
       code: "setup_failed",
-      message: `The task changed setup_inputs, and setup then ${ending} (see verification.output).`,
+      cause: `The task changed setup_inputs, and setup then ${ending}.`,
     },
     attempts,
   },
 ];
 
 const warnOfWrongCopy = (run: Run, script: string): Stage =>
-  from(run.workspace.linksBack(run, script)).pipe(map(({ text }) => warning(text)));
+  from(run.workspace.linksBack(run, script)).pipe(map(({ text }) => warning({ code: "wrong_copy", cause: text })));
 
 /** A check with no model, on the very files on which the last one failed. */
 function failedOnSameFiles({ task, history }: Run): boolean {
@@ -93,10 +93,10 @@ function verdict(run: Run, script: string, result: CheckResult, attempts: number
   const rejection: Rejection = {
     type: "rejection",
     feedback: `Your work was checked with this command, which ${ending}:\n${script}\n\nIts output:\n${output}\n\nFix the cause, without weakening the check.${wasRed}`,
-    failure: { code: "verify_failed", message: `verify ${ending} (see verification.output).${wasRed}` },
+    failure: { code: "verify_failed", cause: `verify ${ending}.${wasRed}` },
     attempts,
     hopeless: result.couldNotRun
-      ? "The command could not be run, so no retry was paid for. Correct it, and pass it to verify_task."
+      ? { cause: "The command could not be run, so no retry was paid for.", next: [{ do: "verify", option: "verify" }] }
       : undefined,
   };
   return [verified, log(`verify ${ending}`), rejection];

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { log, warning, type TaskEvent, type TaskSpec } from "../../task/events.js";
+import type { Fact } from "../../task/fact.js";
 import { gistOf } from "../../task/output-digest.js";
 import { resultOf } from "../../task/result-of.js";
 import { hasOwnSteps } from "../../task/steps.js";
@@ -107,11 +108,20 @@ export class Checker {
       yield log(`${command.script} ${verdict.passed ? "passed" : result.ending}`);
       if (!verdict.passed) break;
       if (isSetup && setUpAs?.spec.options.setup_inputs?.length) await place.keepSetup();
-      if (!isSetup) yield* (await run.site.linksBack(command.script)).map(({ text }) => warning(text));
+      if (!isSetup)
+        yield* (await run.site.linksBack(command.script)).map(({ text }) =>
+          warning({ code: "wrong_copy", cause: text }),
+        );
     }
     return verdict;
   }
 }
 
-export const describeFailure = ({ command, result }: Verdict, length: number): string =>
-  `${oneLine(command?.script ?? "", 200)} ${result?.ending}:\n${gistOf(result?.output ?? "", length)}`;
+/** `length` is for the command's output. */
+export const describeFailure = (
+  { command, result }: Verdict,
+  length: number,
+): Pick<Fact, "cause" | "quote"> => ({
+  cause: `${oneLine(command?.script ?? "", 200)} ${result?.ending}:`,
+  quote: gistOf(result?.output ?? "", length),
+});

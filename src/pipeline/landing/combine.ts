@@ -1,5 +1,5 @@
-import type { HeldTask } from "../../task/landing.js";
-import type { Guard } from "../../task/status.js";
+import type { Fact, Guard } from "../../task/fact.js";
+import type { HoldReason } from "../../task/landing.js";
 import { hasOwnSteps, idsOf } from "../../task/steps.js";
 import { oneLine } from "../../task/text.js";
 import { someOf } from "../../task/wording.js";
@@ -12,7 +12,7 @@ export interface Stack {
   layers: Layer[];
 }
 
-export type Hold = Pick<HeldTask, "reason" | "detail"> & { isFixable?: boolean; check?: Command };
+export type Hold = Fact<HoldReason> & { check?: Command };
 
 /** By conversation. */
 export type Holds = Map<string, Hold>;
@@ -43,17 +43,17 @@ export function heldFromTheStart(units: Unit[], accept: Guard[]): Holds {
       continue;
     if (status !== "completed" && !isAccepted)
       holds.set(conversation, {
-        reason: "unfinished",
-        detail: oneLine(`It is ${status}. ${problem ?? ""}`, 300),
+        code: "unfinished",
+        cause: oneLine(`It is ${status}. ${problem ?? ""}`, 300),
       });
     else if (
       !accept.includes("suspect") &&
       suspects.some((other) => other === conversation || !holds.has(other))
     )
       holds.set(conversation, {
-        reason: "suspect",
-        detail:
-          'Its pass, or that of work under it, is suspect. Read verification.findings; accept ["suspect"] lands it.',
+        code: "suspect",
+        cause: "Its pass, or that of work under it, is suspect; the findings in its result say why.",
+        next: [{ do: "diff" }, { do: "land", accept: "suspect" }],
       });
   }
   return holds;
@@ -73,8 +73,8 @@ export async function combine(
     );
     if (under.length > 0 && !holds.has(unit.conversation))
       holds.set(unit.conversation, {
-        reason: "depends_on_held",
-        detail: `It builds on ${someOf(under.map(({ label }) => label))}.`,
+        code: "depends_on_held",
+        cause: `It builds on ${someOf(under.map(({ label }) => label))}.`,
       });
   }
   const free = units.filter((unit) => !holds.has(unit.conversation) && hasOwnSteps(unit));
@@ -93,13 +93,7 @@ export async function combine(
       continue;
     }
     const next = await site.apply(topOf({ ...onto, layers }), unit, steps);
-    if (!("commit" in next))
-      return combine(
-        site,
-        onto,
-        units,
-        new Map(given).set(unit.conversation, { reason: "conflict", ...next }),
-      );
+    if (!("commit" in next)) return combine(site, onto, units, new Map(given).set(unit.conversation, next));
     layers.push({ ...next, unit, folded: along, steps });
     for (const id of idsOf(steps)) applied.add(id);
   }

@@ -1,9 +1,11 @@
 import { fail, log, warning, type Base, type TaskEvent } from "../../task/events.js";
+import { factText } from "../../task/fact.js";
 import { explain } from "../../task/failure.js";
+import { isFixable } from "../../task/landing.js";
 import { isHalted } from "../../task/state.js";
 import { idsOf } from "../../task/steps.js";
-import { oneLine, shellWord } from "../../task/text.js";
-import { plural, someOf } from "../../task/wording.js";
+import { oneLine } from "../../task/text.js";
+import { plural, shellWord, someOf } from "../../task/wording.js";
 import type { Unit } from "../../workspace/landing/unit.js";
 import { Checker, describeFailure } from "./checker.js";
 import { heldFromTheStart, topOf, unitsIn, type Hold } from "./combine.js";
@@ -69,7 +71,9 @@ async function* landedElsewhere(
     if (!isAsked || !landedOn || (await site.contains(stack.target, landedOn.commit))) continue;
     const { branch, commit } = landedOn;
     const text = `The work of ${label} landed earlier on ${branch}, and is not in this target. Merge that with git; if the branch is gone, \`git branch ${shellWord(branch)} ${commit}\` brings it back.`;
-    yield task.state.landed?.length || task.state.ending ? warning(text) : fail("not_landed", text);
+    yield task.state.landed?.length || task.state.ending
+      ? warning({ code: "landed_elsewhere", cause: text })
+      : fail("not_landed", text);
   }
 }
 
@@ -91,7 +95,7 @@ const nextToFix = (
   fixed: Set<string>,
 ): Unit | undefined =>
   plan.fixes && !plan.isDryRun && !isTargetRed
-    ? units.find(({ conversation }) => holds.get(conversation)?.isFixable && !fixed.has(conversation))
+    ? units.find(({ conversation }) => isFixable(holds.get(conversation)) && !fixed.has(conversation))
     : undefined;
 
 /** After a fix, tries that conversation and those built on it on top of what passed. The other holds stand. */
@@ -109,12 +113,11 @@ async function* tryAgain(
     ),
   );
   const rest = units.filter((unit) => !done.includes(unit));
-  const kept = [...holds].filter(
-    ([other, { reason }]) => other !== conversation && reason !== "depends_on_held",
-  );
+  const kept = [...holds].filter(([other, { code }]) => other !== conversation && code !== "depends_on_held");
   const given = new Map([...heldFromTheStart(rest, plan.accept), ...kept]);
   const hold = holds.get(conversation) as Hold;
-  if (problem) given.set(conversation, { ...hold, detail: `${hold.detail}\nThe fix failed: ${problem}` });
+  if (problem)
+    given.set(conversation, { ...hold, quote: `${hold.quote ?? ""}\nThe fix failed: ${problem}`.trim() });
   const mended =
     given.has(conversation) || plan.accept.includes("suspect")
       ? undefined
@@ -141,11 +144,12 @@ async function* fix(
   round: Round,
   unit: Unit,
 ): AsyncGenerator<TaskEvent, string | undefined> {
-  const { reason, detail, check } = round.holds.get(unit.conversation) as Hold;
+  const hold = round.holds.get(unit.conversation) as Hold;
+  const { code, check } = hold;
   const base = await baseOf(run, round);
-  const what = reason === "conflict" ? "conflicts with" : "breaks a check together with";
-  const message = `Your work ${what} the other work that is being landed, which your directory now holds too. ${detail}\n\nMake both work together, without undoing the other work or weakening a check.`;
-  yield log(`handing ${unit.label} its ${reason === "conflict" ? "conflict" : "failure"}`);
+  const what = code === "conflict" ? "conflicts with" : "breaks a check together with";
+  const message = `Your work ${what} the other work that is being landed, which your directory now holds too. ${factText(hold)}\n\nMake both work together, without undoing the other work or weakening a check.`;
+  yield log(`handing ${unit.label} its ${code === "conflict" ? "conflict" : "failure"}`);
   try {
     const { ending } = await run.continueTask(
       unit.id,
@@ -155,7 +159,7 @@ async function* fix(
     );
     return ending?.status === "completed"
       ? undefined
-      : oneLine(ending?.error?.message ?? `it is ${ending?.status ?? "not done"}`, 300);
+      : oneLine(ending?.error ? factText(ending.error) : `it is ${ending?.status ?? "not done"}`, 300);
   } catch (error) {
     return explain(error);
   }
@@ -168,9 +172,7 @@ function outcomeEvents(
 ): TaskEvent[] {
   const held = units.flatMap(({ conversation, id, name }) => {
     const hold = holds.get(conversation);
-    return hold
-      ? { task_id: id, name, reason: hold.reason, detail: hold.detail, isFixable: hold.isFixable }
-      : [];
+    return hold ? { task_id: id, name, ...hold, check: undefined } : [];
   });
   const events: TaskEvent[] = [{ type: "held", tasks: held }];
   if (plan.isDryRun)
@@ -202,20 +204,27 @@ function conclusion({ task }: LandingRun, { stack, verdict, isTargetRed }: Selec
     return [
       fail(
         "not_landed",
-        `The target fails the check by itself, and the work does not mend that, so nothing more landed and no task is to blame: ${oneLine(describeFailure(verdict, 0), 300)} (see verification.output).`,
+        `The target fails the check by itself, and the work does not mend that, so nothing more landed and no task is to blame: ${describeFailure(verdict, 0).cause}`,
+        { quote: describeFailure(verdict, 300).quote },
       ),
     ];
   const unchecked =
     stack.layers.length > 0 && !verdict?.result
-      ? [warning("Nothing was checked: neither the landing nor its tasks have a verify command.")]
+      ? [
+          warning({
+            code: "unchecked",
+            cause: "Nothing was checked: neither the landing nor its tasks have a verify command.",
+          }),
+        ]
       : [];
   if (held.length === 0) return unchecked;
-  const names = someOf(held.map(({ name, task_id, reason }) => `${name ?? task_id} (${reason})`));
+  const names = someOf(held.map(({ name, task_id, code }) => `${name ?? task_id} (${code})`));
   return [
     ...unchecked,
     fail(
       "not_landed",
-      `${plural(landed.length, "task")} landed, and these are held: ${names}. Continue them with send_instruction, and land again.`,
+      `${plural(landed.length, "task")} landed, and these are held: ${names}. Continue them, and land again.`,
+      { next: [{ do: "report" }] },
     ),
   ];
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { TaskEvent } from "../../task/events.js";
+import { FIXABLE } from "../../task/landing.js";
 import { someOf } from "../../task/wording.js";
 import type { LandingSite, Layer } from "../../workspace/landing/port.js";
 import type { Unit } from "../../workspace/landing/unit.js";
@@ -57,12 +58,11 @@ export async function* selectGreen(
   }
 }
 
-const brokenBy = (failure: Verdict): Hold => ({
-  reason: "breaks_check",
-  detail: `With it, ${describeFailure(failure, DETAIL_LENGTH)}`,
-  isFixable: true,
-  check: failure.isSetup ? undefined : failure.command,
-});
+function brokenBy(failure: Verdict): Hold {
+  const { cause, quote } = describeFailure(failure, DETAIL_LENGTH);
+  const check = failure.isSetup ? undefined : failure.command;
+  return { code: "breaks_check", cause: `With it, ${cause}`, quote, check, ...FIXABLE };
+}
 
 /** A failure that quotes the path of one of the user's untracked files is not a subagent's to fix. */
 async function missesUntracked(site: LandingSite, unit: Unit, failure: Verdict): Promise<Hold | undefined> {
@@ -77,9 +77,12 @@ async function missesUntracked(site: LandingSite, unit: Unit, failure: Verdict):
   );
   const missed = (await site.untrackedUnder(unit)).filter((path) => named.has(posix.parse(path).name));
   if (missed.length === 0) return undefined;
+  const { code, cause, quote } = brokenBy(failure);
   return {
-    reason: "breaks_check",
-    detail: `It needs your untracked ${someOf(missed)}, which no commit may hold. Commit that, or merge it into your files. ${brokenBy(failure).detail}`,
+    code,
+    cause: `It needs your untracked ${someOf(missed)}, which no commit may hold. Commit that, or merge it into your files. ${cause}`,
+    paths: missed,
+    quote,
   };
 }
 

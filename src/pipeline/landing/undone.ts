@@ -14,10 +14,10 @@ export async function undoneByFix(site: LandingSite, stack: Stack, unit: Unit): 
     unit.steps.filter(({ id }) => !applied.includes(id)),
   );
   if (!("commit" in next)) return undefined;
-  if (next.tree === top.tree) return { reason: "suspect", detail: "Its fix left nothing of its own work." };
+  if (next.tree === top.tree) return { code: "suspect", cause: "Its fix left nothing of its own work." };
   const remaining = new Set(await site.changedPaths(stack.target, next));
   const undone = (await site.changedPaths(stack.target, top)).filter((path) => !remaining.has(path));
   return undone.length > 0
-    ? { reason: "suspect", detail: `Its fix undid the other tasks' work in ${someOf(undone)}.` }
+    ? { code: "suspect", cause: `Its fix undid the other tasks' work in ${someOf(undone)}.` }
     : undefined;
 }

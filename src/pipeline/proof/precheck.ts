@@ -48,7 +48,8 @@ async function* checkStart(run: Run): AsyncGenerator<TaskEvent, void, void> {
       };
       return yield fail(
         "verify_failed",
-        `verify ${ending} on the starting files (see verification.output), so the model was not paid for. Correct it or setup, and pass it to send_instruction.`,
+        `verify ${ending} on the starting files, so the model was not paid for. Correct it, or setup.`,
+{ next: [{ do: "continue", option: "verify" }] },
       );
     }
     yield { type: "prechecked", outcome: outcomeOfCheck(result) };

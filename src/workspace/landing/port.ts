@@ -1,4 +1,6 @@
 import type { Step, TaskEvent, TaskSpec } from "../../task/events.js";
+import type { Fact } from "../../task/fact.js";
+import type { HoldReason } from "../../task/landing.js";
 import type { LinkBack } from "../links-back.js";
 import type { MergeIntents } from "../merge-intent.js";
 import type { NewCheckout } from "../new-checkout.js";
@@ -28,14 +30,6 @@ export interface Layer extends Version {
   steps: Step[];
 }
 
-export interface Conflict {
-  /** Unless it is a conflict in git's sense. */
-  reason?: "private";
-  detail: string;
-  /** A subagent can be asked to resolve it. */
-  isFixable: boolean;
-}
-
 /** Where a landing combines and checks work, and what it writes it to. */
 export interface LandingSite {
   /** Completes a write that a crash cut short. */
@@ -43,7 +37,7 @@ export interface LandingSite {
   units(): Promise<Unit[]>;
   unit(conversation: string): Promise<Unit | undefined>;
   target(units: Unit[]): Promise<Target>;
-  apply(onto: Version, unit: Unit, steps: Step[]): Promise<Version | Conflict>;
+  apply(onto: Version, unit: Unit, steps: Step[]): Promise<Version | Fact<HoldReason>>;
   /** Puts the files into the landing's own worktree, with nothing left of an earlier check. `setUpAs` is whose `setup` it needs. */
   checkOut(
     version: Version,

@@ -11,8 +11,9 @@ import {
 import { ABSENT, applySteps, changedPaths, GITLINK, markedFiles, treeChanges } from "../../git/trees.js";
 import { withLoginPath } from "../../process/login-shell.js";
 import { log, type Step, type Worktree } from "../../task/events.js";
+import type { Fact } from "../../task/fact.js";
 import { Refusal } from "../../task/failure.js";
-import type { LandingPlan } from "../../task/landing.js";
+import { FIXABLE, type HoldReason, type LandingPlan } from "../../task/landing.js";
 import { idsOf } from "../../task/steps.js";
 import { someOf } from "../../task/wording.js";
 import { linksBack } from "../links-back.js";
@@ -22,7 +23,7 @@ import { recipeOf } from "../prepared/recipe.js";
 import { stillUndecided } from "../read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../refs.js";
 import { removeScratch, scratchOf, type Job } from "../workspace.js";
-import type { Conflict, LandingSite, SitePorts, Version } from "./port.js";
+import type { LandingSite, SitePorts, Version } from "./port.js";
 import { PrivateFiles } from "./private-files.js";
 import type { Leak } from "./private-text.js";
 import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
@@ -39,7 +40,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
   let found: PrivateFiles | undefined;
   const privateFiles = (repo: Repository): PrivateFiles =>
     (found ??= new PrivateFiles(worktrees, repo, scratch));
-  const applied = new Map<string, Version | Conflict>();
+  const applied = new Map<string, Version | Fact<HoldReason>>();
 
   return {
     async *recover() {
@@ -141,7 +142,7 @@ async function applyUnit(
   steps: Step[],
   /** Only for a branch. */
   privateFiles: PrivateFiles | undefined,
-): Promise<Version | Conflict> {
+): Promise<Version | Fact<HoldReason>> {
   const { git } = repo;
   const { tree, conflicts } = await applySteps(git, scratch, onto.tree, steps);
   const changes = await treeChanges(git, onto.tree, tree);
@@ -151,31 +152,33 @@ async function applyUnit(
     privateFiles && unit.worktree ? await uncommittedAmong(git, unit.worktree, onto, conflicts) : [];
   if (uncommitted.length > 0)
     return {
-      detail: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
-      isFixable: false,
+      code: "conflict",
+      cause: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
     };
   const leaks = (await privateFiles?.leaksOf(unit, onto.tree, { changes })) ?? [];
   if (leaks.length > 0) {
     const all = (side: keyof Leak): string => names([...new Set(leaks.map((leak) => leak[side]))]);
     return {
-      reason: "private",
-      detail: `It adds text to ${all("addedIn")} that only your uncommitted or ignored ${all("source")} had. Have it take that out, or commit the text yourself, and land again.`,
-      isFixable: false,
+      code: "private",
+      cause: `It adds text to ${all("addedIn")} that only your uncommitted or ignored ${all("source")} had. Have it take that out, or commit the text yourself, and land again.`,
+      paths: [...new Set(leaks.map(({ addedIn }) => shownPath(addedIn)))],
+      next: [{ do: "continue" }],
     };
   }
-  if (conflicts.length > 0) return { detail: `It conflicts in ${names(conflicts)}.`, isFixable: true };
+  if (conflicts.length > 0)
+    return { code: "conflict", cause: `It conflicts in ${names(conflicts)}.`, ...FIXABLE };
   const open = unit.worktree?.conflicts
     ? [...(await markedFiles(git, onto.tree, tree)), ...stillUndecided(unit.worktree)]
     : [];
   if (open.length > 0)
-    return { detail: `It has not resolved its conflicts in ${names(open)}.`, isFixable: true };
+    return { code: "conflict", cause: `It has not resolved its conflicts in ${names(open)}.`, ...FIXABLE };
   const nested = changes
     .filter(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK)
     .map(({ path }) => path);
   if (nested.length > 0)
     return {
-      detail: `It changed the submodules ${names(nested)}, which a landing cannot carry.`,
-      isFixable: false,
+      code: "conflict",
+      cause: `It changed the submodules ${names(nested)}, which a landing cannot carry.`,
     };
   return { tree, commit: await commitTree(git, tree, [onto.commit], `The work of ${unit.id}`) };
 }

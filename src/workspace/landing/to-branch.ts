@@ -95,9 +95,11 @@ export async function* writeToBranch(
   const asUser = repo.git.with(identity);
   const isKnown = (await asUser.run(["var", "GIT_AUTHOR_IDENT"], { accept: [128] })).code === 0;
   if (!isKnown)
-    yield warning(
-      "git does not know who you are, so the commits' author is claude-orchestrator. Set user.name and user.email.",
-    );
+    yield warning({
+      code: "no_identity",
+      cause:
+        "git does not know who you are, so the commits' author is claude-orchestrator. Set user.name and user.email.",
+    });
 
   const commits: string[] = [];
   let tip: Version = target;
@@ -166,9 +168,10 @@ async function* firstPublic(
     const leaks = await privateFiles.leaksOf(unit, tree, { message });
     if (leaks.length === 0) return clip(message, BODY_LENGTH);
     const sources = someOf([...new Set(leaks.map(({ source }) => shownPath(source)))]);
-    yield warning(
-      `What ${unit.id} wrote about its work quotes your ${sources}, so its commit's message leaves that out.`,
-    );
+    yield warning({
+      code: "private",
+      cause: `What ${unit.id} wrote about its work quotes your ${sources}, so its commit's message leaves that out.`,
+    });
   }
   return `The work of ${unit.id}`;
 }
@@ -203,8 +206,7 @@ async function commitMessages(
     .filter((entry) => !entry.startsWith(OUR_EMAIL))
     .map((entry) => entry.slice(entry.indexOf("\n") + 1).trim());
 
-  const tasks = records.rows
-    .conversation(unit.conversation)
+  const tasks = (records.rows.conversation(unit.conversation)?.tasks ?? [])
     .map(({ id }) => records.state(id))
     .filter(({ spec }) => !spec.kind && !spec.resolve);
   const reports = tasks

@@ -2,6 +2,7 @@ import { shownPath } from "../../git/raw-path.js";
 import { currentBranch, type Repository } from "../../git/repository.js";
 import { changedPaths } from "../../git/trees.js";
 import { warning, type TaskEvent } from "../../task/events.js";
+import { aboutFiles } from "../../task/fact.js";
 import { Refusal } from "../../task/failure.js";
 import type { LandedTask, LandingPlan } from "../../task/landing.js";
 import { idsOf } from "../../task/steps.js";
@@ -29,7 +30,7 @@ export async function filesTarget(
   { accept }: LandingPlan,
 ): Promise<Omit<Target, "prefix">> {
   for (const { worktree, steps } of accept.includes("other_branch") ? [] : units)
-    if (worktree && steps.length > 0) await refuseOtherBranch(repo, worktree);
+    if (worktree && steps.length > 0) await refuseOtherBranch(repo, worktree, "land");
   const forced = await existingFilesOf(
     repo.git,
     units.flatMap(({ steps }) => steps),
@@ -69,10 +70,13 @@ export async function* writeToFiles(
   if (!plan || plan.obstacle) return false;
 
   const edited = (await changedPaths(repo.git, target.tree, plan.from)).map(shownPath);
-  if (edited.length > 0)
-    yield warning(
-      `You edited ${someOf(edited)} during the check. Those edits are kept, but were not part of it.`,
-    );
-  yield* plan.warnings.map(warning);
+  yield* [
+    ...aboutFiles(
+      "edited_meanwhile",
+      edited,
+      (names) => `You edited ${names} during the check. Those edits are kept, but were not part of it.`,
+    ),
+    ...plan.warnings,
+  ].map(warning);
   return true;
 }

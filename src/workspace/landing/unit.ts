@@ -1,4 +1,5 @@
 import type { Step, Worktree } from "../../task/events.js";
+import { factText } from "../../task/fact.js";
 import type { BranchTip } from "../../task/landing.js";
 import { activityOf, checkOf, suspectsIn } from "../../task/state.js";
 import type { Status } from "../../task/status.js";
@@ -56,19 +57,17 @@ export async function unitOf(
       conversation,
       async () => worktrees.isInUse(conversation) || worktrees.saveLatest(conversation, user),
     );
-  const rows = records.rows.conversation(conversation);
-  const newest = rows.at(-1);
-  if (!newest) return undefined;
+  const found = records.rows.conversation(conversation);
+  if (!found) return undefined;
+  const { tasks, newest, name } = found;
   const state = records.state(newest.id);
   const owner = worktrees.ownerOf(conversation);
   const steps = owner?.worktree.steps ?? [];
-  const named = rows
-    .flatMap(({ after = [] }) => after)
-    .flatMap((id) => records.rows.get(id)?.conversation ?? []);
+  const named = found.after.flatMap((id) => records.rows.get(id)?.conversation ?? []);
   const under = [...steps, ...(owner?.worktree.replaced ?? [])].map((step) => step.conversation);
-  const name = rows.findLast((row) => row.name)?.name;
+
   // A landing's fix runs the check that the work broke, which does not replace the conversation's own.
-  const own = records.state((rows.findLast(({ id }) => !records.state(id).spec.resolve) ?? newest).id);
+  const own = records.state((tasks.findLast(({ id }) => !records.state(id).spec.resolve) ?? newest).id);
   // Work that was merged by force is settled, however its task ended.
   const isSettled = steps.length === 0 && newest.wasMerged;
   return {
@@ -77,7 +76,7 @@ export async function unitOf(
     name,
     label: name ?? newest.id,
     status: isSettled ? "completed" : newest.status,
-    problem: state.ending?.error?.message ?? activityOf(state),
+    problem: state.ending?.error ? factText(state.ending.error) : activityOf(state),
     after: [...new Set([...named, ...under])].filter((other) => other !== conversation),
     steps,
     suspects: owner ? suspectsIn(records.state(owner.id)) : [],

@@ -1,0 +1,75 @@
+// What the terminal and the page ask beside the tools. An editor's connection has none of these.
+import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import * as z from "zod";
+import { attach } from "../operations/attach.js";
+import { refuseSubagent } from "../operations/caller.js";
+import type { Needs, Ports } from "../operations/ports.js";
+import { trust } from "../operations/project-defaults.js";
+import { resume } from "../operations/resume.js";
+import { review } from "../operations/review.js";
+import { taskIdOf } from "../operations/task-id.js";
+import { clean, trial } from "../operations/trial.js";
+import { Refusal, toFailure } from "../task/failure.js";
+import { REQUEST_PREFIX } from "./protocol.js";
+
+interface Asked extends Needs<keyof Ports> {
+  signal: AbortSignal;
+  /** Runs when the client's connection closes. */
+  onClose: (release: () => void) => void;
+}
+
+interface Request<Params, Answer> {
+  params: z.ZodType<Params>;
+  run(params: Params, asked: Asked): Answer | Promise<Answer>;
+}
+
+const request = <Shape extends z.ZodRawShape, Answer>(
+  shape: Shape,
+  run: Request<z.output<z.ZodObject<Shape>>, Answer>["run"],
+): Request<z.output<z.ZodObject<Shape>>, Answer> => ({ params: z.object(shape), run });
+
+const task_id = z.string();
+
+const REQUESTS = {
+  trust: request({ path: z.string(), digest: z.string() }, ({ path, digest }, asked) => trust(asked, path, digest)),
+  trial: request({ directory: z.string() }, ({ directory }, asked) => trial(asked, directory, asked.signal)),
+  clean: request({}, (_, asked) => clean(asked)),
+  resume: request({ task_ids: z.array(task_id).max(1000), all: z.boolean().optional() }, ({ task_ids, all }, asked) =>
+    resume(asked, task_ids, all),
+  ),
+  review: request({ task_id, path: z.string().optional() }, (params, asked) => review(asked, params.task_id, params.path)),
+  /** The connection holds the conversation until it closes. */
+  attach: request({ task_id, stop: z.boolean() }, async (params, asked) => {
+    const { attachment, release } = await attach(asked, params.task_id, params.stop);
+    if (asked.signal.aborted) release?.();
+    else if (release) asked.onClose(release);
+    return attachment;
+  }),
+  /** Takes a failure or a warning out of what needs someone. Its record and its work stay. */
+  dismiss: request({ task_id }, (params, asked) => {
+    refuseSubagent(asked.caller);
+    const { id, endedAt } = asked.store.row(taskIdOf(asked, params.task_id));
+    if (endedAt === undefined)
+      throw new Refusal("invalid_state", `Task ${id} has not ended.`, { next: [{ do: "stop" }] });
+    asked.store.commit(id, { type: "dismissed" });
+  }),
+};
+
+export type RequestName = keyof typeof REQUESTS;
+export type ParamsOf<Name extends RequestName> = Parameters<(typeof REQUESTS)[Name]["run"]>[0];
+export type AnswerTo<Name extends RequestName> = Awaited<ReturnType<(typeof REQUESTS)[Name]["run"]>>;
+
+/** Each is answered with its `data`, or with the `error` that refused it. */
+export function serveRequests(server: Server, asker: () => Promise<Omit<Asked, "signal">>): void {
+  for (const [name, known] of Object.entries<Request<unknown, unknown>>(REQUESTS))
+    server.setRequestHandler(
+      z.object({ method: z.literal(REQUEST_PREFIX + name), params: known.params }),
+      async ({ params }, { signal }) => {
+        try {
+          return { data: await known.run(params, { ...(await asker()), signal }) };
+        } catch (error) {
+          return { error: toFailure(error, "invalid_state") };
+        }
+      },
+    );
+}

@@ -1,0 +1,226 @@
+// One of the two views. Every answer about a task, the terminal and the page all take their fields from it.
+import type { TaskStore } from "../store/task-store.js";
+import type { Allowance, Billing, Denial, InputRequest, Judgement, Verification } from "../task/events.js";
+import type { Action, ErrorCode, Fact, Failure } from "../task/fact.js";
+import type { HeldTask, LandedTask } from "../task/landing.js";
+import type { Permission } from "../task/options.js";
+import { isUnmerged, type Kind, type TaskRow } from "../task/row.js";
+import {
+  activityOf,
+  directoryOf,
+  elapsedMs,
+  isOver,
+  statusOf,
+  wasCutShort,
+  type TaskState,
+} from "../task/state.js";
+import type { Status } from "../task/status.js";
+import { clip } from "../task/text.js";
+import { plural } from "../task/wording.js";
+
+export interface Question {
+  question: string;
+  multiSelect?: boolean;
+  options?: { label: string; description?: string }[];
+}
+
+export type Request =
+  Extract<InputRequest, { type: "permission" }> | { id: string; type: "question"; questions: Question[] };
+
+/** A field without a value is undefined, and so left out of the JSON. docs/tools.md says what the answers' fields mean. */
+export interface TaskView {
+  task_id: string;
+  status: Status;
+  name?: string;
+  kind: Kind;
+  summary: string;
+  conversation: string;
+  /** Its place among all tasks. */
+  seq: number;
+  project: string;
+  after?: string[];
+  resumed_from?: string;
+  created_at: string;
+  /** Milliseconds since 1970, but for `ranMs`: its time with a slot, without a span that is still open. */
+  times: Pick<TaskRow, "createdAt" | "startedAt" | "endedAt" | "ranMs" | "spans"> &
+    Partial<Pick<TaskState, "runningSince" | "updatedAt">>;
+  activity?: string;
+  /** What would end its wait. */
+  next?: Action[];
+  request_id?: string;
+  error_code?: ErrorCode;
+  cost_usd?: number;
+  unpriced?: true;
+  unmerged?: true;
+  reported?: true;
+
+  // Lists leave out the rest.
+  session_id?: string;
+  pid?: number;
+  working_directory?: string;
+  branch?: string;
+  permission?: Permission;
+  commands?: { setup?: string; verify?: string };
+  defaults?: Record<string, unknown>;
+  elapsed_ms?: number;
+  idle_ms?: number;
+  resume_at?: string;
+  billing?: Billing;
+  allowance?: Allowance[];
+  continued_by?: string;
+  goal?: Judgement & { condition: string };
+  request?: Request;
+  warnings?: Fact[];
+  result?: string;
+
+  // Once it has ended.
+  error?: Failure;
+  landed?: LandedTask[];
+  held?: HeldTask[];
+  note?: Fact;
+  verification?: Verification;
+  tests_passed?: number;
+  earlier_results?: string[];
+  undelivered?: string[];
+  duration_ms?: number;
+  time?: Record<"waiting_ms" | "preparing_ms" | "model_ms" | "checks_ms", number>;
+  num_turns?: number;
+  files_changed?: string[];
+  permission_denials?: Denial[];
+  structured_output?: unknown;
+}
+
+const timeOf = (ms: number | undefined): string | undefined =>
+  ms === undefined ? undefined : new Date(ms).toISOString();
+const filled = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);
+
+/** The part that needs no reading of its journal, for lists. */
+export function taskInList(store: Pick<TaskStore, "live">, row: TaskRow): TaskView {
+  const { id, createdAt, startedAt, endedAt, ranMs, spans, costUsd } = row;
+  const state = store.live.get(id)?.state;
+  return {
+    task_id: id,
+    status: row.status,
+    name: row.name,
+    kind: row.kind,
+    summary: row.summary,
+    conversation: row.conversation,
+    seq: row.seq,
+    project: row.project,
+    after: row.after,
+    resumed_from: row.resumedFrom,
+    created_at: new Date(createdAt).toISOString(),
+    times: {
+      createdAt,
+      startedAt,
+      endedAt,
+      ranMs,
+      spans,
+      runningSince: state?.runningSince,
+      updatedAt: state?.updatedAt,
+    },
+    activity: state && activityOf(state),
+    next: state?.ending ? undefined : state?.waiting?.next,
+    request_id: row.status === "needs_input" ? state?.requests[0]?.id : undefined,
+    error_code: row.errorCode,
+    cost_usd: costUsd,
+    // One that has only just begun has no figure yet, and misses nothing.
+    unpriced: endedAt === undefined && costUsd === undefined ? undefined : row.unpriced,
+    unmerged: isUnmerged(row),
+    reported: row.reported,
+  };
+}
+
+export function taskView(store: Pick<TaskStore, "live" | "rows" | "row" | "state">, id: string): TaskView {
+  const [row, state] = [store.row(id), store.state(id)];
+  const { spec, child, judgement } = state;
+  const [now, status] = [Date.now(), statusOf(state)];
+  const lastOutputAt = status === "running" ? store.live.get(id)?.lastOutputAt : undefined;
+  return {
+    ...taskInList(store, row),
+    status,
+    session_id: state.session,
+    pid: child?.role === "agent" ? child.pid : undefined,
+    working_directory: directoryOf(state),
+    branch: spec.landing ? spec.landing.branch : state.worktree?.tip && state.worktree.branch,
+    permission: state.permission === "full" ? undefined : state.permission,
+    commands: { setup: spec.options.setup, verify: spec.options.verify },
+    defaults: defaultsOf(state),
+    elapsed_ms: state.startedAt === undefined ? undefined : elapsedMs(state, now),
+    idle_ms: lastOutputAt && Math.max(0, now - Math.max(lastOutputAt, state.workingSince ?? 0)),
+    resume_at: timeOf(state.waiting?.resumeAt),
+    billing: state.billing,
+    allowance: state.allowance,
+    continued_by: store.rows.conversationOf(row).tasks.find(({ resumedFrom }) => resumedFrom === id)?.id,
+    goal: judgement && { condition: spec.goal ?? "", ...judgement },
+    request: status === "needs_input" ? (state.requests[0] as Request) : undefined,
+    warnings: filled(state.warnings),
+    // Before the end, only while a background command is all that is left.
+    result: isOver(state) || status === "stopped" || state.background.length > 0 ? state.text : undefined,
+    ...(isOver(state) && outcomeOf(state)),
+  };
+}
+
+function outcomeOf(state: TaskState): Partial<TaskView> {
+  const { waiting = 0, preparing = 0, setup = 0, model = 0, checks = 0 } = state.time;
+  const error = state.ending?.error;
+  return {
+    error: error && { ...error, next: state.spec.landing ? error.next : wayOn(state) },
+    ...(state.spec.landing && { landed: state.landed ?? [], held: state.held ?? [] }),
+    note: state.spec.landing
+      ? landingNote(state)
+      : state.ending?.status === "interrupted"
+        ? INTERRUPTED
+        : undefined,
+    verification: state.verification,
+    tests_passed: state.tests?.passed,
+    earlier_results: filled(state.earlierTexts.filter((text) => text !== state.text)),
+    undelivered: filled(state.inbox.map(({ text }) => text)),
+    duration_ms: state.durationMs,
+    time: { waiting_ms: waiting, preparing_ms: preparing + setup, model_ms: model, checks_ms: checks },
+    num_turns: state.turns,
+    files_changed: filled(state.filesChanged ?? state.touched),
+    permission_denials: filled(state.denials.map(({ tool, input, fix }) => ({ tool, input, fix }))),
+    structured_output: state.structuredOutput,
+  };
+}
+
+const INTERRUPTED: Fact = {
+  code: "interrupted",
+  cause: "The daemon or the machine went down under it.",
+  next: [{ do: "resume" }, { do: "continue" }],
+};
+
+/** What to do about a task that did not complete. */
+export const wayOn = ({ ending }: TaskState): Action[] =>
+  wasCutShort(ending) ? (INTERRUPTED.next ?? []) : (ending?.error?.next ?? [{ do: "continue" }]);
+
+/** The options that it took from the project file. Of a long value only the beginning is shown. */
+function defaultsOf({ spec: { projectFile, options } }: TaskState): TaskView["defaults"] {
+  const shown = (value: unknown): unknown =>
+    JSON.stringify(value).length <= 300
+      ? value
+      : clip(typeof value === "string" ? value : JSON.stringify(value), 300);
+  const applied = filled(projectFile?.applied);
+  return applied && Object.fromEntries(applied.map((name) => [name, shown(options[name] ?? null)]));
+}
+
+/** Whether a landing's work is where it put it. One into the user's files may have been undone. */
+export const hasLanded = ({ landed, merges, spec: { landing } }: TaskState): boolean =>
+  Boolean(landed?.length && !landing?.isDryRun && (landing?.branch ?? merges.length > 0));
+
+export function landingSummary(state: TaskState): string {
+  const { branch, isDryRun } = state.spec.landing ?? {};
+  const count = state.landed?.length ?? 0;
+  const wasUndone = count > 0 && !isDryRun && !hasLanded(state);
+  const where = branch === undefined ? `in your files${wasUndone ? " (undone since)" : ""}` : `on ${branch}`;
+  return `${isDryRun ? "Would land" : "Landed"} ${plural(count, "task")} ${where}`;
+}
+
+export function landingNote(state: TaskState): Fact {
+  const [summary, branch] = [landingSummary(state), state.spec.landing?.branch];
+  if (!hasLanded(state)) return { code: "landing", cause: `${summary}.` };
+  return branch === undefined
+    ? { code: "landing", cause: `${summary}. They are uncommitted.`, next: [{ do: "undo" }] }
+    : { code: "landing", cause: `${summary}. Nothing is pushed.`, next: [{ do: "push", branch }] };
+}

@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { billingFor } from "../../operations/billing.js";
+import { dispatch } from "../../operations/dispatch.js";
+import { defaults, optional, started, startOf, text } from "../answers.js";
+import { defineTool, listedOptions, longText, RUNS_A_SUBAGENT } from "../tool.js";
+import { landArguments } from "./land-tasks.js";
+
+export const dispatchParallel = defineTool({
+  name: "dispatch_parallel",
+  description:
+    "Start several subagents side by side. Each item has a prompt or a goal, and options as in dispatch_task; isolate those that edit files. One bad item refuses all.",
+  annotations: RUNS_A_SUBAGENT,
+  schema: z.strictObject({
+    tasks: z
+      .array(z.strictObject({ prompt: longText.optional(), goal: longText.optional(), ...listedOptions }))
+      .min(1)
+      .max(100),
+    defaults: z.strictObject(listedOptions).optional().describe("Options for every item"),
+    land: z
+      .strictObject(landArguments)
+      .optional()
+      .describe(
+        "Arguments of land_tasks: lands the batch when it is done. Items default to worktrees of the files as they are now",
+      ),
+  }),
+  abridged: ["defaults", "land"],
+  answer: z.object({
+    tasks: z.array(started).describe("in order"),
+    ...optional({
+      landing: z.object({ task_id: text }).describe("with `land`"),
+      billing: text.describe("with `land`: who is billed, as in a status"),
+      defaults,
+    }),
+  }),
+  async run({ tasks: requests, ...batch }, call) {
+    const tasks = await dispatch(call, requests, batch);
+    const [landing] = tasks.splice(requests.length);
+    return { tasks, landing, billing: landing && tasks[0] && (await billingFor(call, tasks[0].task_id)) };
+  },
+  present({ tasks, landing, billing }) {
+    const applied = tasks.flatMap((task) => Object.entries(task.defaults ?? {}));
+    return {
+      tasks: tasks.map((task) => startOf({ ...task, activity: undefined, error: undefined, defaults: undefined })),
+      landing: landing && { task_id: landing.task_id },
+      billing,
+      defaults: applied.length > 0 ? Object.fromEntries(applied) : undefined,
+    };
+  },
+});

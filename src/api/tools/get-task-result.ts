@@ -1,0 +1,23 @@
+import * as z from "zod";
+import { noticeHandEdits } from "../../operations/hand-edits.js";
+import { taskIdOf } from "../../operations/task-id.js";
+import { result } from "../answers.js";
+import { markReported, resultPage } from "../results.js";
+import { taskView } from "../task-view.js";
+import { defineTool, offset, READS } from "../tool.js";
+
+export const getTaskResult = defineTool({
+  name: "get_task_result",
+  description: "A task's outcome: text, cost, changed files, verdicts. Only status completed is a success.",
+  annotations: READS,
+  schema: z.strictObject({ task_id: z.string(), offset }),
+  answer: result.describe("Later pages leave out the lists and `structured_output`."),
+  async run({ task_id, offset = 0 }, call) {
+    const id = taskIdOf(call, task_id);
+    if (offset === 0) await noticeHandEdits(call, id);
+    const task = taskView(call.store, id);
+    markReported(call, [id]);
+    return task;
+  },
+  present: (task, { offset = 0 }, { store }) => resultPage(store, task, offset),
+});

@@ -1,0 +1,70 @@
+import * as z from "zod";
+import { admit, onceUnderWay } from "../../operations/admit.js";
+import { landingDraft } from "../../operations/land.js";
+import { conversationNamed } from "../../operations/task-id.js";
+import { GUARDS } from "../../task/fact.js";
+import { Refusal } from "../../task/failure.js";
+import { taskOptions } from "../../task/options.js";
+import { started, startOf } from "../answers.js";
+import type { TaskView } from "../task-view.js";
+import { defineTool, RUNS_A_SUBAGENT } from "../tool.js";
+
+export const landArguments = {
+  branch: z
+    .string()
+    .max(200)
+    .optional()
+    .describe("One commit per task there, new or added to. Default: uncommitted, in the user's files"),
+  verify: taskOptions.shape.verify.describe("Default: the project's, else each check of the tasks"),
+  on_failure: z
+    .enum(["hold", "fix"])
+    .optional()
+    .describe("fix: a task that conflicts or breaks the check gets one more try"),
+  accept: z.array(z.enum(GUARDS)).optional(),
+  dry_run: z.boolean().optional(),
+};
+
+export const landTasks = defineTool({
+  name: "land_tasks",
+  description:
+    "Combine worktree tasks, check them together, and land what passes; the rest is held. Runs as a task, with no model: wait for it.",
+  annotations: RUNS_A_SUBAGENT,
+  schema: z.strictObject({
+    task_ids: z
+      .array(z.string())
+      .max(1000)
+      .optional()
+      .describe("Default: this project's completed, unmerged work"),
+    ...landArguments,
+  }),
+  answer: started,
+  async run({ task_ids = [], verify, ...request }, call) {
+    const { store, caller } = call;
+    const conversations =
+      task_ids.length > 0
+        ? [...new Set(task_ids.map((id) => conversationNamed(call, id)))]
+        : store.rows
+            .conversations()
+            .filter(
+              ({ newest, hasUnmergedWork }) =>
+                newest.project === caller.project && newest.status === "completed" && hasUnmergedWork,
+            );
+    const specs = conversations.map(({ newest }) => store.state(newest.id).spec);
+    if (!specs[0])
+      throw new Refusal("invalid_state", "This project has no completed work that is unmerged.", {
+        next: [{ do: "report" }],
+      });
+    const landing = specs.find((spec) => spec.landing);
+    if (landing) throw new Refusal("invalid_argument", `${landing.id} is a landing. Name its tasks, or name none.`);
+    // It belongs with its tasks, wherever it is asked for.
+    const project = specs.some((spec) => spec.project === caller.project) ? caller.project : specs[0].project;
+    const draft = await landingDraft(
+      { ...call, caller: { ...caller, project } },
+      specs.filter(({ options }) => options.isolation === "worktree").map(({ directory }) => directory),
+      conversations.map(({ id }) => id),
+      { ...request, verify: verify || undefined },
+    );
+    return (await onceUnderWay(call, admit(call, [draft])))[0] as TaskView;
+  },
+  present: startOf,
+});

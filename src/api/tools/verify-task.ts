@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { refuseBusy, refuseSubagent } from "../../operations/caller.js";
+import { followUp } from "../../operations/follow-up.js";
+import { conversationNamed } from "../../operations/task-id.js";
+import { CONTINUE } from "../../task/fact.js";
+import { Refusal } from "../../task/failure.js";
+import { statusOf } from "../../task/state.js";
+import { started, startOf } from "../answers.js";
+import { defineTool, listedOptions, RUNS_A_SUBAGENT } from "../tool.js";
+
+export const verifyTask = defineTool({
+  name: "verify_task",
+  description:
+    "Run an ended task's checks again, with no model and at no cost, as a NEW task. A pass completes its work.",
+  annotations: RUNS_A_SUBAGENT,
+  schema: z.strictObject({ task_id: z.string(), verify: listedOptions.verify.describe("Default: its own") }),
+  answer: started,
+  run({ task_id, verify }, call) {
+    const { store } = call;
+    const conversation = conversationNamed(call, task_id);
+    refuseSubagent(call.caller);
+    refuseBusy(call, conversation);
+    const author = store.state(conversation.tasks.findLast(({ kind }) => kind !== "verify")?.id ?? conversation.id);
+    const { id } = author.spec;
+    // No check can make up for a missing output or lost files.
+    if (!author.isFinished || ["no_output", "worktree_lost"].includes(author.ending?.error?.code ?? ""))
+      throw new Refusal(
+        "invalid_state",
+        `The subagent never finished task ${id}, which is ${statusOf(author)}, so no check can complete it.`,
+        CONTINUE,
+      );
+    const script = verify || store.state(conversation.newest.id).spec.options.verify;
+    if (!script?.trim()) throw new Refusal("invalid_argument", `Task ${id} has no check. Pass verify.`);
+    return followUp(call, id, `verify: ${script}`, { verify: script }, { kind: "verify", sharesBudget: true });
+  },
+  present: startOf,
+});

@@ -1,0 +1,147 @@
+// The two views, as the terminal shows them.
+import type { SomeOfTask } from "../api/answers.js";
+import type { Request, TaskView } from "../api/task-view.js";
+import type { Reply } from "../api/tools/index.js";
+import { allowanceText, costText, duration, escapeControls, PROOFS, sizeText } from "../client/format.js";
+import { factText } from "../task/fact.js";
+import { plural, someOf } from "../task/wording.js";
+import { EXIT } from "./command.js";
+import { err, fitWidth, out, safe, statusColour, table, type Output } from "./terminal.js";
+import { factInWords, shortCommands } from "./words.js";
+
+export const exitCodeOf = (status: string): number =>
+  status === "completed" ? EXIT.ok : status === "needs_input" ? EXIT.needsInput : EXIT.failed;
+
+/** All that its turns ended with, since the report may be in an earlier one. */
+export const wordsOf = ({ earlier_results = [], result }: TaskView): string =>
+  [...earlier_results, result].filter(Boolean).join("\n\n");
+
+export const activityOf = ({ task_id, activity, next }: SomeOfTask): string | undefined =>
+  activity && factInWords({ cause: activity, next }, task_id);
+
+/** A task's headline, then the given labels and texts, then those of its outcome. */
+export function printSummary(task: SomeOfTask, output: Output, fields: [string, string][] = []): void {
+  const headline = [
+    task.task_id,
+    task.name && safe(task.name),
+    output.paint(statusColour(task.status), task.status),
+    task.time && duration(Object.values(task.time).reduce((sum, ms) => sum + ms)),
+    (task.cost_usd !== undefined || task.unpriced) && costText(task.cost_usd, task.unpriced),
+    safe(activityOf(task) ?? ""),
+  ];
+  output.line(headline.filter(Boolean).join("  "));
+  for (const [label, text] of [...fields, ...outcomeFields(task)])
+    output.line(output.paint("dim", label.padEnd(12)) + safe(text).replaceAll("\n", `\n${" ".repeat(12)}`));
+}
+
+function outcomeFields(task: SomeOfTask): [string, string][] {
+  const { error, note, goal, verification: check } = task;
+  const found: [string, string | false | undefined][] = [
+    ["error", error && `${error.code}: ${factInWords(error, task.task_id)}`],
+    ["note", note && factInWords(note, task.task_id)],
+    [
+      "landed",
+      task.landed
+        ?.map(({ task_id, name, commit }) =>
+          [commit?.slice(0, 10), name ?? task_id].filter(Boolean).join(" "),
+        )
+        .join("\n"),
+    ],
+    [
+      "held",
+      task.held
+        ?.map((held) => `${held.name ?? held.task_id}: ${held.code}. ${factText(held)}`)
+        .join("\n"),
+    ],
+    ["resumes at", task.resume_at],
+    ["goal", goal && [goal.verdict, goal.reason].filter(Boolean).join(": ")],
+    [
+      "verify",
+      check &&
+        [
+          `${check.passed ? "passed" : "failed"} after ${plural(check.attempts, "attempt")}`,
+          check.flaky && ", but is flaky: it had failed on the same files",
+          check.stale && ", but is stale: the files were edited since",
+          !check.passed && `\n${check.output}${check.log ? `\nThe whole output: ${check.log}` : ""}`,
+        ]
+          .filter(Boolean)
+          .join(""),
+    ],
+    [
+      "proof",
+      check?.proof &&
+        [
+          `${check.proof}: ${PROOFS[check.proof]}`,
+          ...(check.findings ?? []).map(({ detail }) => detail),
+        ].join("\n"),
+    ],
+    [
+      "time",
+      task.time &&
+        Object.entries(task.time)
+          .map(([name, ms]) => `${name.replace("_ms", "")} ${duration(ms)}`)
+          .join(", "),
+    ],
+    ["changed", task.files_changed && someOf(task.files_changed, 20)],
+    [
+      "denied",
+      task.permission_denials
+        ?.map(({ tool, input, fix }) => `${tool}: ${input}${fix ? `\n  ${fix}` : ""}`)
+        .join("\n"),
+    ],
+    ["undelivered", task.undelivered?.join("\n")],
+    ["warning", task.warnings?.map((fact) => factInWords(fact, task.task_id)).join("\n")],
+    [
+      "unmerged",
+            task.unmerged && task.time && `claude-orchestrator ${task.status === "completed" ? "merge" : "diff"} ${task.task_id}`,
+    ],
+  ];
+  return found.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
+}
+
+export function requestLines(id: string, request: Request): string[] {
+  const command = `claude-orchestrator answer ${id} ${request.id}`;
+  if (request.type === "permission")
+    return [
+      `It asks to use ${escapeControls(request.tool)}: ${escapeControls(JSON.stringify(request.input, null, 2))}`,
+      `  ${command} --allow`,
+      `  ${command} --deny --message "why"`,
+    ];
+  const questions = request.questions.map(({ question, options = [] }) =>
+    safe(`It asks: ${question} (${options.map(({ label }) => label).join(" | ")})`),
+  );
+  return [...questions, `  ${command}${' --answer "…"'.repeat(questions.length)}`];
+}
+
+const STATE_COLOURS = {
+  needs_input: "yellow",
+  failed: "red",
+  look: "yellow",
+  ready: "green",
+  landed: "green",
+  working: "cyan",
+  waiting: "dim",
+  done: "dim",
+} as const;
+
+export function printReport({ tasks, cost_usd, allowance, omitted }: Reply<"get_report">["data"], withProject = false): void {
+  const rows = tasks.map((task) => [
+    task.task_id,
+    out.paint(STATE_COLOURS[task.state], task.state),
+    fitWidth(safe(task.name).replace(/\s/g, " "), 30),
+    task.proof ?? "",
+    sizeText(task),
+    task.cost_usd === undefined && !task.unpriced ? "" : costText(task.cost_usd, task.unpriced),
+    withProject ? safe(task.project) : "",
+  ]);
+  for (const [index, line] of table(rows).entries()) {
+    const { why, next = [], task_id = "" } = tasks[index] ?? {};
+    out.line(line);
+    if (why) out.line(`    ${safe(why.label ? `${why.label}: ${why.text}` : why.text)}`);
+    if (next.length > 0) out.line(`    next: ${safe(shortCommands(next, task_id) ?? "")}`, "dim");
+  }
+  const older = omitted ? `; --since shows ${omitted} older` : "";
+  const cost = costText(cost_usd, tasks.some(({ unpriced }) => unpriced));
+  err.line(`${plural(tasks.length, "conversation")}, ${cost}${older}`, "dim");
+  if (allowance) err.line(`Your plan has ${safe(allowanceText(allowance))}.`, "dim");
+}

@@ -1,0 +1,43 @@
+import { isUnmerged, type TaskRow } from "./row.js";
+import { addUsd } from "./spend.js";
+
+/** The tasks that share a session and a checkout. It never changes: the catalogue makes a new one when a task does. */
+export class Conversation {
+  /** The id of its first task. */
+  readonly id: string;
+  readonly newest: TaskRow;
+
+  /** Oldest first. */
+  constructor(readonly tasks: readonly [TaskRow, ...TaskRow[]]) {
+    this.id = tasks[0].conversation;
+    this.newest = tasks.at(-1) ?? tasks[0];
+  }
+
+  get name(): string | undefined {
+    return this.tasks.findLast(({ name }) => name)?.name;
+  }
+
+  /** Its oldest task that has not ended. */
+  get unfinished(): TaskRow | undefined {
+    return this.tasks.find(({ endedAt }) => endedAt === undefined);
+  }
+
+  /** The tasks that had its worktree. The record of the last one says how that stands now. */
+  get worktreeUsers(): TaskRow[] {
+    return this.tasks.filter(({ hasWorktree }) => hasWorktree);
+  }
+
+  get hasUnmergedWork(): boolean {
+    return Boolean(isUnmerged(this.worktreeUsers.at(-1) ?? this.newest));
+  }
+
+  /** The tasks that any of its own waited for. */
+  get after(): string[] {
+    return [...new Set(this.tasks.flatMap(({ after = [] }) => after))];
+  }
+
+  get costUsd(): number | undefined {
+    const costs = this.tasks.flatMap(({ costUsd }) => costUsd ?? []);
+    return costs.length > 0 ? costs.reduce(addUsd) : undefined;
+  }
+}
