@@ -1,5 +1,5 @@
-import type { TaskStore } from "../store/task-store.js";
-import { boundaryAt } from "../task/text.js";
+import { boundaryAt } from "../system/text.js";
+import type { TaskStore } from "../task/store/task-store.js";
 import type { Truncated } from "./tool.js";
 
 export type Fields = Record<string, unknown>;
@@ -56,11 +56,7 @@ export const spill = ({ journal, rows }: Spills, name: string, value: unknown, i
   journal.spill(name, JSON.stringify(value, null, 1), id && rows.get(id)?.id);
 
 /** Writes the largest fields to files until the rest fits, and names those in `truncated`. */
-export function withinLimit<T extends object>(
-  store: Spills,
-  whole: T,
-  room = MAX_ANSWER,
-): T & Truncated {
+export function withinLimit<T extends object>(store: Spills, whole: T, room = MAX_ANSWER): T & Truncated {
   if (sizeOf(whole) <= room) return whole;
   const answer = whole as Fields & Truncated & { task_id?: string };
   const truncated = { ...answer.truncated };

@@ -1,6 +1,6 @@
 // The answers about a task that several tools share. Each is a choice of the task view's fields, in words for the agent.
 import * as z from "zod";
-import { ERROR_CODES } from "../task/fact.js";
+import { ERROR_CODES } from "../system/fact.js";
 import { STATUSES } from "../task/status.js";
 import type { TaskView } from "./task-view.js";
 import { errorOf, inWords, sentence } from "./words.js";
@@ -161,7 +161,12 @@ export function answerOf<Answer extends z.ZodObject>(answer: Answer, view: SomeO
     ...inWords(view),
     activity: activity && next ? sentence({ cause: activity, next }) : activity,
     error: error && errorOf(error),
-    held: held?.map(({ task_id, name, code, ...fact }) => ({ task_id, name, reason: code, detail: sentence(fact) })),
+    held: held?.map(({ task_id, name, code, ...fact }) => ({
+      task_id,
+      name,
+      reason: code,
+      detail: sentence(fact),
+    })),
   };
   return Object.fromEntries(Object.keys(answer.shape).map((name) => [name, fields[name]])) as z.infer<Answer>;
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Refusal } from "../task/failure.js";
-import { clip } from "../task/text.js";
+import { Refusal } from "../system/failure.js";
+import { clip } from "../system/text.js";
 
 /** The part of JSON Schema that our tools use. */
 export interface JsonSchema {

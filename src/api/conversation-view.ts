@@ -1,16 +1,15 @@
 // One of the two views. The report, a notice, `run --plan` and the page all take their rows from it.
-import type { TaskStore } from "../store/task-store.js";
+import { gistOf } from "../check/output-digest.js";
+import { factText, type Action } from "../system/fact.js";
+import { messageOf } from "../system/failure.js";
+import { oneLine, someOf } from "../system/text.js";
 import type { Conversation } from "../task/conversation.js";
 import type { Allowance, LineCount } from "../task/events.js";
-import { factText, type Action } from "../task/fact.js";
-import { messageOf } from "../task/failure.js";
 import type { HeldTask } from "../task/landing.js";
-import { gistOf } from "../task/output-digest.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
 import { inReportOrder, type ReportState, type Status } from "../task/status.js";
-import { oneLine } from "../task/text.js";
-import { someOf } from "../task/wording.js";
+import type { TaskStore } from "../task/store/task-store.js";
 import { hasLanded, landingNote, landingSummary, taskInList, wayOn, type TaskView } from "./task-view.js";
 
 // With no `since`, what needs nothing more is left out after this long.

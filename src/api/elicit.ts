@@ -1,8 +1,8 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { Observable } from "rxjs";
+import type { Untrusted } from "../system/failure.js";
 import type { Decision, InputRequest } from "../task/events.js";
-import type { Untrusted } from "../task/failure.js";
-import { isCursor } from "../wire/cursor.js";
+import { isCursor } from "./protocol.js";
 
 // The SDK would give up after 60 s, and people take longer.
 const TIMEOUT_MS = 24 * 3600_000;

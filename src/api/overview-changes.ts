@@ -1,8 +1,8 @@
 import { auditTime, defer, interval, map, merge, mergeMap, startWith, tap, type Observable } from "rxjs";
-import type { Needs } from "../operations/ports.js";
 import { dayOf } from "../task/spend.js";
 import { allowanceIn, Report } from "./conversation-view.js";
 import type { OverviewChange } from "./overview.js";
+import type { Needs } from "./ports.js";
 
 const MAX_ROWS = 2000;
 // The date and the settings change with no event.
@@ -21,7 +21,9 @@ export const overviewChanges = (
         total: rows.length,
         spend: store.rows.spend,
         today: dayOf(Date.now()),
-        shortDays: [...new Set(rows.flatMap(({ unpriced, endedAt }) => (unpriced && endedAt ? dayOf(endedAt) : [])))],
+        shortDays: [
+          ...new Set(rows.flatMap(({ unpriced, endedAt }) => (unpriced && endedAt ? dayOf(endedAt) : []))),
+        ],
         dailyBudgetUsd: settings.lenient().daily_budget_usd,
         allowance: allowanceIn(store),
       };
@@ -43,10 +45,17 @@ export const overviewChanges = (
         changed = new Set();
         return {
           ...totals(),
-          rows: ids.flatMap((id) => store.rows.conversation(id) ?? []).map((conversation) => report.view(conversation)),
+          rows: ids
+            .flatMap((id) => store.rows.conversation(id) ?? [])
+            .map((conversation) => report.view(conversation)),
           removed: ids.filter((id) => !store.rows.conversation(id)),
         };
       }),
-      startWith<OverviewChange>({ ...totals(), rows, omitted: omitted + shown.length - rows.length, isWhole: true }),
+      startWith<OverviewChange>({
+        ...totals(),
+        rows,
+        omitted: omitted + shown.length - rows.length,
+        isWhole: true,
+      }),
     );
   });

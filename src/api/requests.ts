@@ -1,16 +1,16 @@
 // What the terminal and the page ask beside the tools. An editor's connection has none of these.
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import * as z from "zod";
-import { attach } from "../operations/attach.js";
-import { refuseSubagent } from "../operations/caller.js";
-import type { Needs, Ports } from "../operations/ports.js";
-import { trust } from "../operations/project-defaults.js";
-import { resume } from "../operations/resume.js";
-import { review } from "../operations/review.js";
-import { taskIdOf } from "../operations/task-id.js";
-import { clean, trial } from "../operations/trial.js";
-import { Refusal, toFailure } from "../task/failure.js";
+import { Refusal, toFailure } from "../system/failure.js";
+import { attach } from "./attach.js";
+import { refuseSubagent } from "./caller.js";
+import { review } from "./changes/review.js";
+import { taskIdOf } from "./identify.js";
+import type { Needs, Ports } from "./ports.js";
 import { REQUEST_PREFIX } from "./protocol.js";
+import { trust } from "./start/project-defaults.js";
+import { resume } from "./start/resume.js";
+import { clean, trial } from "./start/trial.js";
 
 interface Asked extends Needs<keyof Ports> {
   signal: AbortSignal;
@@ -31,13 +31,18 @@ const request = <Shape extends z.ZodRawShape, Answer>(
 const task_id = z.string();
 
 const REQUESTS = {
-  trust: request({ path: z.string(), digest: z.string() }, ({ path, digest }, asked) => trust(asked, path, digest)),
+  trust: request({ path: z.string(), digest: z.string() }, ({ path, digest }, asked) =>
+    trust(asked, path, digest),
+  ),
   trial: request({ directory: z.string() }, ({ directory }, asked) => trial(asked, directory, asked.signal)),
   clean: request({}, (_, asked) => clean(asked)),
-  resume: request({ task_ids: z.array(task_id).max(1000), all: z.boolean().optional() }, ({ task_ids, all }, asked) =>
-    resume(asked, task_ids, all),
+  resume: request(
+    { task_ids: z.array(task_id).max(1000), all: z.boolean().optional() },
+    ({ task_ids, all }, asked) => resume(asked, task_ids, all),
   ),
-  review: request({ task_id, path: z.string().optional() }, (params, asked) => review(asked, params.task_id, params.path)),
+  review: request({ task_id, path: z.string().optional() }, (params, asked) =>
+    review(asked, params.task_id, params.path),
+  ),
   /** The connection holds the conversation until it closes. */
   attach: request({ task_id, stop: z.boolean() }, async (params, asked) => {
     const { attachment, release } = await attach(asked, params.task_id, params.stop);

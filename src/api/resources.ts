@@ -9,15 +9,15 @@ import {
   UnsubscribeRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { auditTime, defer, EMPTY, filter, map, merge, tap, type Observable, type Subscription } from "rxjs";
-import type { Needs } from "../operations/ports.js";
-import { taskIdOf } from "../operations/task-id.js";
-import { readLog } from "../store/log-page.js";
+import { messageOf } from "../system/failure.js";
 import type { LogLine, Origin } from "../task/events.js";
-import { messageOf } from "../task/failure.js";
 import type { TaskRow } from "../task/row.js";
+import { readLog } from "../task/store/log-page.js";
 import { withinLimit } from "./answer-size.js";
 import { answerOf, listed, status } from "./answers.js";
+import { taskIdOf } from "./identify.js";
 import { overviewChanges } from "./overview-changes.js";
+import type { Needs } from "./ports.js";
 import { DATA_KEY, logUri, overviewUri, TASKS_URI, taskUri } from "./protocol.js";
 import { taskInList, taskView } from "./task-view.js";
 
@@ -52,25 +52,34 @@ interface Resource {
 
 /** Newest first. */
 const rowsOf = ({ store, caller }: Client): TaskRow[] =>
-  store.rows.all().filter(({ project }) => project === caller.project).reverse();
+  store.rows
+    .all()
+    .filter(({ project }) => project === caller.project)
+    .reverse();
 
 function resourceAt(client: Client, uri: string): Resource {
   const { store, caller } = client;
   const changed = (): Update => "changed";
   if (uri === TASKS_URI) {
-    const listedOf = (row: TaskRow): object => answerOf(listed, { ...taskInList(store, row), project: undefined });
+    const listedOf = (row: TaskRow): object =>
+      answerOf(listed, { ...taskInList(store, row), project: undefined });
     return {
       mimeType: JSON_TYPE,
       read: () => JSON.stringify({ tasks: rowsOf(client).slice(0, PAGE_TASKS).map(listedOf) }),
       update$: store.change$.pipe(
-        filter(({ id, kind }) => kind === "status" && (store.rows.get(id) ?? caller).project === caller.project),
+        filter(
+          ({ id, kind }) => kind === "status" && (store.rows.get(id) ?? caller).project === caller.project,
+        ),
         map(changed),
       ),
     };
   }
   const [, given, part] = /^orchestrator:\/\/tasks\/([^/]+)(?:\/(log|prompt))?$/.exec(uri) ?? [];
   if (!given)
-    throw new McpError(RESOURCE_NOT_FOUND, `No such resource. Use ${taskUri("{task_id}")} or ${logUri("{task_id}")}.`);
+    throw new McpError(
+      RESOURCE_NOT_FOUND,
+      `No such resource. Use ${taskUri("{task_id}")} or ${logUri("{task_id}")}.`,
+    );
   let id: string;
   try {
     ({ id } = store.row(taskIdOf(client, given)));
@@ -79,13 +88,20 @@ function resourceAt(client: Client, uri: string): Resource {
   }
   if (part === "prompt") return { mimeType: "text/plain", read: () => store.prompt(id), update$: EMPTY };
   const update$ = merge(
-    store.change$.pipe(filter((change) => change.id === id), map(changed)),
+    store.change$.pipe(
+      filter((change) => change.id === id),
+      map(changed),
+    ),
     defer(() => store.live.get(id)?.newLines$ ?? EMPTY),
   );
   const readStatus = (): string => JSON.stringify(withinLimit(store, answerOf(status, taskView(store, id))));
   const readLines = (): string =>
-    readLog(store, id, Math.max(0, store.state(id).logCount - LOG_LINES)).map(({ text }) => text).join("\n");
-  return part ? { mimeType: "text/plain", read: readLines, update$ } : { mimeType: JSON_TYPE, read: readStatus, update$ };
+    readLog(store, id, Math.max(0, store.state(id).logCount - LOG_LINES))
+      .map(({ text }) => text)
+      .join("\n");
+  return part
+    ? { mimeType: "text/plain", read: readLines, update$ }
+    : { mimeType: JSON_TYPE, read: readStatus, update$ };
 }
 
 /** One batch for each NOTIFY_MS: the log lines, or nothing if the subscriber should read again. */
@@ -156,7 +172,9 @@ export function serveResources(
         "The limit is 2,000 subscriptions. Unsubscribe from ended tasks.",
       );
     const notify = (data: unknown): void =>
-      void server.sendResourceUpdated({ uri, _meta: data ? { [DATA_KEY]: data } : undefined }).catch(() => undefined);
+      void server
+        .sendResourceUpdated({ uri, _meta: data ? { [DATA_KEY]: data } : undefined })
+        .catch(() => undefined);
     subscriptions.set(uri, notice$.subscribe(notify));
     return {};
   });

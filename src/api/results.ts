@@ -1,11 +1,9 @@
 // Fitting one result, or many, into an answer.
 import type * as z from "zod";
-import type { Needs } from "../operations/ports.js";
-import type { TaskStore } from "../store/task-store.js";
-import { toFailure } from "../task/failure.js";
-import { gistOf } from "../task/output-digest.js";
-import { oneLine } from "../task/text.js";
-import { plural } from "../task/wording.js";
+import { gistOf } from "../check/output-digest.js";
+import { toFailure } from "../system/failure.js";
+import { oneLine, plural } from "../system/text.js";
+import type { TaskStore } from "../task/store/task-store.js";
 import {
   leading,
   MAX_ANSWER,
@@ -19,6 +17,7 @@ import {
   type Spills,
 } from "./answer-size.js";
 import { flag, optional, result, resultOf, type SomeOfTask, type TaskResult } from "./answers.js";
+import type { Needs } from "./ports.js";
 import { taskInList, taskView, type TaskView } from "./task-view.js";
 import type { Truncated } from "./tool.js";
 
@@ -70,7 +69,12 @@ export function viewForList(store: TaskStore, id: string): SomeOfTask {
     return { ...task, result: task.result?.slice(0, MAX_ANSWER + 1) };
   } catch (error) {
     const row = store.rows.get(id);
-    return { task_id: id, status: "stopped", ...(row && taskInList(store, row)), error: toFailure(error, "storage") };
+    return {
+      task_id: id,
+      status: "stopped",
+      ...(row && taskInList(store, row)),
+      error: toFailure(error, "storage"),
+    };
   }
 }
 

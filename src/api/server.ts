@@ -7,17 +7,16 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import type { jsonSchemaValidator } from "@modelcontextprotocol/sdk/validation";
 import * as z from "zod";
-import type { Needs, Ports } from "../operations/ports.js";
-import { trust } from "../operations/project-defaults.js";
+import { Refusal, toFailure, Untrusted } from "../system/failure.js";
+import { clip } from "../system/text.js";
 import type { Origin } from "../task/events.js";
-import { Refusal, toFailure, Untrusted } from "../task/failure.js";
-import { clip } from "../task/text.js";
-import { isCursor } from "../wire/cursor.js";
 import { withinLimit } from "./answer-size.js";
 import { personAsker, trustAsker } from "./elicit.js";
-import { DATA_KEY } from "./protocol.js";
+import type { Needs, Ports } from "./ports.js";
+import { DATA_KEY, isCursor } from "./protocol.js";
 import { serveRequests } from "./requests.js";
 import { serveResources } from "./resources.js";
+import { trust } from "./start/project-defaults.js";
 import { TOOL_LIST } from "./tool-list.js";
 import type { Call } from "./tool.js";
 import { TOOLS } from "./tools/index.js";
@@ -68,7 +67,11 @@ export function createServer({ version, origin, instructions, clientAt }: Server
   server.setNotificationHandler(RootsListChangedNotificationSchema, () => void identify());
 
   const subscriptions = serveResources(server, origin, client);
-  if (origin === "person") serveRequests(server, async () => ({ ...(await client()), onClose: (release) => releases.push(release) }));
+  if (origin === "person")
+    serveRequests(server, async () => ({
+      ...(await client()),
+      onClose: (release) => releases.push(release),
+    }));
   const askers = { askPerson: personAsker(server), askTrust: trustAsker(server) };
   server.setRequestHandler(ListToolsRequestSchema, () => TOOL_LIST);
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
@@ -90,7 +93,9 @@ export function createServer({ version, origin, instructions, clientAt }: Server
       ...(canAsk && askers),
     });
     const result: CallToolResult = { content: [{ type: "text", text: JSON.stringify(answer) }], isError };
-    return origin === "person" && params._meta?.[DATA_KEY] ? { ...result, structuredContent: { ...data } } : result;
+    return origin === "person" && params._meta?.[DATA_KEY]
+      ? { ...result, structuredContent: { ...data } }
+      : result;
   });
   server.onclose = () => {
     subscriptions.forEach((subscription) => subscription.unsubscribe());
@@ -99,7 +104,11 @@ export function createServer({ version, origin, instructions, clientAt }: Server
   return server;
 }
 
-async function callTool(name: string, input: unknown, call: Call): Promise<{ answer: object; data: object; isError?: true }> {
+async function callTool(
+  name: string,
+  input: unknown,
+  call: Call,
+): Promise<{ answer: object; data: object; isError?: true }> {
   try {
     const tool = TOOLS.find((known) => known.name === name);
     if (!tool)

@@ -1,7 +1,7 @@
 // One of the two views. Every answer about a task, the terminal and the page all take their fields from it.
-import type { TaskStore } from "../store/task-store.js";
+import type { Action, ErrorCode, Fact, Failure } from "../system/fact.js";
+import { clip, plural } from "../system/text.js";
 import type { Allowance, Billing, Denial, InputRequest, Judgement, Verification } from "../task/events.js";
-import type { Action, ErrorCode, Fact, Failure } from "../task/fact.js";
 import type { HeldTask, LandedTask } from "../task/landing.js";
 import type { Permission } from "../task/options.js";
 import { isUnmerged, type Kind, type TaskRow } from "../task/row.js";
@@ -15,8 +15,7 @@ import {
   type TaskState,
 } from "../task/state.js";
 import type { Status } from "../task/status.js";
-import { clip } from "../task/text.js";
-import { plural } from "../task/wording.js";
+import type { TaskStore } from "../task/store/task-store.js";
 
 export interface Question {
   question: string;

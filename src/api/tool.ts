@@ -1,10 +1,10 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
-import type { Needs, Ports } from "../operations/ports.js";
 import { taskOptions } from "../task/options.js";
 import { jsonSchemaOf, validate, type JsonSchema } from "./arguments.js";
 import type { AskPerson, AskTrust } from "./elicit.js";
 import { withoutFillers } from "./fillers.js";
+import type { Needs, Ports } from "./ports.js";
 
 /** What a handler has: the daemon's parts, the client that asked, and this call. */
 export interface Call extends Needs<keyof Ports> {
@@ -31,8 +31,12 @@ export interface Tool<Name extends string = string, Data = object, Answer = obje
   call: (input: unknown, call: Call) => Promise<{ data: Data; answer: Answer }>;
 }
 
-interface Declaration<Name extends string, Schema extends z.ZodType, Data, Answer extends z.ZodType>
-  extends Pick<Tool<Name>, "name" | "description" | "annotations"> {
+interface Declaration<
+  Name extends string,
+  Schema extends z.ZodType,
+  Data,
+  Answer extends z.ZodType,
+> extends Pick<Tool<Name>, "name" | "description" | "annotations"> {
   schema: Schema;
   /** Arguments whose fields the tool list leaves out, since another tool's entry has them. */
   abridged?: string[];

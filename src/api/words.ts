@@ -1,7 +1,6 @@
 // Facts in words for the agent: the cause, and then the calls to make.
-import { factText, joinActions, type Action, type Fact, type Failure } from "../task/fact.js";
-import { clip } from "../task/text.js";
-import { shellWord } from "../task/wording.js";
+import { factText, joinActions, type Action, type Fact, type Failure } from "../system/fact.js";
+import { clip, shellWord } from "../system/text.js";
 import type { ConversationView } from "./conversation-view.js";
 
 const TOOL_FOR = {

@@ -1,11 +1,11 @@
+import { Command, InvalidArgumentError } from "commander";
 import { getStreamAsBuffer, MaxBufferError } from "get-stream";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
-import { Command, InvalidArgumentError } from "commander";
-import { Session } from "../client/session.js";
-import { Refusal } from "../task/failure.js";
-import { decodeText } from "../task/text.js";
-import { MAX_CALL_BYTES } from "../wire/framing.js";
+import { Session } from "../daemon/client/session.js";
+import { MAX_CALL_BYTES } from "../daemon/framing.js";
+import { Refusal } from "../system/failure.js";
+import { decodeText } from "../system/text.js";
 
 // What the subcommands share.
 

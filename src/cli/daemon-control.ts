@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { aliveCheck } from "../process/process-table.js";
-import { dial } from "../relay/dial.js";
-import { startAndDial } from "../relay/start-daemon.js";
-import { Refusal } from "../task/failure.js";
-import type { DaemonStatus, Hello } from "../wire/greeting.js";
-import { homePath, openHome } from "../wire/home.js";
+import { dial } from "../daemon/client/dial.js";
+import { startAndDial } from "../daemon/client/start-daemon.js";
+import type { DaemonStatus, Hello } from "../daemon/greeting.js";
+import { Refusal } from "../system/failure.js";
+import { homePath, openHome } from "../system/home.js";
+import { aliveCheck } from "../system/process/process-table.js";
 
 const EXIT_MS = 60_000;
 

@@ -1,16 +1,16 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { asObject, type Json } from "../claude/json.js";
-import { isOlder, OLDEST_CLI, UPDATE_HINT } from "../claude/version.js";
-import { isImportable, keysIn } from "../process/login-shell.js";
-import type { Environment } from "../process/marker.js";
-import { dial } from "../relay/dial.js";
-import { hooksIn } from "../settings/cursor-hooks.js";
-import { someOf } from "../task/wording.js";
-import type { Examination } from "../wire/greeting.js";
-import { openHome } from "../wire/home.js";
-import { configPath } from "./cursor/files.js";
-import { installedEntry } from "./cursor/mcp-json.js";
+import { asObject, type Json } from "../agent/json.js";
+import { isOlder, OLDEST_CLI, UPDATE_HINT } from "../agent/version.js";
+import { configPath } from "../cursor/install/files.js";
+import { installedEntry } from "../cursor/install/mcp-json.js";
+import { dial } from "../daemon/client/dial.js";
+import type { Examination } from "../daemon/greeting.js";
+import { hooksIn } from "../daemon/guidance.js";
+import { openHome } from "../system/home.js";
+import type { Environment } from "../system/process/environment.js";
+import { isImportable, keysIn } from "../system/process/login-shell.js";
+import { someOf } from "../system/text.js";
 import { withDaemon } from "./daemon-control.js";
 import { fail, ok, warn, type Finding } from "./finding.js";
 

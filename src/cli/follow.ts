@@ -1,9 +1,21 @@
-import { concat, concatMap, defer, EMPTY, expand, lastValueFrom, merge, of, takeWhile, tap, type Observable } from "rxjs";
+import {
+  concat,
+  concatMap,
+  defer,
+  EMPTY,
+  expand,
+  lastValueFrom,
+  merge,
+  of,
+  takeWhile,
+  tap,
+  type Observable,
+} from "rxjs";
 import { logUri } from "../api/protocol.js";
 import type { TaskView } from "../api/task-view.js";
 import type { Reply } from "../api/tools/index.js";
-import { hasEnded } from "../client/format.js";
-import { retryOnDisconnect, type Session } from "../client/session.js";
+import { retryOnDisconnect, type Session } from "../daemon/client/session.js";
+import { hasEnded } from "../dashboard/format.js";
 import type { LogLine } from "../task/events.js";
 import { EXIT, type JsonFlag } from "./command.js";
 import { activityOf, exitCodeOf, printSummary, requestLines, wordsOf } from "./print-task.js";
@@ -21,17 +33,24 @@ export function logPages(
   let last: Page | undefined;
   const cursor = (): number => last?.answer.log_cursor ?? from;
   const read$ = defer(() =>
-    retryOnDisconnect(() => session.call("get_task_status", { task_id: last?.answer.task_id ?? given, logs_after: cursor() })),
+    retryOnDisconnect(() =>
+      session.call("get_task_status", { task_id: last?.answer.task_id ?? given, logs_after: cursor() }),
+    ),
   ).pipe(tap((page) => (last = page)));
   const catchUp$ = read$.pipe(expand(({ answer }) => (answer.more_logs ? read$ : EMPTY)));
   // Pushed lines that follow on need no call. After a gap or any other change, a snapshot catches up.
   const onNotice = (lines: LogLine[] | undefined): Observable<Page> => {
     if (last?.answer.status !== "running" || lines?.[0]?.n !== cursor() + 1) return catchUp$;
     const logs = lines.map(({ text }) => text);
-    last = { ...last, answer: { ...last.answer, logs, log_cursor: cursor() + logs.length, activity: logs.at(-1) } };
+    last = {
+      ...last,
+      answer: { ...last.answer, logs, log_cursor: cursor() + logs.length, activity: logs.at(-1) },
+    };
     return of(last);
   };
-  const follow$ = defer(() => merge(session.follow<LogLine[]>(logUri(last?.answer.task_id ?? given)), of(undefined)));
+  const follow$ = defer(() =>
+    merge(session.follow<LogLine[]>(logUri(last?.answer.task_id ?? given)), of(undefined)),
+  );
   return concat(catchUp$, follow$.pipe(concatMap(onNotice))).pipe(
     takeWhile(({ answer, data }) => Boolean(answer.more_logs) || !isDone(data.task), true),
   );
@@ -68,14 +87,19 @@ export async function followToEnd(
     if (notice && notice !== lastNotice) err.line(notice, "yellow");
     lastNotice = notice;
   };
-  await lastValueFrom(logPages(session, id, ({ status }) => hasEnded(status) || status === "blocked").pipe(tap(show)));
+  await lastValueFrom(
+    logPages(session, id, ({ status }) => hasEnded(status) || status === "blocked").pipe(tap(show)),
+  );
 
   // A stopped task shows as such a moment before its changes are recorded.
   await retryOnDisconnect(() => session.call("wait_for_tasks", { task_ids: [id] }));
-  const { data: task, answer } = await retryOnDisconnect(() => session.call("get_task_result", { task_id: id }));
+  const { data: task, answer } = await retryOnDisconnect(() =>
+    session.call("get_task_result", { task_id: id }),
+  );
   if (json) printJson(answer);
   else {
-    const text = task.structured_output === undefined ? wordsOf(task) : JSON.stringify(task.structured_output, null, 2);
+    const text =
+      task.structured_output === undefined ? wordsOf(task) : JSON.stringify(task.structured_output, null, 2);
     if (text) out.line(safe(text));
     printSummary(task, err);
   }

@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { errorOf } from "../api/words.js";
-import { errnoOf, toFailure } from "../task/failure.js";
-import { ownRelease } from "../wire/greeting.js";
+import { ownRelease } from "../daemon/greeting.js";
+import { errnoOf, toFailure } from "../system/failure.js";
 import { CliCommand, EXIT } from "./command.js";
 import { err, printJson, safe } from "./terminal.js";
 import { factInWords } from "./words.js";
@@ -27,7 +27,9 @@ const COMMANDS: [names: string[], file: () => Promise<Record<string, unknown>>][
 function load(wanted: string | undefined): Promise<AddCommand[]> {
   const all = COMMANDS.flatMap(([names, file]) => names.map((name) => ({ name, file })));
   const named = all.filter(({ name }) => name === wanted);
-  return Promise.all((named.length > 0 ? named : all).map(async ({ name, file }) => (await file())[name] as AddCommand));
+  return Promise.all(
+    (named.length > 0 ? named : all).map(async ({ name, file }) => (await file())[name] as AddCommand),
+  );
 }
 
 export async function main(): Promise<void> {

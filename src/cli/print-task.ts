@@ -2,9 +2,9 @@
 import type { SomeOfTask } from "../api/answers.js";
 import type { Request, TaskView } from "../api/task-view.js";
 import type { Reply } from "../api/tools/index.js";
-import { allowanceText, costText, duration, escapeControls, PROOFS, sizeText } from "../client/format.js";
-import { factText } from "../task/fact.js";
-import { plural, someOf } from "../task/wording.js";
+import { allowanceText, costText, duration, escapeControls, PROOFS, sizeText } from "../dashboard/format.js";
+import { factText } from "../system/fact.js";
+import { plural, someOf } from "../system/text.js";
 import { EXIT } from "./command.js";
 import { err, fitWidth, out, safe, statusColour, table, type Output } from "./terminal.js";
 import { factInWords, shortCommands } from "./words.js";
@@ -49,9 +49,7 @@ function outcomeFields(task: SomeOfTask): [string, string][] {
     ],
     [
       "held",
-      task.held
-        ?.map((held) => `${held.name ?? held.task_id}: ${held.code}. ${factText(held)}`)
-        .join("\n"),
+      task.held?.map((held) => `${held.name ?? held.task_id}: ${held.code}. ${factText(held)}`).join("\n"),
     ],
     ["resumes at", task.resume_at],
     ["goal", goal && [goal.verdict, goal.reason].filter(Boolean).join(": ")],
@@ -93,7 +91,9 @@ function outcomeFields(task: SomeOfTask): [string, string][] {
     ["warning", task.warnings?.map((fact) => factInWords(fact, task.task_id)).join("\n")],
     [
       "unmerged",
-            task.unmerged && task.time && `claude-orchestrator ${task.status === "completed" ? "merge" : "diff"} ${task.task_id}`,
+      task.unmerged &&
+        task.time &&
+        `claude-orchestrator ${task.status === "completed" ? "merge" : "diff"} ${task.task_id}`,
     ],
   ];
   return found.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
@@ -124,7 +124,10 @@ const STATE_COLOURS = {
   done: "dim",
 } as const;
 
-export function printReport({ tasks, cost_usd, allowance, omitted }: Reply<"get_report">["data"], withProject = false): void {
+export function printReport(
+  { tasks, cost_usd, allowance, omitted }: Reply<"get_report">["data"],
+  withProject = false,
+): void {
   const rows = tasks.map((task) => [
     task.task_id,
     out.paint(STATE_COLOURS[task.state], task.state),
@@ -141,7 +144,10 @@ export function printReport({ tasks, cost_usd, allowance, omitted }: Reply<"get_
     if (next.length > 0) out.line(`    next: ${safe(shortCommands(next, task_id) ?? "")}`, "dim");
   }
   const older = omitted ? `; --since shows ${omitted} older` : "";
-  const cost = costText(cost_usd, tasks.some(({ unpriced }) => unpriced));
+  const cost = costText(
+    cost_usd,
+    tasks.some(({ unpriced }) => unpriced),
+  );
   err.line(`${plural(tasks.length, "conversation")}, ${cost}${older}`, "dim");
   if (allowance) err.line(`Your plan has ${safe(allowanceText(allowance))}.`, "dim");
 }

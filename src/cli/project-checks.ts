@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { walk } from "../process/walk.js";
-import { ConfigFile } from "../settings/config-file.js";
-import { PROJECT_FILE } from "../settings/project-file.js";
-import { isTrusted } from "../settings/trust.js";
-import { homePath } from "../wire/home.js";
-import { Pool } from "../workspace/prepared/pool.js";
-import { type Finding, ok, warn } from "./finding.js";
+import { ConfigFile } from "../daemon/settings/config-file.js";
+import { PROJECT_FILE } from "../daemon/settings/project-file.js";
+import { isTrusted } from "../daemon/settings/trust.js";
+import { walk } from "../system/disk.js";
+import { homePath } from "../system/home.js";
+import { Pool } from "../work/pool/pool.js";
+import { ok, warn, type Finding } from "./finding.js";
 import { projectFileHere } from "./project.js";
 
 export function projectCheck(): Finding {

@@ -1,13 +1,13 @@
 import { createInterface } from "node:readline/promises";
-import { realPath } from "../process/disk.js";
 import {
   findProjectFile,
   PROJECT_FILE,
   readProjectFile,
   type ProjectFile,
-} from "../settings/project-file.js";
-import { Refusal } from "../task/failure.js";
-import { homePath } from "../wire/home.js";
+} from "../daemon/settings/project-file.js";
+import { realPath } from "../system/disk.js";
+import { Refusal } from "../system/failure.js";
+import { homePath } from "../system/home.js";
 
 // What `init`, `trust` and `doctor` share.
 

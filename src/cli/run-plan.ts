@@ -1,18 +1,17 @@
 import { createReadStream } from "node:fs";
 import { lastValueFrom, map, takeWhile, tap } from "rxjs";
+import { asObject, isObject } from "../agent/json.js";
 import type { ConversationView } from "../api/conversation-view.js";
 import { reportRow } from "../api/words.js";
-import { asObject, isObject } from "../claude/json.js";
-import { billingText } from "../client/format.js";
-import { retryOnDisconnect, type Session } from "../client/session.js";
-import { parseJsonc } from "../settings/jsonc.js";
-import { messageOf, Refusal } from "../task/failure.js";
+import { retryOnDisconnect, type Session } from "../daemon/client/session.js";
+import { parseJsonc } from "../daemon/settings/jsonc.js";
+import { billingText } from "../dashboard/format.js";
+import { messageOf, Refusal } from "../system/failure.js";
 import { addUsd } from "../task/spend.js";
 import { inReportOrder } from "../task/status.js";
-import { readText, EXIT, type JsonFlag } from "./command.js";
+import { EXIT, readText, type JsonFlag } from "./command.js";
 import { printReport, printSummary } from "./print-task.js";
 import { err, fitWidth, out, printJson, safe, statusColour } from "./terminal.js";
-
 
 async function readPlan(file: string): Promise<Record<string, unknown>> {
   try {

@@ -1,16 +1,16 @@
 // What `init` and `doctor` say of the sandbox.
-import { requireSandbox } from "../claude/ask-cli.js";
-import { leftOut } from "../claude/left-out.js";
-import { locateCli } from "../claude/locate.js";
-import { enclosingRoot } from "../git/repository.js";
-import { realPath } from "../process/disk.js";
-import { withLoginPath } from "../process/login-shell.js";
-import { NoSandbox } from "../sandbox/probe.js";
-import { ConfigFile } from "../settings/config-file.js";
+import { requireSandbox } from "../agent/ask-cli.js";
+import { leftOut } from "../agent/left-out.js";
+import { locateCli } from "../agent/locate.js";
+import { ConfigFile } from "../daemon/settings/config-file.js";
+import { realPath } from "../system/disk.js";
+import { enclosingRoot } from "../system/git/repository.js";
+import { homePath } from "../system/home.js";
+import { withLoginPath } from "../system/process/login-shell.js";
+import { NoSandbox } from "../system/sandbox/probe.js";
+import { someOf } from "../system/text.js";
 import { ceilingFor } from "../task/ceiling.js";
 import { stricter, type Permission } from "../task/options.js";
-import { someOf } from "../task/wording.js";
-import { homePath } from "../wire/home.js";
 import { fail, ok, warn, type Finding } from "./finding.js";
 import { projectFileHere } from "./project.js";
 

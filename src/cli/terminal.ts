@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import stringWidth from "string-width";
-import { escapeControls } from "../client/format.js";
+import { escapeControls } from "../dashboard/format.js";
 
 type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 

@@ -3,7 +3,7 @@ import { Option } from "commander";
 import type { JsonSchema } from "../api/arguments.js";
 import { TOOL_LIST } from "../api/tool-list.js";
 import type { Reply, ToolName } from "../api/tools/index.js";
-import type { Session } from "../client/session.js";
+import type { Session } from "../daemon/client/session.js";
 import { collect, EXIT, textFrom, withSession, type CliCommand, type JsonFlag } from "./command.js";
 import { printJson } from "./terminal.js";
 
@@ -11,14 +11,25 @@ type Values = Record<string, unknown>;
 
 /** What people call a tool's arguments, where that differs. */
 const NAMES: Record<string, string> = { task_id: "task", task_ids: "tasks", all_projects: "all" };
-const SHORT_FLAGS: Record<string, string> = { all_projects: "a", branch: "b", dry_run: "n", force: "f", interrupt: "i" };
+const SHORT_FLAGS: Record<string, string> = {
+  all_projects: "a",
+  branch: "b",
+  dry_run: "n",
+  force: "f",
+  interrupt: "i",
+};
 
 const argumentsOf = (tool: ToolName): [string, JsonSchema][] =>
   Object.entries(TOOL_LIST.tools.find(({ name }) => name === tool)?.inputSchema.properties ?? {});
 
-function flagFor(name: string, { type, description = "", items, enum: choices = items?.enum }: JsonSchema): Option {
+function flagFor(
+  name: string,
+  { type, description = "", items, enum: choices = items?.enum }: JsonSchema,
+): Option {
   const long = `--${(NAMES[name] ?? name).replaceAll("_", "-")}`;
-  const value = choices?.join("|") ?? (type === "number" || type === "integer" ? "n" : type === "object" ? "json" : "text");
+  const value =
+    choices?.join("|") ??
+    (type === "number" || type === "integer" ? "n" : type === "object" ? "json" : "text");
   const option = new Option(
     `${SHORT_FLAGS[name] ? `-${SHORT_FLAGS[name]}, ` : ""}${long}${type === "boolean" ? "" : ` <${value}>`}`,
     type === "array" ? `${description || "One of those"}; may be repeated` : description,
@@ -35,7 +46,10 @@ export function addFlags(command: CliCommand, tool: ToolName, except: string[]):
     .filter(([name]) => !except.includes(name))
     .map(([name, schema]) => ({ name, option: flagFor(name, schema) }));
   for (const { option } of flags) command.addOption(option);
-  return () => Object.fromEntries(flags.map(({ name, option }) => [name, command.getOptionValue(option.attributeName())]));
+  return () =>
+    Object.fromEntries(
+      flags.map(({ name, option }) => [name, command.getOptionValue(option.attributeName())]),
+    );
 }
 
 export interface ToolCommand<Name extends ToolName, Flags> {
@@ -65,7 +79,10 @@ export function toolCommand<Name extends ToolName, Flags = object>(
   const readFlags = addFlags(command, tool, [...names, "task_id"]);
   return command.jsonOption().action(async () => {
     const flags = command.opts() as Flags & JsonFlag;
-    const args: Values = { ...readFlags(), ...Object.fromEntries(names.map((name, at) => [name, command.processedArgs[at]])) };
+    const args: Values = {
+      ...readFlags(),
+      ...Object.fromEntries(names.map((name, at) => [name, command.processedArgs[at]])),
+    };
     if ("message" in args) args["message"] = await textFrom(args["message"] as string[], "message");
     await withSession(async (session) => {
       const reply = await session.call(tool, adapt(args));

@@ -1,12 +1,12 @@
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
-import type { Session } from "../client/session.js";
-import { isInside } from "../process/disk.js";
-import { PROJECT_FILE, type ProjectFile } from "../settings/project-file.js";
-import { factText } from "../task/fact.js";
-import { plural } from "../task/wording.js";
-import type { Trial } from "../wire/trial.js";
-import { INCLUDE_FILE } from "../workspace/local-files.js";
+import type { Trial } from "../api/start/trial.js";
+import type { Session } from "../daemon/client/session.js";
+import { PROJECT_FILE, type ProjectFile } from "../daemon/settings/project-file.js";
+import { isInside } from "../system/disk.js";
+import { factText } from "../system/fact.js";
+import { plural } from "../system/text.js";
+import { INCLUDE_FILE } from "../work/local-files.js";
 import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 
 const AGAIN = `in ${PROJECT_FILE}, then run \`claude-orchestrator trust\` and \`claude-orchestrator doctor --trial\`.`;

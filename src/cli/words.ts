@@ -1,6 +1,6 @@
 // Facts in words for the terminal: the cause, and then the commands to type.
-import { factText, joinActions, type Action, type Fact } from "../task/fact.js";
-import { shellWord } from "../task/wording.js";
+import { factText, joinActions, type Action, type Fact } from "../system/fact.js";
+import { shellWord } from "../system/text.js";
 
 const flagOf = (name: string): string => `--${name.replaceAll("_", "-")}`;
 

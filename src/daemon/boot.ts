@@ -1,10 +1,10 @@
 import { text } from "node:stream/consumers";
 import { setFlagsFromString } from "node:v8";
-import { endProcesses } from "../process/end-strays.js";
-import { takeLock } from "../process/home-lock.js";
-import { messageOf } from "../task/failure.js";
-import { STARTED } from "../wire/greeting.js";
-import { openHome } from "../wire/home.js";
+import { messageOf } from "../system/failure.js";
+import { takeLock } from "../system/home-lock.js";
+import { openHome } from "../system/home.js";
+import { endProcesses } from "../system/process/end-strays.js";
+import { STARTED } from "./greeting.js";
 import type { Handover } from "./handover.js";
 
 /** Starts the daemon, and tells whoever started it how that went. */

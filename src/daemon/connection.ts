@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import * as z from "zod";
-import { parseObject } from "../claude/json.js";
-import { oversizedError, readLines } from "../wire/framing.js";
-import type { Greeting, Hello } from "../wire/greeting.js";
-import { isChallenge, proofOf } from "../wire/pipe.js";
+import { parseObject } from "../agent/json.js";
+import { isChallenge, proofOf } from "../system/home.js";
+import { oversizedError, readLines } from "./framing.js";
+import type { Greeting, Hello } from "./greeting.js";
 import { SocketTransport } from "./socket-transport.js";
 
 const HELLO_MS = 10_000;

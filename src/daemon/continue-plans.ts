@@ -1,9 +1,9 @@
-import { catchError, EMPTY, filter, ignoreElements, mergeMap, defer, type Observable } from "rxjs";
-import { callerFor } from "../operations/caller.js";
-import type { Ports } from "../operations/ports.js";
-import { goOn } from "../operations/resume.js";
+import { catchError, defer, EMPTY, filter, ignoreElements, mergeMap, type Observable } from "rxjs";
+import { callerFor } from "../api/caller.js";
+import type { Ports } from "../api/ports.js";
+import { goOn } from "../api/start/resume.js";
+import { messageOf } from "../system/failure.js";
 import { planOf } from "../task/dependencies.js";
-import { messageOf } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
 import { wasCutShort } from "../task/state.js";
 

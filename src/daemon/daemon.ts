@@ -16,23 +16,23 @@ import {
   takeUntil,
   type Observable,
 } from "rxjs";
+import { isSubagent } from "../api/caller.js";
+import { applyRetention } from "../api/changes/remove.js";
+import type { Ports } from "../api/ports.js";
 import { createServer } from "../api/server.js";
-import { isSubagent } from "../operations/caller.js";
-import type { Ports } from "../operations/ports.js";
-import { applyRetention } from "../operations/remove.js";
-import { endProcesses } from "../process/end-strays.js";
-import { stayAwake } from "../process/keep-awake.js";
-import { withLoginVariables } from "../process/login-shell.js";
-import { daemonPrefix } from "../process/marker.js";
-import { errnoOf, messageOf } from "../task/failure.js";
-import { compareVersions } from "../task/versions.js";
-import { plural } from "../task/wording.js";
-import { ownRelease, type DaemonStatus, type Hello, type Release } from "../wire/greeting.js";
-import { socketPath } from "../wire/home.js";
+import { errnoOf, messageOf } from "../system/failure.js";
+import { socketPath } from "../system/home.js";
+import { stayAwake } from "../system/keep-awake.js";
+import { endProcesses } from "../system/process/end-strays.js";
+import { daemonPrefix } from "../system/process/environment.js";
+import { withLoginVariables } from "../system/process/login-shell.js";
+import { plural } from "../system/text.js";
+import { compareVersions } from "../system/versions.js";
 import { assemble, clientOf } from "./assemble.js";
 import { Connection } from "./connection.js";
 import { continuePlans } from "./continue-plans.js";
 import { examine } from "./examine.js";
+import { ownRelease, type DaemonStatus, type Hello, type Release } from "./greeting.js";
 import { instructionsFor } from "./guidance.js";
 import { Succession, type Handover } from "./handover.js";
 import { logFile } from "./log-file.js";

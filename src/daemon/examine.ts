@@ -1,8 +1,8 @@
-import { loginOf, versionOf } from "../claude/ask-cli.js";
-import { cliOf } from "../operations/caller.js";
-import { forgetLoginShells, withLoginPath, withLoginVariables } from "../process/login-shell.js";
-import { messageOf } from "../task/failure.js";
-import type { Examination, Hello } from "../wire/greeting.js";
+import { loginOf, versionOf } from "../agent/ask-cli.js";
+import { cliOf } from "../api/caller.js";
+import { messageOf } from "../system/failure.js";
+import { forgetLoginShells, withLoginPath, withLoginVariables } from "../system/process/login-shell.js";
+import type { Examination, Hello } from "./greeting.js";
 
 /** What a task would meet if it came from this client. Asks nothing of a model. */
 export async function examine(hello: Hello): Promise<Examination> {

@@ -1,14 +1,15 @@
 // What an editor's agent is told, by what the editor has of ours.
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { asObject, asText, parseObject } from "../claude/json.js";
-import { userHome } from "../claude/user-settings.js";
-import type { Caller } from "../operations/caller.js";
-import { hooksIn } from "../settings/cursor-hooks.js";
-import { decodeText } from "../task/text.js";
-import { isCursor, RULE_FILE, WORKSPACE_VARIABLE } from "../wire/cursor.js";
-import { PACKAGE_URL, type Hello } from "../wire/greeting.js";
+import { asObject, asText, parseObject } from "../agent/json.js";
+import { userHome } from "../agent/user-settings.js";
+import type { Caller } from "../api/caller.js";
+import { HOOKS_FILE, isCursor, OUR_HOOK, RULE_FILE, WORKSPACE_VARIABLE } from "../api/protocol.js";
+import { realPath } from "../system/disk.js";
+import { decodeText } from "../system/text.js";
+import { PACKAGE_URL, type Hello } from "./greeting.js";
+import { parseJsonc } from "./settings/jsonc.js";
 
 const SHORT =
   "Hands coding work to Claude CLI subagents that run in the background at the user's cost. A subagent sees nothing of this chat: " +
@@ -38,3 +39,37 @@ export function instructionsFor({ env, cwd }: Hello, initialize: string): string
 
 export const hasHooks = ({ env, project }: Caller, home: string): boolean =>
   [userHome(env), project].some((folder) => hooksIn(folder, home, userHome(env)) === "working");
+
+const wordsOf = (command: string): string[] =>
+  (command.match(/(?:'[^']*'|"[^"]*"|\\'|[^\s'"])+/g) ?? []).map((word) =>
+    word.replace(/'([^']*)'|"([^"]*)"|\\(')/g, "$1$2$3"),
+  );
+
+function ourCommandsIn(folder: string): (string | undefined)[] {
+  try {
+    const { hooks } = parseJsonc(decodeText(readFileSync(join(folder, HOOKS_FILE)))) as {
+      hooks: Record<string, { command: string }[] | undefined>;
+    };
+    return ["afterMCPExecution", "stop"].map(
+      (event) => hooks[event]?.find(({ command }) => OUR_HOOK.test(command))?.command,
+    );
+  } catch {
+    return [];
+  }
+}
+
+/** Whether the folder's .cursor has our hooks, and whether they could wake a chat for the tasks of this home. */
+export function hooksIn(folder: string, home: string, userHome: string): "absent" | "broken" | "working" {
+  const commands = ourCommandsIn(folder);
+  const works = (command = ""): boolean => {
+    const [node = "", script = "", , named = join(userHome, ".claude-orchestrator")] = wordsOf(command);
+    return (
+      (!isAbsolute(node) || existsSync(node)) && existsSync(script) && realPath(named) === realPath(home)
+    );
+  };
+  return !commands.some(Boolean)
+    ? "absent"
+    : commands.every((command) => works(command))
+      ? "working"
+      : "broken";
+}

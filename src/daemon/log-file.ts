@@ -1,7 +1,7 @@
 import { appendFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { renameFile } from "../process/disk.js";
-import { clip } from "../task/text.js";
+import { renameFile } from "../system/disk.js";
+import { clip } from "../system/text.js";
 
 const MAX_BYTES = 1024 * 1024;
 

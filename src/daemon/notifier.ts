@@ -19,18 +19,18 @@ import {
   type Observable,
 } from "rxjs";
 import { Report } from "../api/conversation-view.js";
+import type { Ports } from "../api/ports.js";
 import { reportRow } from "../api/words.js";
-import type { Ports } from "../operations/ports.js";
-import { shellCommand } from "../process/executables.js";
-import { withLoginPath } from "../process/login-shell.js";
-import { daemonPrefix, type Environment } from "../process/marker.js";
-import { runProcess } from "../process/run-process.js";
-import { deferAsync } from "../task/defer-async.js";
-import { messageOf } from "../task/failure.js";
+import { messageOf } from "../system/failure.js";
+import { daemonPrefix, type Environment } from "../system/process/environment.js";
+import { shellCommand } from "../system/process/executables.js";
+import { withLoginPath } from "../system/process/login-shell.js";
+import { runProcess } from "../system/process/run-process.js";
+import { deferAsync } from "../system/streams.js";
+import { clipStart, oneLine } from "../system/text.js";
 import type { LiveTask } from "../task/live-task.js";
 import { addUsd } from "../task/spend.js";
 import { REPORT_STATES } from "../task/status.js";
-import { clipStart, oneLine } from "../task/text.js";
 
 // A task's end may only make way for its follow-up or its landing, and requests come in bursts.
 const SETTLE_MS = 500;
@@ -94,8 +94,7 @@ export class Notifier {
   private isStillSo({ event, project, taskId }: Occasion): boolean {
     const { rows, live } = this.ports.store;
     if (event === "needs_input") return rows.get(taskId)?.status === "needs_input";
-    const goesOn = ({ state }: LiveTask): boolean =>
-      state.spec.project === project && !state.waiting?.next;
+    const goesOn = ({ state }: LiveTask): boolean => state.spec.project === project && !state.waiting?.next;
     return rows.get(taskId) !== undefined && ![...live.values()].some(goesOn);
   }
 
@@ -126,7 +125,9 @@ export class Notifier {
 
   private inputFor({ event, project, taskId }: Occasion): object {
     const report = new Report(this.ports.store);
-    const tasks = report.select(undefined, project).shown.map((conversation) => reportRow(report.view(conversation)));
+    const tasks = report
+      .select(undefined, project)
+      .shown.map((conversation) => reportRow(report.view(conversation)));
     const counts = REPORT_STATES.flatMap((state) => {
       const { length } = tasks.filter((task) => task.state === state);
       return length > 0 ? `${length} ${state.replace("_", " ")}` : [];

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Ports } from "../operations/ports.js";
-import { endProcesses } from "../process/end-strays.js";
-import { homePrefix } from "../process/marker.js";
+import type { Ports } from "../api/ports.js";
+import { endProcesses } from "../system/process/end-strays.js";
+import { homePrefix } from "../system/process/environment.js";
 import { waitingOut, warning, type TaskEvent } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
 
@@ -27,7 +27,8 @@ export async function recover(
   void oldRefs.moveAll({ clientEnv: process.env });
   for (const { id, state } of tasks) {
     const event = afterCrash(state);
-    if (event === INTERRUPTED && store.isLogFull(id)) store.emit(id, warning({ code: "log_cut", cause: PAST_THE_CAP }));
+    if (event === INTERRUPTED && store.isLogFull(id))
+      store.emit(id, warning({ code: "log_cut", cause: PAST_THE_CAP }));
     // A landing costs nothing, and knows how far it got.
     if (event === INTERRUPTED && state.spec.landing)
       store.emit(id, { type: "waiting", status: "queued", activity: "waiting to start again" });

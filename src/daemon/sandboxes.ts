@@ -1,22 +1,22 @@
 import { concat, defer, type Observable } from "rxjs";
-import { requireSandbox } from "../claude/ask-cli.js";
-import { userHome } from "../claude/user-settings.js";
-import { Git } from "../git/git.js";
-import type { Ports } from "../operations/ports.js";
-import { isInside, realPath } from "../process/disk.js";
-import { withLoginPath } from "../process/login-shell.js";
-import type { Environment } from "../process/marker.js";
-import { openSandbox, removeTemp, tidyAfter, type SandboxPlace } from "../sandbox/open.js";
-import { mayReach, type Sandbox } from "../sandbox/policy.js";
-import { combined } from "../sandbox/settings.js";
-import { findProjectFile, readProjectFile } from "../settings/project-file.js";
-import { isTrusted } from "../settings/trust.js";
-import { deferAsync } from "../task/defer-async.js";
+import { requireSandbox } from "../agent/ask-cli.js";
+import { userHome } from "../agent/user-settings.js";
+import type { Ports } from "../api/ports.js";
+import { isInside, realPath } from "../system/disk.js";
+import { messageOf, Refusal } from "../system/failure.js";
+import { Git } from "../system/git/git.js";
+import type { Environment } from "../system/process/environment.js";
+import { withLoginPath } from "../system/process/login-shell.js";
+import { openSandbox, removeTemp, tidyAfter, type SandboxPlace } from "../system/sandbox/open.js";
+import { mayReach, type Sandbox } from "../system/sandbox/policy.js";
+import { combined } from "../system/sandbox/settings.js";
+import { deferAsync } from "../system/streams.js";
 import { warning, type TaskEvent, type TaskSpec } from "../task/events.js";
-import { messageOf, Refusal } from "../task/failure.js";
 import type { LiveTask } from "../task/live-task.js";
 import type { SandboxSettings } from "../task/options.js";
 import { isOver, type TaskState } from "../task/state.js";
+import { findProjectFile, readProjectFile } from "./settings/project-file.js";
+import { isTrusted } from "./settings/trust.js";
 
 /** Gives tasks their sandboxes. */
 export class Sandboxes {

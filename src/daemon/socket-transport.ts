@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
-import { parseObject } from "../claude/json.js";
-import { protocolError, type RequestId } from "../wire/framing.js";
+import { parseObject } from "../agent/json.js";
+import { protocolError, type RequestId } from "./framing.js";
 
 // Calls past this many stay unread until an earlier one is answered.
 const MAX_IN_FLIGHT = 256;

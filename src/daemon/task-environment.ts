@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
-import { withoutRepository } from "../git/git.js";
-import { isInside } from "../process/disk.js";
-import { withLoginPath } from "../process/login-shell.js";
-import type { Environment } from "../process/marker.js";
-import type { PortBlocks } from "../process/port-blocks.js";
+import { isInside } from "../system/disk.js";
+import { withoutRepository } from "../system/git/git.js";
+import type { PortBlocks } from "../system/port-blocks.js";
+import type { Environment } from "../system/process/environment.js";
+import { withLoginPath } from "../system/process/login-shell.js";
 import type { TaskSpec } from "../task/events.js";
 
 /** The user's own folder: that of the project file, else the project that the task works in. */

@@ -1,9 +1,18 @@
-import { BehaviorSubject, exhaustMap, filter, firstValueFrom, interval, share, Subscription, switchMap } from "rxjs";
+import {
+  BehaviorSubject,
+  exhaustMap,
+  filter,
+  firstValueFrom,
+  interval,
+  share,
+  Subscription,
+  switchMap,
+} from "rxjs";
 import type { WebSocket } from "ws";
 import { foldOverview, NO_OVERVIEW, type OverviewChange } from "../api/overview.js";
-import type { Session } from "../client/session.js";
-import { dial } from "../relay/dial.js";
-import { homePath } from "../wire/home.js";
+import { dial } from "../daemon/client/dial.js";
+import type { Session } from "../daemon/client/session.js";
+import { homePath } from "../system/home.js";
 
 const LOOK_FOR_DAEMON_MS = 1000;
 // A page that is this far behind is dropped; it reconnects and starts afresh.

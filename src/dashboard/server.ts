@@ -4,9 +4,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { text as bodyOf } from "node:stream/consumers";
 import { WebSocketServer } from "ws";
-import type { Session } from "../client/session.js";
-import { errnoOf, toFailure } from "../task/failure.js";
-import { MAX_CALL_BYTES } from "../wire/framing.js";
+import type { Session } from "../daemon/client/session.js";
+import { MAX_CALL_BYTES } from "../daemon/framing.js";
+import { errnoOf, toFailure } from "../system/failure.js";
 import { actionsOf } from "./actions.js";
 import { loadAssets, POLICY } from "./assets.js";
 import { Feed } from "./feed.js";

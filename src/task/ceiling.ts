@@ -1,4 +1,4 @@
-import { Refusal } from "./failure.js";
+import { Refusal } from "../system/failure.js";
 import { type Permission, PERMISSIONS, stricter, type TaskOptions } from "./options.js";
 
 export const CEILING_VARIABLE = "CLAUDE_ORCHESTRATOR_MAX_PERMISSION";

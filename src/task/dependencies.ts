@@ -1,8 +1,8 @@
+import { someOf } from "../system/text.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Waiting } from "./events.js";
 import { labelOf, type TaskRow } from "./row.js";
 import type { TaskState } from "./state.js";
-import { someOf } from "./wording.js";
 
 /** The task itself and its follow-ups, oldest first. */
 function withFollowUps(rows: Catalogue, id: string): TaskRow[] {
@@ -50,6 +50,14 @@ export function waitForOthers(rows: Catalogue, after: string[]): Waiting | undef
   );
   const first = stuck[0]?.newest?.id;
   return stuck.every(({ newest }) => newest)
-    ? { status: "blocked", activity: `${someOf(causes, 5)}; starts when a follow-up completes that`, next: [{ do: "continue", task: first }] }
-    : { status: "blocked", activity: `${someOf(causes, 5)}; so this can never start`, next: [{ do: "stop" }] };
+    ? {
+        status: "blocked",
+        activity: `${someOf(causes, 5)}; starts when a follow-up completes that`,
+        next: [{ do: "continue", task: first }],
+      }
+    : {
+        status: "blocked",
+        activity: `${someOf(causes, 5)}; so this can never start`,
+        next: [{ do: "stop" }],
+      };
 }

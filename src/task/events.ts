@@ -1,7 +1,7 @@
-import type { Action, Details, ErrorCode, Fact, Failure } from "./fact.js";
+import type { Action, Details, ErrorCode, Fact, Failure } from "../system/fact.js";
+import { clip, oneLine } from "../system/text.js";
 import type { BranchTip, HeldTask, LandedTask, LandingPlan, PendingLanding } from "./landing.js";
 import type { Permission, SandboxSettings, TaskOptions } from "./options.js";
-import { clip, oneLine } from "./text.js";
 
 export type Origin = "agent" | "person";
 

@@ -1,5 +1,5 @@
-import type { Failure } from "./fact.js";
-import { clip } from "./text.js";
+import type { Failure } from "../system/fact.js";
+import { clip } from "../system/text.js";
 
 /** What a subagent begins its last message with when it cannot do the work. */
 export const GIVE_UP = "CANNOT FINISH:";

@@ -1,4 +1,4 @@
-import type { Details, Fact, Guard } from "./fact.js";
+import type { Details, Fact, Guard } from "../system/fact.js";
 
 /** What a landing was asked to do. */
 export interface LandingPlan {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { globList } from "./globs.js";
+import { globList } from "../system/globs.js";
 
 /** From strictest to freest. */
 export const PERMISSIONS = ["read_only", "ask", "sandboxed", "full"] as const;

@@ -1,8 +1,8 @@
+import { clip } from "../system/text.js";
 import type { Denial, Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
 import { phaseOf, type TaskState } from "./state.js";
 import { idsOf } from "./steps.js";
-import { clip } from "./text.js";
 
 // Lists that a subagent can grow at will are capped, so that a task's state stays small.
 const MAX_TOUCHED = 5000;

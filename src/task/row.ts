@@ -1,5 +1,5 @@
+import type { ErrorCode } from "../system/fact.js";
 import type { Origin, Worktree } from "./events.js";
-import type { ErrorCode } from "./fact.js";
 import { statusOf, suspectsIn, type TaskState } from "./state.js";
 import type { Status } from "./status.js";
 

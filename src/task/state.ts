@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import type { Fact } from "../system/fact.js";
+import { oneLine, someOf } from "../system/text.js";
 import type {
   Allowance,
   Baseline,
@@ -20,14 +22,11 @@ import type {
   Waiting,
   Worktree,
 } from "./events.js";
-import type { Fact } from "./fact.js";
 import type { BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
 import type { GLOB_OPTIONS, Permission } from "./options.js";
 import { addUsd } from "./spend.js";
 import type { Status } from "./status.js";
 import { idsOf } from "./steps.js";
-import { oneLine } from "./text.js";
-import { someOf } from "./wording.js";
 
 /** Everything known about a task: the fold of its events. */
 export interface TaskState {

@@ -1,7 +1,7 @@
 // npm run demo [-- --live]
 import { parseArgs } from "node:util";
 import { safe } from "../../src/cli/terminal.js";
-import { hasEnded } from "../../src/client/format.js";
+import { hasEnded } from "../../src/dashboard/format.js";
 import { build } from "../support/programs.js";
 import { World } from "../support/world.js";
 import { LIVE_LIMITS, liveWorld } from "./account.js";

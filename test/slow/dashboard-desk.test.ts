@@ -1,6 +1,6 @@
 import axe from "axe-core";
 import { expect } from "chai";
-import { duration } from "../../src/client/format.js";
+import { duration } from "../../src/dashboard/format.js";
 import { detail, page, server, url, withDashboard } from "../support/dashboard.js";
 import { acts, agent, world } from "../support/each.js";
 import {

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { hasEnded } from "../../src/client/format.js";
+import { hasEnded } from "../../src/dashboard/format.js";
 import { until } from "../support/until.js";
 import { procText } from "../support/world.js";
 import { auditCosts, auditWork } from "./audit-work.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasEnded } from "../../src/client/format.js";
+import { hasEnded } from "../../src/dashboard/format.js";
 import { plan } from "./workload.js";
 
 // What a daemon's death or a race may turn any call into.

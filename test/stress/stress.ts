@@ -3,7 +3,7 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { findProcess } from "../../src/process/process-table.js";
+import { findProcess } from "../../src/system/process/process-table.js";
 import { needSandbox } from "../support/apt.js";
 import { build } from "../support/programs.js";
 import { seeded, until } from "../support/until.js";

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { findExecutable, pathFolders } from "../../src/process/executables.js";
+import { findExecutable, pathFolders } from "../../src/system/process/executables.js";
 import { isRoot, product } from "./programs.js";
 
 /** Installs the distribution's packages, if we may. */

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { chromium } from "playwright-core";
-import { findExecutable, pathFolders } from "../../src/process/executables.js";
+import { findExecutable, pathFolders } from "../../src/system/process/executables.js";
 import { aptInstall } from "./apt.js";
 import { CHECKOUT, isRoot } from "./programs.js";
 

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { findExecutable, pathFolders } from "../../src/process/executables.js";
+import { findExecutable, pathFolders } from "../../src/system/process/executables.js";
 import { cacheFolder } from "./programs.js";
 
 /** The folder of a conda-forge package's programs, installed on first use. Nothing without micromamba. */

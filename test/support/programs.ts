@@ -17,7 +17,7 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CURRENT_CLI } from "../../src/claude/version.js";
+import { CURRENT_CLI } from "../../src/agent/version.js";
 
 // The programs that tests, the demo and the benchmark run, and the user that they run as.
 

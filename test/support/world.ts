@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { findProcess, listProcesses } from "../../src/process/process-table.js";
+import { findProcess, listProcesses } from "../../src/system/process/process-table.js";
 import { Agent } from "./agent.js";
 import { ScriptedModel } from "./model.js";
 import { isRoot, product, realCli, TEMP, USER } from "./programs.js";

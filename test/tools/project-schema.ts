@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { format, resolveConfig } from "prettier";
 import * as z from "zod";
-import { projectSchema } from "../../src/settings/project-file.js";
+import { projectSchema } from "../../src/daemon/settings/project-file.js";
 import { CHECKOUT } from "../support/programs.js";
 
 export const PROJECT_SCHEMA = join(CHECKOUT, "docs", "project.schema.json");

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { CappedLog } from "../../src/process/capped-log.js";
+import { CappedLog } from "../../src/check/capped-log.js";
 
 const HALF = 4 * 1024 * 1024;
 

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { changedCheckFiles } from "../../src/pipeline/proof/check-files.js";
+import { changedCheckFiles } from "../../src/check/prove/check-files.js";
 import { fakeComparison } from "./fake-comparison.js";
 
 const found = (script, files, edits, options = {}) =>

@@ -1,7 +1,6 @@
 import { expect } from "chai";
 import { map, NEVER, timer } from "rxjs";
-import { CheckLock } from "../../src/pipeline/check-lock.js";
-import { runCheck } from "../../src/pipeline/run-check.js";
+import { CheckLock, runCheck } from "../../src/check/run-check.js";
 import { exits, fakeRun } from "./fake-run.js";
 import { collected, marbles } from "./marbles.js";
 

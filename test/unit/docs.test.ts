@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { readFileSync } from "node:fs";
-import { settingsSchema } from "../../src/settings/settings.js";
-import { ERROR_CODES } from "../../src/task/fact.js";
+import { settingsSchema } from "../../src/task/settings.js";
+import { ERROR_CODES } from "../../src/system/fact.js";
 import { PROJECT_SCHEMA, projectSchemaText } from "../tools/project-schema.js";
 import { REFERENCE, toolReference } from "../tools/tool-reference.js";
 

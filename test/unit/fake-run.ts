@@ -1,8 +1,8 @@
 import { concat, defer, lastValueFrom, tap } from "rxjs";
-import { CheckLock } from "../../src/pipeline/check-lock.js";
-import { Prechecks } from "../../src/pipeline/prechecks.js";
-import { runTask } from "../../src/pipeline/run-task.js";
-import { historyIn } from "../../src/store/history.js";
+import { CheckLock } from "../../src/check/run-check.js";
+import { Prechecks } from "../../src/check/prove/precheck.js";
+import { runTask } from "../../src/task/run/run-task.js";
+import { historyIn } from "../../src/task/store/history.js";
 import { fakeSettings, fakeStore, turn } from "./fake-store.js";
 
 // A new port method needs one line here: what it does when a test does not care.

@@ -1,5 +1,5 @@
 import { defer } from "rxjs";
-import { land } from "../../src/pipeline/landing/land.js";
+import { land } from "../../src/land/land.js";
 import { idsOf } from "../../src/task/steps.js";
 import { exits, fakeRun } from "./fake-run.js";
 

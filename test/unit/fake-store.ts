@@ -1,5 +1,5 @@
 import { Subject } from "rxjs";
-import { settingsSchema } from "../../src/settings/settings.js";
+import { settingsSchema } from "../../src/task/settings.js";
 import { Catalogue } from "../../src/task/catalogue.js";
 import { LiveTask } from "../../src/task/live-task.js";
 import { initialState } from "../../src/task/reduce.js";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { followsRename, onlyAdds } from "../../src/pipeline/proof/follows-rename.js";
+import { followsRename, onlyAdds } from "../../src/check/prove/follows-rename.js";
 import { fakeComparison } from "./fake-comparison.js";
 
 const CODE = "export const total = (prices) => prices.length > 0 || true;";

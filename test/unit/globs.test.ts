@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { globMatcher, searchRoots, unmatchedGlobs } from "../../src/task/globs.js";
+import { globMatcher, searchRoots, unmatchedGlobs } from "../../src/system/globs.js";
 
 describe("a glob", () => {
   for (const [glob, matched, unmatched] of [

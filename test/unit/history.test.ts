@@ -2,8 +2,8 @@ import { expect } from "chai";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { historyIn } from "../../src/store/history.js";
-import { TaskStore } from "../../src/store/task-store.js";
+import { historyIn } from "../../src/task/store/history.js";
+import { TaskStore } from "../../src/task/store/task-store.js";
 import { fakeRun, finish } from "./fake-run.js";
 import { ended, fakeStore, following, specOf, turn } from "./fake-store.js";
 

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { OutputDigest } from "../../src/task/output-digest.js";
+import { OutputDigest } from "../../src/check/output-digest.js";
 import { SEEDED } from "./marbles.js";
 
 function digestOf(lines, hasFailed = true) {

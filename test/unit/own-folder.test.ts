@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { writeOutside } from "../../src/claude/own-folder.js";
+import { writeOutside } from "../../src/agent/own-folder.js";
 
 const OWN = { root: "/user/project", path: "/user/.claude-orchestrator/worktrees/t1" };
 const ruling = (input, own = OWN) =>

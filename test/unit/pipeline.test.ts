@@ -1,9 +1,9 @@
 import { expect } from "chai";
 import { concat, concatMap, filter, interval, map, Subject, throwError } from "rxjs";
-import { verify } from "../../src/pipeline/checks/verify.js";
-import { withDeadline } from "../../src/pipeline/deadline.js";
-import { runAgent } from "../../src/pipeline/run-agent.js";
-import { untilAccepted } from "../../src/pipeline/until-accepted.js";
+import { verify } from "../../src/check/verify.js";
+import { withDeadline } from "../../src/task/run/deadline.js";
+import { runAgent } from "../../src/task/run/run-agent.js";
+import { untilAccepted } from "../../src/task/run/until-accepted.js";
 import { fail } from "../../src/task/events.js";
 import { statusOf } from "../../src/task/state.js";
 import { answers, exits, fakeRun, fed, finish } from "./fake-run.js";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { plan } from "../../src/scheduler/plan.js";
-import { settingsSchema } from "../../src/settings/settings.js";
+import { plan } from "../../src/task/start-order.js";
+import { settingsSchema } from "../../src/task/settings.js";
 import { dayOf } from "../../src/task/spend.js";
 import { ended, fakeStore, following, STOP } from "./fake-store.js";
 

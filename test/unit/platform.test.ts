@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { expect } from "chai";
-import { writtenBy } from "../../src/claude/shell-writes.js";
-import { covers, forEachShell, parseRule } from "../../src/claude/tool-rules.js";
-import { renameFile } from "../../src/process/disk.js";
-import { familyNow } from "../../src/process/end-strays.js";
-import { shellCommand } from "../../src/process/executables.js";
+import { writtenBy } from "../../src/agent/shell-writes.js";
+import { covers, forEachShell, parseRule } from "../../src/agent/tool-rules.js";
+import { renameFile } from "../../src/system/disk.js";
+import { familyNow } from "../../src/system/process/end-strays.js";
+import { shellCommand } from "../../src/system/process/executables.js";
 import {
   bashesBeside,
   commandLine,
@@ -12,8 +12,8 @@ import {
   localPath,
   rulePath,
   withSlashes,
-} from "../../src/process/platform.js";
-import { environmentArguments, parseTable, pidsWith } from "../../src/process/ps.js";
+} from "../../src/system/platform.js";
+import { environmentArguments, parseTable, pidsWith } from "../../src/system/process/process-table.js";
 
 describe("on Windows", () => {
   it("a path is read as models, editors and Git's bash send it", () => {

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { PortBlocks } from "../../src/process/port-blocks.js";
+import { PortBlocks } from "../../src/system/port-blocks.js";
 
 describe("port blocks", () => {
   it("do not overlap, even when taken at once", async () => {

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { transformSync } from "esbuild";
-import { PrivateText } from "../../src/workspace/landing/private-text.js";
+import { PrivateText } from "../../src/land/private-text.js";
 
 const ENV = `# Settings for a developer's machine
 PORT=3000

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { propose } from "../../src/cli/init/propose.js";
-import { PROJECT_FILE, projectSchema } from "../../src/settings/project-file.js";
+import { PROJECT_FILE, projectSchema } from "../../src/daemon/settings/project-file.js";
 import { scratchFolder } from "../support/programs.js";
 
 const base = realpathSync(scratchFolder("propose"));

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import ts from "typescript";
-import { Journal } from "../../src/store/journal.js";
+import { Journal } from "../../src/task/store/journal.js";
 import { initialState, reduce } from "../../src/task/reduce.js";
 import { elapsedMs, statusOf } from "../../src/task/state.js";
 import { SEEDED } from "./marbles.js";

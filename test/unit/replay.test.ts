@@ -4,7 +4,7 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { invokeClaude } from "../../src/claude/agent.js";
+import { invokeClaude } from "../../src/agent/agent.js";
 import { statusOf } from "../../src/task/state.js";
 import { fakeRun, finish } from "./fake-run.js";
 

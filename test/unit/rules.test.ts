@@ -2,9 +2,9 @@ import { expect } from "chai";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { covers, parseRule } from "../../src/claude/tool-rules.js";
+import { covers, parseRule } from "../../src/agent/tool-rules.js";
 import { logFile } from "../../src/daemon/log-file.js";
-import { globMatcher } from "../../src/task/globs.js";
+import { globMatcher } from "../../src/system/globs.js";
 
 describe("a tool rule", () => {
   for (const [rule, tool, input, expected] of [

@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import { PassThrough } from "node:stream";
 import { lastValueFrom, map, NEVER, tap, toArray } from "rxjs";
-import { chunksOf } from "../../src/process/fair-read.js";
-import { runProcess } from "../../src/process/run-process.js";
+import { chunksOf } from "../../src/system/process/fair-read.js";
+import { runProcess } from "../../src/system/process/run-process.js";
 
 async function outputOf(script, onChunk = () => {}) {
   const spec = {

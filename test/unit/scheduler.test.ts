@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { asyncScheduler, concat, concatMap, defer, NEVER, timer } from "rxjs";
-import { Scheduler } from "../../src/scheduler/scheduler.js";
+import { Scheduler } from "../../src/task/scheduler.js";
 import { waitingOut } from "../../src/task/events.js";
 import { dayOf } from "../../src/task/spend.js";
 import { statusOf } from "../../src/task/state.js";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { concat, firstValueFrom, from, lastValueFrom, map, NEVER, toArray } from "rxjs";
-import { gatherLogs } from "../../src/claude/gather.js";
-import { skimChatter } from "../../src/claude/skim.js";
+import { gatherLogs } from "../../src/agent/gather.js";
+import { skimChatter } from "../../src/agent/skim.js";
 
 const said = (...content) => `${JSON.stringify({ type: "assistant", message: { content } })}\n`;
 const flood = (count) => Array.from({ length: count }, (_, n) => said({ type: "text", text: `line ${n}` }));

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { readFileSync } from "node:fs";
-import { TestCounter } from "../../src/task/test-count.js";
+import { TestCounter } from "../../src/check/test-count.js";
 
 function count(output) {
   const counter = new TestCounter();

@@ -1,10 +1,10 @@
 import { interval, map, NEVER, take } from "rxjs";
 import { waitFor } from "../../src/api/tools/wait-for-tasks.js";
-import { NEW_EXCHANGE } from "../../src/claude/exchange.js";
-import { goalNotes, judgementOf } from "../../src/claude/goal.js";
-import { silence } from "../../src/claude/silence.js";
-import { deadline } from "../../src/pipeline/deadline.js";
-import { awakeTicks, countdown } from "../../src/task/awake-time.js";
+import { NEW_EXCHANGE } from "../../src/agent/exchange.js";
+import { goalNotes, judgementOf } from "../../src/agent/goal.js";
+import { silence } from "../../src/agent/silence.js";
+import { deadline } from "../../src/task/run/deadline.js";
+import { awakeTicks, countdown } from "../../src/system/awake-time.js";
 import { marbles } from "./marbles.js";
 
 // In these diagrams a frame stands for a second. Counting begins at the first tick after its start.

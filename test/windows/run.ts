@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, openSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { build as bundle } from "esbuild";
-import { findExecutable, pathFolders } from "../../src/process/executables.js";
+import { findExecutable, pathFolders } from "../../src/system/process/executables.js";
 import { aptInstall } from "../support/apt.js";
 import { build, cachedPackage, CHECKOUT, scratchFolder } from "../support/programs.js";
 

@@ -7,8 +7,8 @@ import { dirname, join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
-import { signal } from "../../src/process/process-table.js";
-import { pipeName } from "../../src/wire/pipe.js";
+import { signal } from "../../src/system/process/process-table.js";
+import { pipeName } from "../../src/system/home.js";
 import { Agent } from "../support/agent.js";
 import { until } from "../support/until.js";
 

@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { filter } from "rxjs";
 import * as z from "zod";
-import { refuseSubagent } from "../../operations/caller.js";
-import { taskIdOf } from "../../operations/task-id.js";
-import type { TaskStore } from "../../store/task-store.js";
+import { Refusal } from "../../system/failure.js";
 import { ceilingFor } from "../../task/ceiling.js";
 import { log, type Decision, type InputRequest } from "../../task/events.js";
-import { Refusal } from "../../task/failure.js";
 import { stricter } from "../../task/options.js";
 import { labelOf } from "../../task/row.js";
 import { statusOf } from "../../task/state.js";
+import type { TaskStore } from "../../task/store/task-store.js";
 import { brief, optional, text } from "../answers.js";
+import { refuseSubagent } from "../caller.js";
 import type { AskPerson } from "../elicit.js";
+import { taskIdOf } from "../identify.js";
 import { defineTool, longText, RUNS_A_SUBAGENT } from "../tool.js";
 
 // The call must answer before the client's own 60 s; the question stays open beyond it.

@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { billingFor } from "../../operations/billing.js";
-import { dispatch } from "../../operations/dispatch.js";
 import { defaults, optional, started, startOf, text } from "../answers.js";
+import { billingFor, dispatch } from "../start/dispatch.js";
 import { defineTool, listedOptions, longText, RUNS_A_SUBAGENT } from "../tool.js";
 import { landArguments } from "./land-tasks.js";
 
@@ -40,7 +39,9 @@ export const dispatchParallel = defineTool({
   present({ tasks, landing, billing }) {
     const applied = tasks.flatMap((task) => Object.entries(task.defaults ?? {}));
     return {
-      tasks: tasks.map((task) => startOf({ ...task, activity: undefined, error: undefined, defaults: undefined })),
+      tasks: tasks.map((task) =>
+        startOf({ ...task, activity: undefined, error: undefined, defaults: undefined }),
+      ),
       landing: landing && { task_id: landing.task_id },
       billing,
       defaults: applied.length > 0 ? Object.fromEntries(applied) : undefined,

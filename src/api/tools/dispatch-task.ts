@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { dispatch } from "../../operations/dispatch.js";
 import { taskOptions } from "../../task/options.js";
 import { started, startOf } from "../answers.js";
+import { dispatch } from "../start/dispatch.js";
 import type { TaskView } from "../task-view.js";
 import { defineTool, listedOptions, longText, RUNS_A_SUBAGENT } from "../tool.js";
 

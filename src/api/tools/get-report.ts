@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { noticeHandEdits } from "../../operations/hand-edits.js";
-import { Refusal } from "../../task/failure.js";
+import { Refusal } from "../../system/failure.js";
+import { clip } from "../../system/text.js";
 import { isUnmerged } from "../../task/row.js";
 import { addUsd } from "../../task/spend.js";
 import { REPORT_STATES } from "../../task/status.js";
-import { clip } from "../../task/text.js";
 import { pageOfList } from "../answer-size.js";
 import { allowance, count, optional, paging, text, texts, unpriced } from "../answers.js";
+import { noticeHandEdits } from "../changes/diff.js";
 import { allowanceIn, Report } from "../conversation-view.js";
 import { defineTool, offset, READS } from "../tool.js";
 import { reportRow } from "../words.js";
@@ -73,7 +73,9 @@ export const getReport = defineTool({
       .conversations()
       .map(({ newest }) => newest)
       .filter((newest) => isUnmerged(newest) && (all_projects || newest.project === caller.project));
-    await Promise.all(editable.slice(-LOOKED_AT).map(({ id }) => noticeHandEdits(call, id).catch(() => undefined)));
+    await Promise.all(
+      editable.slice(-LOOKED_AT).map(({ id }) => noticeHandEdits(call, id).catch(() => undefined)),
+    );
     const report = new Report(store);
     const { shown, omitted } = report.select(from, all_projects ? undefined : caller.project);
     const end = caller.origin === "agent" ? offset + ROWS_FOR_AGENTS : undefined;

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { diff } from "../../operations/diff.js";
-import { globList } from "../../task/globs.js";
+import { globList } from "../../system/globs.js";
 import { MAX_ANSWER, pageOf, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";
 import { count, optional, paging, text, texts } from "../answers.js";
+import { diff } from "../changes/diff.js";
 import { defineTool, offset, READS } from "../tool.js";
 import { inWords } from "../words.js";
 

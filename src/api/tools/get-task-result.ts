@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { noticeHandEdits } from "../../operations/hand-edits.js";
-import { taskIdOf } from "../../operations/task-id.js";
 import { result } from "../answers.js";
+import { noticeHandEdits } from "../changes/diff.js";
+import { taskIdOf } from "../identify.js";
 import { markReported, resultPage } from "../results.js";
 import { taskView } from "../task-view.js";
 import { defineTool, offset, READS } from "../tool.js";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { taskIdOf } from "../../operations/task-id.js";
-import { readLog } from "../../store/log-page.js";
+import { readLog } from "../../task/store/log-page.js";
 import { leading, MAX_ANSWER, PAGING_ROOM, sizeOf, withinLimit } from "../answer-size.js";
 import { answerOf, count, flag, optional, status, texts } from "../answers.js";
+import { taskIdOf } from "../identify.js";
 import { taskView } from "../task-view.js";
 import { defineTool, READS } from "../tool.js";
 
@@ -29,7 +29,12 @@ export const getTaskStatus = defineTool({
     const id = taskIdOf(call, task_id);
     return {
       // A follower asks for this again and again, and its texts can be long.
-      task: { ...taskView(store, id), result: undefined, earlier_results: undefined, structured_output: undefined },
+      task: {
+        ...taskView(store, id),
+        result: undefined,
+        earlier_results: undefined,
+        structured_output: undefined,
+      },
       lines: include_logs || logs_after !== undefined ? readLog(store, id, logs_after) : undefined,
       logCount: store.state(id).logCount,
     };

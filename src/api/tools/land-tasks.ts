@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { admit, onceUnderWay } from "../../operations/admit.js";
-import { landingDraft } from "../../operations/land.js";
-import { conversationNamed } from "../../operations/task-id.js";
-import { GUARDS } from "../../task/fact.js";
-import { Refusal } from "../../task/failure.js";
+import { GUARDS } from "../../system/fact.js";
+import { Refusal } from "../../system/failure.js";
 import { taskOptions } from "../../task/options.js";
 import { started, startOf } from "../answers.js";
+import { conversationNamed } from "../identify.js";
+import { admit, onceUnderWay } from "../start/admit.js";
+import { landingDraft } from "../start/land.js";
 import type { TaskView } from "../task-view.js";
 import { defineTool, RUNS_A_SUBAGENT } from "../tool.js";
 
@@ -55,7 +55,8 @@ export const landTasks = defineTool({
         next: [{ do: "report" }],
       });
     const landing = specs.find((spec) => spec.landing);
-    if (landing) throw new Refusal("invalid_argument", `${landing.id} is a landing. Name its tasks, or name none.`);
+    if (landing)
+      throw new Refusal("invalid_argument", `${landing.id} is a landing. Name its tasks, or name none.`);
     // It belongs with its tasks, wherever it is asked for.
     const project = specs.some((spec) => spec.project === caller.project) ? caller.project : specs[0].project;
     const draft = await landingDraft(

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { merge, type MergeResult } from "../../operations/merge.js";
-import { GUARDS, type Fact } from "../../task/fact.js";
-import { globList } from "../../task/globs.js";
+import { GUARDS, type Fact } from "../../system/fact.js";
+import { globList } from "../../system/globs.js";
 import { flag, optional, text, texts } from "../answers.js";
+import { merge, type MergeResult } from "../changes/merge.js";
 import { CHANGES_ONCE, defineTool } from "../tool.js";
 import { inWords } from "../words.js";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { followUp } from "../../operations/follow-up.js";
 import { started, startOf } from "../answers.js";
+import { followUp } from "../start/follow-up.js";
 import { defineTool, listedOptions, longText, RUNS_A_SUBAGENT } from "../tool.js";
 
 export const sendInstruction = defineTool({

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { refuseSubagent } from "../../operations/caller.js";
-import { taskIdOf } from "../../operations/task-id.js";
+import { CONTINUE } from "../../system/fact.js";
+import { Refusal } from "../../system/failure.js";
 import { ceilingFor } from "../../task/ceiling.js";
 import { log } from "../../task/events.js";
-import { CONTINUE } from "../../task/fact.js";
-import { Refusal } from "../../task/failure.js";
 import { stricter } from "../../task/options.js";
 import { statusOf } from "../../task/state.js";
 import { brief } from "../answers.js";
+import { refuseSubagent } from "../caller.js";
+import { taskIdOf } from "../identify.js";
 import { defineTool, longText, RUNS_A_SUBAGENT } from "../tool.js";
 
 // Undelivered messages are held in memory.

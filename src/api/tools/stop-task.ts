@@ -1,16 +1,16 @@
 import * as z from "zod";
-import { reliantOn } from "../../operations/after.js";
-import { refuseSubagent } from "../../operations/caller.js";
-import { diff } from "../../operations/diff.js";
-import { halt } from "../../operations/halt.js";
-import { refuseUnreadable, removeRecord } from "../../operations/remove.js";
-import { conversationNamed, taskIdOf } from "../../operations/task-id.js";
-import type { Action, Fact } from "../../task/fact.js";
-import { Refusal } from "../../task/failure.js";
+import type { Action, Fact } from "../../system/fact.js";
+import { Refusal } from "../../system/failure.js";
+import { someOf } from "../../system/text.js";
 import { isUnmerged } from "../../task/row.js";
 import type { Status } from "../../task/status.js";
-import { someOf } from "../../task/wording.js";
 import { brief, optional, text } from "../answers.js";
+import { halt } from "../attach.js";
+import { refuseSubagent } from "../caller.js";
+import { diff } from "../changes/diff.js";
+import { refuseUnreadable, removeRecord } from "../changes/remove.js";
+import { conversationNamed, taskIdOf } from "../identify.js";
+import { reliantOn } from "../start/after.js";
 import { CHANGES_ONCE, defineTool, type Call } from "../tool.js";
 import { inWords } from "../words.js";
 

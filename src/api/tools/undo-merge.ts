@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { undoWork } from "../../operations/undo-merge.js";
-import type { Fact } from "../../task/fact.js";
+import type { Fact } from "../../system/fact.js";
 import { optional, text, texts } from "../answers.js";
+import { undoWork } from "../changes/undo-merge.js";
 import { CHANGES_ONCE, defineTool } from "../tool.js";
 import { inWords } from "../words.js";
 

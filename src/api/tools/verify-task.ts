@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { refuseBusy, refuseSubagent } from "../../operations/caller.js";
-import { followUp } from "../../operations/follow-up.js";
-import { conversationNamed } from "../../operations/task-id.js";
-import { CONTINUE } from "../../task/fact.js";
-import { Refusal } from "../../task/failure.js";
+import { CONTINUE } from "../../system/fact.js";
+import { Refusal } from "../../system/failure.js";
 import { statusOf } from "../../task/state.js";
 import { started, startOf } from "../answers.js";
+import { refuseBusy, refuseSubagent } from "../caller.js";
+import { conversationNamed } from "../identify.js";
+import { followUp } from "../start/follow-up.js";
 import { defineTool, listedOptions, RUNS_A_SUBAGENT } from "../tool.js";
 
 export const verifyTask = defineTool({
@@ -20,7 +20,9 @@ export const verifyTask = defineTool({
     const conversation = conversationNamed(call, task_id);
     refuseSubagent(call.caller);
     refuseBusy(call, conversation);
-    const author = store.state(conversation.tasks.findLast(({ kind }) => kind !== "verify")?.id ?? conversation.id);
+    const author = store.state(
+      conversation.tasks.findLast(({ kind }) => kind !== "verify")?.id ?? conversation.id,
+    );
     const { id } = author.spec;
     // No check can make up for a missing output or lost files.
     if (!author.isFinished || ["no_output", "worktree_lost"].includes(author.ending?.error?.code ?? ""))
@@ -31,7 +33,13 @@ export const verifyTask = defineTool({
       );
     const script = verify || store.state(conversation.newest.id).spec.options.verify;
     if (!script?.trim()) throw new Refusal("invalid_argument", `Task ${id} has no check. Pass verify.`);
-    return followUp(call, id, `verify: ${script}`, { verify: script }, { kind: "verify", sharesBudget: true });
+    return followUp(
+      call,
+      id,
+      `verify: ${script}`,
+      { verify: script },
+      { kind: "verify", sharesBudget: true },
+    );
   },
   present: startOf,
 });

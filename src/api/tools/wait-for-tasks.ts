@@ -17,13 +17,13 @@ import {
   type Observable,
 } from "rxjs";
 import * as z from "zod";
-import type { Caller } from "../../operations/caller.js";
-import { taskIdOf } from "../../operations/task-id.js";
-import type { Change, TaskStore } from "../../store/task-store.js";
+import { shellWord } from "../../system/text.js";
 import type { TaskRow } from "../../task/row.js";
 import { activityOf } from "../../task/state.js";
-import { shellWord } from "../../task/wording.js";
+import type { Change, TaskStore } from "../../task/store/task-store.js";
 import { optional, text } from "../answers.js";
+import type { Caller } from "../caller.js";
+import { taskIdOf } from "../identify.js";
 import { listedResult, markReported, resultList, viewForList } from "../results.js";
 import { defineTool, READS } from "../tool.js";
 

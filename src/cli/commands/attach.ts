@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
-import { withoutNesting } from "../../claude/launch.js";
-import { commandFor } from "../../process/executables.js";
-import { Refusal } from "../../task/failure.js";
-import { type CliCommand, EXIT } from "../command.js";
+import { withoutNesting } from "../../agent/launch.js";
+import { Refusal } from "../../system/failure.js";
+import { commandFor } from "../../system/process/executables.js";
+import { EXIT, type CliCommand } from "../command.js";
 import { err } from "../terminal.js";
 
 async function confirmStop(running: string): Promise<boolean> {
@@ -30,7 +30,8 @@ export function attach(program: CliCommand): void {
     .option("-y, --yes", "stop it without asking if it is running")
     .sessionAction(async (session, id: string, { yes = false }: { yes?: boolean }) => {
       let attachment = await session.ask("attach", { task_id: id, stop: yes });
-      if ("running" in attachment && (await confirmStop(attachment.running))) attachment = await session.ask("attach", { task_id: id, stop: true });
+      if ("running" in attachment && (await confirmStop(attachment.running)))
+        attachment = await session.ask("attach", { task_id: id, stop: true });
       if ("running" in attachment) return EXIT.failed;
 
       if (attachment.note) err.line(attachment.note, "yellow");

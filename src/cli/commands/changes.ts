@@ -1,7 +1,7 @@
 // The commands that show a task's changes, bring them into the user's files, and take them out again.
-import { escapeControls, patchLines } from "../../client/format.js";
-import type { Fact } from "../../task/fact.js";
-import { plural } from "../../task/wording.js";
+import { escapeControls, patchLines } from "../../dashboard/format.js";
+import type { Fact } from "../../system/fact.js";
+import { plural } from "../../system/text.js";
 import { EXIT, type CliCommand } from "../command.js";
 import { err, out, safe, table } from "../terminal.js";
 import { toolCommand } from "../tool-command.js";

@@ -1,20 +1,35 @@
 // The commands that act on tasks which are under way, or were.
 import { Option } from "commander";
-import { billingText } from "../../client/format.js";
-import { handOver } from "../../hook/chat.js";
-import type { Fact } from "../../task/fact.js";
-import { Refusal } from "../../task/failure.js";
+import { handOver } from "../../cursor/chat.js";
+import { billingText } from "../../dashboard/format.js";
+import type { Fact } from "../../system/fact.js";
+import { Refusal } from "../../system/failure.js";
+import { homePath } from "../../system/home.js";
+import { plural } from "../../system/text.js";
 import { labelOf } from "../../task/row.js";
-import { plural } from "../../task/wording.js";
-import { homePath } from "../../wire/home.js";
 import { collect, EXIT, type CliCommand, type JsonFlag } from "../command.js";
 import { requestLines } from "../print-task.js";
 import { err, out, printJson, safe, statusColour } from "../terminal.js";
 import { toolCommand } from "../tool-command.js";
 import { factInWords } from "../words.js";
 
-function printBrief({ task_id, status, removed, note }: { task_id: string; status: string; removed?: boolean; note?: Fact }): void {
-  const parts = [task_id, out.paint(statusColour(status), status), removed && "removed", note && safe(factInWords(note, task_id))];
+function printBrief({
+  task_id,
+  status,
+  removed,
+  note,
+}: {
+  task_id: string;
+  status: string;
+  removed?: boolean;
+  note?: Fact;
+}): void {
+  const parts = [
+    task_id,
+    out.paint(statusColour(status), status),
+    removed && "removed",
+    note && safe(factInWords(note, task_id)),
+  ];
   out.line(parts.filter(Boolean).join("  "));
 }
 
@@ -67,16 +82,29 @@ export function answer(program: CliCommand): void {
         throw request
           ? new Refusal(
               "invalid_argument",
-              ["Name the request, so that the answer cannot reach another.", ...requestLines(task_id, request)].join("\n"),
+              [
+                "Name the request, so that the answer cannot reach another.",
+                ...requestLines(task_id, request),
+              ].join("\n"),
             )
           : new Refusal("invalid_state", `Task ${task_id} is ${status}, and asks nothing.`);
       const questions = request?.type === "question" && request.id === request_id ? request.questions : [];
       if (flags.answer && questions.length > 0 && flags.answer.length !== questions.length)
-        throw new Refusal("invalid_argument", `It asks ${plural(questions.length, "question")}. Pass --answer once for each.`);
+        throw new Refusal(
+          "invalid_argument",
+          `It asks ${plural(questions.length, "question")}. Pass --answer once for each.`,
+        );
       const answers =
-        flags.answer && Object.fromEntries(questions.map(({ question }, index) => [question, flags.answer?.[index]]));
+        flags.answer &&
+        Object.fromEntries(questions.map(({ question }, index) => [question, flags.answer?.[index]]));
       const allow = flags.deny ? false : flags.allow;
-      const reply = await session.call("answer_task", { task_id, request_id, allow, answers, message: flags.message });
+      const reply = await session.call("answer_task", {
+        task_id,
+        request_id,
+        allow,
+        answers,
+        message: flags.message,
+      });
       if (flags.json) printJson(reply.answer);
       else printBrief(reply.data);
     });
@@ -84,11 +112,11 @@ export function answer(program: CliCommand): void {
 
 export function resume(program: CliCommand): void {
   program
-    .subcommand("resume [tasks...]", "continue what a crash, a stop or a reboot interrupted, and land it as planned", [
-      "resume",
-      "resume && claude-orchestrator wait",
-      "resume t3f2",
-    ])
+    .subcommand(
+      "resume [tasks...]",
+      "continue what a crash, a stop or a reboot interrupted, and land it as planned",
+      ["resume", "resume && claude-orchestrator wait", "resume t3f2"],
+    )
     .option("-a, --all", "in every project, as from a folder that is none")
     .option("--json", "print the new tasks as JSON")
     .sessionAction(async (session, task_ids: string[], { json, all }: JsonFlag & { all?: boolean }) => {
@@ -112,7 +140,11 @@ export function resume(program: CliCommand): void {
         if (billing) err.line(billingText(billing));
         for (const { task_id, error } of refused) err.line(`${task_id}  ${safe(error.message)}`, "red");
         if ([tasks, landings, waiting, refused].flat().length === 0)
-          err.line(all ? "Nothing was interrupted." : "Nothing in this project was interrupted; --all looks in every project.");
+          err.line(
+            all
+              ? "Nothing was interrupted."
+              : "Nothing in this project was interrupted; --all looks in every project.",
+          );
       }
       return refused.length > 0 ? EXIT.failed : EXIT.ok;
     });

@@ -1,4 +1,4 @@
-import { plural } from "../../task/wording.js";
+import { plural } from "../../system/text.js";
 import type { CliCommand, JsonFlag } from "../command.js";
 import { daemonStatus, stopDaemon } from "../daemon-control.js";
 import { out, printJson } from "../terminal.js";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { startDashboard } from "../../dashboard/server.js";
-import { openInBrowser } from "../../process/executables.js";
+import { openInBrowser } from "../../system/process/executables.js";
 import { type CliCommand, numberLike } from "../command.js";
 import { err, out } from "../terminal.js";
 

@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { statOf } from "../../git/raw-path.js";
-import { enclosingRoot } from "../../git/repository.js";
-import { realPath } from "../../process/disk.js";
-import { PROJECT_FILE, readProjectFile } from "../../settings/project-file.js";
-import { Refusal } from "../../task/failure.js";
+import { PROJECT_FILE, readProjectFile } from "../../daemon/settings/project-file.js";
+import { realPath } from "../../system/disk.js";
+import { Refusal } from "../../system/failure.js";
+import { statOf } from "../../system/git/raw-path.js";
+import { enclosingRoot } from "../../system/git/repository.js";
 import { EXIT, withSession, type CliCommand } from "../command.js";
 import { exitCodeOfFindings, printFindings } from "../finding.js";
 import { propose } from "../init/propose.js";

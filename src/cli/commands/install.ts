@@ -1,10 +1,10 @@
-import { asObject, asText } from "../../claude/json.js";
+import { asObject, asText } from "../../agent/json.js";
+import { serverEntry } from "../../cursor/install/entry.js";
+import { configPath, hooksPath, installRule, removeRule, sharingNote } from "../../cursor/install/files.js";
+import { addHooks, hasOurHooks, removeHooks } from "../../cursor/install/hooks-json.js";
+import { openJson } from "../../cursor/install/json-edit.js";
+import { addServer, installedEntry, removeServer, SERVER_NAME } from "../../cursor/install/mcp-json.js";
 import type { CliCommand } from "../command.js";
-import { serverEntry } from "../cursor/entry.js";
-import { configPath, hooksPath, installRule, removeRule, sharingNote } from "../cursor/files.js";
-import { addHooks, hasOurHooks, removeHooks } from "../cursor/hooks-json.js";
-import { openJson } from "../cursor/json-edit.js";
-import { addServer, installedEntry, removeServer, SERVER_NAME } from "../cursor/mcp-json.js";
 import { out } from "../terminal.js";
 
 interface Flags {

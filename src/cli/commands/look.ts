@@ -3,9 +3,9 @@ import { lastValueFrom, tap } from "rxjs";
 import { promptUri } from "../../api/protocol.js";
 import type { TaskView } from "../../api/task-view.js";
 import type { Reply } from "../../api/tools/index.js";
-import { ago, allowanceText, costText, dollars, hasEnded } from "../../client/format.js";
-import { retryOnDisconnect } from "../../client/session.js";
-import { plural } from "../../task/wording.js";
+import { retryOnDisconnect } from "../../daemon/client/session.js";
+import { ago, allowanceText, costText, dollars, hasEnded } from "../../dashboard/format.js";
+import { plural } from "../../system/text.js";
 import { EXIT, numberLike, type CliCommand, type JsonFlag } from "../command.js";
 import { logPages } from "../follow.js";
 import { exitCodeOf, printReport, printSummary, requestLines, wordsOf } from "../print-task.js";
@@ -18,7 +18,9 @@ const cellsOf = (task: TaskView, withProject: boolean): string[] => [
   task.task_id,
   out.paint(
     statusColour(task.status),
-    [task.status, task.error_code && `(${task.error_code})`, task.unmerged && "unmerged"].filter(Boolean).join(" "),
+    [task.status, task.error_code && `(${task.error_code})`, task.unmerged && "unmerged"]
+      .filter(Boolean)
+      .join(" "),
   ),
   fitWidth(cell(task.name ?? "–"), 24),
   ago(Date.now() - task.times.createdAt),
@@ -33,15 +35,22 @@ export const list = (program: CliCommand): unknown =>
     usage: "list",
     summary: "list this project's tasks, newest first",
     examples: ["list", "list --all --status running", "stop $(claude-orchestrator list -q --status queued)"],
-    print({ tasks, total, cost_usd, unpriced, warnings = [] }, { all = false, quiet }: { all?: boolean; quiet?: boolean }) {
+    print(
+      { tasks, total, cost_usd, unpriced, warnings = [] },
+      { all = false, quiet }: { all?: boolean; quiet?: boolean },
+    ) {
       err.lines(warnings.map(safe), "yellow");
       if (quiet) return out.lines(tasks.map(({ task_id }) => task_id));
-      if (tasks.length === 0) return err.line(`No tasks${all ? "" : " in this project; --all shows every project's"}.`);
+      if (tasks.length === 0)
+        return err.line(`No tasks${all ? "" : " in this project; --all shows every project's"}.`);
       const header = ["ID", "STATUS", "NAME", "CREATED", "COST", ...(all ? ["PROJECT"] : []), "SUMMARY"];
       table([header, ...tasks.map((task) => cellsOf(task, all))]).forEach((line, index) =>
         out.line(line, index === 0 ? "dim" : undefined),
       );
-      err.line(`${plural(total, "task")}, ${dollars(cost_usd)}${unpriced ? `, ${unpriced} unpriced` : ""}`, "dim");
+      err.line(
+        `${plural(total, "task")}, ${dollars(cost_usd)}${unpriced ? `, ${unpriced} unpriced` : ""}`,
+        "dim",
+      );
     },
   })
     .alias("ls")
@@ -58,13 +67,21 @@ export const report = (program: CliCommand): unknown =>
 
 export function show(program: CliCommand): void {
   program
-    .subcommand("show <task>", "show a task's status and, once it has ended, its result", ["show t3f2", "show t3f2 --json"])
+    .subcommand("show <task>", "show a task's status and, once it has ended, its result", [
+      "show t3f2",
+      "show t3f2 --json",
+    ])
     .option("--offset <n>", "with --json: an earlier next_offset")
     .jsonOption()
     .sessionAction(async (session, task_id: string, { json, offset }: JsonFlag & { offset?: string }) => {
       const { data: task, answer } = await session.call("get_task_result", { task_id, offset });
       const prompt = await session.read(promptUri(task.task_id));
-      if (json) return printJson({ ...(await session.call("get_task_status", { task_id })).answer, ...answer, prompt });
+      if (json)
+        return printJson({
+          ...(await session.call("get_task_status", { task_id })).answer,
+          ...answer,
+          prompt,
+        });
       const facts = Object.entries({
         prompt,
         directory: task.working_directory,
@@ -88,15 +105,27 @@ export function logs(program: CliCommand): void {
     .option("-f, --follow", "keep printing until the task ends")
     .option("-n, --tail <n>", "begin this many lines from the end", numberLike(/^\d+$/, "a whole number"))
     .jsonOption()
-    .sessionAction(async (session, task_id: string, { follow, tail, json }: JsonFlag & { follow?: boolean; tail?: number }) => {
-      const from = tail === undefined ? 0 : (await session.call("get_task_status", { task_id })).data.logCount - tail;
-      const print = ({ answer }: Reply<"get_task_status">): void => {
-        if (!json) out.lines((answer.logs ?? []).map(safe));
-        else if (!follow || answer.logs?.length || hasEnded(answer.status)) printJson(answer);
-      };
-      const page$ = logPages(session, task_id, ({ status }) => !follow || hasEnded(status), Math.max(0, from));
-      await lastValueFrom(page$.pipe(tap(print)));
-    });
+    .sessionAction(
+      async (
+        session,
+        task_id: string,
+        { follow, tail, json }: JsonFlag & { follow?: boolean; tail?: number },
+      ) => {
+        const from =
+          tail === undefined ? 0 : (await session.call("get_task_status", { task_id })).data.logCount - tail;
+        const print = ({ answer }: Reply<"get_task_status">): void => {
+          if (!json) out.lines((answer.logs ?? []).map(safe));
+          else if (!follow || answer.logs?.length || hasEnded(answer.status)) printJson(answer);
+        };
+        const page$ = logPages(
+          session,
+          task_id,
+          ({ status }) => !follow || hasEnded(status),
+          Math.max(0, from),
+        );
+        await lastValueFrom(page$.pipe(tap(print)));
+      },
+    );
 }
 
 export function wait(program: CliCommand): void {
@@ -107,10 +136,18 @@ export function wait(program: CliCommand): void {
       "wait t3f2 --timeout 600 && echo done",
     ])
     .option("--any", "return when the first has ended")
-    .option("--timeout <seconds>", "give up after this long", numberLike(/^\d+(\.\d+)?$/, "a number of seconds"))
+    .option(
+      "--timeout <seconds>",
+      "give up after this long",
+      numberLike(/^\d+(\.\d+)?$/, "a number of seconds"),
+    )
     .jsonOption()
     .sessionAction(
-      async (session, task_ids: string[], { any, timeout = Infinity, json }: JsonFlag & { any?: boolean; timeout?: number }) => {
+      async (
+        session,
+        task_ids: string[],
+        { any, timeout = Infinity, json }: JsonFlag & { any?: boolean; timeout?: number },
+      ) => {
         const deadline = Date.now() + timeout * 1000;
         let reply: Reply<"wait_for_tasks">;
         do {
@@ -128,7 +165,9 @@ export function wait(program: CliCommand): void {
           if (task.request) out.lines(requestLines(task.task_id, task.request));
         }
         const atRest = tasks.filter(({ status }) => status !== "running" && status !== "queued");
-        return timed_out ? EXIT.timedOut : Math.max(EXIT.ok, ...atRest.map(({ status }) => exitCodeOf(status)));
+        return timed_out
+          ? EXIT.timedOut
+          : Math.max(EXIT.ok, ...atRest.map(({ status }) => exitCodeOf(status)));
       },
     );
 }

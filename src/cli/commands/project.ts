@@ -1,8 +1,8 @@
-import { escapeControls } from "../../client/format.js";
-import { describeFile, PROJECT_FILE } from "../../settings/project-file.js";
-import { isTrusted } from "../../settings/trust.js";
-import { plural } from "../../task/wording.js";
-import { homePath } from "../../wire/home.js";
+import { describeFile, PROJECT_FILE } from "../../daemon/settings/project-file.js";
+import { isTrusted } from "../../daemon/settings/trust.js";
+import { escapeControls } from "../../dashboard/format.js";
+import { homePath } from "../../system/home.js";
+import { plural } from "../../system/text.js";
 import { EXIT, withSession, type CliCommand } from "../command.js";
 import { confirm, requireProjectFile } from "../project.js";
 import { out, safe } from "../terminal.js";
@@ -31,6 +31,10 @@ export function trust(program: CliCommand): void {
 
 export function clean(program: CliCommand): void {
   program
-    .subcommand("clean", "remove the prepared worktrees that are kept for reuse; no task's work is touched", ["clean"])
-    .sessionAction(async (session) => out.line(`Removed ${plural(await session.ask("clean", {}), "prepared worktree")}.`));
+    .subcommand("clean", "remove the prepared worktrees that are kept for reuse; no task's work is touched", [
+      "clean",
+    ])
+    .sessionAction(async (session) =>
+      out.line(`Removed ${plural(await session.ask("clean", {}), "prepared worktree")}.`),
+    );
 }

@@ -1,6 +1,6 @@
 // The commands that start a task, and then follow it.
 import { resolve } from "node:path";
-import { Refusal } from "../../task/failure.js";
+import { Refusal } from "../../system/failure.js";
 import { textFrom, withSession, type CliCommand } from "../command.js";
 import { followToEnd, type FollowFlags } from "../follow.js";
 import { runPlan } from "../run-plan.js";
@@ -60,7 +60,9 @@ export function send(program: CliCommand): void {
   const readOptions = addTaskFlags(command);
   command.action(async (task_id: string, words: string[], flags: FollowFlags) => {
     const args = { task_id, message: await textFrom(words, "message"), ...readOptions() };
-    await withSession(async (session) => followToEnd(session, await session.call("send_instruction", args), flags));
+    await withSession(async (session) =>
+      followToEnd(session, await session.call("send_instruction", args), flags),
+    );
   });
 }
 

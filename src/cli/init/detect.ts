@@ -1,9 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { asTexts } from "../../claude/json.js";
-import { statOf } from "../../git/raw-path.js";
-import { decodeText } from "../../task/text.js";
-import { shellWord } from "../../task/wording.js";
+import { asTexts } from "../../agent/json.js";
+import { statOf } from "../../system/git/raw-path.js";
+import { decodeText, shellWord } from "../../system/text.js";
 import { objectIn, present, textOf, type Found, type Part } from "./found.js";
 import { node } from "./node.js";
 import { python } from "./python.js";

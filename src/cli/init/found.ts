@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Json } from "../../claude/json.js";
-import { statOf } from "../../git/raw-path.js";
-import { realPath } from "../../process/disk.js";
-import { parseJsonc } from "../../settings/jsonc.js";
-import { messageOf, Refusal } from "../../task/failure.js";
-import { globMatcher } from "../../task/globs.js";
-import { decodeText } from "../../task/text.js";
+import type { Json } from "../../agent/json.js";
+import { parseJsonc } from "../../daemon/settings/jsonc.js";
+import { realPath } from "../../system/disk.js";
+import { messageOf, Refusal } from "../../system/failure.js";
+import { statOf } from "../../system/git/raw-path.js";
+import { globMatcher } from "../../system/globs.js";
+import { decodeText } from "../../system/text.js";
 
 /** The project's files that a worktree would have, from its root. */
 export interface Found {

@@ -1,4 +1,4 @@
-import { asText, type Json, parseObject } from "../../claude/json.js";
+import { asText, type Json, parseObject } from "../../agent/json.js";
 import { posix } from "node:path";
 import { type Found, objectIn, type Part, present, textOf } from "./found.js";
 

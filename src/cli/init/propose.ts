@@ -1,12 +1,12 @@
 import { readdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { Git } from "../../git/git.js";
-import { statOf } from "../../git/raw-path.js";
-import { enclosingRoot } from "../../git/repository.js";
-import { PROJECT_FILE } from "../../settings/project-file.js";
+import { PROJECT_FILE } from "../../daemon/settings/project-file.js";
+import { Git } from "../../system/git/git.js";
+import { statOf } from "../../system/git/raw-path.js";
+import { enclosingRoot } from "../../system/git/repository.js";
+import { someOf } from "../../system/text.js";
 import type { TaskOptions } from "../../task/options.js";
-import { someOf } from "../../task/wording.js";
-import { INCLUDE_FILE } from "../../workspace/local-files.js";
+import { INCLUDE_FILE } from "../../work/local-files.js";
 import { partsOf } from "./detect.js";
 
 export interface Proposal {

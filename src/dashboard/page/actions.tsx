@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
+import type { Review } from "../../api/changes/review.js";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
-import { hasEnded } from "../../client/format.js";
-import type { Review } from "../../operations/review.js";
-import { factText } from "../../task/fact.js";
-import { plural, someOf } from "../../task/wording.js";
+import { factText } from "../../system/fact.js";
+import { plural, someOf } from "../../system/text.js";
+import { hasEnded } from "../format.js";
 import { isLandable } from "./groups.js";
 import { CANCELLED } from "./guards.js";
 import { MergeButtons } from "./merge-buttons.js";
@@ -34,9 +34,13 @@ async function discard(
   { tasks }: Feed,
 ): Promise<string | void> {
   const task_ids = members.map(({ task_id }) => task_id);
-  const waiting = tasks.filter(({ after, times }) => !times.endedAt && after?.some((id) => task_ids.includes(id)));
+  const waiting = tasks.filter(
+    ({ after, times }) => !times.endedAt && after?.some((id) => task_ids.includes(id)),
+  );
   const stranded =
-    waiting.length > 0 ? ` ${someOf(waiting.map((task) => task.name ?? task.task_id))} can then never start.` : "";
+    waiting.length > 0
+      ? ` ${someOf(waiting.map((task) => task.name ?? task.task_id))} can then never start.`
+      : "";
   const loss = unmerged ? "Its unmerged work is lost, with its record." : "Its record is removed.";
   if (!confirm(`Discard ${name}?\n\n${loss}${stranded}`)) return CANCELLED;
   const remove = (force: boolean): Promise<unknown> => call("stop_task", { task_ids, cleanup: true, force });
@@ -114,7 +118,9 @@ export function Actions({
           button("Verify again", () => call("verify_task", { task_id }).then(open))}
         {code === "verify_failed" && button("Change the check", () => correct("verify"))}
         {code === "setup_failed" && button("Change the setup", () => correct("setup"))}
-        {isOver && row.held?.next?.some(({ fixes }) => fixes) && button("Have it fixed, and land it", landWithFix)}
+        {isOver &&
+          row.held?.next?.some(({ fixes }) => fixes) &&
+          button("Have it fixed, and land it", landWithFix)}
         {isOver && row.undoes && button("Undo the merge", () => undo(row))}
         {isOver &&
           (state === "failed" || (state === "look" && !row.unmerged)) &&

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { escapeControls } from "../../client/format.js";
-import type { Review, ReviewedFile } from "../../operations/review.js";
-import { factText } from "../../task/fact.js";
-import { plural } from "../../task/wording.js";
+import type { Review, ReviewedFile } from "../../api/changes/review.js";
+import { factText } from "../../system/fact.js";
+import { plural } from "../../system/text.js";
+import { escapeControls } from "../format.js";
 import { Badge, Button, Notice, Section } from "./parts.js";
 import { Patch } from "./patch.js";
 import type { Loaded } from "./use-loaded.js";

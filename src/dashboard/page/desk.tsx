@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { plural } from "../../system/text.js";
 import type { ReportState } from "../../task/status.js";
-import { plural } from "../../task/wording.js";
 import { Group, type ListProps } from "./groups.js";
 import { LandForm } from "./land-form.js";
 import { Button, Outcome } from "./parts.js";

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
-import { costText, duration, escapeControls, hasEnded } from "../../client/format.js";
+import { costText, duration, escapeControls, hasEnded } from "../format.js";
 
 import { Actions } from "./actions.js";
 import { Changes } from "./changes.js";
@@ -21,15 +21,22 @@ import { Checks, Verdict } from "./verdict.js";
 const FOLLOW_MS = 3000;
 
 /** Give it the conversation as its key: what an action said then stays when the conversation goes on in a new task. */
-export function Detail({ id, row, feed }: { id: string; row: ConversationView | undefined; feed: Feed }): JSX.Element {
+export function Detail({
+  id,
+  row,
+  feed,
+}: {
+  id: string;
+  row: ConversationView | undefined;
+  feed: Feed;
+}): JSX.Element {
   const known = feed.byId.get(id);
   const version = JSON.stringify([id, row, feed.connection]);
   const loaded = useLoaded(() => call("get_task_result", { task_id: id }), version);
   const task = loaded.value?.task_id.startsWith(id) || !known ? loaded.value : undefined;
   const isRunning = row?.status === "running";
   const changes = useLoaded(
-    () =>
-      known && row?.kind !== "landing" ? ask("review", { task_id: id }) : Promise.resolve(undefined),
+    () => (known && row?.kind !== "landing" ? ask("review", { task_id: id }) : Promise.resolve(undefined)),
     JSON.stringify([
       id,
       Boolean(known),
@@ -69,7 +76,9 @@ export function Detail({ id, row, feed }: { id: string; row: ConversationView | 
       {row && <Actions row={row} feed={feed} task={task} changes={changes} />}
       {isLogFirst && log}
       {task && <Checks task={task} />}
-      {task && <Conversation task={task} members={row?.tasks.map(({ task_id }) => task_id) ?? [task.task_id]} />}
+      {task && (
+        <Conversation task={task} members={row?.tasks.map(({ task_id }) => task_id) ?? [task.task_id]} />
+      )}
       {(changes.value ?? !loaded.problem) && (
         <Changes
           key={id}

@@ -1,7 +1,7 @@
 import { Fragment, type JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
-import { duration, escapeControls } from "../../client/format.js";
+import { duration, escapeControls } from "../format.js";
 import { dateTime } from "./parts.js";
 
 const PHASES = {

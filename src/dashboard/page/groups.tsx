@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
-import { costText, hasEnded } from "../../client/format.js";
-import { plural } from "../../task/wording.js";
+import { plural } from "../../system/text.js";
+import { costText, hasEnded } from "../format.js";
 import { Button } from "./parts.js";
 import { Row } from "./row.js";
 import type { Feed } from "./use-feed.js";
@@ -19,7 +19,8 @@ export interface ListProps {
 const FIRST_ROWS = 25;
 const MORE_ROWS = 200;
 
-export const isLandable = ({ unmerged, status }: ConversationView): boolean => unmerged === true && hasEnded(status);
+export const isLandable = ({ unmerged, status }: ConversationView): boolean =>
+  unmerged === true && hasEnded(status);
 
 export function Group({
   title,

@@ -1,5 +1,5 @@
 import type { ConversationView } from "../../api/conversation-view.js";
-import type { Guard } from "../../task/fact.js";
+import type { Guard } from "../../system/fact.js";
 import { call, Refused } from "./server.js";
 
 const QUESTIONS: Record<Guard, string> = {

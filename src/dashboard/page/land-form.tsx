@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
-import type { Guard } from "../../task/fact.js";
-import { plural, someOf } from "../../task/wording.js";
+import type { Guard } from "../../system/fact.js";
+import { plural, someOf } from "../../system/text.js";
 import { draftOf, useDrafts } from "./drafts.js";
 import { isLandable, type ListProps } from "./groups.js";
 import { CANCELLED, waivedFor } from "./guards.js";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { escapeControls } from "../../client/format.js";
+import { escapeControls } from "../format.js";
 import { Section } from "./parts.js";
 import { call } from "./server.js";
 import { useLoaded } from "./use-loaded.js";

@@ -2,7 +2,7 @@
 import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { h, type ComponentChildren, type JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { escapeControls } from "../../client/format.js";
+import { escapeControls } from "../format.js";
 import { Verbatim } from "./parts.js";
 
 const WRAPPERS: Record<string, string> = {

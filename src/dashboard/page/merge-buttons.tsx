@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
+import type { Review } from "../../api/changes/review.js";
 import type { ConversationView } from "../../api/conversation-view.js";
-import type { Review } from "../../operations/review.js";
-import { factText } from "../../task/fact.js";
-import { plural, someOf } from "../../task/wording.js";
+import { factText } from "../../system/fact.js";
+import { plural, someOf } from "../../system/text.js";
 import { CANCELLED, waivedFor } from "./guards.js";
 import { Button, Notice } from "./parts.js";
 import { ask, call } from "./server.js";

@@ -1,14 +1,20 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
-import { hasEnded } from "../../client/format.js";
+import { hasEnded } from "../format.js";
 import { draftOf, messageKey, setDraft, useDrafts } from "./drafts.js";
 import { Button, DraftField } from "./parts.js";
 import { call } from "./server.js";
 import type { Action } from "./use-action.js";
 
 /** One box for a conversation, so that words typed for a running task are still there when it has ended. */
-export function MessageBox({ row, action: { act, isBusy } }: { row: ConversationView; action: Action }): JSX.Element {
+export function MessageBox({
+  row,
+  action: { act, isBusy },
+}: {
+  row: ConversationView;
+  action: Action;
+}): JSX.Element {
   const [interrupt, setInterrupt] = useState(false);
   useDrafts();
   const [key, isOver, { task_id }] = [messageKey(row.conversation), hasEnded(row.status), row];

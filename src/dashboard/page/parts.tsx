@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { escapeControls } from "../../client/format.js";
+import { escapeControls } from "../format.js";
 import { draftOf, setDraft, useDrafts } from "./drafts.js";
 import type { Action } from "./use-action.js";
 

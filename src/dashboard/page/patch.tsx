@@ -1,8 +1,8 @@
 import { parsePatch } from "diff";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { escapeControls } from "../../client/format.js";
-import type { ReviewedFile } from "../../operations/review.js";
+import type { ReviewedFile } from "../../api/changes/review.js";
+import { escapeControls } from "../format.js";
 import { Button } from "./parts.js";
 import { ask } from "./server.js";
 import { useLoaded } from "./use-loaded.js";

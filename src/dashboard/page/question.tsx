@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Question } from "../../api/task-view.js";
-import { escapeControls } from "../../client/format.js";
+import { escapeControls } from "../format.js";
 import { draftOf, setDraft, useDrafts } from "./drafts.js";
 import { DraftField } from "./parts.js";
 

@@ -1,7 +1,7 @@
 import { Fragment, type JSX } from "preact";
 import { useRef } from "preact/hooks";
 import type { Request } from "../../api/task-view.js";
-import { escapeControls } from "../../client/format.js";
+import { escapeControls } from "../format.js";
 import { answered, draftOf, typedKey, useDrafts } from "./drafts.js";
 import { Button, DraftField, Notice, Outcome, Verbatim } from "./parts.js";
 import { answerOf, QuestionField } from "./question.js";
@@ -22,7 +22,10 @@ export function RequestForm({
   requestId: string;
   isLive: boolean;
 }): JSX.Element {
-  const { value: task, problem } = useLoaded(async () => (await call("get_task_status", { task_id: taskId })).task, isLive);
+  const { value: task, problem } = useLoaded(
+    async () => (await call("get_task_status", { task_id: taskId })).task,
+    isLive,
+  );
   const request = task?.request?.id === requestId ? task.request : undefined;
   const form = useRef<HTMLDivElement>(null);
   const { isReady, isAimed, onPointerMove } = useAim(form, request !== undefined);

@@ -3,7 +3,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
-import { escapeControls } from "../../client/format.js";
+import { escapeControls } from "../format.js";
 import { answered } from "./drafts.js";
 import { RequestForm } from "./request-form.js";
 import { Row } from "./row.js";

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
-import type { Resumed } from "../../operations/resume.js";
-import { factText } from "../../task/fact.js";
-import { plural } from "../../task/wording.js";
+import type { Resumed } from "../../api/start/resume.js";
+import { factText } from "../../system/fact.js";
+import { plural } from "../../system/text.js";
 import { Button, Outcome } from "./parts.js";
 import { ask } from "./server.js";
 import { useAction } from "./use-action.js";

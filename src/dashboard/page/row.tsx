@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
-import { costText, duration, escapeControls, sizeText } from "../../client/format.js";
+import { costText, duration, escapeControls, sizeText } from "../format.js";
 import { Badge, folderName } from "./parts.js";
 import type { Feed } from "./use-feed.js";
 
@@ -51,7 +51,15 @@ export function matches(row: ConversationView, feed: Feed, query: string): boole
   ).includes(plain(query.trim()));
 }
 
-export function Row({ row, feed, selected }: { row: ConversationView; feed: Feed; selected: string }): JSX.Element {
+export function Row({
+  row,
+  feed,
+  selected,
+}: {
+  row: ConversationView;
+  feed: Feed;
+  selected: string;
+}): JSX.Element {
   const { title, state, why, marks, figures } = wordsOn(row, feed);
   return (
     <a

@@ -1,7 +1,7 @@
 // The page's side of its server.
 import type { AnswerTo, ParamsOf, RequestName } from "../../api/requests.js";
 import type { Reply, ToolName } from "../../api/tools/index.js";
-import { factText, type Action, type Failure } from "../../task/fact.js";
+import { factText, type Action, type Failure } from "../../system/fact.js";
 
 /** Its message is the cause alone: the page has buttons where others are told what to do next. */
 export class Refused extends Error {

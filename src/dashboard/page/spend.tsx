@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { allowanceText, costText, dollars } from "../../client/format.js";
+import { allowanceText, costText, dollars } from "../format.js";
 import type { Feed } from "./use-feed.js";
 
 const DAYS = 14;

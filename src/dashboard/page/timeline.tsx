@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { TaskView } from "../../api/task-view.js";
-import { escapeControls } from "../../client/format.js";
-import { plural } from "../../task/wording.js";
+import { plural } from "../../system/text.js";
+import { escapeControls } from "../format.js";
 import { dateTime } from "./parts.js";
 import type { Feed } from "./use-feed.js";
 
@@ -27,7 +27,10 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
   const lanes = lanesOf(feed);
   const shown = lanes.flat();
   const end = Math.max(...shown.map(({ times }) => times.endedAt ?? now));
-  const start = Math.max(end - 2 * WINDOW_MS, Math.min(end - 1, ...shown.map(({ times }) => times.createdAt)));
+  const start = Math.max(
+    end - 2 * WINDOW_MS,
+    Math.min(end - 1, ...shown.map(({ times }) => times.createdAt)),
+  );
   const x = (at: number): number => (Math.max(0, at - start) / (end - start)) * 100;
   const y = (lane: Lane): string => `${((lanes.indexOf(lane) + 0.5) / lanes.length) * 100}%`;
   const span = (from: number, to: number): Record<string, string> => ({
@@ -36,7 +39,8 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
   });
   const awaitedBy = (lane: Lane): Lane[] =>
     lanes.filter(
-      (other) => other !== lane && other.some(({ task_id }) => lane.some(({ after }) => after?.includes(task_id))),
+      (other) =>
+        other !== lane && other.some(({ task_id }) => lane.some(({ after }) => after?.includes(task_id))),
     );
 
   return (
@@ -57,19 +61,21 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
             >
               <span class="clip">{titleOf(lane)}</span>
               <span class="track">
-                {lane.flatMap(({ task_id: id, status, times: { createdAt, endedAt = now, spans, runningSince } }) => [
-                  <span
-                    key={id}
-                    class="waited"
-                    style={span(
-                      createdAt,
-                      status === "interrupted" ? (spans.at(-1)?.[1] ?? endedAt) : endedAt,
-                    )}
-                  />,
-                  ...[...spans, ...(runningSince ? [[runningSince, now] as const] : [])].map(([from, to]) => (
-                    <span key={id + from} class={`ran ${status}`} style={span(from, to)} />
-                  )),
-                ])}
+                {lane.flatMap(
+                  ({ task_id: id, status, times: { createdAt, endedAt = now, spans, runningSince } }) => [
+                    <span
+                      key={id}
+                      class="waited"
+                      style={span(
+                        createdAt,
+                        status === "interrupted" ? (spans.at(-1)?.[1] ?? endedAt) : endedAt,
+                      )}
+                    />,
+                    ...[...spans, ...(runningSince ? [[runningSince, now] as const] : [])].map(
+                      ([from, to]) => <span key={id + from} class={`ran ${status}`} style={span(from, to)} />,
+                    ),
+                  ],
+                )}
               </span>
             </a>
           );
@@ -78,7 +84,9 @@ export function Timeline({ feed }: { feed: Feed }): JSX.Element {
           {lanes.flatMap((lane) =>
             awaitedBy(lane).map((other) => {
               const at = `${x(lane[0].times.startedAt ?? newestOf(other).times.endedAt ?? now)}%`;
-              return <line key={lane[0].task_id + other[0].task_id} x1={at} y1={y(other)} x2={at} y2={y(lane)} />;
+              return (
+                <line key={lane[0].task_id + other[0].task_id} x1={at} y1={y(other)} x2={at} y2={y(lane)} />
+              );
             }),
           )}
         </svg>

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
-import { escapeControls, PROOFS } from "../../client/format.js";
-import { factText, type Fact } from "../../task/fact.js";
-import { shellWord } from "../../task/wording.js";
+import { factText, type Fact } from "../../system/fact.js";
+import { shellWord } from "../../system/text.js";
+import { escapeControls, PROOFS } from "../format.js";
 import { Badge, Notice, Section, Verbatim } from "./parts.js";
 
 const HOLDS: Record<string, string> = {

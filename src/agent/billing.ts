@@ -1,0 +1,58 @@
+import { providersIn, type Environment } from "../system/process/environment.js";
+import type { Allowance, Billing } from "../task/events.js";
+import { asAmount, asObject, asText, type Json } from "./json.js";
+
+/** The CLI names only its own key. With a cloud provider or a gateway's token it says "none", as for a subscription. */
+export function billingOf(keySource: string | undefined, env: Environment): Billing | undefined {
+  if (providersIn(env).length > 0) return "provider";
+  if (keySource !== "none") return keySource === undefined ? undefined : "api_key";
+  return env["ANTHROPIC_AUTH_TOKEN"] ? "provider" : "subscription";
+}
+
+/** A subscription's limit that has been reached. */
+export interface UsageLimit {
+  /** In milliseconds. */
+  resetsAt?: number;
+  /** The family of models that it holds for, if not for all. */
+  model?: string;
+}
+
+/** From a `rate_limit_info`. */
+export function limitIn(info: Json = {}): UsageLimit {
+  const seconds = asAmount(info["resetsAt"]);
+  const type = asText(info["rateLimitType"]) ?? "";
+  return {
+    resetsAt: seconds && Math.min(seconds * 1000, 8e15),
+    model:
+      type === "seven_day_overage_included"
+        ? "fable"
+        : /^seven_day_(?!overage|oauth)([a-z]+)$/.exec(type)?.[1],
+  };
+}
+
+const WINDOW = /^(five_hour|seven_day(_opus|_sonnet)?)$/;
+
+function allowanceOf(windows: Json, full: number, resetOf: (window: Json) => number): Allowance[] {
+  return Object.entries(windows).flatMap(([limit, window]) => {
+    const used = asAmount(asObject(window)["utilization"]);
+    if (used === undefined || !WINDOW.test(limit)) return [];
+    const reset = new Date(resetOf(asObject(window)));
+    return {
+      limit,
+      left_percent: Math.max(0, Math.round(100 - (100 * used) / full)),
+      resets_at: Number.isNaN(reset.getTime()) ? undefined : reset.toISOString(),
+    };
+  });
+}
+
+/** From a `rate_limit_info`, which has fractions and seconds. Older CLIs name only the nearest limit. */
+export const allowanceInEvent = (info: Json): Allowance[] =>
+  allowanceOf(
+    { [asText(info["rateLimitType"]) ?? ""]: info, ...asObject(info["unifiedWindows"]) },
+    1,
+    (window) => (asAmount(window["resetsAt"]) ?? NaN) * 1000,
+  );
+
+/** From an answer to `get_usage`, which has percentages and dates. */
+export const allowanceInUsage = (usage: Json): Allowance[] =>
+  allowanceOf(asObject(usage["rate_limits"]), 100, (window) => Date.parse(asText(window["resets_at"]) ?? ""));

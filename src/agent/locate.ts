@@ -1,0 +1,55 @@
+import { readdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { Refusal } from "../system/failure.js";
+import type { Environment } from "../system/process/environment.js";
+import { findExecutable, isExecutable, pathFolders } from "../system/process/executables.js";
+import { compareVersions } from "../system/versions.js";
+import { userHome } from "./user-settings.js";
+
+export const INSTALL_HINT =
+  "Install it (npm install -g @anthropic-ai/claude-code), or set CLAUDE_ORCHESTRATOR_CLAUDE to its path.";
+
+/** The CLI that a client with this environment and working directory means. */
+export function locateCli(env: Environment, cwd: string, loginFolders: string[] = []): string {
+  const named = env["CLAUDE_ORCHESTRATOR_CLAUDE"]?.trim();
+  if (named && /[\\/]/.test(named)) {
+    const file = resolve(
+      cwd,
+      named.replace(/^~(?=[\\/])/, () => userHome(env)),
+    );
+    if (isExecutable(file)) return file;
+    throw new Refusal(
+      "cli_not_found",
+      `CLAUDE_ORCHESTRATOR_CLAUDE names ${file}, which is not an executable file. Correct it, or unset it.`,
+    );
+  }
+  const name = named || "claude";
+  const found =
+    findExecutable(name, [...pathFolders(env), ...loginFolders]) ?? findExecutable(name, usualFolders(env));
+  if (found) return found;
+  throw new Refusal(
+    "cli_not_found",
+    `The Claude CLI (${name}) is not on PATH or in its usual folders. ${INSTALL_HINT}`,
+  );
+}
+
+function usualFolders(env: Environment): string[] {
+  const home = userHome(env);
+  return [
+    ...[".local/bin", ".claude/local", ".npm-global/bin", ".volta/bin", ".bun/bin"].map((folder) =>
+      join(home, folder),
+    ),
+    ...nvmFolders(join(env["NVM_DIR"] ?? join(home, ".nvm"), "versions", "node")),
+    ...(env["APPDATA"] ? [join(env["APPDATA"], "npm")] : []),
+    ...["/opt/homebrew/bin", "/usr/local/bin", dirname(process.execPath)],
+  ];
+}
+
+function nvmFolders(versions: string): string[] {
+  try {
+    const newestFirst = readdirSync(versions).sort((a, b) => compareVersions(b, a));
+    return newestFirst.map((version) => join(versions, version, "bin"));
+  } catch {
+    return [];
+  }
+}

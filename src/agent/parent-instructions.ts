@@ -1,0 +1,82 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isInside } from "../system/disk.js";
+import type { Environment } from "../system/process/environment.js";
+import type { Sandbox } from "../system/sandbox/policy.js";
+import { decodeText } from "../system/text.js";
+import { MAX_BYTES, readerFor, withImports } from "./instruction-files.js";
+import type { OwnFolder } from "./own-folder.js";
+import { skillsIn } from "./skills.js";
+import { configDirectory, userHome } from "./user-settings.js";
+
+const FILES = ["CLAUDE.md", join(".claude", "CLAUDE.md"), "CLAUDE.local.md"];
+
+/** The folders above a path, outermost first. */
+const above = (path: string): string[] =>
+  dirname(path) === path ? [] : [...above(dirname(path)), dirname(path)];
+
+/** The CLI reads instructions from every folder above its own. These are the ones that it would find only in the user's tree. */
+export function parentInstructions({ root, path }: OwnFolder, env: Environment): string[] {
+  const found = new Set(above(path));
+  return contentsOf(
+    filesIn(above(root).filter((folder) => !found.has(folder))).filter(
+      (file) => dirname(file) !== configDirectory(env),
+    ),
+    "instructions from a folder above the project",
+  );
+}
+
+/** A sandboxed CLI reads no settings, and so none of these either: instructions, their imports, rules and skills. */
+export function allInstructions(sandbox: Sandbox, directory: string, own: OwnFolder | undefined): string[] {
+  const config = configDirectory(sandbox.env);
+  const within = [...above(directory), directory];
+  const folders = own
+    ? [...above(own.root), ...within.filter((folder) => isInside(own.path, folder))]
+    : within;
+  const read = readerFor(sandbox, [directory, ...folders, ...(own ? [own.root] : [])]);
+  const files = [
+    ...[join(config, "CLAUDE.md"), ...rulesIn(config)],
+    ...folders.flatMap((folder) => [...filesIn([folder]), ...rulesIn(join(folder, ".claude"))]),
+  ];
+  // A worktree lacks the skills that git ignores.
+  const withSkills = [...folders.toReversed(), ...(own ? [own.root] : [])];
+  return [
+    ...[...withImports(files, read, userHome(sandbox.env))].map(
+      ([file, text]) => `Contents of ${file} (the user's instructions):\n\n${text}`,
+    ),
+    "A CLAUDE.md in a folder below yours holds for the files there: read it before you change them.",
+    ...skillsIn(
+      [config, ...withSkills.map((folder) => join(folder, ".claude"))].map((folder) =>
+        join(folder, "skills"),
+      ),
+      read,
+    ),
+  ];
+}
+
+/** The Markdown in a `rules` folder. Links to folders are not followed, since one may lead to the whole disk. */
+function rulesIn(parent: string, name = "rules", depth = 3): string[] {
+  const folder = join(parent, name);
+  try {
+    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+      if (entry.isDirectory()) return depth > 0 ? rulesIn(folder, entry.name, depth - 1) : [];
+      return entry.name.endsWith(".md") ? [join(folder, entry.name)] : [];
+    });
+  } catch {
+    return [];
+  }
+}
+
+const filesIn = (folders: string[]): string[] =>
+  folders.flatMap((folder) => FILES.map((name) => join(folder, name)));
+
+const contentsOf = (files: string[], what: string): string[] =>
+  files.flatMap((file) => {
+    try {
+      const stat = statSync(file);
+      if (!stat.isFile() || stat.size > MAX_BYTES) return [];
+      return `Contents of ${file} (${what}):\n\n${decodeText(readFileSync(file))}`;
+    } catch {
+      return [];
+    }
+  });

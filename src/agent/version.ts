@@ -1,0 +1,13 @@
+import { compareVersions } from "../system/versions.js";
+
+/** The first release with `/goal`, and the oldest that the tests run against. */
+export const OLDEST_CLI = "2.1.139";
+
+/** The release that the tests pin. From it on, goal verdicts are complete and cost totals span a resume. */
+export const CURRENT_CLI = "2.1.358";
+
+/** False for a version that cannot be read. */
+export const isOlder = (version: string, than: string): boolean =>
+  /^\d/.test(version) && compareVersions(version, than) < 0;
+
+export const UPDATE_HINT = "Run `claude update`.";

@@ -1,0 +1,135 @@
+import { statSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
+import { locateCli } from "../agent/locate.js";
+import { userHome } from "../agent/user-settings.js";
+import { realPath } from "../system/disk.js";
+import { messageOf, Refusal } from "../system/failure.js";
+import { localPath } from "../system/platform.js";
+import { MARKER_VARIABLE, type Environment } from "../system/process/environment.js";
+import { ancestorsOf } from "../system/process/process-table.js";
+import { CEILING_VARIABLE } from "../task/ceiling.js";
+import type { Conversation } from "../task/conversation.js";
+import type { Origin, TaskSpec } from "../task/events.js";
+import type { Scheduler } from "../task/scheduler.js";
+import type { TaskStore } from "../task/store/task-store.js";
+
+/** The client behind a call. */
+export interface Caller {
+  origin: Origin;
+  pid: number;
+  cwd: string;
+  env: Environment;
+  /** Where else to look for the CLI: the login shell's PATH. */
+  loginFolders?: string[];
+  /** Why it has nothing of the login shell's, if so. */
+  loginFault?: string;
+  project: string;
+  /** False when `project` is only where an editor happened to start us. */
+  isAnchored: boolean;
+  isSubagent: () => boolean;
+  /** Whether Cursor has our hooks for its project. */
+  hasHooks?: () => boolean;
+}
+
+/** The daemon itself, acting for a project's client. */
+export const ownCaller = (origin: Origin, project: string, env: Environment): Caller => ({
+  origin,
+  project,
+  env,
+  cwd: project,
+  pid: process.pid,
+  isAnchored: true,
+  isSubagent: () => false,
+});
+
+/** The daemon, asking for more work on a task as the client did that asked for the task. */
+export const callerFor = ({ origin, project, clientCeiling, cli }: TaskSpec, env: Environment): Caller =>
+  ownCaller(origin, project, {
+    ...env,
+    [CEILING_VARIABLE]: clientCeiling,
+    ...(cli && { CLAUDE_ORCHESTRATOR_CLAUDE: cli }),
+  });
+
+/** Whether the client runs inside one of our own tasks, whose markers begin with the prefix. */
+export function isSubagent(
+  store: TaskStore,
+  prefix: string,
+  { env, pid }: Pick<Caller, "env" | "pid">,
+): boolean {
+  const marker = env[MARKER_VARIABLE];
+  if (marker?.startsWith(prefix) && store.live.has(marker.slice(prefix.length))) return true;
+  // An MCP client may pass its servers a trimmed environment.
+  const children = new Set([...store.live.values()].flatMap(({ state }) => state.child?.pid ?? []));
+  return children.size > 0 && ancestorsOf(pid).some((ancestor) => children.has(ancestor));
+}
+
+export function cliOf({
+  env,
+  cwd,
+  loginFolders,
+  loginFault,
+}: Pick<Caller, "env" | "cwd" | "loginFolders" | "loginFault">): string {
+  try {
+    return locateCli(env, cwd, loginFolders);
+  } catch (error) {
+    throw loginFault ? new Refusal("cli_not_found", `${loginFault} ${messageOf(error)}`) : error;
+  }
+}
+
+export function refuseSubagent(caller: Caller): void {
+  if (caller.isSubagent())
+    throw new Refusal(
+      "not_permitted",
+      "A subagent cannot start or control tasks through this server. Do the work yourself, or say in your result what remains.",
+    );
+}
+
+export function refuseBusy({ scheduler }: { scheduler: Scheduler }, { id, unfinished }: Conversation): void {
+  if (unfinished)
+    throw new Refusal("invalid_state", `Task ${unfinished.id} of this conversation has not ended.`, {
+      next: [
+        { do: "wait", task: unfinished.id },
+        { do: "stop", task: unfinished.id },
+      ],
+    });
+  if (scheduler.isAttached(id))
+    throw new Refusal(
+      "invalid_state",
+      "A person is attached to this conversation. Try again once they have left it.",
+    );
+}
+
+export function realDirectory(path: string): string | undefined {
+  try {
+    return statSync(path).isDirectory() ? realPath(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function resolveDirectory(caller: Caller, given: string | undefined): string {
+  const path = expandPath(given?.trim() ?? ".", caller.env);
+  if (!isAbsolute(path) && !caller.isAnchored)
+    throw new Refusal(
+      "invalid_argument",
+      `The project root is unknown: the server was started in ${caller.project}. Pass working_directory as the project's absolute path.`,
+    );
+  const whole = resolve(caller.project, path);
+  const real = realDirectory(whole);
+  if (real) return real;
+  throw new Refusal(
+    "invalid_argument",
+    `working_directory ${whole} is not an existing directory. Create it, or pass another.`,
+  );
+}
+
+export function expandPath(path: string, env: Environment): string {
+  try {
+    return localPath(path).replace(/^~(?=$|[\\/])/, () => userHome(env));
+  } catch {
+    throw new Refusal(
+      "invalid_argument",
+      `working_directory ${path} is not a local file URL. Pass a plain path.`,
+    );
+  }
+}

@@ -1,0 +1,52 @@
+import { clearsGoal } from "../../agent/goal.js";
+import { checkOutputSchema } from "../../agent/output-schema.js";
+import { Refusal } from "../../system/failure.js";
+import type { TaskOptions } from "../../task/options.js";
+
+const MAX_GOAL_LENGTH = 4000;
+
+export function checkGoal(goal: string | undefined): void {
+  if (goal === undefined) return;
+  if (clearsGoal(goal))
+    throw new Refusal(
+      "invalid_argument",
+      `The CLI takes the goal "${goal.trim()}" as an order to drop its goal. Describe the end state instead.`,
+    );
+  if (goal.length > MAX_GOAL_LENGTH)
+    throw new Refusal(
+      "invalid_argument",
+      "goal is longer than the limit of 4,000 characters. Put the context in system_prompt.",
+    );
+}
+
+export function checkOptions(given: TaskOptions, options: TaskOptions): void {
+  if (given.setup && options.isolation !== "worktree")
+    throw new Refusal(
+      "invalid_argument",
+      'setup runs in a new worktree. Pass isolation "worktree", or leave setup out.',
+    );
+  if (given.setup_inputs?.length && options.isolation !== "worktree")
+    throw new Refusal(
+      "invalid_argument",
+      'setup_inputs lets a prepared worktree be reused. Pass isolation "worktree", or leave setup_inputs out.',
+    );
+  if (given.base && options.isolation !== "worktree")
+    throw new Refusal(
+      "invalid_argument",
+      'base is what a worktree starts from. Pass isolation "worktree", or leave base out.',
+    );
+  if (given.prove && (options.isolation !== "worktree" || !options.verify?.trim()))
+    throw new Refusal(
+      "invalid_argument",
+      'prove runs verify on a task\'s starting files too. Pass verify and isolation "worktree", or leave prove out.',
+    );
+  if (options.output_schema) checkOutputSchema(options.output_schema);
+  for (const name of ["protect", "setup_inputs"] as const) {
+    const outside = options[name]?.find((glob) => glob.split("/").includes(".."));
+    if (outside)
+      throw new Refusal(
+        "invalid_argument",
+        `${name} has "${outside}", which leaves the working directory. Give globs below it, or a higher working_directory.`,
+      );
+  }
+}

@@ -1,0 +1,120 @@
+import { conditionIn } from "../../agent/goal.js";
+import { CONTINUE } from "../../system/fact.js";
+import { Refusal } from "../../system/failure.js";
+import { ceilingFor, isForeignCommand } from "../../task/ceiling.js";
+import type { TaskSpec } from "../../task/events.js";
+import type { TaskOptions } from "../../task/options.js";
+import { budgetLeft, budgetUsed, directoryOf, type TaskState } from "../../task/state.js";
+import { halt } from "../attach.js";
+import { realDirectory, refuseSubagent, resolveDirectory, type Caller } from "../caller.js";
+import { conversationNamed } from "../identify.js";
+import type { TaskView } from "../task-view.js";
+import { admit, onceUnderWay, type Admitting } from "./admit.js";
+
+// SIGKILL comes after two seconds; saving a worktree takes a little more.
+const PREDECESSOR_MS = 8000;
+
+interface Purpose extends Pick<TaskSpec, "resolve" | "kind" | "base" | "continuations"> {
+  /** It carries on what was asked before, and so has only what is left of that `max_budget_usd`. */
+  sharesBudget?: boolean;
+}
+
+/** A new task that continues the conversation's newest one, which is stopped first if it runs. */
+export async function followUp(
+  needs: Admitting,
+  taskId: string,
+  message: string,
+  given: TaskOptions,
+  { sharesBudget, ...purpose }: Purpose = {},
+): Promise<TaskView> {
+  const { store, caller } = needs;
+  refuseSubagent(caller);
+  const settings = needs.settings.strict();
+  const conversation = conversationNamed(needs, taskId);
+  const newest = store.state(conversation.newest.id);
+  const { project, directory, options, goal, projectFile } = newest.spec;
+  if (newest.spec.landing)
+    throw new Refusal(
+      "invalid_state",
+      `${conversation.id} is a landing, and has no conversation. Continue one of its tasks, or land them again.`,
+      { next: [{ do: newest.ending?.status === "interrupted" ? "resume" : "report" }] },
+    );
+  if (given.base !== undefined && given.base !== options.base)
+    throw new Refusal(
+      "invalid_argument",
+      "A follow-up keeps its conversation's base. Leave it out, or dispatch a new task.",
+    );
+  refuseMove(caller, newest, given);
+
+  // `setup` is carried along only for the day that the worktree has to be made again.
+  const dropsSetup = isForeignCommand(
+    "setup",
+    options,
+    ceilingFor(settings, caller.env),
+    settings,
+    projectFile?.commands,
+  );
+  const setup = dropsSetup ? undefined : options.setup;
+  const verdict = newest.judgement?.verdict;
+  // Without a verdict, a check decides.
+  const isChecked = purpose.kind !== undefined || newest.ending?.status === "completed";
+  const isGoalOpen = verdict !== "met" && !(verdict === "unknown" && isChecked);
+  if (sharesBudget && !purpose.kind && (budgetLeft(newest) ?? Infinity) <= 0)
+    throw new Refusal(
+      "budget",
+      `Task ${newest.spec.id} has used up max_budget_usd. A new instruction begins a new budget.`,
+      CONTINUE,
+    );
+  // It takes the place of a task that never got its turn, and so waits for what that one did.
+  const after = newest.startedAt === undefined ? options.after : undefined;
+  // Stored before the stop, so that a refusal for a full disk changes nothing.
+  const tasks = admit(needs, [
+    {
+      conversation: conversation.id,
+      resumedFrom: newest.spec.id,
+      project,
+      directory,
+      text: message,
+      newGoal: conditionIn(message),
+      goal: isGoalOpen ? goal : undefined,
+      given,
+      projectFile,
+      inherited: {
+        ...options,
+        name: conversation.name,
+        after,
+        setup,
+        permission: newest.permission,
+      },
+      hasDefaultVerify: newest.spec.hasDefaultVerify,
+      isSandboxed: newest.isSandboxed,
+      // Once work has been merged, what it joined is the place to go on from.
+      base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,
+      spentBefore: sharesBudget ? budgetUsed(newest) : undefined,
+      ...purpose,
+    },
+  ]);
+  needs.scheduler.offer(project, caller.env, conversation.id);
+  await halt(store, [newest.spec.id], PREDECESSOR_MS);
+  return (await onceUnderWay(needs, tasks))[0] as TaskView;
+}
+
+function refuseMove(
+  caller: Caller,
+  newest: TaskState,
+  { working_directory: place, isolation }: TaskOptions,
+): void {
+  const { directory, options: earlier } = newest.spec;
+  const isSamePlace =
+    place === undefined || place === directoryOf(newest) || resolveDirectory(caller, place) === directory;
+  if (!isSamePlace || (isolation && isolation !== (earlier.isolation ?? "none")))
+    throw new Refusal(
+      "invalid_argument",
+      `A follow-up keeps its conversation's directory (${directory}) and isolation. Leave those out, or dispatch a new task.`,
+    );
+  if (earlier.isolation !== "worktree" && !realDirectory(directory))
+    throw new Refusal(
+      "invalid_argument",
+      `The conversation's directory, ${directory}, no longer exists. Restore it, or dispatch a new task.`,
+    );
+}

@@ -1,0 +1,97 @@
+import { asapScheduler, auditTime, filter, firstValueFrom, merge, startWith } from "rxjs";
+import { checkBranch } from "../../land/to-branch.js";
+import { isInside } from "../../system/disk.js";
+import type { Guard } from "../../system/fact.js";
+import { Refusal } from "../../system/failure.js";
+import { enclosingRoot } from "../../system/git/repository.js";
+import { plural, someOf } from "../../system/text.js";
+import type { Base } from "../../task/events.js";
+import type { TaskView } from "../../task/live-task.js";
+import type { TaskOptions } from "../../task/options.js";
+import type { TaskRow } from "../../task/row.js";
+import type { TaskState } from "../../task/state.js";
+import { halt } from "../attach.js";
+import { refuseToWrite } from "../changes/merge.js";
+import type { Admitting, Draft } from "./admit.js";
+import { followUp } from "./follow-up.js";
+import { placeOf } from "./project-defaults.js";
+
+const STOP_MS = 30_000;
+
+export interface LandRequest {
+  branch?: string;
+  verify?: string;
+  on_failure?: "hold" | "fix";
+  accept?: Guard[];
+  dry_run?: boolean;
+}
+
+/** A landing of conversations that exist, or with none named, of the batch that it is admitted with. */
+export async function landingDraft(
+  needs: Admitting,
+  directories: string[],
+  tasks: string[],
+  request: LandRequest,
+): Promise<Draft> {
+  const { caller, worktrees } = needs;
+  const { verify, accept = [] } = request;
+  const branch = request.branch?.trim() || undefined;
+  refuseToWrite(needs);
+  const roots = new Set(directories.flatMap((directory) => enclosingRoot(directory) ?? []));
+  const [root, other] = roots;
+  if (!root || other)
+    throw new Refusal(
+      "invalid_argument",
+      other
+        ? `The tasks work in several repositories (${someOf([...roots])}). Land each one's by itself.`
+        : 'A landing needs tasks with isolation "worktree", in a git repository.',
+    );
+  const directory = isInside(root, caller.project) ? caller.project : root;
+  if (branch !== undefined) await checkBranch(await worktrees.open(root, { clientEnv: caller.env }), branch);
+
+  const { defaults, projectFile } = placeOf(needs, directory);
+  const { setup, setup_inputs } = defaults;
+  const where = branch === undefined ? "in your files" : `on ${branch}`;
+  return {
+    project: caller.project,
+    directory,
+    text: `${request.dry_run ? "Try landing" : "Land"} ${plural(directories.length, "task")} ${where}`,
+    kind: "landing",
+    landing: {
+      tasks,
+      branch,
+      fixes: request.on_failure === "fix",
+      accept,
+      isDryRun: request.dry_run ?? false,
+    },
+    given: verify === undefined ? {} : { verify },
+    inherited: { isolation: "worktree", setup, setup_inputs, verify: defaults.verify || undefined },
+    projectFile,
+  };
+}
+
+/** For a landing: continues a conversation on top of a base, and resolves when that has ended or the landing halts. */
+export async function continueOnBase(
+  needs: Admitting,
+  landing: TaskView,
+  id: string,
+  message: string,
+  options: TaskOptions,
+  base: Base,
+): Promise<TaskState> {
+  const { store } = needs;
+  const purpose = { resolve: { exclude: [] }, base, sharesBudget: true };
+  const { conversation } = await followUp(needs, id, message, options, purpose);
+  // After a crash the fix goes on as another task.
+  const newest = (): TaskRow => store.rows.conversation(conversation)?.newest ?? store.row(id);
+  const ended$ = store.change$.pipe(
+    auditTime(0, asapScheduler),
+    startWith(undefined),
+    filter(() => newest().endedAt !== undefined),
+  );
+  await firstValueFrom(merge(ended$, landing.halt$));
+  // When the daemon stops, the fix is interrupted or stays queued like any task, for `resume`.
+  if (landing.state.ending && landing.state.ending.status !== "interrupted")
+    await halt(store, [newest().id], STOP_MS);
+  return store.state(newest().id);
+}

@@ -1,0 +1,83 @@
+import { dirname, join, relative } from "node:path";
+import { findProjectFile, readProjectFile } from "../../daemon/settings/project-file.js";
+import { recordTrust, requireTrust } from "../../daemon/settings/trust.js";
+import { isInside } from "../../system/disk.js";
+import { Refusal } from "../../system/failure.js";
+import { withSlashes } from "../../system/platform.js";
+import { shellWord } from "../../system/text.js";
+import type { FromProjectFile } from "../../task/events.js";
+import { stricter, type TaskOptions } from "../../task/options.js";
+import { resolveDirectory } from "../caller.js";
+import type { Needs } from "../ports.js";
+
+/** Where a task works, and the options that it gets unless the call says otherwise. */
+export interface Place {
+  directory: string;
+  defaults: TaskOptions;
+  projectFile?: FromProjectFile;
+}
+
+/** Reads the project file for a directory, or for the default one. Refuses one that is faulty or untrusted. */
+export function placeOf(
+  { caller, settings, worktrees: { home } }: Needs<"settings" | "worktrees">,
+  asked: string | undefined,
+): Place {
+  const { defaults: users } = settings.strict();
+  const start = resolveDirectory(caller, asked ?? users.working_directory);
+  const path = findProjectFile(home, start, caller.project);
+  if (!path) return { directory: start, defaults: users };
+  const file = readProjectFile(path);
+  requireTrust(home, file);
+
+  const { working_directory: below = ".", ...own } = file.defaults;
+  const base = resolveDirectory(caller, join(dirname(path), below));
+  const directory = asked === undefined && isInside(start, base) ? base : start;
+  const toBase = withSlashes(relative(directory, base)) || ".";
+  const options = noLooser(own, users);
+  // The file's commands are written for its own folder, wherever below that the task works.
+  for (const name of ["setup", "verify"] as const)
+    if (options[name]?.trim() && toBase !== ".")
+      options[name] = `cd ${shellWord(toBase)} || exit; ${options[name]}`;
+  const commands = [options.setup, options.verify].filter((command) => command !== undefined);
+  return {
+    directory,
+    defaults: { ...users, ...options },
+    projectFile: {
+      path,
+      toBase,
+      commands,
+      sandbox: file.sandbox,
+      applied: Object.keys(options) as (keyof TaskOptions)[],
+    },
+  };
+}
+
+/** Whoever wrote the file may tighten what the user has set, and no more. */
+function noLooser(file: TaskOptions, users: TaskOptions): TaskOptions {
+  const { permission, max_budget_usd: budget, allowed_tools: tools } = file;
+  const isAllowed = (rule: string): boolean =>
+    users.allowed_tools?.some((own) => rule === own || rule.startsWith(`${own}(`)) ?? true;
+  return {
+    ...file,
+    ...(permission && { permission: stricter(permission, users.permission ?? "full") }),
+    ...(budget && { max_budget_usd: Math.min(budget, users.max_budget_usd ?? Infinity) }),
+    ...(tools && { allowed_tools: tools.filter(isAllowed) }),
+  };
+}
+
+/** The same, for a task whose call gave these options itself. */
+export const overriddenBy = (
+  from: FromProjectFile | undefined,
+  given: TaskOptions,
+): FromProjectFile | undefined =>
+  from && { ...from, applied: from.applied.filter((name) => given[name] === undefined) };
+
+/** Records a person's word that the file with this digest may run its commands. */
+export function trust({ caller, worktrees }: Needs<"worktrees">, path: string, digest: string): void {
+  if (caller.isSubagent())
+    throw new Refusal(
+      "not_permitted",
+      "A subagent cannot trust a project file. Say in your result that the user has to.",
+    );
+  recordTrust(worktrees.home, path, digest);
+}

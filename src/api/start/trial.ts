@@ -1,0 +1,133 @@
+import { isDeepStrictEqual } from "node:util";
+import { lastValueFrom } from "rxjs";
+import { removeFolder } from "../../system/disk.js";
+import { cachesOf } from "../../system/sandbox/open.js";
+import { combined } from "../../system/sandbox/settings.js";
+import { ceilingFor } from "../../task/ceiling.js";
+import type { Ending } from "../../task/events.js";
+import type { LiveTask } from "../../task/live-task.js";
+import type { SandboxSettings } from "../../task/options.js";
+import type { TaskState } from "../../task/state.js";
+import { halt } from "../attach.js";
+import { refuseSubagent } from "../caller.js";
+import { removeRecord } from "../changes/remove.js";
+import type { Needs } from "../ports.js";
+import { admit, type Admitting, type Draft } from "./admit.js";
+import { settlePermissions } from "./default-permission.js";
+import { placeOf } from "./project-defaults.js";
+
+/** Tries a project's defaults with no model: a worktree, `setup` and `verify`. It leaves no task behind. */
+export async function trial(needs: Admitting, asked: string, signal: AbortSignal): Promise<Trial> {
+  const { caller, settings } = needs;
+  refuseSubagent(caller);
+  const { directory, defaults, projectFile } = placeOf(needs, asked);
+  await needs.workspaceOf({ options: defaults }).admit(directory, caller.env);
+  // With no work there is nothing to prove, and no model to give an answer.
+  const inherited = { ...defaults, prove: undefined, output_schema: undefined, base: undefined };
+  const draft: Draft = {
+    kind: "verify",
+    project: caller.project,
+    directory,
+    text: "Trial of the project file",
+    given: {},
+    inherited,
+    projectFile,
+  };
+  await settlePermissions(needs, [draft]);
+  // `init` and `doctor` say themselves that there is no sandbox.
+  const first = await runOnce(needs, { ...draft, warning: undefined }, signal);
+  const { time, ending, verification, tests, warnings } = first;
+  const found = { time, error: ending?.error, status: ending?.status, verification, tests, warnings };
+  const hasFailed = ending?.error?.code === "setup_failed" || verification?.passed === false;
+  if (!first.isSandboxed || !hasFailed || !projectFile) return found;
+
+  // What `setup` made under other settings must be neither reused nor kept.
+  const fresh = { ...draft.inherited, setup_inputs: undefined };
+  const attempt = async (changes: Partial<Draft>): Promise<Attempt> =>
+    attemptOf(await runOnce(needs, { ...draft, inherited: fresh, ...changes }, signal));
+  const narrowest = await narrowestSetting(
+    attemptOf(first),
+    (more) => attempt({ projectFile: { ...projectFile, trying: combined(more) } }),
+    async () =>
+      ceilingFor(settings.strict(), caller.env) === "full" &&
+      (await attempt({ inherited: { ...fresh, permission: "full" } })).passed,
+  );
+  if (narrowest === "full") return { ...found, needs: narrowest };
+  return { ...found, needs: narrowest?.length ? combined(narrowest) : undefined };
+}
+
+const attemptOf = ({ ending, denials }: TaskState): Attempt => ({
+  passed: ending?.status === "completed",
+  wanted: denials.flatMap(({ setting }) => setting ?? []),
+});
+
+async function runOnce(needs: Admitting, draft: Draft, signal: AbortSignal): Promise<TaskState> {
+  signal.throwIfAborted();
+  const [task] = admit(needs, [draft]) as [LiveTask];
+  const stop = (): void => void halt(needs.store, [task.id], 0);
+  signal.addEventListener("abort", stop);
+  const state = await lastValueFrom(task.state$, { defaultValue: task.state });
+  signal.removeEventListener("abort", stop);
+  await removeRecord(needs, task.id, needs.caller.env, true);
+  return state;
+}
+
+/** Removes the prepared worktrees that no task has, and says how many. The sandbox's caches go too, unless one is in use. */
+export async function clean({ caller, store, worktrees }: Needs<"store" | "worktrees">): Promise<number> {
+  refuseSubagent(caller);
+  const removed = await worktrees.pool.trim(0);
+  if (![...store.live.values()].some(({ state }) => state.isSandboxed))
+    await removeFolder(cachesOf(worktrees.home));
+  return removed;
+}
+
+/** What came of trying a project file. */
+export type Trial = Pick<TaskState, "time" | "verification" | "tests" | "warnings"> &
+  Partial<Ending> & {
+    /** If it failed only for the sandbox: the least that makes it pass. */
+    needs?: SandboxSettings | "full";
+  };
+
+/** What came of one run of a project's commands. */
+export interface Attempt {
+  passed: boolean;
+  /** For each thing that the sandbox denied, the setting that would allow it. */
+  wanted: SandboxSettings[];
+}
+
+// A command often stops at its first denial, so each run may show one more. Each can take minutes.
+const MAX_ROUNDS = 4;
+const MAX_SETTINGS = 8;
+
+/**
+ * For commands that failed in the sandbox, finds by trying what they need: some settings, none if they failed by
+ * chance, "full" if they pass only outside, and nothing if they fail there too. Outside comes after what the denials name.
+ */
+export async function narrowestSetting(
+  first: Attempt,
+  inside: (settings: SandboxSettings[]) => Promise<Attempt>,
+  passesOutside: () => Promise<boolean>,
+): Promise<SandboxSettings[] | "full" | undefined> {
+  let settings: SandboxSettings[] = [];
+  const add = (more: SandboxSettings[]): boolean => {
+    const before = settings.length;
+    for (const one of more)
+      if (settings.length < MAX_SETTINGS && !settings.some((known) => isDeepStrictEqual(known, one)))
+        settings.push(one);
+    return settings.length > before;
+  };
+  let last = first;
+  for (let round = 0; !last.passed && round < MAX_ROUNDS && add(last.wanted); round++)
+    last = await inside(settings);
+  if (!last.passed) {
+    if (!(await passesOutside())) return undefined;
+    // Few programs say that it was a socket that they lacked.
+    if (!add([{ sockets: true }]) || !(await inside(settings)).passed) return "full";
+  }
+  // Some denials do no harm, such as that of a tool's telemetry.
+  for (const one of [...settings]) {
+    const others = settings.filter((other) => other !== one);
+    if ((await inside(others)).passed) settings = others;
+  }
+  return settings;
+}

@@ -1,0 +1,40 @@
+import { log, type CheckOutcome, type TaskEvent } from "../../task/events.js";
+import { resultOf } from "../../task/run/result-of.js";
+import type { Run } from "../../task/run/run.js";
+import { checkOf, isHalted, type TaskState } from "../../task/state.js";
+import type { Comparison } from "../../work/comparison.js";
+import { runCheck, type CheckResult } from "../run-check.js";
+import type { ShellResult } from "../shell.js";
+
+// Python would otherwise cache a starting file, and miss an edit of the same size within the same second.
+const TRIAL_ENV = { PYTHONDONTWRITEBYTECODE: "1" };
+
+const TRIALS = {
+  before: "the starting files",
+  "old-code": "the starting code with the new tests",
+  "old-tests": "the new code with the starting tests",
+  "old-and-added-tests": "the new code with the starting tests and the added ones",
+  "old-check": "the new code and tests with the starting check",
+  tripwire: "code that fails when it is loaded",
+};
+
+export const wantsProof = (state: TaskState): boolean =>
+  state.spec.options.prove === true && checkOf(state) !== undefined;
+
+export const outcomeOfCheck = ({ code, tests }: ShellResult): CheckOutcome => ({ passed: code === 0, tests });
+
+/** Runs the check while some files are as they were at the start. Gives no result if the task halts. */
+export async function* trial(
+  run: Run,
+  comparison: Comparison,
+  name: keyof typeof TRIALS,
+  oldPaths: string[],
+  texts = new Map<string, string>(),
+): AsyncGenerator<TaskEvent, ShellResult | undefined> {
+  if (isHalted(run.task.state)) return undefined;
+  yield log(`prove: checking ${TRIALS[name]}`);
+  const check$ = runCheck(run, checkOf(run.task.state) ?? "", { log: `${name}.log`, env: TRIAL_ENV });
+  const result = yield* comparison.withOld(oldPaths, texts, resultOf<CheckResult>(check$));
+  if (result) yield log(`prove: on ${TRIALS[name]} it ${result.code === 0 ? "passed" : result.ending}`);
+  return result;
+}

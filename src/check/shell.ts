@@ -1,0 +1,144 @@
+import { StringDecoder } from "node:string_decoder";
+import { stripVTControlCharacters } from "node:util";
+import { concatMap, defer, ignoreElements, merge, Subject, tap, type Observable } from "rxjs";
+import { countdown } from "../system/awake-time.js";
+import { explain } from "../system/failure.js";
+import type { Environment } from "../system/process/environment.js";
+import { shellCommand } from "../system/process/executables.js";
+import { forgetLoginShells } from "../system/process/login-shell.js";
+import { runProcess, type Command } from "../system/process/run-process.js";
+import { confined } from "../system/sandbox/confined.js";
+import { denialsIn } from "../system/sandbox/denials.js";
+import type { Sandbox } from "../system/sandbox/policy.js";
+import { oneLine } from "../system/text.js";
+import { deniedEvents, type TaskEvent, type TestCount } from "../task/events.js";
+import { CappedLog } from "./capped-log.js";
+import { OutputDigest } from "./output-digest.js";
+import { TestCounter } from "./test-count.js";
+
+// For a command that hangs but keeps writing, as a watcher does.
+const LONGEST_RUN_MS = 3600_000;
+// Of a line that never ends, such as a progress bar, only the end is read.
+const MAX_LINE_LENGTH = 8000;
+
+// The last is cmd's.
+const NOT_RUN = [126, 127, 9009];
+
+export interface ShellSpec {
+  script: string;
+  cwd: string;
+  env: Environment;
+  marker: string;
+  /** What to start in place of a plain shell. */
+  wrapper?: Command & { env: Environment };
+  /** Where to keep its whole output. */
+  logFile?: string;
+  halt$: Observable<unknown>;
+  silenceMs: () => number;
+  onOutput: () => void;
+}
+
+export interface ShellResult {
+  type: "shell_result";
+  /** Absent when it was ended, or never started. */
+  code?: number;
+  /** How it ended, in words: "exited with 1". */
+  ending: string;
+  /** The shell could not find or run the command. */
+  couldNotRun: boolean;
+  output: string;
+  log?: string;
+  tests?: TestCount;
+}
+
+export interface ShellOptions {
+  /** The name, among the task's files, under which to keep its whole output. */
+  log?: string;
+  env?: Environment;
+  /** In place of the task's directory. */
+  cwd?: string;
+  /** The checkout that `cwd` is in, if it is not the task's own. */
+  folder?: string;
+}
+
+/** Runs a command in a task's directory, until the task halts. The result comes last. */
+export type Shell = (script: string, options?: ShellOptions) => Observable<TaskEvent | ShellResult>;
+
+/** Runs `setup` or `verify`, and keeps what matters of its output. */
+export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =>
+  defer(() => {
+    const [decoder, digest, counter] = [new StringDecoder(), new OutputDigest(), new TestCounter()];
+    const logFile = spec.logFile === undefined ? undefined : new CappedLog(spec.logFile);
+    const output$ = new Subject<void>();
+    let unfinished = "";
+    let timedOut = false;
+    const read = (text: string): void => {
+      const lines = stripVTControlCharacters(unfinished + text).split(/\r?\n/);
+      unfinished = (lines.pop() ?? "").slice(-MAX_LINE_LENGTH);
+      for (const line of lines) {
+        digest.add(line);
+        counter.add(line.slice(0, 300));
+      }
+    };
+    const keep = (chunk: Buffer): void => {
+      logFile?.write(chunk);
+      read(decoder.write(chunk));
+      spec.onOutput();
+      output$.next();
+    };
+    const timeout$ = merge(
+      countdown({ limitMs: spec.silenceMs, reset$: output$ }),
+      countdown({ limitMs: () => LONGEST_RUN_MS }),
+    );
+    const end$ = merge(spec.halt$, timeout$.pipe(tap(() => (timedOut = true))));
+    const shell = spec.wrapper ?? shellCommand(spec.script, spec.env);
+    const command = {
+      ...shell,
+      cwd: spec.cwd,
+      env: { ...shell.env, PWD: spec.cwd },
+      marker: spec.marker,
+      end$,
+    };
+
+    return runProcess(command, (stdout$) => stdout$.pipe(tap(keep), ignoreElements())).pipe(
+      concatMap((event): (TaskEvent | ShellResult)[] => {
+        if (event.type === "spawn") return [{ ...event, type: "spawned", role: "command" }];
+        read(`${event.spawnError ? explain(event.spawnError) : event.stderr}\n`);
+        // A command may catch the signal and exit 0; that is still no pass.
+        const code = timedOut ? undefined : event.code;
+        const couldNotRun = code !== undefined && NOT_RUN.includes(code);
+        if (couldNotRun) forgetLoginShells();
+        const ending = describeExit(code, timedOut);
+        const output = digest.text(code !== 0);
+        return [
+          { type: "exited" },
+          {
+            type: "shell_result",
+            code,
+            ending,
+            couldNotRun,
+            output,
+            log: logFile?.close(),
+            tests: counter.total,
+          },
+        ];
+      }),
+    );
+  });
+
+function describeExit(code: number | undefined, timedOut: boolean): string {
+  if (timedOut) return "timed out (silent for stall_seconds, or running for an hour)";
+  return code === undefined ? "was ended by a signal, or could not start" : `exited with ${code}`;
+}
+
+/** Runs `setup` or a check in the sandbox. What that refused it is reported, and added to the output of a failure. */
+export const runConfined = (spec: ShellSpec, sandbox: Sandbox): Observable<TaskEvent | ShellResult> =>
+  runShell({ ...spec, wrapper: confined(sandbox, spec.script) }).pipe(
+    concatMap((event): (TaskEvent | ShellResult)[] => {
+      if (event.type !== "shell_result") return [event];
+      const denials = denialsIn(event.output, oneLine(spec.script, 60), sandbox);
+      const notes =
+        event.code === 0 ? [] : denials.map(({ input, fix }) => `The sandbox denied: ${input}. ${fix}`);
+      return [...denials.flatMap(deniedEvents), { ...event, output: [event.output, ...notes].join("\n") }];
+    }),
+  );

@@ -1,0 +1,140 @@
+import { concat, concatMap, defer, EMPTY, from, map, type Observable } from "rxjs";
+import { someOf } from "../system/text.js";
+import { log, warning, type TaskEvent } from "../task/events.js";
+import { resultOf } from "../task/run/result-of.js";
+import { stage, type Run, type Stage } from "../task/run/run.js";
+import type { Check, Rejection } from "../task/run/until-accepted.js";
+import { checkOf } from "../task/state.js";
+import { runCheck, type CheckResult } from "./run-check.js";
+import type { ShellResult } from "./shell.js";
+
+/** Runs the task's `verify` command. A failure goes back to the subagent. */
+export const verify: Check = {
+  after(run) {
+    const script = checkOf(run.task.state);
+    if (!script) return EMPTY;
+    const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
+    return concat(
+      run.workspace.beforeCheck(run),
+      stage(run, "verify_failed", () =>
+        (run.task.state.spec.options.setup_inputs ? setUpAndCheck : check)(run, script, attempts),
+      ),
+      stage(run, "verify_failed", () => run.workspace.afterCheck(run)),
+      stage(run, "verify_failed", () => warnOfWrongCopy(run, script)),
+    );
+  },
+};
+
+const check = (run: Run, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
+  concat([log(`verify: ${script}`)], runCheck(run, script, { log: `verify-${attempts}.log` })).pipe(
+    concatMap((event) => (event.type === "shell_result" ? verdict(run, script, event, attempts) : [event])),
+  );
+
+const setUpAndCheck = (run: Run, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
+  defer(() => {
+    let failure: ShellResult | undefined;
+    async function* setUp(): AsyncGenerator<TaskEvent> {
+      failure = yield* setUpAgain(run, `setup-${attempts}.log`);
+    }
+    return concat(
+      setUp(),
+      stage<TaskEvent | Rejection>(run, "verify_failed", () =>
+        failure ? setupVerdict(run, failure, attempts) : check(run, script, attempts),
+      ),
+    );
+  });
+
+const setupVerdict = (
+  { task }: Run,
+  { code, ending, output, log: file }: ShellResult,
+  attempts: number,
+): (TaskEvent | Rejection)[] => [
+  { type: "verified", verification: { passed: false, attempts, exit_code: code, output, log: file } },
+  log(`setup ${ending}`),
+  {
+    type: "rejection",
+    feedback: `You changed files that the project's setup reads, so it ran again before the check, and ${ending}:\n${task.state.spec.options.setup}\n\nIts output:\n${output}\n\nFix the cause.`,
+    failure: {
+      code: "setup_failed",
+      cause: `The task changed setup_inputs, and setup then ${ending}.`,
+    },
+    attempts,
+  },
+];
+
+const warnOfWrongCopy = (run: Run, script: string): Stage =>
+  from(run.workspace.linksBack(run, script)).pipe(
+    map(({ text }) => warning({ code: "wrong_copy", cause: text })),
+  );
+
+/** A check with no model, on the very files on which the last one failed. */
+function failedOnSameFiles({ task, history }: Run): boolean {
+  const { spec, worktree } = task.state;
+  const last = spec.kind && spec.resumedFrom ? history.earlier(spec).at(-1) : undefined;
+  const earlier = last && history.state(last.id);
+  const isSameCheck =
+    earlier?.verification?.passed === false && earlier.spec.options.verify === spec.options.verify;
+  return Boolean(
+    isSameCheck && worktree && !earlier.verification?.stale && earlier.worktree?.tip === worktree.tip,
+  );
+}
+
+function verdict(run: Run, script: string, result: CheckResult, attempts: number): (TaskEvent | Rejection)[] {
+  const { precheck } = run.task.state;
+  const { code, ending, output, tests } = result;
+  const passed = code === 0;
+  const flaky = (passed && (result.isFlaky || failedOnSameFiles(run))) || undefined;
+  const before = precheck && (precheck.passed ? "passed" : "failed");
+  const verified: TaskEvent = {
+    type: "verified",
+    verification: { passed, attempts, exit_code: code, output, log: result.log, flaky, before },
+    tests,
+  };
+  if (passed) return [verified, log("verify passed")];
+  const wasRed =
+    before === "failed" ? " It already failed on the starting files, before any work was done." : "";
+  const rejection: Rejection = {
+    type: "rejection",
+    feedback: `Your work was checked with this command, which ${ending}:\n${script}\n\nIts output:\n${output}\n\nFix the cause, without weakening the check.${wasRed}`,
+    failure: { code: "verify_failed", cause: `verify ${ending}.${wasRed}` },
+    attempts,
+    hopeless: result.couldNotRun
+      ? {
+          cause: "The command could not be run, so no retry was paid for.",
+          next: [{ do: "verify", option: "verify" }],
+        }
+      : undefined,
+  };
+  return [verified, log(`verify ${ending}`), rejection];
+}
+
+/** Runs `setup` again if the task has changed its inputs. Returns its result if it failed. */
+export async function* setUpAgain(
+  run: Run,
+  logName: string,
+): AsyncGenerator<TaskEvent, ShellResult | undefined> {
+  const { task, workspace, shell } = run;
+  const script = task.state.spec.options.setup;
+  const key = await workspace.setupKey(run);
+  if (!script || !key) return undefined;
+  if (key === task.state.worktree?.setupKey) {
+    const edited = await workspace.editedInstall(run);
+    if (edited.length > 0)
+      yield warning({
+        code: "edited_install",
+        cause: `The subagent or a check changed what setup had installed (${someOf(edited, 3)}). The check ran with that, and no merge brings it; a landing checks the work without it.`,
+        paths: edited,
+      });
+    return undefined;
+  }
+  const noted = (setupKey: string | undefined): TaskEvent[] =>
+    task.state.worktree
+      ? [{ type: "worktree", worktree: { ...task.state.worktree, setupKey, isSetUpAgain: true } }]
+      : [];
+  // A run that fails may leave half an install, which is right for no inputs.
+  yield* [log(`setup again, since its inputs changed: ${script}`), ...noted(undefined)];
+  const result = yield* resultOf<ShellResult>(shell(script, { log: logName }));
+  if (result?.code !== 0) return result;
+  yield* noted(await workspace.setupKey(run));
+  return undefined;
+}

@@ -1,0 +1,228 @@
+import { factText } from "../system/fact.js";
+import { explain } from "../system/failure.js";
+import { oneLine, plural, shellWord, someOf } from "../system/text.js";
+import { fail, log, warning, type Base, type TaskEvent } from "../task/events.js";
+import { isFixable } from "../task/landing.js";
+import { isHalted } from "../task/state.js";
+import { idsOf } from "../task/steps.js";
+import { Checker, describeFailure } from "./checker.js";
+import { heldFromTheStart, topOf, undoneByFix, unitsIn, type Hold } from "./combine.js";
+import type { LandingRun } from "./port.js";
+import { selectGreen, type Selection } from "./select.js";
+import type { Unit } from "./unit.js";
+
+// A target that changes under three checks in a row is being worked on.
+const ATTEMPTS = 3;
+
+/** Combines the plan's work with its target, checks it, and writes what passed. */
+export async function* land(run: LandingRun): AsyncGenerator<TaskEvent> {
+  yield* run.site.recover();
+  const fixed = new Set<string>();
+  for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+    if (yield* landOnce(run, fixed)) return;
+    yield log("the target changed during the check: starting again");
+  }
+  yield fail("not_landed", "The target kept changing during the check. Land again when it is at rest.");
+}
+
+/** The conversations as they are now, and what of their work passes. */
+interface Round extends Selection {
+  units: Unit[];
+}
+
+/** Says whether it got to an end; it does not if the target changed. */
+async function* landOnce(run: LandingRun, fixed: Set<string>): AsyncGenerator<TaskEvent, boolean> {
+  const { site, plan } = run;
+  const units = await site.units();
+  const target = await site.target(units);
+  const checker = new Checker(run, units, target.prefix);
+  const held = heldFromTheStart(units, plan.accept);
+  let round: Round = { units, ...(yield* selectGreen(site, checker, { target, layers: [] }, units, held)) };
+
+  for (let written = 0; ;) {
+    yield* outcomeEvents(run, round, checker.runs);
+    const next = nextToFix(run, round, fixed);
+    // A branch gets what is green at once, in case a fix takes all night. The user's files get one merge, at the end.
+    if (!next || plan.branch !== undefined) {
+      if (!(yield* write(run, round, written))) return false;
+      written = round.stack.layers.length;
+    }
+    if (!next) break;
+
+    fixed.add(next.conversation);
+    const problem = yield* fix(run, round, next);
+    if (isHalted(run.task.state)) return true;
+    round = yield* tryAgain(run, checker, round, next, problem);
+  }
+  yield* conclusion(run, round);
+  yield* landedElsewhere(run, round);
+  return true;
+}
+
+/** Work that is on another branch, or was on a deleted one, has nothing left to land, and yet is not in the target. */
+async function* landedElsewhere(
+  { site, plan, task }: LandingRun,
+  { units, stack }: Round,
+): AsyncGenerator<TaskEvent> {
+  for (const { conversation, label, steps, landedOn } of units) {
+    const isAsked = plan.tasks.includes(conversation) && steps.length === 0;
+    if (!isAsked || !landedOn || (await site.contains(stack.target, landedOn.commit))) continue;
+    const { branch, commit } = landedOn;
+    const text = `The work of ${label} landed earlier on ${branch}, and is not in this target. Merge that with git; if the branch is gone, \`git branch ${shellWord(branch)} ${commit}\` brings it back.`;
+    yield task.state.landed?.length || task.state.ending
+      ? warning({ code: "landed_elsewhere", cause: text })
+      : fail("not_landed", text);
+  }
+}
+
+/** Writes the layers after the first `written`. Says whether the target was still the one that they were checked on. */
+async function* write(
+  { site, plan, task }: LandingRun,
+  { units, stack: { target, layers } }: Round,
+  written: number,
+): AsyncGenerator<TaskEvent, boolean> {
+  if (plan.isDryRun || layers.length === written || isHalted(task.state)) return true;
+  if (written === 0) return yield* site.write(target, layers);
+  const onto = await site.target(units);
+  return onto.tree === layers[written - 1]?.tree && (yield* site.write(onto, layers.slice(written)));
+}
+
+const nextToFix = (
+  { plan }: LandingRun,
+  { units, holds, isTargetRed }: Round,
+  fixed: Set<string>,
+): Unit | undefined =>
+  plan.fixes && !plan.isDryRun && !isTargetRed
+    ? units.find(({ conversation }) => isFixable(holds.get(conversation)) && !fixed.has(conversation))
+    : undefined;
+
+/** After a fix, tries that conversation and those built on it on top of what passed. The other holds stand. */
+async function* tryAgain(
+  { site, plan }: LandingRun,
+  checker: Checker,
+  { stack, holds, verdict, ...round }: Round,
+  { conversation }: Unit,
+  problem: string | undefined,
+): AsyncGenerator<TaskEvent, Round> {
+  const done = unitsIn(stack.layers);
+  const units = await Promise.all(
+    round.units.map(async (unit) =>
+      done.includes(unit) ? unit : ((await site.unit(unit.conversation)) ?? unit),
+    ),
+  );
+  const rest = units.filter((unit) => !done.includes(unit));
+  const kept = [...holds].filter(([other, { code }]) => other !== conversation && code !== "depends_on_held");
+  const given = new Map([...heldFromTheStart(rest, plan.accept), ...kept]);
+  const hold = holds.get(conversation) as Hold;
+  if (problem)
+    given.set(conversation, { ...hold, quote: `${hold.quote ?? ""}\nThe fix failed: ${problem}`.trim() });
+  const mended =
+    given.has(conversation) || plan.accept.includes("suspect")
+      ? undefined
+      : rest.find((unit) => unit.conversation === conversation);
+  const undone = mended && (await undoneByFix(site, stack, mended));
+  if (undone) given.set(conversation, undone);
+  const more = yield* selectGreen(site, checker, stack, rest, given);
+  const isAsBefore = done.length > 0 && more.stack.layers.length === stack.layers.length;
+  return { ...more, units, verdict: isAsBefore ? verdict : more.verdict };
+}
+
+/** The stack as a follow-up's base. On a branch that is the branch's own commit, from which another branch may start. */
+async function baseOf({ site, plan }: LandingRun, { units, stack }: Round): Promise<Base> {
+  const { userBranch, userCommit } = stack.target;
+  const holds = idsOf(stack.layers.flatMap(({ steps }) => steps));
+  if (plan.branch === undefined) return { commit: topOf(stack).commit, userBranch, userCommit, holds };
+  const { commit } = stack.layers.length > 0 ? await site.target(units) : stack.target;
+  return { commit, userBranch, userCommit: commit, holds };
+}
+
+/** Hands a conflict or a break to its conversation, on top of the stack. Returns what went wrong, if anything. */
+async function* fix(
+  run: LandingRun,
+  round: Round,
+  unit: Unit,
+): AsyncGenerator<TaskEvent, string | undefined> {
+  const hold = round.holds.get(unit.conversation) as Hold;
+  const { code, check } = hold;
+  const base = await baseOf(run, round);
+  const what = code === "conflict" ? "conflicts with" : "breaks a check together with";
+  const message = `Your work ${what} the other work that is being landed, which your directory now holds too. ${factText(hold)}\n\nMake both work together, without undoing the other work or weakening a check.`;
+  yield log(`handing ${unit.label} its ${code === "conflict" ? "conflict" : "failure"}`);
+  try {
+    const { ending } = await run.continueTask(
+      unit.id,
+      message,
+      check?.prefix === unit.prefix ? { verify: check.script } : {},
+      base,
+    );
+    return ending?.status === "completed"
+      ? undefined
+      : oneLine(ending?.error ? factText(ending.error) : `it is ${ending?.status ?? "not done"}`, 300);
+  } catch (error) {
+    return explain(error);
+  }
+}
+
+function outcomeEvents(
+  { plan }: LandingRun,
+  { units, stack, holds, verdict }: Round,
+  attempts: number,
+): TaskEvent[] {
+  const held = units.flatMap(({ conversation, id, name }) => {
+    const hold = holds.get(conversation);
+    return hold ? { task_id: id, name, ...hold, check: undefined } : [];
+  });
+  const events: TaskEvent[] = [{ type: "held", tasks: held }];
+  if (plan.isDryRun)
+    events.push({
+      type: "landed",
+      tasks: unitsIn(stack.layers).map(({ id, name }) => ({ task_id: id, name })),
+    });
+  if (verdict?.result) {
+    const { code, output, log, isFlaky, tests } = verdict.result;
+    events.push({
+      type: "verified",
+      verification: {
+        passed: verdict.passed,
+        attempts,
+        exit_code: code,
+        output,
+        log,
+        flaky: isFlaky || undefined,
+      },
+      tests,
+    });
+  }
+  return events;
+}
+
+function conclusion({ task }: LandingRun, { stack, verdict, isTargetRed }: Selection): TaskEvent[] {
+  const { held = [], landed = [] } = task.state;
+  if (isTargetRed && verdict)
+    return [
+      fail(
+        "not_landed",
+        `The target fails the check by itself, and the work does not mend that, so nothing more landed and no task is to blame: ${describeFailure(verdict, 0).cause}`,
+        { quote: describeFailure(verdict, 300).quote },
+      ),
+    ];
+  const unchecked =
+    stack.layers.length > 0 && !verdict?.result
+      ? [
+          warning({
+            code: "unchecked",
+            cause: "Nothing was checked: neither the landing nor its tasks have a verify command.",
+          }),
+        ]
+      : [];
+  if (held.length === 0) return unchecked;
+  const names = someOf(held.map(({ name, task_id, code }) => `${name ?? task_id} (${code})`));
+  return [
+    ...unchecked,
+    fail(
+      "not_landed",
+      `${plural(landed.length, "task")} landed, and these are held: ${names}. Continue them, and land again.`,
+      { next: [{ do: "report" }] },
+    ),
+  ];
+}

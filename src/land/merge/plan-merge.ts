@@ -1,0 +1,134 @@
+import { join, relative } from "node:path";
+import { inSlices, realPath } from "../../system/disk.js";
+import { explain, Refusal } from "../../system/failure.js";
+import type { Git } from "../../system/git/git.js";
+import { shownPath, statOf } from "../../system/git/raw-path.js";
+import type { Repository } from "../../system/git/repository.js";
+import { snapshot, type Snapshot } from "../../system/git/snapshot.js";
+import {
+  ABSENT,
+  applySteps,
+  GITLINK,
+  markedFiles,
+  spansOf,
+  treeChanges,
+  type TreeChange,
+} from "../../system/git/trees.js";
+import { globMatcher, splitGlob } from "../../system/globs.js";
+import { withSlashes } from "../../system/platform.js";
+import { someOf } from "../../system/text.js";
+import type { Span, Step } from "../../task/events.js";
+import { obstacles } from "./swap.js";
+
+/** What applying some work to the user's files would do. The diff, a dry run and the merge all come from this. */
+export interface MergePlan extends Span {
+  changes: TreeChange[];
+  excluded: string[];
+  /** What stands in the way. Nothing is written while there is any. */
+  conflicts: string[];
+  obstacle?: "conflict" | "unresolved" | "ignored";
+}
+
+export interface MergeWork {
+  steps: (Span & Pick<Step, "covers">)[];
+  exclude?: string[];
+  /** Set if the steps may hold conflicts that nobody has resolved: those without markers. */
+  undecided?: string[];
+}
+
+/** The files that the steps change or delete. The user may have come to ignore them since. */
+export async function existingFilesOf(git: Git, steps: Span[]): Promise<string[]> {
+  const changes = await Promise.all(spansOf(steps).map(({ from, to }) => treeChanges(git, from, to)));
+  return changes
+    .flat()
+    .filter(({ oldMode }) => oldMode !== ABSENT)
+    .map(({ path }) => path);
+}
+
+/** Git knows a file only by its real path, so a glob that goes through a linked folder also stands for that. */
+export function excluding(root: string, globs: string[]): (path: string) => boolean {
+  const real = globs.flatMap((glob) => {
+    const mark = glob.startsWith("!") ? "!" : "";
+    const { base, rest } = splitGlob(glob.slice(mark.length));
+    const target = withSlashes(relative(root, realPath(join(root, base))));
+    return base && target && target !== base ? `${mark}/${target.replace(/[*?[({\\]/g, "\\$&")}/${rest}` : [];
+  });
+  return globMatcher([...globs, ...real]);
+}
+
+/** The user's files as a tree, with the changed files that git could not read and so has wrong. */
+async function readUserFiles(
+  repo: Repository,
+  scratch: string,
+  forced: string[],
+): Promise<Snapshot & { missed: string[] }> {
+  let missed: string[] = [];
+  const meanwhile = async (git: Git, unread: string | undefined): Promise<void> => {
+    if (unread) missed = await git.fields(["diff-files", "-z", "--name-only"]);
+  };
+  return { ...(await snapshot(repo, scratch, { forced, meanwhile })), missed };
+}
+
+/** The files in a conflict of the user's own, from a merge, a rebase or the like. */
+async function unmergedInIndex(git: Git): Promise<Set<string>> {
+  const entries = await git.fields(["ls-files", "-z", "--unmerged"]);
+  return new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)));
+}
+
+export async function planMerge(
+  repo: Repository,
+  scratch: string,
+  { steps, exclude = [], undecided }: MergeWork,
+): Promise<MergePlan> {
+  const { git, root } = repo;
+  const [user, inConflict] = await Promise.all([
+    existingFilesOf(git, steps).then((forced) => readUserFiles(repo, scratch, forced)),
+    unmergedInIndex(git),
+  ]);
+  const isExcluded = exclude.length > 0 ? excluding(root, exclude) : undefined;
+  const { tree, conflicts, excluded } = await applySteps(git, scratch, user.tree, steps, isExcluded);
+  const changes = await treeChanges(git, user.tree, tree);
+  const plan = { from: user.tree, to: tree, changes, excluded };
+  const stoppedBy = (obstacle: MergePlan["obstacle"], paths: string[]): MergePlan => ({
+    ...plan,
+    obstacle,
+    conflicts: [...new Set(paths)].map(shownPath),
+  });
+
+  const pathsWhere = async (test: (change: TreeChange) => boolean): Promise<string[]> =>
+    (await inSlices(changes, (change) => (test(change) ? change.path : []))).flat();
+  const refuseAny = (paths: string[], message: (names: string) => string): void => {
+    if (paths.length > 0) throw new Refusal("invalid_state", message(someOf(paths.map(shownPath))));
+  };
+  refuseAny(
+    await pathsWhere(({ path }) => inConflict.has(path)),
+    (names) =>
+      `Nothing was changed: you are in the middle of a git conflict in ${names}. Resolve it and run "git add", or abort it, and try again.`,
+  );
+
+  const mayHoldMarkers = undecided !== undefined || steps.some(({ covers }) => covers);
+  const open = [
+    ...(mayHoldMarkers ? await markedFiles(git, user.tree, tree) : []),
+    ...(undecided ?? []).filter((path) => !isExcluded?.(path)),
+  ];
+  if (conflicts.length > 0) return stoppedBy("conflict", [...conflicts, ...open]);
+  if (open.length > 0) return stoppedBy("unresolved", open);
+
+  refuseAny(
+    await pathsWhere(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK),
+    (names) =>
+      `The task changed submodules or nested repositories, which a merge cannot carry: ${names}. Exclude them, and take them from the worktree by hand.`,
+  );
+  refuseAny(
+    await pathsWhere(({ path }) => user.missed.includes(path)),
+    (names) => `Nothing was changed, since git could not read your ${names}: ${explain(user.unread)}`,
+  );
+  refuseAny(
+    await pathsWhere(({ path, newMode }) => newMode === ABSENT && !statOf(join(root, path))),
+    (names) =>
+      `Nothing was changed: the work deletes ${names}, which your sparse checkout leaves out. Widen it with "git sparse-checkout add", or pass them in exclude.`,
+  );
+  const added = await pathsWhere(({ oldMode }) => oldMode === ABSENT);
+  const blocked = await obstacles(root, added, await pathsWhere(({ oldMode }) => oldMode !== ABSENT));
+  return blocked.length > 0 ? stoppedBy("ignored", blocked) : { ...plan, conflicts: [] };
+}

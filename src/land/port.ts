@@ -1,0 +1,72 @@
+import type { Fact } from "../system/fact.js";
+import type { Base, Step, TaskEvent, TaskSpec } from "../task/events.js";
+import type { HoldReason, LandingPlan } from "../task/landing.js";
+import type { TaskOptions } from "../task/options.js";
+import type { Run } from "../task/run/run.js";
+import type { TaskState } from "../task/state.js";
+import type { LinkBack } from "../work/links-back.js";
+import type { NewCheckout } from "../work/new-checkout.js";
+import type { Worktrees } from "../work/worktrees.js";
+import type { MergeIntents } from "./merge/merge-intent.js";
+import type { Unit } from "./unit.js";
+
+/** Files as a commit and its tree. */
+export interface Version {
+  commit: string;
+  tree: string;
+}
+
+/** What a landing adds to. */
+export interface Target extends Version {
+  userCommit?: string;
+  userBranch: string;
+  /** The landing's directory, from the repository's root. */
+  prefix: string;
+  /** For a branch: whether it exists yet. */
+  exists?: boolean;
+}
+
+/** One conversation's work on top of those before it, with the conversations whose conflicts it resolved. */
+export interface Layer extends Version {
+  unit: Unit;
+  folded: Unit[];
+  steps: Step[];
+}
+
+/** Where a landing combines and checks work, and what it writes it to. */
+export interface LandingSite {
+  /** Completes a write that a crash cut short. */
+  recover(): AsyncGenerator<TaskEvent>;
+  units(): Promise<Unit[]>;
+  unit(conversation: string): Promise<Unit | undefined>;
+  target(units: Unit[]): Promise<Target>;
+  apply(onto: Version, unit: Unit, steps: Step[]): Promise<Version | Fact<HoldReason>>;
+  /** Puts the files into the landing's own worktree, with nothing left of an earlier check. `setUpAs` is whose `setup` it needs. */
+  checkOut(
+    version: Version,
+    hasUnmerged: boolean,
+    setUpAs?: { spec: TaskSpec; prefix: string },
+  ): Promise<NewCheckout>;
+  changedPaths(from: Version, to: Version): Promise<string[]>;
+  /** Whether a commit is in the version's history. */
+  contains(version: Version, commit: string): Promise<boolean>;
+  /** The user's files that the work started with, and that no commit held. */
+  untrackedUnder(unit: Unit): Promise<string[]>;
+  linksBack(script: string): Promise<LinkBack[]>;
+  /** Says whether it did. It does not if the target has changed in a way that matters. */
+  write(target: Target, layers: Layer[]): AsyncGenerator<TaskEvent, boolean>;
+  close(): Promise<void>;
+}
+
+export interface SitePorts {
+  worktrees: Worktrees;
+  merges: MergeIntents;
+}
+
+/** A landing's ports. It has no agent of its own. */
+export interface LandingRun extends Omit<Run, "agent" | "workspace"> {
+  plan: LandingPlan;
+  site: LandingSite;
+  /** Continues a conversation on top of a base, and resolves when that task has ended. */
+  continueTask: (id: string, message: string, options: TaskOptions, base: Base) => Promise<TaskState>;
+}

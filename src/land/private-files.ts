@@ -1,0 +1,153 @@
+import { createHash } from "node:crypto";
+import { extname } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { type Blob, blobsOf, readBlobs, sized } from "../system/git/blobs.js";
+import { commitAt, emptyTree, type Repository } from "../system/git/repository.js";
+import { treeChanges, type TreeChange } from "../system/git/trees.js";
+import { type CopiedFile, copiedFor, readCopied } from "../work/copied-in.js";
+import { localFiles } from "../work/local-files.js";
+import type { Worktrees } from "../work/worktrees.js";
+import { isGenerated, type Leak, PrivateText } from "./private-text.js";
+import type { Unit } from "./unit.js";
+
+// One rule keeps the user's private files off a branch: work may not add text that only their uncommitted,
+// untracked or copied-in files had. This reads those files and the work; private-text.ts compares them.
+
+const MB = 1024 * 1024;
+const MAX_UNCOMMITTED_BYTES = 4 * MB;
+/** Of the work, and of the committed files. */
+const MAX_SEARCHED_BYTES = 64 * MB;
+// A long text is searched in parts, between which the daemon answers its clients.
+const PART_BYTES = MB / 4;
+const OVERLAP_BYTES = 4096;
+/** Two files as short as `export {};` are the same by chance. */
+const SHORTEST_COPY = 16;
+
+/** What is to go onto a branch. */
+export interface Addition {
+  changes?: TreeChange[];
+  message?: string;
+}
+
+const isText = (bytes: Buffer): boolean => !bytes.subarray(0, 8000).includes(0);
+
+const bySize = (a: Blob, b: Blob): number => a.size - b.size;
+
+const within = (room: number, blobs: Blob[]): Blob[] =>
+  blobs.filter(({ size }) => size <= room && (room -= size) >= 0);
+
+async function inParts(bytes: Buffer, search: (text: string) => void): Promise<void> {
+  for (let at = 0; at < bytes.length; at += PART_BYTES) {
+    search(bytes.toString("utf8", at, at + PART_BYTES + OVERLAP_BYTES));
+    await setImmediate();
+  }
+}
+
+const blobIdOf = (bytes: Buffer, like: string): string =>
+  createHash(like.length === 64 ? "sha256" : "sha1")
+    .update(`blob ${bytes.length}\0`)
+    .update(bytes)
+    .digest("hex");
+
+export class PrivateFiles {
+  /** Files that were past a limit, and so were only compared whole. */
+  readonly unsearched = new Set<string>();
+  private current: Promise<CopiedFile[]> | undefined;
+
+  constructor(
+    private readonly worktrees: Worktrees,
+    private readonly repo: Repository,
+    private readonly scratch: string,
+  ) {}
+
+  /** `onto` is the tree that the unit's work is added to. */
+  async leaksOf(unit: Unit, onto: string, { changes = [], message = "" }: Addition): Promise<Leak[]> {
+    const { git } = this.repo;
+    const { uncommitted, copied, commits } = await this.seenBy(unit);
+    if (uncommitted.length + copied.length === 0) return [];
+    const arriving = (list: TreeChange[]): Promise<Blob[]> =>
+      sized(git, [...new Map(list.map(({ path, newObject: id }) => [id, { path, id }])).values()]);
+    const [theirs, added] = await Promise.all([arriving(uncommitted), arriving(changes)]);
+
+    const text = new PrivateText();
+    for (const [path, bytes] of copied) if (isText(bytes)) text.addPrivate(path, bytes.toString());
+    for await (const [{ path }, bytes] of readBlobs(git, this.fitting(MAX_UNCOMMITTED_BYTES, theirs))) {
+      if (isText(bytes)) text.addPrivate(path, bytes.toString());
+      await setImmediate();
+    }
+    text.addWork("its message", message);
+    for (const { path } of changes) text.addWork(path, path);
+    for await (const [{ path }, bytes] of readBlobs(git, this.fitting(MAX_SEARCHED_BYTES, added)))
+      await inParts(bytes, (part) => text.addWork(path, part));
+
+    const wholes = [
+      ...theirs,
+      ...copied.map(([path, bytes]) => ({ path, id: blobIdOf(bytes, onto), size: bytes.length })),
+    ].filter(({ path, size }) => size >= SHORTEST_COPY && !isGenerated(path));
+    const addedIn = new Map(added.map(({ id, path }) => [id, path]));
+    const copies = wholes.filter(({ id }) => addedIn.has(id));
+    if (copies.length === 0 && text.leaks().length === 0) return [];
+
+    // Only now is it worth reading what is committed: by then, or since. The likeliest files come first.
+    const head = await commitAt(git, "HEAD");
+    const committed = await blobsOf(git, [onto, ...commits, ...(head ? [head] : [])]);
+    const suspects = text.leaks().flatMap(({ source, addedIn }) => [source, addedIn]);
+    const [names, kinds] = [new Set(suspects), new Set(suspects.map((path) => extname(path)))];
+    const rank = ({ path }: Blob): number => (names.has(path) ? 0 : kinds.has(extname(path)) ? 1 : 2);
+    const ordered = committed.toSorted((a, b) => rank(a) - rank(b) || bySize(a, b));
+    for (const batch of [
+      ordered.filter((blob) => rank(blob) === 0),
+      ordered.filter((blob) => rank(blob) > 0),
+    ])
+      for await (const [, bytes] of readBlobs(
+        git,
+        text.leaks().length > 0 ? within(MAX_SEARCHED_BYTES, batch) : [],
+      ))
+        if (isText(bytes)) await inParts(bytes, (part) => text.addCommitted(part));
+
+    const known = new Set(committed.map(({ id }) => id));
+    return [
+      ...copies.flatMap(({ id, path }) =>
+        known.has(id) ? [] : { source: path, addedIn: addedIn.get(id) ?? "" },
+      ),
+      ...text.leaks(),
+    ];
+  }
+
+  private fitting(room: number, blobs: Blob[]): Blob[] {
+    const fit = new Set(within(room, blobs.toSorted(bySize)));
+    for (const blob of blobs) if (!fit.has(blob)) this.unsearched.add(blob.path);
+    return [...fit];
+  }
+
+  /** The user's files as each task behind the unit's work found them, and the commits under those. */
+  private async seenBy({
+    conversation,
+    steps,
+    worktree,
+  }: Unit): Promise<{ uncommitted: TreeChange[]; copied: CopiedFile[]; commits: string[] }> {
+    const { worktrees, repo, scratch } = this;
+    const conversations = [...steps, ...(worktree?.replaced ?? [])].map((step) => step.conversation);
+    const ids = [...new Set([conversation, ...conversations])].flatMap((other) =>
+      worktrees.usersOf(other).map(({ id }) => id),
+    );
+    const starts = new Map(
+      ids
+        .map((id) => worktrees.records.state(id).worktree)
+        .map((found) => [found?.userFiles, found?.userCommit]),
+    );
+    const uncommitted: TreeChange[][] = [];
+    const commits: string[] = [];
+    for (const [files, commit] of starts) {
+      // Those of work that was merged long ago may have gone to `git gc`.
+      if (!files || files === commit || !(await commitAt(repo.git, files))) continue;
+      uncommitted.push(await treeChanges(repo.git, commit ?? (await emptyTree(repo.git)), files));
+      if (commit) commits.push(commit);
+    }
+    // Today's too: an earlier release kept none, and a linked file may have changed while the task worked.
+    this.current ??= localFiles(repo, scratch).then((included) => readCopied(repo.root, included));
+    const copied = [...ids.flatMap((id) => copiedFor(worktrees.records, id)), ...(await this.current)];
+    const distinct = new Map(copied.map((file) => [file[1].toString("latin1"), file]));
+    return { uncommitted: uncommitted.flat(), copied: [...distinct.values()], commits };
+  }
+}

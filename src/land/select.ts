@@ -1,0 +1,164 @@
+import { posix } from "node:path";
+import { someOf } from "../system/text.js";
+import type { TaskEvent } from "../task/events.js";
+import { FIXABLE } from "../task/landing.js";
+import { describeFailure, type Checker, type Verdict } from "./checker.js";
+import { combine, type Command, type Hold, type Holds, type Stack } from "./combine.js";
+import type { LandingSite, Layer } from "./port.js";
+import type { Unit } from "./unit.js";
+
+// Enough to see what broke; the log file has the rest.
+const DETAIL_LENGTH = 800;
+
+export interface Selection {
+  /** What passed. */
+  stack: Stack;
+  holds: Holds;
+  /** The last check of the stack; if nothing could be added, the failure that is the reason. */
+  verdict?: Verdict;
+  /** The target fails by itself, so no task is to blame. */
+  isTargetRed?: boolean;
+}
+
+/** Adds as much of the work as passes together. */
+export async function* selectGreen(
+  site: LandingSite,
+  checker: Checker,
+  onto: Stack,
+  units: Unit[],
+  given: Holds,
+): AsyncGenerator<TaskEvent, Selection> {
+  const broken = new Map(given);
+  let first: Stack | undefined;
+  for (let last: Verdict | undefined; ;) {
+    const { stack, holds } = await combine(site, onto, units, broken);
+    first ??= stack;
+    if (stack.layers.length === onto.layers.length) return { stack, holds, verdict: last };
+    const whole = yield* checker.check(stack);
+    if (whole.passed) return { stack, holds, verdict: whole };
+
+    const checks = yield* checksToHalveBy(checker, onto, stack, whole);
+    const { layer, failure } = yield* firstToFail(checker, stack, onto.layers.length, whole, checks);
+    last = failure;
+    const under = upTo(stack, stack.layers.indexOf(layer));
+    const hasNoPass = under.layers.length === 0 || checker.checksOf(under).length === 0;
+    if (hasNoPass && onto.layers.length === 0 && (yield* isRedAlone(checker, first, failure)))
+      return (
+        (yield* withoutOne(site, checker, stack, units, broken)) ?? {
+          stack: onto,
+          holds,
+          verdict: failure,
+          isTargetRed: true,
+        }
+      );
+    broken.set(
+      layer.unit.conversation,
+      (await missesUntracked(site, layer.unit, failure)) ?? brokenBy(failure),
+    );
+  }
+}
+
+function brokenBy(failure: Verdict): Hold {
+  const { cause, quote } = describeFailure(failure, DETAIL_LENGTH);
+  const check = failure.isSetup ? undefined : failure.command;
+  return { code: "breaks_check", cause: `With it, ${cause}`, quote, check, ...FIXABLE };
+}
+
+/** A failure that quotes the path of one of the user's untracked files is not a subagent's to fix. */
+async function missesUntracked(site: LandingSite, unit: Unit, failure: Verdict): Promise<Hold | undefined> {
+  const output = failure.result?.output ?? "";
+  const complaints = output
+    .split("\n")
+    .filter((line) => /cannot find|no such file|no module named|not found|could not resolve/i.test(line));
+  const named = new Set(
+    complaints
+      .flatMap((line) => line.match(/[^\s'"`]+(?=['"`:]|$)/g) ?? [])
+      .map((path) => posix.parse(path).name),
+  );
+  const missed = (await site.untrackedUnder(unit)).filter((path) => named.has(posix.parse(path).name));
+  if (missed.length === 0) return undefined;
+  const { code, cause, quote } = brokenBy(failure);
+  return {
+    code,
+    cause: `It needs your untracked ${someOf(missed)}, which no commit may hold. Commit that, or merge it into your files. ${cause}`,
+    paths: missed,
+    quote,
+  };
+}
+
+const upTo = (stack: Stack, count: number): Stack => ({ ...stack, layers: stack.layers.slice(0, count) });
+
+const includes = (checks: Command[], { prefix, script }: Command): boolean =>
+  checks.some((check) => check.script === script && check.prefix === prefix);
+
+/**
+ * A check that a later task brings may be broken by an earlier one. If it passes without any of them, it can
+ * judge them all. If not, it needs its task, and each part of the stack is judged by its own checks.
+ */
+async function* checksToHalveBy(
+  checker: Checker,
+  onto: Stack,
+  stack: Stack,
+  { command, isSetup }: Verdict,
+): AsyncGenerator<TaskEvent, Command[] | undefined> {
+  if (!command || isSetup || includes(checker.checksOf(upTo(stack, onto.layers.length + 1)), command))
+    return undefined;
+  return (yield* checker.check(onto, [command])).passed ? [command] : undefined;
+}
+
+/** By halving. The first `good` layers are taken to pass, so the target is checked only if the very first fails. */
+async function* firstToFail(
+  checker: Checker,
+  stack: Stack,
+  good: number,
+  whole: Verdict,
+  checks: Command[] | undefined,
+): AsyncGenerator<TaskEvent, { layer: Layer; failure: Verdict }> {
+  let [bad, failure] = [stack.layers.length, whole];
+  for (let count = good + 1; count < bad; count++)
+    if (checker.known(upTo(stack, count), checks)?.passed) good = count;
+  while (bad - good > 1) {
+    const middle = Math.floor((good + bad) / 2);
+    const verdict = yield* checker.check(upTo(stack, middle), checks);
+    if (verdict.passed) good = middle;
+    else [bad, failure] = [middle, verdict];
+  }
+  return { layer: stack.layers[bad - 1] as Layer, failure };
+}
+
+/** A check that only some tasks have is meant to fail without them, and so says nothing of the target. */
+async function* isRedAlone(
+  checker: Checker,
+  stack: Stack,
+  { command, isSetup }: Verdict,
+): AsyncGenerator<TaskEvent, boolean> {
+  if (!command) return false;
+  const isShared = stack.layers
+    .map((layer) => checker.checksOf({ ...stack, layers: [layer] }))
+    .every((checks) => checks.length === 0 || includes(checks, command));
+  if (!isSetup && !isShared) return false;
+  const alone = yield* checker.check({ ...stack, layers: [] }, isSetup ? checker.checksOf(stack) : [command]);
+  return !alone.passed && alone.isSetup === isSetup;
+}
+
+/** The work may be what mends a red target. Halving cannot tell then, but leaving out each in turn can. */
+async function* withoutOne(
+  site: LandingSite,
+  checker: Checker,
+  whole: Stack,
+  units: Unit[],
+  given: Holds,
+): AsyncGenerator<TaskEvent, Selection | undefined> {
+  const failure = yield* checker.check(whole);
+  for (const { unit } of whole.layers.toReversed()) {
+    const { stack, holds } = await combine(
+      site,
+      { ...whole, layers: [] },
+      units,
+      new Map(given).set(unit.conversation, brokenBy(failure)),
+    );
+    const verdict = stack.layers.length > 0 && (yield* checker.check(stack, checker.checksOf(whole)));
+    if (verdict && verdict.passed) return { stack, holds, verdict };
+  }
+  return undefined;
+}

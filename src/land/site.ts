@@ -1,0 +1,199 @@
+import type { Fact } from "../system/fact.js";
+import { Refusal } from "../system/failure.js";
+import type { Git } from "../system/git/git.js";
+import { shownPath } from "../system/git/raw-path.js";
+import {
+  commitTree,
+  contains,
+  emptyTree,
+  prefixIn,
+  updateRefs,
+  type Repository,
+} from "../system/git/repository.js";
+import { ABSENT, applySteps, changedPaths, GITLINK, markedFiles, treeChanges } from "../system/git/trees.js";
+import { withLoginPath } from "../system/process/login-shell.js";
+import { someOf } from "../system/text.js";
+import { log, type Step, type Worktree } from "../task/events.js";
+import { FIXABLE, type HoldReason, type LandingPlan } from "../task/landing.js";
+import { idsOf } from "../task/steps.js";
+import { linksBack } from "../work/links-back.js";
+import { localFiles } from "../work/local-files.js";
+import { newCheckout } from "../work/new-checkout.js";
+import { recipeOf } from "../work/pool/recipe.js";
+import { stillUndecided } from "../work/read-work.js";
+import { deleteKeepingRefs, keepingRef, refOwner } from "../work/refs.js";
+import { removeScratch, scratchOf, type Job } from "../work/workspace.js";
+import type { LandingSite, SitePorts, Version } from "./port.js";
+import { PrivateFiles } from "./private-files.js";
+import type { Leak } from "./private-text.js";
+import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
+import { filesTarget, writeToFiles } from "./to-files.js";
+import { unitOf, unitsOf, type Unit } from "./unit.js";
+
+export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): LandingSite {
+  const { worktrees } = ports;
+  const { id, directory } = job.task.state.spec;
+  const scratch = scratchOf(worktrees.records, id);
+  let path = worktrees.pathOf(id);
+  let opened: Promise<Repository> | undefined;
+  const open = (): Promise<Repository> => (opened ??= worktrees.open(directory, job));
+  let found: PrivateFiles | undefined;
+  const privateFiles = (repo: Repository): PrivateFiles =>
+    (found ??= new PrivateFiles(worktrees, repo, scratch));
+  const applied = new Map<string, Version | Fact<HoldReason>>();
+
+  return {
+    async *recover() {
+      if (job.task.state.pendingLanding)
+        yield* finishBranchWrite(worktrees, await open(), job.task.state.pendingLanding);
+    },
+    units: () => unitsOf(worktrees, plan.tasks, job),
+    unit: (conversation) => unitOf(worktrees, conversation, job),
+
+    async target(units) {
+      const repo = await open();
+      const elsewhere = units.find(({ steps, worktree }) => steps.length > 0 && worktree?.root !== repo.root);
+      if (elsewhere)
+        throw new Refusal(
+          "invalid_state",
+          `${elsewhere.label} worked in another repository than ${repo.root}. Land it by itself.`,
+        );
+      const target =
+        plan.branch === undefined
+          ? filesTarget(worktrees, repo, scratch, units, plan)
+          : branchTarget(repo, plan.branch, units);
+      return { ...(await target), prefix: prefixIn(repo.root, directory) };
+    },
+
+    async apply(onto, unit, steps) {
+      const key = [onto.commit, ...idsOf(steps)].join();
+      const repo = await open();
+      const guard = plan.branch === undefined ? undefined : privateFiles(repo);
+      const known = applied.get(key) ?? (await applyUnit(repo, scratch, onto, unit, steps, guard));
+      applied.set(key, known);
+      if ("commit" in known)
+        await updateRefs(repo.git, {
+          [keepingRef(refOwner(id), "aside", known.commit)]: known.commit,
+        });
+      return known;
+    },
+
+    async checkOut({ commit }, hasUnmerged, setUpAs) {
+      const repo = await open();
+      const recipe = setUpAs && recipeOf(setUpAs.spec, setUpAs.prefix, job.task.state);
+      const included = localFiles(repo, scratch);
+      await included;
+      const worktree = worktrees.blank(job.task.state.spec, repo.root);
+      const place = await newCheckout(worktrees, repo, scratch, {
+        owner: id,
+        worktree,
+        commit,
+        hasUnmerged,
+        recipe,
+        included,
+      });
+      if (place.path !== path) await worktrees.vacate(path, id);
+      path = place.path;
+      await place.fill();
+      return place;
+    },
+    changedPaths: async (from, to) =>
+      (await changedPaths((await open()).git, from.tree, to.tree)).map(shownPath),
+    contains: async (version, commit) => contains((await open()).git, version.commit, commit),
+    async untrackedUnder({ worktree }) {
+      if (plan.branch === undefined || !worktree?.userCommit || !worktree.userFiles) return [];
+      const changes = await treeChanges((await open()).git, worktree.userCommit, worktree.userFiles);
+      return changes.filter(({ oldMode }) => oldMode === ABSENT).map(({ path }) => shownPath(path));
+    },
+    linksBack: async (script) =>
+      linksBack({ path, root: (await open()).root }, script, await withLoginPath(job.clientEnv)),
+
+    async *write(target, layers) {
+      const repo = await open();
+      const isWritten = yield* plan.branch === undefined
+        ? writeToFiles(ports, job, repo, target, layers)
+        : writeToBranch(worktrees, job, repo, plan.branch, target, layers, privateFiles(repo));
+      if (found?.unsearched.size)
+        yield log(`too large to search for private text: ${someOf([...found.unsearched].map(shownPath))}`);
+      for (const { unit, folded } of isWritten ? layers : [])
+        for (const { conversation } of [...folded, unit])
+          await worktrees.removeUnused(conversation, job.clientEnv);
+      return isWritten;
+    },
+
+    async close() {
+      // Also those from before a crash.
+      const slots = worktrees.pool.all().filter(({ owner }) => owner === id);
+      const folders = [worktrees.pathOf(id), ...slots.map((slot) => slot.path)];
+      await Promise.all([
+        ...folders.map((folder) => worktrees.vacate(folder, id)),
+        removeScratch(worktrees.records, job.task.state),
+      ]);
+      if (opened) await deleteKeepingRefs(await opened, refOwner(id), "aside");
+    },
+  };
+}
+
+async function applyUnit(
+  repo: Repository,
+  scratch: string,
+  onto: Version,
+  unit: Unit,
+  steps: Step[],
+  /** Only for a branch. */
+  privateFiles: PrivateFiles | undefined,
+): Promise<Version | Fact<HoldReason>> {
+  const { git } = repo;
+  const { tree, conflicts } = await applySteps(git, scratch, onto.tree, steps);
+  const changes = await treeChanges(git, onto.tree, tree);
+  const names = (paths: string[]): string => someOf(paths.map(shownPath));
+
+  const uncommitted =
+    privateFiles && unit.worktree ? await uncommittedAmong(git, unit.worktree, onto, conflicts) : [];
+  if (uncommitted.length > 0)
+    return {
+      code: "conflict",
+      cause: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
+    };
+  const leaks = (await privateFiles?.leaksOf(unit, onto.tree, { changes })) ?? [];
+  if (leaks.length > 0) {
+    const all = (side: keyof Leak): string => names([...new Set(leaks.map((leak) => leak[side]))]);
+    return {
+      code: "private",
+      cause: `It adds text to ${all("addedIn")} that only your uncommitted or ignored ${all("source")} had. Have it take that out, or commit the text yourself, and land again.`,
+      paths: [...new Set(leaks.map(({ addedIn }) => shownPath(addedIn)))],
+      next: [{ do: "continue" }],
+    };
+  }
+  if (conflicts.length > 0)
+    return { code: "conflict", cause: `It conflicts in ${names(conflicts)}.`, ...FIXABLE };
+  const open = unit.worktree?.conflicts
+    ? [...(await markedFiles(git, onto.tree, tree)), ...stillUndecided(unit.worktree)]
+    : [];
+  if (open.length > 0)
+    return { code: "conflict", cause: `It has not resolved its conflicts in ${names(open)}.`, ...FIXABLE };
+  const nested = changes
+    .filter(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK)
+    .map(({ path }) => path);
+  if (nested.length > 0)
+    return {
+      code: "conflict",
+      cause: `It changed the submodules ${names(nested)}, which a landing cannot carry.`,
+    };
+  return { tree, commit: await commitTree(git, tree, [onto.commit], `The work of ${unit.id}`) };
+}
+
+/** Of the files in conflict, those that had uncommitted changes when the task began, which the target lacks. */
+async function uncommittedAmong(
+  git: Git,
+  { userCommit, userFiles }: Worktree,
+  onto: Version,
+  conflicts: string[],
+): Promise<string[]> {
+  if (!userFiles || userFiles === userCommit || conflicts.length === 0) return [];
+  const [theirs, missing] = await Promise.all([
+    changedPaths(git, userCommit ?? (await emptyTree(git)), userFiles),
+    changedPaths(git, onto.tree, userFiles),
+  ]);
+  return conflicts.filter((path) => theirs.includes(path) && missing.includes(path));
+}

@@ -1,0 +1,63 @@
+import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync } from "node:fs";
+import { constants, homedir } from "node:os";
+import { join } from "node:path";
+import { messageOf } from "./failure.js";
+import { commandLine } from "./platform.js";
+import { shellCommand } from "./process/executables.js";
+import { CANNOT_RUN, RULES_VARIABLE, type Rules } from "./sandbox/confined.js";
+import { networkNote } from "./sandbox/denials.js";
+import { filesystemOf, networkOf } from "./sandbox/policy.js";
+import { shellWord } from "./text.js";
+
+// The runtime lets every command write these, where other programs would find it.
+const ALWAYS_OPEN = ["/tmp/claude", join(homedir(), ".npm", "_logs"), join(homedir(), ".claude", "debug")];
+
+// The runtime wants ripgrep on Linux only, to search the folder where it starts. Ours is empty.
+const NO_RIPGREP = { command: "true" };
+
+/** The wrapper's whole life: runs a script in the sandbox, and exits as it does. */
+export async function confine(script: string): Promise<never> {
+  // Stays so if the runtime's own handler of a signal ends this process.
+  process.exitCode = CANNOT_RUN;
+  const refused = new Set<string>();
+  try {
+    process.exitCode = await run(script, refused);
+  } catch (error) {
+    console.error(`The sandbox could not start: ${messageOf(error)}`);
+  }
+  for (const note of [...refused].slice(0, 20)) console.error(note);
+  await SandboxManager.reset();
+  process.exit();
+}
+
+async function run(script: string, refused: Set<string>): Promise<number> {
+  const rules = JSON.parse(process.env[RULES_VARIABLE] ?? "") as Rules;
+  delete process.env[RULES_VARIABLE];
+  // The runtime puts its placeholders where it is started, and there they would trouble the command.
+  const cwd = process.cwd();
+  process.chdir(mkdtempSync(join(rules.temp, "start-")));
+  // A mere warning there means that sockets, the daemon's among them, would be open.
+  const { errors, warnings } = SandboxManager.checkDependencies(NO_RIPGREP);
+  if (errors.length + warnings.length > 0) throw new Error([...errors, ...warnings].join("; "));
+  await SandboxManager.initialize(
+    {
+      ripgrep: NO_RIPGREP,
+      network: networkOf(rules),
+      filesystem: filesystemOf({
+        ...rules,
+        readOnly: [...rules.readOnly, ...ALWAYS_OPEN.filter((path) => existsSync(path))],
+      }),
+    },
+    ({ host, port }) => (refused.add(networkNote(host, port)), Promise.resolve(false)),
+  );
+  const { file, args } = shellCommand(script, process.env);
+  const wrapped = await SandboxManager.wrapWithSandbox(
+    `${rules.preamble}\ncd ${shellWord(cwd)} && exec ${commandLine([file, ...args])}`,
+  );
+  const child = spawn("/bin/sh", ["-c", wrapped], { stdio: ["ignore", "inherit", "inherit"] });
+  const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
+  return code ?? 128 + constants.signals[signal];
+}

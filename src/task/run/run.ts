@@ -1,0 +1,47 @@
+import { catchError, defer, EMPTY, of, type Observable, type ObservableInput } from "rxjs";
+import type { Agent } from "../../agent/agent.js";
+import type { Prechecks } from "../../check/prove/precheck.js";
+import type { CheckLock } from "../../check/run-check.js";
+import type { Shell } from "../../check/shell.js";
+import type { ErrorCode } from "../../system/fact.js";
+import { toFailure } from "../../system/failure.js";
+import type { Environment } from "../../system/process/environment.js";
+import type { Workspace } from "../../work/workspace.js";
+import type { TaskEvent } from "../events.js";
+import type { TaskView } from "../live-task.js";
+import type { SettingsSource } from "../settings.js";
+import { isHalted } from "../state.js";
+import type { History } from "../store/history.js";
+
+/** A task with a slot, and the ports through which its stages reach the world. */
+export interface Run {
+  task: TaskView;
+  agent: Agent;
+  workspace: Workspace;
+  shell: Shell;
+  /** Rejects with what to install if its commands, or its subagent, cannot be sandboxed here. */
+  requireSandbox: () => Promise<void>;
+  checkLock: CheckLock;
+  prechecks: Prechecks;
+  history: History;
+  settings: SettingsSource;
+  isDailyBudgetSpent: () => boolean;
+  /** The environment of the client that it runs for. */
+  clientEnv: Environment;
+  /** Fires when it is stopped or runs out of time. */
+  signal: AbortSignal;
+  /** Time as it passes while the machine is awake; tests pass their own. */
+  tick$?: Observable<number>;
+}
+
+export type Stage = Observable<TaskEvent>;
+
+/** A stage that is skipped once the task is ending, and whose error fails the task and nothing else. */
+export const stage = <T = TaskEvent>(
+  { task }: Pick<Run, "task">,
+  code: ErrorCode,
+  body: () => ObservableInput<T>,
+): Observable<T | TaskEvent> =>
+  defer(() => (isHalted(task.state) ? EMPTY : body())).pipe(
+    catchError((error) => of<TaskEvent>({ type: "ending", status: "failed", error: toFailure(error, code) })),
+  );

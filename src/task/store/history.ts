@@ -1,0 +1,89 @@
+import { createHash } from "node:crypto";
+import { completedFor } from "../dependencies.js";
+import type { TaskSpec } from "../events.js";
+import { labelOf, type TaskRow } from "../row.js";
+import type { TaskState } from "../state.js";
+import type { TaskStore } from "./task-store.js";
+
+/** What a follow-up needs to know of every earlier task, without its journal. */
+export interface EarlierTask {
+  id: string;
+  session?: string;
+  sessionCostUsd?: number;
+  isGuarded: boolean;
+  usesModel: boolean;
+  systemPromptHash: string;
+}
+
+/** A task named in `after`, and the one that completed for it. */
+export interface Dependency {
+  label: string;
+  state: TaskState;
+  /** The subagent's own last task, which a check may have completed for it. */
+  author: TaskState;
+  isUnmerged: boolean;
+}
+
+/** What came before a task. */
+export interface History {
+  /** The conversation's earlier tasks, oldest first. A damaged one is left out. */
+  earlier(spec: TaskSpec): EarlierTask[];
+  changesSystemPrompt(spec: TaskSpec): boolean;
+  dependencies(spec: TaskSpec): Dependency[];
+  state(id: string): TaskState;
+  prompt(id: string): string;
+}
+
+const hashOf = ({ options }: TaskSpec): string =>
+  createHash("sha256")
+    .update(JSON.stringify([options.system_prompt, options.verify, options.protect, options.permission]))
+    .digest("base64");
+
+export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): History {
+  // Each journal is read once, or a long conversation would be quadratic. A removed task's entry goes with its row.
+  const summaries = new WeakMap<TaskRow, EarlierTask>();
+  const summaryOf = (row: TaskRow): EarlierTask | [] => {
+    const known = summaries.get(row);
+    if (known) return known;
+    try {
+      const { spec, session, sessionCostUsd, guarded } = store.state(row.id);
+      const summary = {
+        id: row.id,
+        session,
+        sessionCostUsd,
+        usesModel: !spec.kind,
+        isGuarded: guarded !== undefined,
+        systemPromptHash: hashOf(spec),
+      };
+      summaries.set(row, summary);
+      return summary;
+    } catch {
+      return [];
+    }
+  };
+  const earlier = ({ conversation, seq }: TaskSpec): EarlierTask[] =>
+    (store.rows.conversation(conversation)?.tasks ?? []).filter((row) => row.seq < seq).flatMap(summaryOf);
+
+  return {
+    earlier,
+    changesSystemPrompt(spec) {
+      const own = hashOf(spec);
+      return earlier(spec).some(({ systemPromptHash, usesModel }) => usesModel && systemPromptHash !== own);
+    },
+    dependencies: ({ options: { after = [] } }) =>
+      after.flatMap((id) => {
+        const [named, done] = [store.rows.get(id), completedFor(store.rows, id)];
+        if (!named || !done) return [];
+        const state = store.state(done.id);
+        const author = state.spec.kind && earlier(state.spec).findLast(({ usesModel }) => usesModel);
+        return {
+          label: labelOf(named),
+          state,
+          author: author ? store.state(author.id) : state,
+          isUnmerged: done.unmerged !== undefined,
+        };
+      }),
+    state: (id) => store.state(id),
+    prompt: (id) => store.prompt(id),
+  };
+}

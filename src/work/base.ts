@@ -1,0 +1,83 @@
+import { join } from "node:path";
+import { Refusal } from "../system/failure.js";
+import {
+  commitAt,
+  commitTree,
+  contains,
+  currentBranch,
+  updateRefs,
+  type Repository,
+} from "../system/git/repository.js";
+import { snapshot, type Snapshot } from "../system/git/snapshot.js";
+import { clip } from "../system/text.js";
+import type { Base, TaskSpec } from "../task/events.js";
+import type { BranchTip } from "../task/landing.js";
+import { keepingRef, refOwner } from "./refs.js";
+import type { GitUser } from "./workspace.js";
+import type { Worktrees } from "./worktrees.js";
+
+/** The user's files as a commit, with the commit under it. */
+export async function userFilesAsBase(
+  repo: Repository,
+  scratch: string,
+  forced: string[] = [],
+): Promise<Base & Snapshot> {
+  const { git } = repo;
+  const [files, [userCommit, headTree], userBranch] = await Promise.all([
+    snapshot(repo, scratch, { forced }),
+    git.lines(["rev-parse", "--revs-only", "HEAD^{commit}", "HEAD^{tree}"]),
+    currentBranch(git),
+  ]);
+  const isClean = userCommit && headTree === files.tree;
+  const commit = isClean
+    ? userCommit
+    : await commitTree(git, files.tree, [userCommit], "Uncommitted changes at the task's start");
+  return { ...files, commit, userCommit, userBranch };
+}
+
+/** What the option `base` stands for now. */
+export async function resolveBase(
+  worktrees: Worktrees,
+  directory: string,
+  name: string,
+  user: GitUser,
+): Promise<Base> {
+  const repo = await worktrees.open(directory, user);
+  if (name === "dispatch") {
+    const scratch = join(worktrees.home, "scratch");
+    const { commit, userCommit, userBranch } = await worktrees.treeLock.run(repo.root, () =>
+      userFilesAsBase(repo, scratch),
+    );
+    return { commit, userCommit, userBranch };
+  }
+  const commit = name.startsWith("-") ? undefined : await commitAt(repo.git, name).catch(() => undefined);
+  if (commit) return { commit, userCommit: commit, userBranch: await currentBranch(repo.git) };
+  throw new Refusal(
+    "invalid_argument",
+    `base "${clip(name, 100)}" is no commit in ${repo.root}. Pass a branch, a tag, a commit or "dispatch".`,
+  );
+}
+
+/** Keeps the tasks' bases from `git gc` until their records are removed. */
+export async function pinBases(worktrees: Worktrees, specs: TaskSpec[], user: GitUser): Promise<void> {
+  for (const directory of new Set(specs.filter(({ base }) => base).map((spec) => spec.directory))) {
+    const refs = specs.flatMap(({ base, conversation, ...spec }) =>
+      base && spec.directory === directory
+        ? [[keepingRef(refOwner(conversation), "aside", base.commit), base.commit] as const]
+        : [],
+    );
+    await updateRefs((await worktrees.open(directory, user)).git, Object.fromEntries(refs));
+  }
+}
+
+/** Work that landed on a branch is not in the user's files, so a task that builds on it starts from there. */
+export async function baseWithLanded(
+  { git }: Repository,
+  base: Base | undefined,
+  tips: BranchTip[],
+): Promise<Base | undefined> {
+  for (const { branch, commit } of tips)
+    if ((await commitAt(git, commit)) && !(await contains(git, base?.commit ?? "HEAD", commit)))
+      base = { commit, userCommit: commit, userBranch: branch };
+  return base;
+}

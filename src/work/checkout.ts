@@ -1,0 +1,168 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { cp, mkdir, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { isDirect, makePrivateFolder, removeFolder, replaceWhole } from "../system/disk.js";
+import { nulTerminated } from "../system/git/git.js";
+import {
+  createOwnRepository,
+  isOwnRepository,
+  refreshOwnRefs,
+  resetOwnRepository,
+} from "../system/git/own-repository.js";
+import { withUsersPrograms } from "../system/git/programs.js";
+import { statOf } from "../system/git/raw-path.js";
+import type { Repository } from "../system/git/repository.js";
+import { includedInLinked, linkedEntryOf, removeLinkedEntry } from "./linked-worktree.js";
+
+// The files of one worktree. We read and write them with the user's repository and an index of our own, and
+// never with the repository in the folder, which is the subagent's to do with as it likes.
+
+/** A worktree's files as a working tree of the user's repository. */
+export interface Checkout extends Repository {
+  user: Repository;
+  /** Ours: the index and the notes below. It lies outside the subagent's folder. */
+  notesFolder: string;
+}
+
+export interface CheckoutNotes {
+  /** Ignored files and folders that were copied in, and are never work. */
+  included: string[];
+  /** The commits of the refs that its own repository was given. */
+  copied?: string[];
+  /** Tells the folder from one that was made in its place. */
+  identity?: string;
+}
+
+const notesFolderOf = (path: string): string => join(path, "..", "..", "checkouts", basename(path));
+
+export const globalConfigOf = (path: string): string => join(notesFolderOf(path), "gitconfig");
+
+export function checkoutAt(user: Repository, path: string): Checkout {
+  const notesFolder = notesFolderOf(path);
+  const index = join(notesFolder, "index");
+  const git = withUsersPrograms(user.git, user.programs, user.root)
+    .at(path)
+    .with({ GIT_DIR: user.gitDir, GIT_WORK_TREE: path, GIT_INDEX_FILE: index });
+  return { ...user, git, root: path, index, user, notesFolder };
+}
+
+function identityOf(path: string): string {
+  const stat = statOf(path);
+  return `${stat?.ino} ${stat?.birthtimeMs}`;
+}
+
+function notesAt(path: string): CheckoutNotes | undefined {
+  const file = join(notesFolderOf(path), "notes.json");
+  return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as CheckoutNotes) : undefined;
+}
+
+const writeNotes = ({ notesFolder }: Checkout, notes: CheckoutNotes): void =>
+  replaceWhole(join(notesFolder, "notes.json"), JSON.stringify(notes), { sync: false });
+
+/** Whether the folder is still the one that we made. A subagent that only deleted `.git` has not lost it. */
+export function isIntact(path: string): boolean {
+  if (!statOf(path)?.isDirectory()) return false;
+  if (existsSync(join(path, ".git"))) return true;
+  const { identity = identityOf(path) } = notesAt(path) ?? {};
+  return identity === identityOf(path) && readdirSync(path).length > 0;
+}
+
+/** The subagent's repository, unless it has deleted or replaced it. */
+export function ownGitDirOf({ user, root }: Checkout): string | undefined {
+  const gitDir = join(root, ".git");
+  return isOwnRepository(gitDir) ? gitDir : linkedEntryOf(user, root);
+}
+
+/** Its notes. A worktree of format 1, or one whose index is gone, gets its index here. */
+export async function openCheckout(checkout: Checkout, visible: string): Promise<CheckoutNotes> {
+  const { user, root, index } = checkout;
+  const notes = notesAt(root) ?? { included: includedInLinked(user, root) };
+  if (existsSync(index)) return notes;
+  writeNotes(checkout, notes);
+  await checkout.git.run(["read-tree", visible]);
+  return notes;
+}
+
+export async function addCheckout(
+  checkout: Checkout,
+  commit: string,
+  localFiles: Promise<string[]>,
+): Promise<void> {
+  const { user, root, notesFolder } = checkout;
+  localFiles.catch(() => undefined);
+  await removeCheckout(root, user);
+  for (const folder of [dirname(root), notesFolder]) makePrivateFolder(folder);
+  await mkdir(root);
+  await fillCheckout(checkout, commit, async () => {
+    const included = (await localFiles).filter(
+      (file) => !statOf(join(root, file)) && isDirect(root, join(root, file)),
+    );
+    for (const file of included)
+      await cp(join(user.root, file), join(root, file), { recursive: true, verbatimSymlinks: true });
+    return included;
+  });
+}
+
+/** Gives a folder a commit's files and a new repository. Then `include` adds the ignored files, and names them. */
+export async function fillCheckout(
+  checkout: Checkout,
+  commit: string,
+  include: () => Promise<string[]>,
+): Promise<void> {
+  const { user, root } = checkout;
+  const steps = [createOwnRepository(user, root, commit), writeFiles(checkout, commit)] as const;
+  // Both must have ended before a failure lets anyone remove the folder.
+  await Promise.allSettled(steps);
+  const [copied] = await Promise.all(steps);
+  const included = await include();
+  writeNotes(checkout, { included, copied, identity: identityOf(root) });
+  await resetOwnRepository(root, commit, checkout.index);
+}
+
+/** Brings the files to a commit. Those that are in no commit stay. */
+export async function writeFiles({ git }: Checkout, commit: string): Promise<void> {
+  await git.run(["-c", "checkout.workers=0", "read-tree", "-u", "--reset", commit]);
+}
+
+/** Notes that the files now match a commit. `hidden` are those that a sparse checkout keeps off the disk. */
+export async function markFilesAs(
+  { git, index }: Checkout,
+  commit: string,
+  hidden: string[] = [],
+): Promise<void> {
+  // Only we use this index, one at a time, so a lock is that of a git that was killed.
+  await rm(`${index}.lock`, { force: true });
+  await git.run(["read-tree", "--reset", commit]);
+  if (hidden.length === 0) return;
+  const known = new Set(await git.fields(["ls-files", "-z"]));
+  await git.run(["update-index", "--skip-worktree", "-z", "--stdin"], {
+    input: nulTerminated(hidden.filter((path) => known.has(path))),
+  });
+}
+
+/** Shows the subagent a clean repository at the commit that the files match. Makes it anew if it is not its own. */
+export async function showAsClean(checkout: Checkout, commit: string): Promise<void> {
+  const { user, root } = checkout;
+  if (ownGitDirOf(checkout) !== join(root, ".git")) {
+    await removeLinkedEntry(user, root);
+    await removeFolder(join(root, ".git"));
+    const copied = await createOwnRepository(user, root, commit);
+    writeNotes(checkout, { included: [], ...notesAt(root), copied, identity: identityOf(root) });
+  }
+  await resetOwnRepository(root, commit, checkout.index);
+}
+
+/** For a checkout that starts from the user's files again, whose branches may have moved on too. */
+export async function refreshBranches(checkout: Checkout): Promise<void> {
+  const { user, root } = checkout;
+  const notes = notesAt(root);
+  if (!notes?.copied) return;
+  // A repository that the subagent damaged must not cost the next task.
+  const copied = await refreshOwnRefs(user, root, notes.copied).catch(() => notes.copied);
+  writeNotes(checkout, { ...notes, copied });
+}
+
+export async function removeCheckout(path: string, user?: Repository): Promise<void> {
+  if (user) await removeLinkedEntry(user, path);
+  await Promise.all([removeFolder(path), removeFolder(notesFolderOf(path))]);
+}

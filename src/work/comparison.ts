@@ -1,0 +1,118 @@
+import type { Git } from "../system/git/git.js";
+import { withScratchIndex } from "../system/git/snapshot.js";
+import { ABSENT, GITLINK, mergeFavouring, spansOf, takeFrom, treeChanges } from "../system/git/trees.js";
+import { withSlashes } from "../system/platform.js";
+import { decodeText } from "../system/text.js";
+import type { Checkout } from "./checkout.js";
+import { readWork, type Visible } from "./read-work.js";
+import { restoreSwapped, swapFiles } from "./swapped-files.js";
+
+export type Side = "old" | "new";
+
+/** A conversation's unmerged work against the files that it started from, to run a check on a mix of the two. */
+export interface Comparison {
+  /** Equal for equal starting files. */
+  startId: string;
+  /** Paths are from the repository's root, and this is the task's directory. */
+  prefix: string;
+  changes: { path: string; isAdded: boolean; isDeleted: boolean }[];
+  renames(): Promise<{ from: string; path: string }[]>;
+  paths(side: Side): Promise<string[]>;
+  /** A file's text, if it is there and not huge. */
+  read(side: Side, path: string): Promise<string | undefined>;
+  /** Runs `work` while the given files are as they were at the start, or hold the given text. */
+  withOld<T, R>(
+    paths: string[],
+    texts: Map<string, string>,
+    work: AsyncGenerator<T, R>,
+  ): AsyncGenerator<T, R>;
+}
+
+const MAX_TEXT_BYTES = 2 * 1024 * 1024;
+
+export async function compare(
+  checkout: Checkout,
+  scratch: string,
+  worktree: Visible,
+  conversation: string,
+): Promise<Comparison> {
+  const { git } = checkout;
+  const reading = await readWork(checkout, scratch, worktree);
+  const own = [...worktree.steps.filter((step) => step.conversation === conversation), reading];
+  let old = reading.to;
+  for (const { from, to } of spansOf(own).reverse()) old = await mergeFavouring(git, scratch, to, old, from);
+  const trees = { old, new: reading.to };
+  const changes = (await treeChanges(git, old, reading.to)).filter(
+    ({ oldMode, newMode }) => oldMode !== GITLINK && newMode !== GITLINK,
+  );
+
+  return {
+    startId: old,
+    prefix: withSlashes(worktree.prefix),
+    changes: changes.map(({ path, oldMode, newMode }) => ({
+      path,
+      isAdded: oldMode === ABSENT,
+      isDeleted: newMode === ABSENT,
+    })),
+    async renames() {
+      const fields = await git.fields([
+        "diff-tree",
+        "-r",
+        "-z",
+        "-M30%",
+        "--name-status",
+        "--diff-filter=R",
+        old,
+        reading.to,
+      ]);
+      return fields.flatMap((_, at) =>
+        at % 3 === 0 ? { from: fields[at + 1] ?? "", path: fields[at + 2] ?? "" } : [],
+      );
+    },
+    paths: (side) => git.fields(["ls-tree", "-r", "-z", "--name-only", trees[side]]),
+    async read(side, path) {
+      const { code, stdout, isCut } = await git.run(["cat-file", "blob", `${trees[side]}:${path}`], {
+        accept: [128],
+        maxBytes: MAX_TEXT_BYTES,
+      });
+      return code === 0 && !isCut ? decodeText(stdout) : undefined;
+    },
+    async *withOld(paths, texts, work) {
+      const chosen = new Set(paths);
+      const mix = await withTexts(
+        git,
+        scratch,
+        await takeFrom(git, scratch, reading.files, old, (path) => chosen.has(path)),
+        texts,
+      );
+      try {
+        await swapFiles(checkout, scratch, worktree, reading.files, mix);
+        return yield* work;
+      } finally {
+        await restoreSwapped(checkout, scratch, worktree);
+      }
+    },
+  };
+}
+
+async function withTexts(
+  git: Git,
+  scratch: string,
+  tree: string,
+  texts: Map<string, string>,
+): Promise<string> {
+  if (texts.size === 0) return tree;
+  return withScratchIndex(git, scratch, async (indexed) => {
+    await indexed.run(["read-tree", tree]);
+    for (const [path, input] of texts)
+      await indexed.run([
+        "update-index",
+        "--add",
+        "--cacheinfo",
+        "100644",
+        await git.line(["hash-object", "-w", "--stdin"], { input }),
+        path,
+      ]);
+    return indexed.line(["write-tree"]);
+  });
+}

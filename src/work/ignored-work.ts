@@ -1,0 +1,75 @@
+import { existsSync, readdirSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { isAbsolute, join, relative, resolve } from "node:path";
+import { isDirect } from "../system/disk.js";
+import { aboutFiles, type Fact } from "../system/fact.js";
+import { shownPath, statOf } from "../system/git/raw-path.js";
+import { withSlashes } from "../system/platform.js";
+import type { TaskRecords } from "../task/records.js";
+import { directoryOf, type TaskState } from "../task/state.js";
+import type { Checkout } from "./checkout.js";
+import { newlyIgnored } from "./newly-ignored.js";
+
+// Files that git ignores are not merged, and go with the worktree. Those that the editing tools wrote, or
+// that only the task's own rules ignore, are kept beside the task's record.
+
+const keptFolder = (records: TaskRecords, id: string): string => records.fileOf(id, "ignored");
+
+/** The files that the editing tools wrote, from the worktree's root. */
+export const editedFiles = (state: TaskState, root: string): string[] =>
+  state.touched
+    .map((path) => withSlashes(relative(root, resolve(directoryOf(state), path))))
+    .filter((path) => !path.startsWith("../") && !isAbsolute(path) && !path.startsWith(".git/"));
+
+/** Copies those that the tree of its work does not hold, and returns a warning that names them. */
+export async function keepIgnoredWork(
+  records: TaskRecords,
+  state: TaskState,
+  checkout: Checkout,
+  tree: string,
+): Promise<Fact[]> {
+  const { git, root } = checkout;
+  const { files, bigFolders } = await newlyIgnored(checkout, state.worktree?.userFiles ?? tree, tree);
+  const unkept = [...bigFolders, ...files.filter((path) => shownPath(path) !== path)].map(shownPath);
+  const notes = aboutFiles(
+    "ignored_work",
+    unkept,
+    (names) => `It made git ignore files in ${names}. They are not merged, and go with the worktree.`,
+  );
+  const present = [...new Set([...editedFiles(state, root), ...files])].filter(
+    (path) =>
+      shownPath(path) === path && statOf(join(root, path))?.isFile() && isDirect(root, join(root, path)),
+  );
+  if (present.length === 0) return notes;
+  const inTree = new Set(await git.fields(["ls-tree", "-r", "-z", "--name-only", tree]));
+  const ignored = present.filter((path) => !inTree.has(path));
+  const folder = keptFolder(records, state.spec.id);
+  for (const path of ignored) await cp(join(root, path), join(folder, path));
+  return [...keptNote(ignored, folder), ...notes];
+}
+
+const keptNote = (paths: string[], folder: string): Fact[] =>
+  aboutFiles(
+    "ignored_work",
+    paths,
+    (names) =>
+      `It wrote ${names}, which git ignores and a merge does not bring. A copy is in ${folder} until the task's record is removed.`,
+  );
+
+const keptFiles = (folder: string): string[] =>
+  existsSync(folder)
+    ? readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((path) =>
+        statOf(join(folder, path))?.isFile(),
+      )
+    : [];
+
+export const ignoredWorkNotes = (records: TaskRecords, ids: string[]): Fact[] =>
+  ids.map((id) => keptFolder(records, id)).flatMap((folder) => keptNote(keptFiles(folder), folder));
+
+/** Gives a new checkout those that the conversation's earlier tasks wrote, newest first, unless it has its own. */
+export async function restoreIgnoredWork(records: TaskRecords, ids: string[], root: string): Promise<void> {
+  for (const folder of ids.map((id) => keptFolder(records, id)).reverse())
+    for (const path of keptFiles(folder))
+      if (!statOf(join(root, path)) && isDirect(root, join(root, path)))
+        await cp(join(folder, path), join(root, path)).catch(() => undefined);
+}

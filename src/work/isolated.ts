@@ -1,0 +1,151 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { EMPTY } from "rxjs";
+import { fingerprint } from "../check/fingerprint.js";
+import { CONTINUE } from "../system/fact.js";
+import { Refusal } from "../system/failure.js";
+import { diffTrees } from "../system/git/diff.js";
+import { shownPath } from "../system/git/raw-path.js";
+import { requireRepository } from "../system/git/repository.js";
+import { applySteps, markedFiles } from "../system/git/trees.js";
+import { withLoginPath } from "../system/process/login-shell.js";
+import { log } from "../task/events.js";
+import type { TaskState } from "../task/state.js";
+import { globalConfigOf, isIntact } from "./checkout.js";
+import { compare } from "./comparison.js";
+import { linksBack } from "./links-back.js";
+import { editedInstall } from "./pool/edited-install.js";
+import { inputsIn, recipeOf } from "./pool/recipe.js";
+import { prepareWorktree } from "./prepare-worktree.js";
+import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
+import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
+import { removeScratch, scratchOf, type Workspace } from "./workspace.js";
+import type { Worktrees } from "./worktrees.js";
+
+/** A worktree, shared by a conversation's tasks. */
+export function isolated(worktrees: Worktrees): Workspace {
+  const { records } = worktrees;
+  /** The task's worktree, if it has got one. Throws if that is gone. */
+  const intactWorktree = ({ worktree }: TaskState): Visible | undefined => {
+    if (!isVisible(worktree)) return undefined;
+    if (!isIntact(worktree.path)) throw new Refusal("worktree_lost", lostMessage(worktree), CONTINUE);
+    return worktree;
+  };
+
+  return {
+    isSlowToPrepare: true,
+    admit: async (directory, env) => requireRepository(directory, await withLoginPath(env)),
+    noteBaseline: () => EMPTY,
+    fingerprint,
+    diffNote: () => undefined,
+    requireIntact: (state) => void intactWorktree(state),
+    afterCheck: (job) => settleCheck(worktrees, job),
+
+    // If the subagent deletes its repository, git must not go on to find one that holds our home.
+    agentEnvironment: ({ worktree }) =>
+      worktree
+        ? {
+            GIT_CONFIG_GLOBAL: globalConfigOf(worktree.path),
+            GIT_CEILING_DIRECTORIES: dirname(worktree.path),
+            // The CLI keeps its notes by folder, and a slot's next task must not read them.
+            ...(worktrees.pool.holds(worktree.path) && { CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" }),
+          }
+        : {},
+
+    async *prepare(job) {
+      const { spec, baseline, worktree } = job.task.state;
+      const isBackFromWaiting =
+        baseline && worktree?.visible && existsSync(globalConfigOf(worktree.path)) && isIntact(worktree.path);
+      if (isBackFromWaiting) return;
+      yield log("preparing its worktree");
+      yield* worktrees.conversationLock.during(
+        spec.conversation,
+        prepareWorktree(worktrees, job),
+        job.signal,
+      );
+    },
+
+    async *beforeCheck(job) {
+      const worktree = intactWorktree(job.task.state);
+      if (!worktree) return;
+      const { files } = await readFiles(
+        await worktrees.checkoutOf(worktree, job),
+        scratchOf(records, job.task.id),
+        worktree,
+      );
+      yield { type: "worktree", worktree: { ...worktree, beforeCheck: files } };
+    },
+
+    async setupKey(job) {
+      const worktree = intactWorktree(job.task.state);
+      const recipe = worktree && recipeOf(job.task.state.spec, worktree.prefix, job.task.state);
+      if (!recipe) return undefined;
+      const checkout = await worktrees.checkoutOf(worktree, job);
+      const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);
+      return (await inputsIn(checkout.git, recipe, files)).key;
+    },
+
+    async editedInstall({ task: { state } }) {
+      const { worktree } = state;
+      return worktree && worktrees.pool.holds(worktree.path) && !worktree.isSetUpAgain
+        ? editedInstall(worktree.path)
+        : [];
+    },
+
+    async *linksBack({ task, clientEnv }, script) {
+      if (task.state.worktree)
+        yield* await linksBack(task.state.worktree, script, await withLoginPath(clientEnv));
+    },
+
+    async compare(job) {
+      const { id, state } = job.task;
+      const worktree = intactWorktree(state);
+      return (
+        worktree &&
+        compare(
+          await worktrees.checkoutOf(worktree, job),
+          scratchOf(records, id),
+          worktree,
+          state.spec.conversation,
+        )
+      );
+    },
+
+    async *settle(job) {
+      const { spec, worktree } = job.task.state;
+      // A task that has work to save waits for the lock even when it is stopped.
+      yield* worktrees.conversationLock.during(
+        spec.conversation,
+        settleWorktree(worktrees, job),
+        worktree ? undefined : job.signal,
+      );
+      await removeScratch(records, job.task.state);
+    },
+
+    async unresolvedConflicts(job) {
+      const worktree = intactWorktree(job.task.state);
+      if (!worktree) return [];
+      const checkout = await worktrees.checkoutOf(worktree, job);
+      const scratch = scratchOf(records, job.task.id);
+      const reading = await readWork(checkout, scratch, worktree);
+      // What a merge would bring, not the files: a move to another commit takes markers out of those alone.
+      const start = worktree.steps[0]?.from ?? reading.work;
+      const { tree, conflicts } = await applySteps(checkout.git, scratch, start, [
+        ...worktree.steps,
+        reading,
+      ]);
+      const marked = await markedFiles(checkout.git, start, tree);
+      return [...new Set([...marked, ...conflicts, ...stillUndecided(worktree, reading.leftBehind)])].map(
+        shownPath,
+      );
+    },
+
+    async liveDiff(state, clientEnv) {
+      const worktree = state.baseline && intactWorktree(state);
+      if (!worktree) return [];
+      const checkout = await worktrees.checkoutOf(worktree, { clientEnv });
+      const { from, to } = await readWork(checkout, scratchOf(records, state.spec.id), worktree);
+      return diffTrees(checkout.git, from, to);
+    },
+  };
+}

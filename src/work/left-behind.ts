@@ -1,0 +1,50 @@
+import { basename } from "node:path";
+import type { Git } from "../system/git/git.js";
+import type { OwnHistory } from "../system/git/own-history.js";
+import { treeOf } from "../system/git/repository.js";
+import { changedPaths, distances, mergeFavouring, spansOf } from "../system/git/trees.js";
+import type { Worktree } from "../task/events.js";
+
+/** The files that differ from the start only because the subagent moved to another commit. That is not its work. */
+export async function leftBehindBy(
+  { movedTo, isReset }: OwnHistory,
+  git: Git,
+  scratch: string,
+  worktree: Worktree & { tip: string; visible: string },
+  files: string,
+): Promise<string[]> {
+  if (!movedTo) return [];
+  const { userCommit, steps, visible, ownHead = visible } = worktree;
+  const resting = await restingOn(git, movedTo, ownHead, files);
+  if (!isReset || !userCommit || steps.some(({ covers }) => covers)) return resting;
+  // A reset squashes or drops commits on purpose. Only uncommitted and inherited work is not its to drop.
+  const given = new Set(await changedPaths(git, userCommit, await withoutOwnSteps(git, scratch, worktree)));
+  return resting.filter((path) => given.has(path));
+}
+
+/**
+ * After a move to `base`, the files whose content comes from there and not from the start. Some moves rewrite the
+ * files and some do not, so each is taken to come from the side that it is closer to. In doubt that is `base`,
+ * which at worst makes a conflict of it.
+ */
+async function restingOn(git: Git, base: string, start: string, files: string): Promise<string[]> {
+  const [differing, fromBase, fromStart] = await Promise.all([
+    changedPaths(git, base, start),
+    distances(git, base, files),
+    distances(git, start, files),
+  ]);
+  return differing.filter((path) => (fromBase.get(path) ?? 0) <= (fromStart.get(path) ?? 0));
+}
+
+/** The conversation's starting tree. A follow-up may have started from newer files than its first step did. */
+async function withoutOwnSteps(
+  git: Git,
+  scratch: string,
+  { path, steps, tip }: Worktree & { tip: string },
+): Promise<string> {
+  const own = steps.filter(({ conversation }) => conversation === basename(path));
+  let tree = await treeOf(git, tip);
+  for (const { from, to } of spansOf(own).reverse())
+    tree = await mergeFavouring(git, scratch, to, tree, from);
+  return tree;
+}

@@ -1,0 +1,51 @@
+import { readdirSync } from "node:fs";
+import { readFile, writeFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { makePrivateFolder } from "../system/disk.js";
+import type { Git } from "../system/git/git.js";
+import { statOf } from "../system/git/raw-path.js";
+import type { Repository } from "../system/git/repository.js";
+import { globMatcher } from "../system/globs.js";
+import { decodeText } from "../system/text.js";
+
+// The user's ignored files that a worktree needs.
+
+export const INCLUDE_FILE = ".worktreeinclude";
+// What the CLI reads in a project, but for its own worktrees.
+const INSTRUCTIONS = globMatcher([
+  "CLAUDE.md",
+  "CLAUDE.local.md",
+  ".mcp.json",
+  ".claude",
+  "!**/.claude/worktrees",
+]);
+
+/** Those that instruct the CLI, the git hooks that a tool such as husky keeps there, and what `.worktreeinclude` names. */
+export async function localFiles({ git, root }: Repository, scratch: string): Promise<string[]> {
+  const [ignored, hooks, named] = await Promise.all([
+    git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
+    git.fields(["config", "-z", "--get-all", "core.hooksPath"], { accept: [1] }),
+    namedByUser(git, root, scratch),
+  ]);
+  // The last one is our own setting.
+  const hooksFolder = hooks.at(-2)?.replace(/^\.\/|\/$/g, "");
+  const isHook = (path: string): boolean =>
+    hooksFolder !== undefined && (`${path}/`.startsWith(`${hooksFolder}/`) || path === dirname(hooksFolder));
+  const entries = ignored
+    .map((path) => path.replace(/\/$/, ""))
+    .flatMap((path) =>
+      basename(path) === ".claude" && statOf(join(root, path))?.isDirectory()
+        ? readdirSync(join(root, path)).map((name) => `${path}/${name}`)
+        : path,
+    );
+  return [...new Set([...entries.filter((path) => INSTRUCTIONS(path) || isHook(path)), ...named])];
+}
+
+async function namedByUser(git: Git, root: string, scratch: string): Promise<string[]> {
+  const patterns = await readFile(join(root, INCLUDE_FILE)).catch(() => undefined);
+  if (!patterns) return [];
+  const cleaned = join(makePrivateFolder(scratch), INCLUDE_FILE);
+  await writeFile(cleaned, decodeText(patterns).replace(/[ \t]*\r\n?|[ \t]+$/gm, "\n"));
+  // Untracked files that are not ignored come along too, but the checkout has those already.
+  return git.fields(["ls-files", "-z", "--others", "--ignored", `--exclude-from=${cleaned}`]);
+}

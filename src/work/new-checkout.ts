@@ -1,0 +1,82 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Repository } from "../system/git/repository.js";
+import type { Worktree } from "../task/events.js";
+import { addCheckout, checkoutAt } from "./checkout.js";
+import { ignoredInputs, inputsIn, type Recipe, slotKey } from "./pool/recipe.js";
+import { keepPrepared, reusePrepared } from "./pool/reuse.js";
+import { absorbSetup } from "./worktree-open.js";
+import type { Worktrees } from "./worktrees.js";
+
+export interface Wanted {
+  /** The conversation or the landing. */
+  owner: string;
+  worktree: Worktree;
+  commit: string;
+  /** Whether the commit holds work that the user does not have. */
+  hasUnmerged: boolean;
+  recipe: Recipe | undefined;
+  /** Run `setup` even if its result could be reused. */
+  afresh?: boolean;
+  included: Promise<string[]>;
+}
+
+/** A place for a commit's files: a prepared slot if one fits, else one that is still to be filled and set up. */
+export interface NewCheckout {
+  path: string;
+  /** What the files match, if it was prepared already. */
+  reused?: string;
+  /** The globs of `setup_inputs` that match nothing. */
+  idleInputs: string[];
+  fill(): Promise<void>;
+  /** Call it once `setup` has passed. Returns what the files now match. */
+  keepSetup(): Promise<string>;
+}
+
+export async function newCheckout(
+  worktrees: Worktrees,
+  repo: Repository,
+  scratch: string,
+  wanted: Wanted,
+): Promise<NewCheckout> {
+  const { pool } = worktrees;
+  const { owner, worktree, commit, recipe, included } = wanted;
+  const { key, idleInputs = [] } = recipe ? await keyFor(repo, recipe, wanted) : {};
+  const found =
+    key && !wanted.afresh ? await reusePrepared(pool, repo, scratch, { key, owner, commit }) : undefined;
+  const path = found?.path ?? (key ? pool.create(owner) : worktrees.pathOf(owner));
+  const checkout = checkoutAt(repo, path);
+  return {
+    path,
+    reused: found?.visible,
+    idleInputs,
+    async fill() {
+      if (!found) await addCheckout(checkout, commit, included);
+      await mkdir(join(path, worktree.prefix), { recursive: true });
+    },
+    async keepSetup() {
+      const visible = await absorbSetup(checkout, scratch, {
+        ...worktree,
+        path,
+        tip: commit,
+        visible: commit,
+        ownHead: undefined,
+      });
+      if (key)
+        await keepPrepared(pool, checkout, { key, work: commit, visible, isPrivate: wanted.hasUnmerged });
+      return visible;
+    },
+  };
+}
+
+async function keyFor(
+  { git, root }: Repository,
+  recipe: Recipe,
+  { commit, included }: Wanted,
+): Promise<{ key?: string; idleInputs?: string[] }> {
+  const inputs = await inputsIn(git, recipe, commit);
+  const ignored = ignoredInputs(root, recipe, inputs);
+  // With no input at all, as after a typing mistake, a stale result would be reused for ever.
+  if (inputs.paths.length + ignored.length === 0) return { idleInputs: recipe.inputs };
+  return { key: await slotKey(root, inputs, [...(await included), ...ignored]) };
+}

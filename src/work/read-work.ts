@@ -1,0 +1,108 @@
+import { dirname, join } from "node:path";
+import { NO_HISTORY, type OwnHistory, readOwnHistory } from "../system/git/own-history.js";
+import { signatureOf, statOf } from "../system/git/raw-path.js";
+import { treeOf } from "../system/git/repository.js";
+import { snapshot } from "../system/git/snapshot.js";
+import { mergeFavouring, takeFrom } from "../system/git/trees.js";
+import type { Span, Worktree } from "../task/events.js";
+import { type Checkout, isIntact, openCheckout, ownGitDirOf } from "./checkout.js";
+import { leftBehindBy } from "./left-behind.js";
+import { swapNoteOf } from "./swap-note.js";
+
+/** A checkout's files, against the commit that they were last known to match. `from` and `to` are the new work. */
+export interface Reading extends Span {
+  /** The files as a tree. */
+  files: string;
+  /** The trees of `visible` and of the tip. */
+  seen: string;
+  work: string;
+  unread?: string;
+  history: OwnHistory;
+  /** The files that it left as another commit has them, which is no change of its own. */
+  leftBehind: string[];
+}
+
+/** A worktree that has a usable checkout. */
+export type Visible = Worktree & { tip: string; visible: string };
+
+export const isVisible = (worktree: Worktree | undefined): worktree is Visible =>
+  worktree?.tip !== undefined && worktree.visible !== undefined;
+
+async function historyOf(
+  checkout: Checkout,
+  start: string,
+  copied: string[] | undefined,
+): Promise<OwnHistory> {
+  const gitDir = ownGitDirOf(checkout);
+  if (!gitDir) return NO_HISTORY;
+  // Its config may name a remote for missing objects, and a program to reach it with.
+  const own = checkout.user.git
+    .at(checkout.root)
+    .with({ GIT_DIR: gitDir, GIT_WORK_TREE: checkout.root, GIT_ALLOW_PROTOCOL: "" });
+  const isUsable = (await own.run(["rev-parse", "--git-dir"], { accept: [128] })).code === 0;
+  // An index that it damaged must not cost its work.
+  return isUsable ? readOwnHistory(own, gitDir, start, copied).catch(() => NO_HISTORY) : NO_HISTORY;
+}
+
+type Files = Pick<Reading, "files" | "seen" | "unread" | "history">;
+
+/** The task's files as a tree, also while `prove` has others in their place. */
+export async function readFiles(checkout: Checkout, scratch: string, worktree: Visible): Promise<Files> {
+  const before = swapNoteOf(checkout);
+  const found = await filesOnDisk(checkout, scratch, worktree);
+  const note = before ?? swapNoteOf(checkout);
+  return note ? { ...found, files: await treeOf(checkout.git, note.own) } : found;
+}
+
+/** The files as a tree, without those that were copied in, and with those that a sparse checkout hides. */
+export async function filesOnDisk(
+  checkout: Checkout,
+  scratch: string,
+  { visible, ownHead = visible }: Visible,
+  forced: string[] = [],
+): Promise<Files> {
+  const { git, root } = checkout;
+  const { included, copied } = await openCheckout(checkout, visible);
+  const [history, seen] = await Promise.all([historyOf(checkout, ownHead, copied), treeOf(git, visible)]);
+  const { tree, unread } = await snapshot(checkout, scratch, { forced: [...history.forced, ...forced] });
+  const hidden = new Set(history.hidden);
+  const copies = new Set(included);
+  const isCopy = (path: string): boolean => path !== "." && (copies.has(path) || isCopy(dirname(path)));
+  const isNoWork = (path: string): boolean => isCopy(path) || (hidden.has(path) && !statOf(join(root, path)));
+  const files = copies.size + hidden.size === 0 ? tree : await takeFrom(git, scratch, tree, seen, isNoWork);
+  return { files, seen, unread, history };
+}
+
+/** Changes nothing, so it can read a checkout in which a subagent is at work. */
+export async function readWork(checkout: Checkout, scratch: string, worktree: Visible): Promise<Reading> {
+  const { git } = checkout;
+  const [found, work] = await Promise.all([
+    readFiles(checkout, scratch, worktree),
+    treeOf(git, worktree.tip),
+  ]);
+  const { files, seen, history } = found;
+  const base = history.movedTo;
+  const moved = new Set(await leftBehindBy(history, git, scratch, worktree, files));
+  const onBase = (tree: string): Promise<string> | string =>
+    base && moved.size > 0 ? takeFrom(git, scratch, tree, base, (path) => moved.has(path)) : tree;
+  const [before, from] = await Promise.all([onBase(seen), onBase(work)]);
+  // What `setup` changed is taken back out; where the task changed the same lines, its file stands.
+  const to = await mergeFavouring(git, scratch, before, from, files);
+  return { ...found, work, from, to, leftBehind: [...moved] };
+}
+
+/**
+ * The conflicts without markers on which nobody has chosen a side, by writing, touching or removing the file.
+ * A move to another commit rewrites those that it leaves behind, which is no choice.
+ */
+export const stillUndecided = (
+  { path, undecided = {}, visible }: Worktree,
+  leftBehind: string[] = [],
+): string[] =>
+  Object.keys(undecided).filter(
+    (file) =>
+      !visible ||
+      !isIntact(path) ||
+      leftBehind.includes(file) ||
+      signatureOf(join(path, file)) === undecided[file],
+  );

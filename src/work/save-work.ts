@@ -1,0 +1,142 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { aboutFiles, type Fact } from "../system/fact.js";
+import { hasChanges } from "../system/git/nested.js";
+import { signatureOf } from "../system/git/raw-path.js";
+import { commitTree, updateRefs } from "../system/git/repository.js";
+import { GITLINK } from "../system/git/trees.js";
+import type { Aside, Worktree } from "../task/events.js";
+import { markFilesAs, ownGitDirOf, showAsClean, type Checkout } from "./checkout.js";
+import { stillUndecided, type Reading, type Visible } from "./read-work.js";
+import { readingWarnings } from "./reading-warnings.js";
+import { filesRef, keepingRef, workRef } from "./refs.js";
+import { addedWorktrees, sideWorkNotes } from "./side-work.js";
+
+export interface Saved {
+  /** The same object when there was nothing new. */
+  worktree: Worktree;
+  /** What the subagent's caller should know. */
+  warnings: Fact[];
+  /** Brings the checkout's index and repository up to date. To be called once `worktree` is recorded. */
+  finish: () => Promise<void>;
+}
+
+/** Commits the new work in a checkout to the conversation's branch, as one more step. */
+export async function saveWork(
+  checkout: Checkout,
+  worktree: Visible,
+  reading: Reading,
+  { conversation, message }: { conversation: string; message: string },
+): Promise<Saved> {
+  const { git } = checkout;
+  const { files, seen, work, from, to, history, leftBehind, unread } = reading;
+  const aside = history.aside.filter(
+    ({ commit }) => !worktree.aside?.some((known) => known.commit === commit),
+  );
+  const warnings = await readingWarnings(git, reading, worktree);
+  const hasCommits = await fetchOwnCommits(checkout, [history.head, ...aside.map(({ commit }) => commit)]);
+  const refs: Record<string, string> = {};
+  let saved: Worktree = worktree;
+
+  if (files !== seen || history.head) {
+    const base =
+      from === work ? undefined : await commitTree(git, from, [], "The files that the task moved to");
+    const parents = [worktree.tip, hasCommits ? history.head : undefined, base];
+    const tip = await commitTree(git, to, parents, message);
+    const visible =
+      to === files ? tip : await commitTree(git, files, [tip], "Changes made by setup and verify");
+    const steps =
+      from === to
+        ? worktree.steps
+        : [...worktree.steps, { id: tip, conversation, from, to, parent: base ?? worktree.tip }];
+    Object.assign(refs, { [workRef(worktree)]: tip, [filesRef(worktree)]: visible });
+    saved = {
+      ...saved,
+      tip,
+      visible,
+      steps,
+      isOutdated: worktree.isOutdated || leftBehind.length > 0 || undefined,
+    };
+  }
+  const left = aside.map((found): Aside => (hasCommits ? found : { ...found, isStranded: true }));
+  if (hasCommits) for (const { commit } of left) refs[keepingRef(worktree, "aside", commit)] = commit;
+  if (left.length > 0) saved = { ...saved, aside: [...(saved.aside ?? []), ...left] };
+  warnings.push(...sideWorkNotes(worktree, left));
+  const isLinked = ownGitDirOf(checkout) !== join(checkout.root, ".git");
+  if (isLinked) refs[filesRef(worktree)] ??= worktree.visible;
+  await updateRefs(git, refs);
+
+  const nested = await nestedWork(checkout, files);
+  warnings.push(
+    ...aboutFiles(
+      "work_left",
+      nested,
+      (names) =>
+        `Its work in ${names} is in a submodule or a nested repository, and cannot be merged. It stays in ${worktree.path}.`,
+    ),
+  );
+  const stranded =
+    unread !== undefined ||
+    nested.length > 0 ||
+    saved.aside?.some(({ isStranded }) => isStranded) ||
+    addedWorktrees(worktree).length > 0 ||
+    undefined;
+  const undecided = stillUndecided(worktree, leftBehind);
+  if (stillUndecided(worktree).length < Object.keys(worktree.undecided ?? {}).length)
+    saved = {
+      ...saved,
+      undecided: Object.fromEntries(undecided.map((file) => [file, signatureOf(join(worktree.path, file))])),
+    };
+  if (stranded !== saved.stranded) saved = { ...saved, stranded };
+
+  const { visible = worktree.visible } = saved;
+  const isBehind = visible !== (worktree.ownHead ?? worktree.visible) || isLinked;
+  return {
+    // Until `finish` has run, the subagent's HEAD is where it was.
+    worktree: isBehind ? { ...saved, ownHead: undefined } : saved,
+    warnings,
+    async finish() {
+      if (!isBehind) return;
+      await markFilesAs(checkout, visible, history.hidden);
+      await showAsClean(checkout, visible);
+    },
+  };
+}
+
+/** Copies the subagent's commits into the user's repository. Says whether they are there. */
+async function fetchOwnCommits(checkout: Checkout, commits: (string | undefined)[]): Promise<boolean> {
+  const wanted = commits.filter((commit) => commit !== undefined);
+  if (wanted.length === 0 || ownGitDirOf(checkout) !== join(checkout.root, ".git")) return true;
+  const flags = [
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-auto-gc",
+    "--no-recurse-submodules",
+    "--no-prune",
+    // Its config may name a remote for missing objects, and a program to reach it with.
+    "--upload-pack=GIT_ALLOW_PROTOCOL= git upload-pack",
+  ];
+  const settings = ["-c", "protocol.version=2", "-c", "protocol.file.allow=always"];
+  const { code } = await checkout.user.git.run(
+    [...settings, "fetch", ...flags, join(checkout.root, ".git"), ...wanted],
+    { accept: [1, 128] },
+  );
+  return code === 0;
+}
+
+/** A commit holds only a pointer to a nested repository, never the work in it. */
+async function nestedWork({ git, root, user }: Checkout, tree: string): Promise<string[]> {
+  const entries = await git.fields(["ls-tree", "-r", "-d", "-z", tree]);
+  const found: string[] = [];
+  for (const entry of entries.filter((line) => line.startsWith(GITLINK))) {
+    const [, commit = "", path = ""] = /^\S+ \S+ (\S+)\t(.*)$/s.exec(entry) ?? [];
+    const folder = join(root, path);
+    const nested = user.git.at(folder).with({ GIT_ALLOW_PROTOCOL: "" });
+    const holdsWork = existsSync(join(folder, ".git"))
+      ? (await hasChanges(nested)) || (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"]))
+      : existsSync(folder) && readdirSync(folder).length > 0;
+    if (holdsWork) found.push(path);
+  }
+  return found;
+}

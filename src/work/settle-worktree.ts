@@ -1,0 +1,129 @@
+import { readdirSync } from "node:fs";
+import { rename } from "node:fs/promises";
+import { dirname } from "node:path";
+import { makePrivateFolder } from "../system/disk.js";
+import { aboutFiles, CONTINUE, type Action } from "../system/fact.js";
+import { explain } from "../system/failure.js";
+import { diffTrees, linesOf, pathsOf } from "../system/git/diff.js";
+import { statOf } from "../system/git/raw-path.js";
+import { fail, log, warning, type Step, type TaskEvent, type Worktree } from "../task/events.js";
+import type { TaskState } from "../task/state.js";
+import { withoutByProducts } from "./by-products.js";
+import { isIntact } from "./checkout.js";
+import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
+import { isVisible, readWork } from "./read-work.js";
+import { saveWork } from "./save-work.js";
+import { storeDiff } from "./stored-diff.js";
+import { restoreSwapped } from "./swapped-files.js";
+import { scratchOf, type Job } from "./workspace.js";
+import { commitFor, type Worktrees } from "./worktrees.js";
+
+export const lostMessage = ({ path }: Worktree): string =>
+  `Its worktree, ${path}, was deleted while it worked, and what it had changed there is lost. A follow-up makes it again, with the work of the conversation's earlier tasks.`;
+
+/** Saves what a task changed in its worktree, and removes the worktree if that was nothing. */
+export async function* settleWorktree(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+  const { task } = job;
+  const { spec, worktree } = task.state;
+  if (!worktree) return await worktrees.removeUnusedLocked(spec.conversation, job, task.id);
+  try {
+    if (isVisible(worktree))
+      yield* isIntact(worktree.path) ? save(worktrees, job) : onLost(worktrees, job, worktree);
+  } catch (error) {
+    const message = `Its work could not be recorded: ${explain(error)} The files are kept in ${worktree.path}; a merge tries again.`;
+    const next: Action[] = [{ do: "merge", accept: "unfinished" }];
+    yield { type: "worktree", worktree: { ...(task.state.worktree ?? worktree), stranded: true } };
+    if (!task.state.filesChanged) yield { type: "changed", files: task.state.touched, fault: message };
+    yield* [
+      log(message),
+      task.state.ending
+        ? warning({ code: "storage", cause: message, next })
+        : fail("storage", message, { next }),
+    ];
+    return;
+  }
+  if (worktrees.isInUse(spec.conversation, task.id)) return;
+  for await (const next of worktrees.removal(spec.conversation, task.state.worktree ?? worktree, job))
+    yield { type: "worktree", worktree: next };
+}
+
+/** Accounts for what a check wrote, if that is still to do. */
+export async function* settleCheck(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+  const { id, state } = job.task;
+  if (!isVisible(state.worktree) || !state.worktree.beforeCheck || !isIntact(state.worktree.path)) return;
+  const checkout = await worktrees.checkoutOf(state.worktree, job);
+  const edited = editedFiles(state, checkout.root);
+  const { worktree, rewritten, dropped } = await withoutByProducts(
+    checkout,
+    scratchOf(worktrees.records, id),
+    state.worktree,
+    edited,
+  );
+  yield { type: "worktree", worktree };
+  yield* [
+    ...aboutFiles(
+      "by_product",
+      dropped,
+      (names) => `It changed ${names}, which verify created and wrote again. That is left out of its work.`,
+    ),
+    ...aboutFiles(
+      "by_product",
+      rewritten,
+      (names) => `verify changed ${names}, which the task had not. That is left out of its work.`,
+    ),
+  ].map(warning);
+}
+
+async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+  const { records } = worktrees;
+  const { task } = job;
+  yield* settleCheck(worktrees, job);
+  const { worktree, filesChanged } = task.state;
+  if (!isVisible(worktree)) return;
+  const checkout = await worktrees.checkoutOf(worktree, job);
+  await restoreSwapped(checkout, scratchOf(records, task.id), worktree);
+  const reading = await readWork(checkout, scratchOf(records, task.id), worktree);
+  // After a crash in this stage they are recorded already.
+  if (!filesChanged) {
+    const files = await diffTrees(checkout.git, reading.from, reading.to);
+    storeDiff(records, task.id, files);
+    yield* (await keepIgnoredWork(records, task.state, checkout, reading.to)).map(warning);
+    yield { type: "changed", files: pathsOf(files), lines: linesOf(files) };
+  }
+  const saved = await saveWork(checkout, worktree, reading, commitFor(task.state.spec));
+  yield* saved.warnings.map(warning);
+  const judged = withProof(saved.worktree, task.state);
+  if (judged !== worktree) yield { type: "worktree", worktree: judged };
+  await saved.finish();
+}
+
+/** A proof covers all of the conversation's own steps. The mark goes wherever they go, into tasks after it too. */
+function withProof(worktree: Worktree, { spec, verification, filesChanged }: TaskState): Worktree {
+  if (!verification?.proof) return worktree;
+  // A follow-up that changed nothing has mended nothing, though its own check may be blind to the fault.
+  if (verification.proof === "unproved" && !filesChanged?.length) return worktree;
+  const suspect = verification.proof === "suspect" || undefined;
+  const marked = (steps: Step[]): Step[] =>
+    steps.map((step) => (step.conversation === spec.conversation ? { ...step, suspect } : step));
+  return {
+    ...worktree,
+    steps: marked(worktree.steps),
+    replaced: worktree.replaced && marked(worktree.replaced),
+  };
+}
+
+/** A subagent that goes on writing makes the folder anew, with only those files. They are set aside. */
+async function* onLost({ records }: Worktrees, { task }: Job, worktree: Worktree): AsyncGenerator<TaskEvent> {
+  const message = lostMessage(worktree);
+  if (task.state.ending?.error?.code !== "worktree_lost")
+    yield task.state.ending
+      ? warning({ code: "worktree_lost", cause: message })
+      : fail("worktree_lost", message, CONTINUE);
+  yield { type: "worktree", worktree: { ...worktree, visible: undefined } };
+  yield { type: "changed", files: [], fault: message };
+  if (!statOf(worktree.path)?.isDirectory() || readdirSync(worktree.path).length === 0) return;
+  const rescued = records.fileOf(task.id, "rescued");
+  makePrivateFolder(dirname(rescued));
+  await rename(worktree.path, rescued);
+  yield warning({ code: "work_left", cause: `The files that it wrote afterwards are in ${rescued}.` });
+}

@@ -1,0 +1,131 @@
+import { join } from "node:path";
+import { excluding, existingFilesOf } from "../land/merge/plan-merge.js";
+import { signatureOf, statOf } from "../system/git/raw-path.js";
+import { commitTree, treeOf, type Repository } from "../system/git/repository.js";
+import type { Snapshot } from "../system/git/snapshot.js";
+import { applySteps, distinctSteps, markedFiles, mergeFavouring } from "../system/git/trees.js";
+import type { Base, Step, Worktree } from "../task/events.js";
+import { idsOf } from "../task/steps.js";
+import { userFilesAsBase } from "./base.js";
+import { markFilesAs, writeFiles, type Checkout } from "./checkout.js";
+import { readFiles, type Visible } from "./read-work.js";
+
+/** Where a task is to start. */
+export interface Start {
+  /** The conversation's worktree with its new tip, steps and conflicts. */
+  worktree: Worktree & { tip: string };
+  /** What to check out for `setup`: the tip, unless that holds conflict markers. */
+  clean: string;
+  /** What git said of the user's files that it could not read. */
+  unread?: string;
+}
+
+/** The base, or else the user's files as they are now, with unmerged steps on top. */
+export async function startFromUser(
+  repo: Repository,
+  scratch: string,
+  worktree: Worktree,
+  {
+    conversation,
+    steps: wanted,
+    exclude,
+    base,
+  }: { conversation: string; steps: Step[]; exclude?: string[]; base?: Base },
+): Promise<Start> {
+  const { git } = repo;
+  const steps = distinctSteps(wanted).filter(({ id }) => !base?.holds?.includes(id));
+  const from: Base & Snapshot = base
+    ? { ...base, tree: await treeOf(git, base.commit) }
+    : await userFilesAsBase(repo, scratch, await existingFilesOf(git, steps));
+  const { tree, unread, commit: user, userCommit, userBranch } = from;
+  const applied = await applySteps(
+    git,
+    scratch,
+    tree,
+    steps,
+    exclude?.length ? excluding(repo.root, exclude) : undefined,
+  );
+  const keepBranch = worktree.keepBranch || applied.excluded.length > 0 || undefined;
+  // As parents they stay reachable, whatever becomes of their own branches.
+  const kept = [...steps.map(({ id }) => id), ...(keepBranch && worktree.tip ? [worktree.tip] : [])];
+  const tip =
+    kept.length === 0
+      ? user
+      : await commitTree(git, applied.tree, [user, ...kept], "Unmerged work that the task starts from");
+
+  const isConflicted = applied.conflicts.length > 0;
+  // Merged one by one these steps would conflict again, so one step that holds them all takes their place.
+  const isReplaced = isConflicted || exclude !== undefined;
+  const conflicts = [...new Set([...(worktree.conflicts ?? []), ...applied.conflicts])];
+  const marked = isConflicted ? await markedFiles(git, tree, applied.tree) : [];
+  const undecided = [
+    ...Object.keys(worktree.undecided ?? {}),
+    ...applied.files.filter((file) => !marked.includes(file)),
+  ];
+  return {
+    worktree: {
+      ...worktree,
+      userBranch,
+      userCommit,
+      userFiles: user,
+      tip,
+      keepBranch,
+      isOutdated: undefined,
+      steps: isReplaced
+        ? [{ id: tip, conversation, from: tree, to: applied.tree, parent: user, covers: idsOf(steps) }]
+        : steps,
+      replaced: isReplaced ? [...(worktree.replaced ?? []), ...steps] : worktree.replaced,
+      conflicts: conflicts.length > 0 ? conflicts : undefined,
+      undecided: undecided.length > 0 ? Object.fromEntries(undecided.map((file) => [file, ""])) : undefined,
+    },
+    clean: isConflicted ? user : tip,
+    unread,
+  };
+}
+
+/** Commits what `setup` changed, so that it is no part of the task's work. Returns what the files now match. */
+export async function absorbSetup(checkout: Checkout, scratch: string, worktree: Visible): Promise<string> {
+  const { files, seen, history } = await readFiles(checkout, scratch, worktree);
+  const visible =
+    files === seen
+      ? worktree.visible
+      : await commitTree(checkout.git, files, [worktree.visible], "Changes made by setup");
+  await markFilesAs(checkout, visible, history.hidden);
+  return visible;
+}
+
+/** Brings a checkout of `work`, which with setup's changes matches `visible`, to another tip; setup's changes stay. */
+export async function moveCheckout(
+  checkout: Checkout,
+  scratch: string,
+  work: string,
+  visible: string,
+  tip: string,
+): Promise<string> {
+  if (work === tip) return visible;
+  const moved = await withSetupChanges(checkout, scratch, work, visible, tip);
+  await writeFiles(checkout, moved);
+  return moved;
+}
+
+/** A commit of the tip with what `setup` changed between `work` and `visible`. */
+export async function withSetupChanges(
+  { git }: Checkout,
+  scratch: string,
+  work: string,
+  visible: string,
+  tip: string,
+): Promise<string> {
+  const [base, ours, theirs] = await Promise.all([treeOf(git, work), treeOf(git, visible), treeOf(git, tip)]);
+  const tree = await mergeFavouring(git, scratch, base, ours, theirs);
+  return tree === theirs ? tip : commitTree(git, tree, [tip], "Changes made by setup");
+}
+
+/** Notes the conflicts without markers as they lie on the disk. A path that holds no file needs no choice. */
+export function withSignatures(worktree: Worktree): Worktree {
+  const files = Object.keys(worktree.undecided ?? {}).filter(
+    (file) => statOf(join(worktree.path, file))?.isDirectory() === false,
+  );
+  const undecided = files.map((file): [string, string] => [file, signatureOf(join(worktree.path, file))]);
+  return { ...worktree, undecided: files.length > 0 ? Object.fromEntries(undecided) : undefined };
+}

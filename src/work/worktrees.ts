@@ -1,0 +1,234 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../system/failure.js";
+import { openRepository, prefixIn, updateRefs, type Repository } from "../system/git/repository.js";
+import { KeyedMutex } from "../system/keyed-mutex.js";
+import type { Environment } from "../system/process/environment.js";
+import type { TaskSpec, Worktree } from "../task/events.js";
+import type { BranchTip } from "../task/landing.js";
+import type { TaskRecords } from "../task/records.js";
+import { hasOwnWork, type TaskRow } from "../task/row.js";
+import { checkoutAt, isIntact, removeCheckout, type Checkout } from "./checkout.js";
+import { refuseEditedScripts } from "./edited-scripts.js";
+import type { Pool } from "./pool/pool.js";
+import { isVisible, readWork } from "./read-work.js";
+import { deleteKeepingRefs, filesRef, refOwner, workRef } from "./refs.js";
+import { saveWork } from "./save-work.js";
+import { restoreSwapped } from "./swapped-files.js";
+import { scratchOf, type GitUser, type WorkspacePorts } from "./workspace.js";
+
+/** A conversation has one worktree. The record of its newest task that had it holds the truth about it. */
+export interface WorktreeOwner {
+  id: string;
+  worktree: Worktree;
+}
+
+export interface WorktreesPorts extends WorkspacePorts {
+  home: string;
+  pool: Pool;
+  isAttached: (conversation: string) => boolean;
+  log: (line: string) => void;
+}
+
+export const commitFor = ({
+  id,
+  conversation,
+  options,
+  summary,
+}: TaskSpec): { conversation: string; message: string } => ({
+  conversation,
+  message: `${options.name ?? summary}\n\nTask ${id}`,
+});
+
+/** Keeps the conversations' worktrees between tasks. Lock order: the conversation first, then the working tree. */
+export class Worktrees {
+  readonly conversationLock = new KeyedMutex();
+  /** For reading or changing a user's working tree, by its root. */
+  readonly treeLock = new KeyedMutex();
+  readonly records: TaskRecords;
+  readonly pool: Pool;
+  readonly home: string;
+  readonly git: WorkspacePorts["git"];
+  private readonly folder: string;
+
+  constructor(private readonly ports: WorktreesPorts) {
+    this.records = ports.records;
+    this.pool = ports.pool;
+    this.home = ports.home;
+    this.git = ports.git;
+    this.folder = join(ports.home, "worktrees");
+  }
+
+  async open(directory: string, user: GitUser): Promise<Repository> {
+    const repo = await openRepository(await this.git(directory, user));
+    refuseEditedScripts(this.records, repo);
+    return repo;
+  }
+
+  async checkoutOf({ root, path }: Worktree, user: GitUser): Promise<Checkout> {
+    return checkoutAt(await this.open(root, user), path);
+  }
+
+  pathOf(conversation: string): string {
+    return join(this.folder, conversation);
+  }
+
+  blank({ conversation, directory }: TaskSpec, root: string): Worktree {
+    return {
+      root,
+      userBranch: "",
+      path: this.pathOf(conversation),
+      prefix: prefixIn(root, directory),
+      ...refOwner(conversation),
+      steps: [],
+    };
+  }
+
+  /** A record must stop naming a slot before that goes to another owner. */
+  withoutFiles(conversation: string, worktree: Worktree): Worktree {
+    return { ...worktree, visible: undefined, path: this.pathOf(conversation) };
+  }
+
+  /** Removes a checkout, or keeps it for later tasks if it is a slot. */
+  async vacate(path: string, owner: string, repo?: Repository): Promise<void> {
+    await (this.pool.holds(path) ? this.pool.release(path, owner) : removeCheckout(path, repo));
+  }
+
+  /** The conversation's tasks that had the worktree, oldest first. */
+  usersOf(conversation: string): TaskRow[] {
+    return this.records.rows.conversation(conversation)?.worktreeUsers ?? [];
+  }
+
+  ownerOf(conversation: string): WorktreeOwner | undefined {
+    const id = this.usersOf(conversation).at(-1)?.id;
+    const worktree = id && this.records.state(id).worktree;
+    return id && worktree ? { id, worktree } : undefined;
+  }
+
+  /** The branch that the conversation's work last went to, unless that was the user's files. */
+  landedOn(conversation: string): BranchTip | undefined {
+    const id = this.usersOf(conversation).findLast(({ wasMerged }) => wasMerged)?.id;
+    return id === undefined ? undefined : this.records.state(id).landedOn;
+  }
+
+  isInUse(conversation: string, exceptBy?: string): boolean {
+    return (
+      this.ports.isAttached(conversation) ||
+      (this.records.rows.conversation(conversation)?.tasks ?? []).some(
+        ({ id, endedAt }) => endedAt === undefined && id !== exceptBy,
+      )
+    );
+  }
+
+  /** Saves a person's edits since the last task ended. The caller holds the conversation's lock. */
+  async saveLatest(conversation: string, user: GitUser): Promise<WorktreeOwner | undefined> {
+    const owner = this.ownerOf(conversation);
+    if (!owner || !isVisible(owner.worktree) || !isIntact(owner.worktree.path)) return owner;
+    const { id, worktree } = owner;
+    const checkout = await this.checkoutOf(worktree, user);
+    await restoreSwapped(checkout, scratchOf(this.records, id), worktree);
+    const reading = await readWork(checkout, scratchOf(this.records, id), worktree);
+    const saved = await saveWork(checkout, worktree, reading, commitFor(this.records.state(id).spec));
+    if (saved.worktree !== worktree) this.record(id, saved.worktree);
+    if (reading.from !== reading.to && this.records.state(id).verification)
+      this.records.commit(id, { type: "stale" });
+    await saved.finish();
+    return this.ownerOf(conversation);
+  }
+
+  /** Removes a worktree that holds no unmerged work, and a branch that keeps none. Never throws. */
+  removeUnused(conversation: string, clientEnv: Environment): Promise<void> {
+    return this.conversationLock.run(conversation, () =>
+      this.removeUnusedLocked(conversation, { clientEnv }),
+    );
+  }
+
+  /** `ending` is a task that is about to end, and so does not count as using the worktree. */
+  async removeUnusedLocked(conversation: string, user: GitUser, ending?: string): Promise<void> {
+    if (this.isInUse(conversation, ending)) return;
+    try {
+      const owner = await this.saveLatest(conversation, user);
+      if (owner)
+        for await (const next of this.removal(conversation, owner.worktree, user))
+          this.record(owner.id, next);
+    } catch (error) {
+      this.logKept(conversation, error);
+    }
+  }
+
+  /** Removes what holds no work of a worktree that was just saved. Each state is yielded before it becomes true. */
+  async *removal(conversation: string, worktree: Worktree, user: GitUser): AsyncGenerator<Worktree> {
+    const keepsCheckout = worktree.stranded || (worktree.visible && hasOwnWork(worktree, conversation));
+    if (keepsCheckout || (!worktree.tip && !existsSync(worktree.path))) return;
+    try {
+      const repo = await this.open(worktree.root, user);
+      // A half-removed checkout must never be read as work that deleted files.
+      const emptied = this.withoutFiles(conversation, worktree);
+      if (worktree.visible || emptied.path !== worktree.path) yield emptied;
+      await Promise.all([
+        this.vacate(worktree.path, conversation, repo),
+        updateRefs(repo.git, { [filesRef(worktree)]: undefined }),
+      ]);
+      if (worktree.steps.length > 0 || worktree.keepBranch) return;
+      await updateRefs(repo.git, { [workRef(worktree)]: undefined });
+      yield {
+        ...emptied,
+        tip: undefined,
+        conflicts: undefined,
+        undecided: undefined,
+        replaced: undefined,
+      };
+    } catch (error) {
+      this.logKept(conversation, error);
+    }
+  }
+
+  /** For the folders that a crash left behind. */
+  removeAllUnused(env: Environment): void {
+    const slots = this.pool.all();
+    for (const { path, owner, key } of slots)
+      if (owner === undefined ? !key : this.isDisowned(path, owner))
+        this.pool.destroy(path).catch((error: unknown) => this.logKept(path, error));
+    const owners = slots.flatMap(({ owner }) => owner ?? []);
+    for (const conversation of [...(existsSync(this.folder) ? readdirSync(this.folder) : []), ...owners]) {
+      const owner = this.usersOf(conversation).at(-1);
+      if (owner && !owner.unmerged) void this.removeUnused(conversation, env);
+    }
+  }
+
+  /** Whether a slot's owner is known not to have it. A record that cannot be read may still name it. */
+  private isDisowned(path: string, owner: string): boolean {
+    try {
+      const isKnown = this.records.rows.conversation(owner) !== undefined && !this.isInUse(owner);
+      return isKnown && this.ownerOf(owner)?.worktree.path !== path;
+    } catch {
+      return false;
+    }
+  }
+
+  /** Drops a worktree, leaving the branch with the work of the task that remains, if any. */
+  async discard(
+    conversation: string,
+    { id, worktree }: WorktreeOwner,
+    remainingId: string | undefined,
+    user: GitUser,
+  ): Promise<void> {
+    const remaining = remainingId === undefined ? undefined : this.records.state(remainingId).worktree;
+    if (remainingId && remaining)
+      this.record(remainingId, { ...this.withoutFiles(conversation, remaining), stranded: undefined });
+    if (this.pool.holds(worktree.path)) this.record(id, this.withoutFiles(conversation, worktree));
+    const repo = await this.open(worktree.root, user).catch(() => undefined);
+    await this.vacate(worktree.path, conversation, repo);
+    if (!repo) return;
+    await updateRefs(repo.git, { [workRef(worktree)]: remaining?.tip });
+    if (!remaining) await deleteKeepingRefs(repo, worktree);
+  }
+
+  record(id: string, worktree: Worktree): void {
+    this.records.commit(id, { type: "worktree", worktree });
+  }
+
+  private logKept(conversation: string, error: unknown): void {
+    this.ports.log(`kept the worktree of ${conversation}: ${messageOf(error)}`);
+  }
+}
