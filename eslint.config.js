@@ -4,41 +4,44 @@ import globals from "globals";
 import ts from "typescript-eslint";
 import { noImportCircle } from "./test/tools/no-import-circle.mjs";
 
-// The folders of src/, top down. A folder may import only those on later rows.
+// The rooms of src/, top down. A room may import only those on later rows.
 const LAYERS = [
   ["cli"],
-  ["dashboard", "hook"],
-  ["client"],
-  ["relay", "daemon"],
-  ["mcp"],
-  ["operations"],
-  ["scheduler"],
-  ["pipeline"],
-  ["claude", "workspace", "settings"],
-  ["store", "sandbox"],
-  ["git"],
-  ["process"],
-  ["wire"],
+  ["dashboard", "cursor"],
+  ["daemon"],
+  ["api"],
+  ["land"],
+  ["check"],
+  ["work"],
+  ["agent"],
   ["task"],
+  ["system"],
 ];
 
-const folders = (names, message = "Imports point down the layers; see docs/architecture.md.") => ({
+const folders = (names) => ({
   regex: `^(\\.\\./)+(${names.join("|")})/`,
-  message,
+  message: "Imports point down the rooms; see docs/architecture.md.",
 });
-const typesOnly = (names) => ({ ...folders(names, "Take this through a port."), allowTypeImports: true });
-const PORTS = ["claude", "workspace", "settings", "store", "sandbox", "git", "process"];
-const NO_IO = { regex: "^node:(fs|child_process|net|http)", message: "This layer does no I/O of its own." };
 const BUILT_INS_ONLY = {
-  regex: "^(?!node:|\\./(dial|link|start-daemon)|\\.\\./wire/(framing|greeting|home|pipe)|\\./pipe)",
+  regex: "^(?!node:|\\.[./]*(client/|system/)?(dial|link|start-daemon|framing|greeting|home|release)\\.js)",
   message: "The relay starts as fast as Node only if it loads nothing else.",
+  allowTypeImports: true,
 };
-const MORE = {
-  mcp: [NO_IO, typesOnly(["operations"]), folders(["scheduler", "pipeline", ...PORTS], "Ask an operation.")],
-  scheduler: [NO_IO, typesOnly(PORTS)],
-  pipeline: [NO_IO, typesOnly(PORTS)],
-  workspace: [typesOnly(["store"])],
-  task: [NO_IO],
+
+// A fact carries an action, which each edge words in its own way.
+const TOOL_NAME =
+  "/\\b(dispatch_(task|goal|parallel)|get_task_[a-z]+|get_report|(list|land|wait_for)_tasks|send_instruction|(verify|steer|answer|stop|merge)_task|undo_merge)\\b/";
+const noToolNames = {
+  files: ["src/{land,check,work,agent,task,system}/**", "src/api/{start,changes}/**"],
+  rules: {
+    "no-restricted-syntax": [
+      "error",
+      {
+        selector: `Literal[value=${TOOL_NAME}], TemplateElement[value.raw=${TOOL_NAME}]`,
+        message: "Name no tool in a message: give the fact a `next` action.",
+      },
+    ],
+  },
 };
 
 const restrict = (files, patterns) => ({
@@ -52,13 +55,12 @@ const layering = [
       const above = LAYERS.slice(0, depth + 1)
         .flat()
         .filter((other) => other !== folder);
-      return restrict(`src/${folder}/**`, [
-        ...(above.length > 0 ? [folders(above)] : []),
-        ...(MORE[folder] ?? []),
-      ]);
+      return restrict(`src/${folder}/**`, above.length > 0 ? [folders(above)] : []);
     }),
   ),
-  restrict("src/{relay/*,wire/framing,wire/greeting,wire/home,wire/pipe}.ts", [BUILT_INS_ONLY]),
+  restrict("src/{daemon/{relay,framing,greeting,client/{dial,link,start-daemon}},system/{home,release}}.ts", [
+    BUILT_INS_ONLY,
+  ]),
 ];
 
 export default defineConfig(
@@ -81,4 +83,5 @@ export default defineConfig(
     languageOptions: { globals: { ...globals.mocha, ...globals.browser } },
   },
   layering,
+  noToolNames,
 );

@@ -2,16 +2,14 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { concat, concatMap, defer, EMPTY, filter, of, type Observable } from "rxjs";
 import { replaceWhole } from "../system/disk.js";
-import type { Failure } from "../system/fact.js";
 import { Refusal } from "../system/failure.js";
 import type { Environment } from "../system/process/environment.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
 import { deferAsync } from "../system/streams.js";
-import type { Judgement, TaskEvent } from "../task/events.js";
-import type { TaskView } from "../task/live-task.js";
+import type { TaskEvent } from "../task/events.js";
+import type { ReadonlyTask } from "../task/live-task.js";
+import type { AgentEnd, AgentEvent, Invocation } from "../task/ports.js";
 import { budgetLeft, directoryOf, isHalted, turnsLeft } from "../task/state.js";
-import type { UsageLimit } from "./billing.js";
-import type { Overage } from "./cli-event.js";
 import type { Outgoing } from "./exchange.js";
 import { goalCommand, isGoalActive, judgementOf, readGoalNotes } from "./goal.js";
 import { asPlainText } from "./input-lines.js";
@@ -21,37 +19,11 @@ import { allInstructions, parentInstructions } from "./parent-instructions.js";
 import { runClaude, type ProcessControls } from "./run-claude.js";
 import { withCliFiles } from "./sandboxed.js";
 
-/** One message to the subagent, and all the work that it causes. */
-export interface Invocation {
-  /** The session to resume, with its cost so far. Without one a new session begins. */
-  session?: { id: string; costUsd?: number };
-  parts: string[];
-  /** A goal to pursue, and to get a verdict on. */
-  goal?: string;
-  /** Goes into the system prompt. */
-  rules: string;
-  changesSystemPrompt: boolean;
-  /** The CLI boots at once, but gets the message only when this completes. */
-  ready$: Observable<never>;
-}
-
-/** How an invocation ended. A task that was halted meanwhile gets none. */
-export interface AgentEnd {
-  type: "agent_end";
-  failure?: Failure;
-  usageLimit?: UsageLimit;
-  isOutage?: boolean;
-  judgement?: Judgement;
-}
-
-export type AgentEvent = TaskEvent | Overage | AgentEnd;
-export type Agent = (invocation: Invocation) => Observable<AgentEvent>;
-
 export interface AgentContext extends Pick<
   ProcessControls,
   "marker" | "silenceLimits" | "onOutput" | "isLogFull"
 > {
-  task: TaskView;
+  task: ReadonlyTask;
   env: Environment;
   systemPromptFile: string;
   sandbox?: Sandbox;
@@ -162,7 +134,7 @@ function launchOf(context: AgentContext, attempt: Attempt): Launch {
 }
 
 /** The opening, with the steering that has come so far; then steering and answers as they come. */
-const outgoing = (task: TaskView, parts: string[]): Observable<Outgoing> =>
+const outgoing = (task: ReadonlyTask, parts: string[]): Observable<Outgoing> =>
   defer(() => {
     if (isHalted(task.state)) return EMPTY;
     const carries = task.state.inbox;

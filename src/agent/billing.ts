@@ -1,5 +1,6 @@
 import { providersIn, type Environment } from "../system/process/environment.js";
 import type { Allowance, Billing } from "../task/events.js";
+import type { UsageLimit } from "../task/ports.js";
 import { asAmount, asObject, asText, type Json } from "./json.js";
 
 /** The CLI names only its own key. With a cloud provider or a gateway's token it says "none", as for a subscription. */
@@ -7,14 +8,6 @@ export function billingOf(keySource: string | undefined, env: Environment): Bill
   if (providersIn(env).length > 0) return "provider";
   if (keySource !== "none") return keySource === undefined ? undefined : "api_key";
   return env["ANTHROPIC_AUTH_TOKEN"] ? "provider" : "subscription";
-}
-
-/** A subscription's limit that has been reached. */
-export interface UsageLimit {
-  /** In milliseconds. */
-  resetsAt?: number;
-  /** The family of models that it holds for, if not for all. */
-  model?: string;
 }
 
 /** From a `rate_limit_info`. */

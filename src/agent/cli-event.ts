@@ -1,6 +1,6 @@
 import type { Failure } from "../system/fact.js";
 import type { TaskEvent, Turn } from "../task/events.js";
-import type { UsageLimit } from "./billing.js";
+import type { Overage, UsageLimit } from "../task/ports.js";
 
 /** A tool call that the CLI will not make until we allow it. */
 export interface ToolRequest {
@@ -28,11 +28,6 @@ export interface CliResult {
 
 /** When the CLI is asked for its cost. */
 export type Occasion = "start" | "step" | "last";
-
-/** The plan's limit is reached, and the CLI works on for money. */
-export interface Overage extends UsageLimit {
-  type: "overage";
-}
 
 /** What a line of the CLI's output means to us: a task's event as it is, or a change to the protocol's state. */
 export type CliEvent =

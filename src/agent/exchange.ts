@@ -11,7 +11,8 @@ import {
   type TaskEvent,
 } from "../task/events.js";
 import { givingUp } from "../task/give-up.js";
-import type { CliEvent, CliResult, Overage, ToolRequest } from "./cli-event.js";
+import type { Overage } from "../task/ports.js";
+import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
 import { describeTool, subjectOf } from "./describe-tool.js";
 import {
   asPlainText,

@@ -2,7 +2,7 @@ import type { Failure } from "../system/fact.js";
 import { explain } from "../system/failure.js";
 import type { Exit } from "../system/process/run-process.js";
 import { clipStart, oneLine } from "../system/text.js";
-import type { UsageLimit } from "./billing.js";
+import type { UsageLimit } from "../task/ports.js";
 import type { Exchange } from "./exchange.js";
 import type { Launch } from "./launch.js";
 import { INSTALL_HINT } from "./locate.js";

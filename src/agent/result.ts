@@ -1,6 +1,6 @@
 import type { Failure } from "../system/fact.js";
+import type { Denial } from "../system/sandbox/denials.js";
 import { clip, clipStart, oneLine } from "../system/text.js";
-import type { Denial } from "../task/events.js";
 import { addUsd } from "../task/spend.js";
 import { limitIn } from "./billing.js";
 import type { CliResult } from "./cli-event.js";

@@ -17,7 +17,8 @@ import {
 import { commandFor } from "../system/process/executables.js";
 import { runProcess } from "../system/process/run-process.js";
 import { log, type TaskEvent } from "../task/events.js";
-import type { CliEvent, Overage } from "./cli-event.js";
+import type { Overage } from "../task/ports.js";
+import type { CliEvent } from "./cli-event.js";
 import { advance, isUnpriced, NEW_EXCHANGE, type Outgoing } from "./exchange.js";
 import { gatherLogs } from "./gather.js";
 import { argsOf, environmentOf, type Launch } from "./launch.js";

@@ -168,7 +168,8 @@ export function answerOf<Answer extends z.ZodObject>(answer: Answer, view: SomeO
       detail: sentence(fact),
     })),
   };
-  return Object.fromEntries(Object.keys(answer.shape).map((name) => [name, fields[name]])) as z.infer<Answer>;
+  const names = Object.keys(answer.shape).filter((name) => fields[name] !== undefined);
+  return Object.fromEntries(names.map((name) => [name, fields[name]])) as z.infer<Answer>;
 }
 
 /** A follow-up does not repeat the project's defaults, and one that runs has nothing to say yet. */

@@ -2,9 +2,10 @@
 import { gistOf } from "../check/output-digest.js";
 import { factText, type Action } from "../system/fact.js";
 import { messageOf } from "../system/failure.js";
+import type { LineCount } from "../system/git/diff.js";
 import { oneLine, someOf } from "../system/text.js";
 import type { Conversation } from "../task/conversation.js";
-import type { Allowance, LineCount } from "../task/events.js";
+import type { Allowance } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";

@@ -1,7 +1,8 @@
 // One of the two views. Every answer about a task, the terminal and the page all take their fields from it.
 import type { Action, ErrorCode, Fact, Failure } from "../system/fact.js";
+import type { Denial } from "../system/sandbox/denials.js";
 import { clip, plural } from "../system/text.js";
-import type { Allowance, Billing, Denial, InputRequest, Judgement, Verification } from "../task/events.js";
+import type { Allowance, Billing, InputRequest, Judgement, Verification } from "../task/events.js";
 import type { HeldTask, LandedTask } from "../task/landing.js";
 import type { Permission } from "../task/options.js";
 import { isUnmerged, type Kind, type TaskRow } from "../task/row.js";

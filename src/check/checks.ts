@@ -1,19 +1,24 @@
 import { defer, EMPTY, of } from "rxjs";
 import { someOf } from "../system/text.js";
 import { fail, type TaskEvent } from "../task/events.js";
+import { goalShown } from "../task/run/run-agent.js";
 import type { Check } from "../task/run/until-accepted.js";
+import type { CheckRun } from "./check-run.js";
+import { protect, protectBeforeVerify } from "./protect.js";
+import { prove } from "./prove/prove.js";
+import { verify } from "./verify.js";
 
 /** First, so that no other check gives a false reason for a folder that is gone. */
-export const workspaceIntact: Check = {
-  after({ workspace, task }) {
-    workspace.requireIntact(task.state);
+const workspaceIntact: Check<CheckRun> = {
+  after({ worktree, task }) {
+    worktree?.requireIntact(task.state);
     return EMPTY;
   },
 };
 
 const MISSING = "It ended without the output that output_schema asks for.";
 
-export const outputSchema: Check = {
+const outputSchema: Check<CheckRun> = {
   after: ({ task: { state } }) =>
     !state.spec.kind && state.spec.options.output_schema && state.structuredOutput === undefined
       ? of(fail("no_output", MISSING))
@@ -21,12 +26,12 @@ export const outputSchema: Check = {
 };
 
 /** Fails a task that was given conflicts to resolve, and left some. */
-export const conflictMarkers: Check = {
+const conflictMarkers: Check<CheckRun> = {
   after(run) {
     const { worktree } = run.task.state;
     if (!worktree?.conflicts) return EMPTY;
     return defer(async (): Promise<TaskEvent> => {
-      const left = await run.workspace.unresolvedConflicts(run);
+      const left = (await run.worktree?.unresolvedConflicts(run)) ?? [];
       return left.length === 0
         ? { type: "worktree", worktree: { ...worktree, conflicts: undefined, undecided: undefined } }
         : fail(
@@ -37,3 +42,15 @@ export const conflictMarkers: Check = {
     });
   },
 };
+
+/** In order. A failure by any of them wins over a retry that an earlier one asked for. */
+export const CHECKS: Check<CheckRun>[] = [
+  workspaceIntact,
+  protectBeforeVerify,
+  verify,
+  protect,
+  outputSchema,
+  goalShown,
+  conflictMarkers,
+  prove,
+];

@@ -4,13 +4,15 @@ import { globMatcher, unmatchedGlobs } from "../system/globs.js";
 import { deferAsync } from "../system/streams.js";
 import { someOf } from "../system/text.js";
 import { fail, warning, type Fingerprints, type TaskEvent, type TaskSpec } from "../task/events.js";
-import { stage, type Run, type Stage } from "../task/run/run.js";
+import { stage, type Stage } from "../task/run/run.js";
 import type { Check } from "../task/run/until-accepted.js";
 import { checkOf, directoryOf, globBase } from "../task/state.js";
+import type { CheckRun } from "./check-run.js";
 
 /** Fails a task that changed a file under `protect`. */
-export const protect: Check = {
+export const protect: Check<CheckRun> = {
   before: (run) => deferAsync(() => guard(run)),
+  last: (run) => reportProtected(run),
   after: (run) =>
     concat(
       noteViolations(run),
@@ -26,12 +28,12 @@ export const protect: Check = {
 };
 
 /** A doctored test could put itself right as it runs. */
-export const protectBeforeVerify: Check = {
+export const protectBeforeVerify: Check<CheckRun> = {
   after: (run) => (checkOf(run.task.state) ? noteViolations(run) : EMPTY),
 };
 
 /** At the end of any task: what changed that no check has reported, in its own files or in the user's. */
-export const reportProtected = (run: Run): Stage =>
+const reportProtected = (run: CheckRun): Stage =>
   defer(async (): Promise<TaskEvent[]> => {
     const { guarded, guardedUserFiles, violated, spec, ending } = run.task.state;
     if (!guarded) return [];
@@ -62,7 +64,7 @@ export const reportProtected = (run: Run): Stage =>
     return events;
   }).pipe(mergeAll());
 
-const noteViolations = (run: Run): Stage =>
+const noteViolations = (run: CheckRun): Stage =>
   stage(run, "protected_path", () => {
     const { guarded, violated, spec } = run.task.state;
     if (!guarded) return EMPTY;
@@ -72,13 +74,13 @@ const noteViolations = (run: Run): Stage =>
   });
 
 const fingerprints = (
-  { workspace, task }: Run,
+  { fingerprint, task }: CheckRun,
   spec: TaskSpec,
   directory = directoryOf(task.state),
 ): Promise<Fingerprints> =>
-  workspace.fingerprint(join(directory, globBase(spec, "protect")), spec.options.protect ?? []);
+  fingerprint(join(directory, globBase(spec, "protect")), spec.options.protect ?? []);
 
-async function guard(run: Run): Promise<TaskEvent[]> {
+async function guard(run: CheckRun): Promise<TaskEvent[]> {
   const { guarded, spec } = run.task.state;
   if (guarded || !spec.options.protect?.length) return [];
   const found = await fingerprints(run, spec);
@@ -101,7 +103,7 @@ async function guard(run: Run): Promise<TaskEvent[]> {
 }
 
 /** What an earlier task changed must be put back: otherwise a follow-up would make weakened tests its baseline. */
-async function leftChanged(run: Run): Promise<Fingerprints> {
+async function leftChanged(run: CheckRun): Promise<Fingerprints> {
   const last = run.history.earlier(run.task.state.spec).findLast(({ isGuarded }) => isGuarded);
   if (!last) return {};
   const { guarded = {}, violated, spec, worktree } = run.history.state(last.id);

@@ -11,7 +11,8 @@ import { confined } from "../system/sandbox/confined.js";
 import { denialsIn } from "../system/sandbox/denials.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
 import { oneLine } from "../system/text.js";
-import { deniedEvents, type TaskEvent, type TestCount } from "../task/events.js";
+import { deniedEvents, type TaskEvent } from "../task/events.js";
+import type { ShellResult } from "../task/ports.js";
 import { CappedLog } from "./capped-log.js";
 import { OutputDigest } from "./output-digest.js";
 import { TestCounter } from "./test-count.js";
@@ -37,32 +38,6 @@ export interface ShellSpec {
   silenceMs: () => number;
   onOutput: () => void;
 }
-
-export interface ShellResult {
-  type: "shell_result";
-  /** Absent when it was ended, or never started. */
-  code?: number;
-  /** How it ended, in words: "exited with 1". */
-  ending: string;
-  /** The shell could not find or run the command. */
-  couldNotRun: boolean;
-  output: string;
-  log?: string;
-  tests?: TestCount;
-}
-
-export interface ShellOptions {
-  /** The name, among the task's files, under which to keep its whole output. */
-  log?: string;
-  env?: Environment;
-  /** In place of the task's directory. */
-  cwd?: string;
-  /** The checkout that `cwd` is in, if it is not the task's own. */
-  folder?: string;
-}
-
-/** Runs a command in a task's directory, until the task halts. The result comes last. */
-export type Shell = (script: string, options?: ShellOptions) => Observable<TaskEvent | ShellResult>;
 
 /** Runs `setup` or `verify`, and keeps what matters of its output. */
 export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =>

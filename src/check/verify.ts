@@ -1,36 +1,37 @@
-import { concat, concatMap, defer, EMPTY, from, map, type Observable } from "rxjs";
+import { concat, concatMap, defer, EMPTY, from, map, mergeAll, type Observable } from "rxjs";
 import { someOf } from "../system/text.js";
 import { log, warning, type TaskEvent } from "../task/events.js";
+import type { ShellResult } from "../task/ports.js";
 import { resultOf } from "../task/run/result-of.js";
-import { stage, type Run, type Stage } from "../task/run/run.js";
+import { stage, type Stage } from "../task/run/run.js";
 import type { Check, Rejection } from "../task/run/until-accepted.js";
 import { checkOf } from "../task/state.js";
+import type { CheckRun } from "./check-run.js";
 import { runCheck, type CheckResult } from "./run-check.js";
-import type { ShellResult } from "./shell.js";
 
 /** Runs the task's `verify` command. A failure goes back to the subagent. */
-export const verify: Check = {
+export const verify: Check<CheckRun> = {
   after(run) {
     const script = checkOf(run.task.state);
     if (!script) return EMPTY;
     const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
     return concat(
-      run.workspace.beforeCheck(run),
+      run.worktree?.beforeCheck(run) ?? EMPTY,
       stage(run, "verify_failed", () =>
         (run.task.state.spec.options.setup_inputs ? setUpAndCheck : check)(run, script, attempts),
       ),
-      stage(run, "verify_failed", () => run.workspace.afterCheck(run)),
+      stage(run, "verify_failed", () => run.worktree?.afterCheck(run) ?? EMPTY),
       stage(run, "verify_failed", () => warnOfWrongCopy(run, script)),
     );
   },
 };
 
-const check = (run: Run, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
+const check = (run: CheckRun, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
   concat([log(`verify: ${script}`)], runCheck(run, script, { log: `verify-${attempts}.log` })).pipe(
     concatMap((event) => (event.type === "shell_result" ? verdict(run, script, event, attempts) : [event])),
   );
 
-const setUpAndCheck = (run: Run, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
+const setUpAndCheck = (run: CheckRun, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
   defer(() => {
     let failure: ShellResult | undefined;
     async function* setUp(): AsyncGenerator<TaskEvent> {
@@ -45,7 +46,7 @@ const setUpAndCheck = (run: Run, script: string, attempts: number): Observable<T
   });
 
 const setupVerdict = (
-  { task }: Run,
+  { task }: CheckRun,
   { code, ending, output, log: file }: ShellResult,
   attempts: number,
 ): (TaskEvent | Rejection)[] => [
@@ -62,13 +63,14 @@ const setupVerdict = (
   },
 ];
 
-const warnOfWrongCopy = (run: Run, script: string): Stage =>
-  from(run.workspace.linksBack(run, script)).pipe(
+const warnOfWrongCopy = (run: CheckRun, script: string): Stage =>
+  from(run.worktree?.linksBack(run, script) ?? []).pipe(
+    mergeAll(),
     map(({ text }) => warning({ code: "wrong_copy", cause: text })),
   );
 
 /** A check with no model, on the very files on which the last one failed. */
-function failedOnSameFiles({ task, history }: Run): boolean {
+function failedOnSameFiles({ task, history }: CheckRun): boolean {
   const { spec, worktree } = task.state;
   const last = spec.kind && spec.resumedFrom ? history.earlier(spec).at(-1) : undefined;
   const earlier = last && history.state(last.id);
@@ -79,7 +81,12 @@ function failedOnSameFiles({ task, history }: Run): boolean {
   );
 }
 
-function verdict(run: Run, script: string, result: CheckResult, attempts: number): (TaskEvent | Rejection)[] {
+function verdict(
+  run: CheckRun,
+  script: string,
+  result: CheckResult,
+  attempts: number,
+): (TaskEvent | Rejection)[] {
   const { precheck } = run.task.state;
   const { code, ending, output, tests } = result;
   const passed = code === 0;
@@ -109,16 +116,16 @@ function verdict(run: Run, script: string, result: CheckResult, attempts: number
 }
 
 /** Runs `setup` again if the task has changed its inputs. Returns its result if it failed. */
-export async function* setUpAgain(
-  run: Run,
+async function* setUpAgain(
+  run: CheckRun,
   logName: string,
 ): AsyncGenerator<TaskEvent, ShellResult | undefined> {
-  const { task, workspace, shell } = run;
+  const { task, worktree, shell } = run;
   const script = task.state.spec.options.setup;
-  const key = await workspace.setupKey(run);
-  if (!script || !key) return undefined;
+  const key = await worktree?.setupKey(run);
+  if (!script || !worktree || !key) return undefined;
   if (key === task.state.worktree?.setupKey) {
-    const edited = await workspace.editedInstall(run);
+    const edited = await worktree.editedInstall(run);
     if (edited.length > 0)
       yield warning({
         code: "edited_install",
@@ -135,6 +142,6 @@ export async function* setUpAgain(
   yield* [log(`setup again, since its inputs changed: ${script}`), ...noted(undefined)];
   const result = yield* resultOf<ShellResult>(shell(script, { log: logName }));
   if (result?.code !== 0) return result;
-  yield* noted(await workspace.setupKey(run));
+  yield* noted(await worktree.setupKey(run));
   return undefined;
 }

@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { errorOf } from "../api/words.js";
-import { ownRelease } from "../daemon/greeting.js";
 import { errnoOf, toFailure } from "../system/failure.js";
+import { ownRelease } from "../system/release.js";
 import { CliCommand, EXIT } from "./command.js";
 import { err, printJson, safe } from "./terminal.js";
 import { factInWords } from "./words.js";

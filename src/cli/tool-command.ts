@@ -78,7 +78,7 @@ export function toolCommand<Name extends ToolName, Flags = object>(
   // One task is named as many are.
   const readFlags = addFlags(command, tool, [...names, "task_id"]);
   return command.jsonOption().action(async () => {
-    const flags = command.opts() as Flags & JsonFlag;
+    const flags = command.opts<Flags & JsonFlag>();
     const args: Values = {
       ...readFlags(),
       ...Object.fromEntries(names.map((name, at) => [name, command.processedArgs[at]])),

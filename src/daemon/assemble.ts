@@ -1,14 +1,17 @@
 import { setMaxListeners } from "node:events";
 import { filter, finalize } from "rxjs";
 import { accountOf } from "../agent/account.js";
-import { invokeClaude, type Agent } from "../agent/agent.js";
+import { invokeClaude } from "../agent/agent.js";
 import { callerFor, isSubagent } from "../api/caller.js";
 import { identify, type Client } from "../api/identify.js";
 import type { Needs, Ports } from "../api/ports.js";
 import { continueOnBase } from "../api/start/land.js";
-import { Prechecks } from "../check/prove/precheck.js";
-import { CheckLock } from "../check/run-check.js";
-import { runConfined, runShell, type Shell } from "../check/shell.js";
+import { CheckLock } from "../check/check-lock.js";
+import type { CheckRun } from "../check/check-run.js";
+import { CHECKS } from "../check/checks.js";
+import { fingerprint } from "../check/fingerprint.js";
+import { Prechecks } from "../check/prove/prechecks.js";
+import { runConfined, runShell } from "../check/shell.js";
 import { MergeIntents } from "../land/merge/merge-intent.js";
 import { runLanding } from "../land/run-landing.js";
 import { landingSite } from "../land/site.js";
@@ -18,15 +21,16 @@ import { daemonPrefix, MARKER_VARIABLE, type Environment } from "../system/proce
 import { withLoginPath } from "../system/process/login-shell.js";
 import { deferAsync } from "../system/streams.js";
 import type { LiveTask } from "../task/live-task.js";
+import type { Agent, Shell } from "../task/ports.js";
 import { runTask } from "../task/run/run-task.js";
-import type { Run, Stage } from "../task/run/run.js";
+import type { Stage } from "../task/run/run.js";
 import { Scheduler } from "../task/scheduler.js";
 import { spentBudget } from "../task/start-order.js";
 import { directoryOf } from "../task/state.js";
 import { historyIn } from "../task/store/history.js";
 import { TaskStore } from "../task/store/task-store.js";
 import { inPlace } from "../work/in-place.js";
-import { isolated } from "../work/isolated.js";
+import { isolated, worktreeEnvironment } from "../work/isolated.js";
 import { OldRefs } from "../work/old-refs.js";
 import { Pool } from "../work/pool/pool.js";
 import { SharedObjects } from "../work/shared-objects.js";
@@ -35,6 +39,7 @@ import { Worktrees } from "../work/worktrees.js";
 import { hasHooks } from "./guidance.js";
 import { Sandboxes } from "./sandboxes.js";
 import { ConfigFile } from "./settings/config-file.js";
+import { projectFilesOf } from "./settings/trust.js";
 import { taskEnvironment } from "./task-environment.js";
 
 // After a stop, each git command gets this long. One that needs more is taken to hang; the files stay for a later try.
@@ -64,6 +69,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   const shared = {
     checkLock: new CheckLock(),
     prechecks: new Prechecks(),
+    fingerprint,
     history,
     settings,
     isDailyBudgetSpent,
@@ -87,7 +93,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   const workspaces = { none: inPlace({ records: store, git }, objects), worktree: isolated(worktrees) };
   const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];
 
-  const runOf = (task: LiveTask, clientEnv: Environment, env: () => Promise<Environment>): Run => {
+  const runOf = (task: LiveTask, clientEnv: Environment, env: () => Promise<Environment>): CheckRun => {
     const child = { marker: markerOf(task.id), onOutput: () => (task.lastOutputAt = Date.now()) };
     const silenceLimits = {
       stalled: () => settings.lenient().stall_seconds * 1000,
@@ -98,7 +104,10 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     const agent: Agent = (invocation) =>
       deferAsync(async () => {
         const { state } = task;
-        const own = { ...(await env()), ...workspace.agentEnvironment(state) };
+        const own = {
+          ...(await env()),
+          ...(state.worktree && worktreeEnvironment(worktrees, state.worktree)),
+        };
         const context = {
           ...child,
           task,
@@ -140,6 +149,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       shell,
       requireSandbox,
       workspace,
+      worktree: workspace === workspaces.worktree ? workspaces.worktree : undefined,
       ...shared,
       clientEnv,
       signal: stopSignalOf(task),
@@ -152,10 +162,10 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       finalize(() => sandboxes.close(task)),
     );
   };
-  const stagesOf = (task: LiveTask, run: Run): Stage => {
+  const stagesOf = (task: LiveTask, run: CheckRun): Stage => {
     const { spec } = task.state;
     const plan = spec.landing;
-    if (!plan) return runTask(run);
+    if (!plan) return runTask(run, CHECKS);
     const caller = callerFor(spec, run.clientEnv);
     return runLanding({
       ...run,
@@ -173,6 +183,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     oldRefs,
     merges: new MergeIntents(home, store, log),
     workspaceOf,
+    projectFiles: projectFilesOf(home),
     sandboxes,
     log,
   };

@@ -7,8 +7,9 @@ import { userHome } from "../agent/user-settings.js";
 import type { Caller } from "../api/caller.js";
 import { HOOKS_FILE, isCursor, OUR_HOOK, RULE_FILE, WORKSPACE_VARIABLE } from "../api/protocol.js";
 import { realPath } from "../system/disk.js";
+import { PACKAGE_URL } from "../system/release.js";
 import { decodeText } from "../system/text.js";
-import { PACKAGE_URL, type Hello } from "./greeting.js";
+import type { Hello } from "./greeting.js";
 import { parseJsonc } from "./settings/jsonc.js";
 
 const SHORT =

@@ -1,9 +1,9 @@
 // What a daemon that crashes passes to the next one: its tasks' environments, which may never reach the disk.
 import * as z from "zod";
 import { reserveLock } from "../system/home-lock.js";
-import { startWatchdog } from "../system/process/end-strays.js";
 import { daemonPrefix, type Environment } from "../system/process/environment.js";
 import { ownCommand } from "../system/release.js";
+import { startWatchdog } from "./watchdog.js";
 
 // A daemon that dies this often is being killed by its own work, and is left down.
 const MAX_CRASHES = 10;

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { PACKAGE_URL } from "../daemon/greeting.js";
+import { PACKAGE_URL } from "../system/release.js";
 
 export const POLICY =
   "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'";

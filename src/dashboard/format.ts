@@ -1,5 +1,5 @@
 // Shared by the terminal and the page, so it uses nothing of Node or the DOM.
-import { plural } from "../system/text.js";
+import { escapeOf, plural } from "../system/text.js";
 
 export const hasEnded = (status: string): boolean =>
   ["completed", "failed", "stopped", "interrupted"].includes(status);
@@ -63,8 +63,6 @@ export function patchLines(patch: string): { part: PatchPart; text: string }[] {
 
 // Control characters, and the marks that make text read in another order than it runs.
 const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
-
-export const escapeOf = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
 /** Shows such characters as escapes, which in JSON also mean the same. */
 export const escapeControls = (text: string): string => text.replace(UNSAFE, escapeOf);

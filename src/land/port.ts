@@ -1,5 +1,7 @@
+import type { CheckRun } from "../check/check-run.js";
 import type { Fact } from "../system/fact.js";
-import type { Base, Step, TaskEvent, TaskSpec } from "../task/events.js";
+import type { Step } from "../system/git/trees.js";
+import type { Base, TaskEvent, TaskSpec } from "../task/events.js";
 import type { HoldReason, LandingPlan } from "../task/landing.js";
 import type { TaskOptions } from "../task/options.js";
 import type { Run } from "../task/run/run.js";
@@ -64,7 +66,7 @@ export interface SitePorts {
 }
 
 /** A landing's ports. It has no agent of its own. */
-export interface LandingRun extends Omit<Run, "agent" | "workspace"> {
+export interface LandingRun extends Omit<Run, "agent" | "workspace">, Pick<CheckRun, "checkLock"> {
   plan: LandingPlan;
   site: LandingSite;
   /** Continues a conversation on top of a base, and resolves when that task has ended. */

@@ -10,11 +10,20 @@ import {
   updateRefs,
   type Repository,
 } from "../system/git/repository.js";
-import { ABSENT, applySteps, changedPaths, GITLINK, markedFiles, treeChanges } from "../system/git/trees.js";
+import {
+  ABSENT,
+  applySteps,
+  changedPaths,
+  GITLINK,
+  markedFiles,
+  treeChanges,
+  type Step,
+} from "../system/git/trees.js";
 import { withLoginPath } from "../system/process/login-shell.js";
 import { someOf } from "../system/text.js";
-import { log, type Step, type Worktree } from "../task/events.js";
+import { log, type Worktree } from "../task/events.js";
 import { FIXABLE, type HoldReason, type LandingPlan } from "../task/landing.js";
+import type { Job } from "../task/ports.js";
 import { idsOf } from "../task/steps.js";
 import { linksBack } from "../work/links-back.js";
 import { localFiles } from "../work/local-files.js";
@@ -22,7 +31,7 @@ import { newCheckout } from "../work/new-checkout.js";
 import { recipeOf } from "../work/pool/recipe.js";
 import { stillUndecided } from "../work/read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../work/refs.js";
-import { removeScratch, scratchOf, type Job } from "../work/workspace.js";
+import { removeScratch, scratchOf } from "../work/workspace.js";
 import type { LandingSite, SitePorts, Version } from "./port.js";
 import { PrivateFiles } from "./private-files.js";
 import type { Leak } from "./private-text.js";

@@ -1,9 +1,10 @@
 import { factText } from "../system/fact.js";
-import type { Step, Worktree } from "../task/events.js";
+import type { Step } from "../system/git/trees.js";
+import type { Worktree } from "../task/events.js";
 import type { BranchTip } from "../task/landing.js";
+import type { GitUser } from "../task/ports.js";
 import { activityOf, checkOf, suspectsIn } from "../task/state.js";
 import type { Status } from "../task/status.js";
-import type { GitUser } from "../work/workspace.js";
 import type { Worktrees } from "../work/worktrees.js";
 
 /** One conversation's work, as a landing sees it. */

@@ -1,7 +1,12 @@
 import type { Action, Details, ErrorCode, Fact, Failure } from "../system/fact.js";
+import type { Baseline } from "../system/git/baseline.js";
+import type { LineCount } from "../system/git/diff.js";
+import type { Span, Step } from "../system/git/trees.js";
+import type { Denial } from "../system/sandbox/denials.js";
+import type { SandboxSettings } from "../system/sandbox/settings.js";
 import { clip, oneLine } from "../system/text.js";
 import type { BranchTip, HeldTask, LandedTask, LandingPlan, PendingLanding } from "./landing.js";
-import type { Permission, SandboxSettings, TaskOptions } from "./options.js";
+import type { Permission, TaskOptions } from "./options.js";
 
 export type Origin = "agent" | "person";
 
@@ -95,15 +100,6 @@ export interface Message {
   interrupt?: boolean;
 }
 
-export interface Denial {
-  tool: string;
-  input: string;
-  /** For one by the sandbox: the setting that would allow it. */
-  fix?: string;
-  /** The same as data, if there is such a setting. */
-  setting?: SandboxSettings;
-}
-
 /** One `result` of the CLI, with this task's own share of the cost. */
 export interface Turn {
   text?: string;
@@ -179,24 +175,6 @@ export interface CheckOutcome {
   tests?: TestCount;
 }
 
-/** The change between two git trees. */
-export interface Span {
-  from: string;
-  to: string;
-}
-
-/** Unmerged work, named by the commit that keeps it. */
-export interface Step extends Span {
-  id: string;
-  conversation: string;
-  /** Earlier steps that this one replaces. */
-  covers?: string[];
-  /** A commit of `from`. */
-  parent?: string;
-  /** Its check's pass was suspect. */
-  suspect?: true;
-}
-
 export interface Aside {
   /** Where it was left: a branch, a tag, a stash or a detached HEAD. */
   name: string;
@@ -252,20 +230,6 @@ export interface Merge extends Span {
   task: string;
   /** The branch that the user was on. */
   branch?: string;
-}
-
-/** The files as the task found them. */
-export interface Baseline {
-  root: string;
-  /** In a worktree. A task in the user's own tree has an index file among its scratch files instead. */
-  tree?: string;
-}
-
-export interface LineCount {
-  added: number;
-  removed: number;
-  /** Each has two paths in a list of changed files. */
-  renames?: number;
 }
 
 /** Path to fingerprint; `null` for a file that must not exist. */

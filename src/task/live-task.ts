@@ -21,7 +21,7 @@ import { isHalted, type TaskState } from "./state.js";
 export const REPLAY_LINES = 100;
 
 /** What a stage may do with its task: read it and follow it. */
-export type TaskView = Pick<LiveTask, "id" | "state" | "state$" | "event$" | "halt$">;
+export type ReadonlyTask = Pick<LiveTask, "id" | "state" | "state$" | "event$" | "halt$">;
 
 /** A task that has not ended. Its events fan out three ways: to the journal, its state and its log buffer. */
 export class LiveTask {

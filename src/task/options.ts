@@ -84,39 +84,6 @@ export const taskOptions = z
   })
   .partial();
 
-const MAX_ENTRIES = 200;
-const hosts = z
-  .array(
-    z
-      .string()
-      .regex(
-        /^(\*\.[\w-]+\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?$/,
-        "is not a host such as example.com, *.example.com or example.com:8080",
-      ),
-  )
-  .max(MAX_ENTRIES);
-export const sandboxSettings = z
-  .strictObject({
-    domains: hosts.describe("Hosts that a sandboxed task reaches, in place of the common package registries"),
-    extra_domains: hosts.describe("Hosts that it reaches besides those"),
-    writable: z
-      .array(
-        filled.refine(
-          (path) => /^~?\/[^*?[\]]*[^*?[\]/.][^*?[\]]*$/.test(path) && !path.split("/").includes(".."),
-          "is not a folder such as /srv/cache or ~/.cache/tool, with no wildcard",
-        ),
-      )
-      .max(MAX_ENTRIES)
-      .describe("Folders that it may write besides its own"),
-    sockets: z
-      .boolean()
-      .describe(
-        "On Linux, allow Unix sockets, also those of your own services. Node programs do not need it. Default false",
-      ),
-  })
-  .partial();
-export type SandboxSettings = z.infer<typeof sandboxSettings>;
-
 export const GLOB_OPTIONS = ["protect", "test_files", "setup_inputs"] as const;
 
 export type TaskOptions = z.infer<typeof taskOptions>;

@@ -1,5 +1,7 @@
+import type { Step } from "../system/git/trees.js";
+import type { Denial } from "../system/sandbox/denials.js";
 import { clip } from "../system/text.js";
-import type { Denial, Ending, Merge, Stamped, Step, TaskSpec, Turn, Worktree } from "./events.js";
+import type { Ending, Merge, Stamped, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
 import { phaseOf, type TaskState } from "./state.js";
 import { idsOf } from "./steps.js";

@@ -1,6 +1,7 @@
 import type { Observable } from "rxjs";
 import * as z from "zod";
-import { PERMISSIONS, sandboxSettings, shellScript, taskOptions } from "./options.js";
+import { sandboxSettings } from "../system/sandbox/settings.js";
+import { PERMISSIONS, shellScript, taskOptions } from "./options.js";
 
 export const settingsSchema = z.strictObject({
   max_concurrent: z.int().positive().default(8),

@@ -1,4 +1,4 @@
-import type { Step } from "./events.js";
+import type { Step } from "../system/git/trees.js";
 
 export const idsOf = (steps: Step[]): string[] => steps.flatMap(({ id, covers = [] }) => [id, ...covers]);
 

@@ -1,5 +1,7 @@
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import { realPath } from "../system/disk.js";
 import { Refusal } from "../system/failure.js";
+import { Git } from "../system/git/git.js";
 import {
   commitAt,
   commitTree,
@@ -9,11 +11,14 @@ import {
   type Repository,
 } from "../system/git/repository.js";
 import { snapshot, type Snapshot } from "../system/git/snapshot.js";
+import { ABSENT, spansOf, treeChanges, type Span } from "../system/git/trees.js";
+import { globMatcher, splitGlob } from "../system/globs.js";
+import { withSlashes } from "../system/platform.js";
 import { clip } from "../system/text.js";
 import type { Base, TaskSpec } from "../task/events.js";
 import type { BranchTip } from "../task/landing.js";
+import type { GitUser } from "../task/ports.js";
 import { keepingRef, refOwner } from "./refs.js";
-import type { GitUser } from "./workspace.js";
 import type { Worktrees } from "./worktrees.js";
 
 /** The user's files as a commit, with the commit under it. */
@@ -80,4 +85,24 @@ export async function baseWithLanded(
     if ((await commitAt(git, commit)) && !(await contains(git, base?.commit ?? "HEAD", commit)))
       base = { commit, userCommit: commit, userBranch: branch };
   return base;
+}
+
+/** The files that the steps change or delete. The user may have come to ignore them since. */
+export async function existingFilesOf(git: Git, steps: Span[]): Promise<string[]> {
+  const changes = await Promise.all(spansOf(steps).map(({ from, to }) => treeChanges(git, from, to)));
+  return changes
+    .flat()
+    .filter(({ oldMode }) => oldMode !== ABSENT)
+    .map(({ path }) => path);
+}
+
+/** Git knows a file only by its real path, so a glob that goes through a linked folder also stands for that. */
+export function excluding(root: string, globs: string[]): (path: string) => boolean {
+  const real = globs.flatMap((glob) => {
+    const mark = glob.startsWith("!") ? "!" : "";
+    const { base, rest } = splitGlob(glob.slice(mark.length));
+    const target = withSlashes(relative(root, realPath(join(root, base))));
+    return base && target && target !== base ? `${mark}/${target.replace(/[*?[({\\]/g, "\\$&")}/${rest}` : [];
+  });
+  return globMatcher([...globs, ...real]);
 }

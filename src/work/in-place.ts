@@ -1,5 +1,3 @@
-import { EMPTY } from "rxjs";
-import { fingerprint } from "../check/fingerprint.js";
 import { aboutFiles } from "../system/fact.js";
 import { explain, Refusal } from "../system/failure.js";
 import { changesSince, takeBaseline, unseenByGit, type Difference } from "../system/git/baseline.js";
@@ -10,7 +8,7 @@ import { isOver } from "../task/state.js";
 import type { SharedObjects } from "./shared-objects.js";
 import { storeDiff } from "./stored-diff.js";
 import { keepUndoPoint, noteForms } from "./undo-point.js";
-import { removeScratch, scratchOf, type Workspace, type WorkspacePorts } from "./workspace.js";
+import { removeScratch, scratchOf, type DiffableWorkspace, type WorkspacePorts } from "./workspace.js";
 
 // A tree with gigabytes of untracked files must not hold up the prompt.
 const BASELINE_MS = 15_000;
@@ -19,21 +17,7 @@ const diffOf = async (found: Difference | undefined): Promise<FileDiff[]> =>
   found ? diffTrees(found.repo.git, found.from, found.to) : [];
 
 /** The user's own tree. */
-export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects): Workspace => ({
-  isSlowToPrepare: false,
-  admit: () => Promise.resolve(),
-  prepare: () => EMPTY,
-  agentEnvironment: () => ({}),
-  requireIntact: () => undefined,
-  beforeCheck: () => EMPTY,
-  editedInstall: () => Promise.resolve([]),
-  setupKey: () => Promise.resolve(undefined),
-  afterCheck: () => EMPTY,
-  linksBack: () => EMPTY,
-  compare: () => Promise.resolve(undefined),
-  fingerprint,
-  unresolvedConflicts: () => Promise.resolve([]),
-
+export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects): DiffableWorkspace => ({
   async *noteBaseline(job) {
     const { id, state } = job.task;
     const root = enclosingRoot(state.spec.directory);

@@ -1,15 +1,13 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { EMPTY } from "rxjs";
-import { fingerprint } from "../check/fingerprint.js";
 import { CONTINUE } from "../system/fact.js";
 import { Refusal } from "../system/failure.js";
 import { diffTrees } from "../system/git/diff.js";
 import { shownPath } from "../system/git/raw-path.js";
-import { requireRepository } from "../system/git/repository.js";
 import { applySteps, markedFiles } from "../system/git/trees.js";
+import type { Environment } from "../system/process/environment.js";
 import { withLoginPath } from "../system/process/login-shell.js";
-import { log } from "../task/events.js";
+import { log, type Worktree } from "../task/events.js";
 import type { TaskState } from "../task/state.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
 import { compare } from "./comparison.js";
@@ -19,11 +17,11 @@ import { inputsIn, recipeOf } from "./pool/recipe.js";
 import { prepareWorktree } from "./prepare-worktree.js";
 import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
 import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
-import { removeScratch, scratchOf, type Workspace } from "./workspace.js";
+import { removeScratch, scratchOf, type CheckedWorktree, type DiffableWorkspace } from "./workspace.js";
 import type { Worktrees } from "./worktrees.js";
 
 /** A worktree, shared by a conversation's tasks. */
-export function isolated(worktrees: Worktrees): Workspace {
+export function isolated(worktrees: Worktrees): DiffableWorkspace & CheckedWorktree {
   const { records } = worktrees;
   /** The task's worktree, if it has got one. Throws if that is gone. */
   const intactWorktree = ({ worktree }: TaskState): Visible | undefined => {
@@ -33,24 +31,8 @@ export function isolated(worktrees: Worktrees): Workspace {
   };
 
   return {
-    isSlowToPrepare: true,
-    admit: async (directory, env) => requireRepository(directory, await withLoginPath(env)),
-    noteBaseline: () => EMPTY,
-    fingerprint,
-    diffNote: () => undefined,
     requireIntact: (state) => void intactWorktree(state),
     afterCheck: (job) => settleCheck(worktrees, job),
-
-    // If the subagent deletes its repository, git must not go on to find one that holds our home.
-    agentEnvironment: ({ worktree }) =>
-      worktree
-        ? {
-            GIT_CONFIG_GLOBAL: globalConfigOf(worktree.path),
-            GIT_CEILING_DIRECTORIES: dirname(worktree.path),
-            // The CLI keeps its notes by folder, and a slot's next task must not read them.
-            ...(worktrees.pool.holds(worktree.path) && { CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" }),
-          }
-        : {},
 
     async *prepare(job) {
       const { spec, baseline, worktree } = job.task.state;
@@ -92,10 +74,8 @@ export function isolated(worktrees: Worktrees): Workspace {
         : [];
     },
 
-    async *linksBack({ task, clientEnv }, script) {
-      if (task.state.worktree)
-        yield* await linksBack(task.state.worktree, script, await withLoginPath(clientEnv));
-    },
+    linksBack: async ({ task: { state }, clientEnv }, script) =>
+      state.worktree ? linksBack(state.worktree, script, await withLoginPath(clientEnv)) : [],
 
     async compare(job) {
       const { id, state } = job.task;
@@ -149,3 +129,12 @@ export function isolated(worktrees: Worktrees): Workspace {
     },
   };
 }
+
+/** Variables that a subagent needs in order to work in its worktree. */
+export const worktreeEnvironment = ({ pool }: Worktrees, { path }: Worktree): Environment => ({
+  GIT_CONFIG_GLOBAL: globalConfigOf(path),
+  // If the subagent deletes its repository, git must not go on to find one that holds our home.
+  GIT_CEILING_DIRECTORIES: dirname(path),
+  // The CLI keeps its notes by folder, and the next task in a reused folder must not read them.
+  ...(pool.holds(path) && { CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" }),
+});

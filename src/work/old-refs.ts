@@ -5,10 +5,11 @@ import { messageOf } from "../system/failure.js";
 import { OUR_EMAIL, type Git } from "../system/git/git.js";
 import { commitAt, enclosingRoot, openRepository, updateRefs, WORK_REFS } from "../system/git/repository.js";
 import { KeyedMutex } from "../system/keyed-mutex.js";
+import type { GitUser } from "../task/ports.js";
 import type { TaskRow } from "../task/row.js";
 import type { TaskState } from "../task/state.js";
 import { keepingRef, keptFolder, refOwner, workRef } from "./refs.js";
-import type { GitUser, WorkspacePorts } from "./workspace.js";
+import type { WorkspacePorts } from "./workspace.js";
 
 // Release 0.1.0 kept work on the branch refs/heads/claude-orchestrator/<id>, which `git push --all` publishes,
 // and its other refs in the folder refs/claude-orchestrator/<id>/. This moves both to where refs.ts has them.

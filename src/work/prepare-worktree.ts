@@ -1,10 +1,10 @@
-import type { ShellResult } from "../check/shell.js";
 import { replaceWhole } from "../system/disk.js";
 import { Refusal } from "../system/failure.js";
 import { globalConfigFor } from "../system/git/own-repository.js";
 import { updateRefs, type Repository } from "../system/git/repository.js";
 import { clip, clipStart, someOf } from "../system/text.js";
 import { log, warning, type TaskEvent, type Worktree } from "../task/events.js";
+import type { Job, ShellResult } from "../task/ports.js";
 import { hasOwnWork } from "../task/row.js";
 import { resultOf } from "../task/run/result-of.js";
 import { isHalted } from "../task/state.js";
@@ -17,7 +17,7 @@ import { newCheckout } from "./new-checkout.js";
 import { inputsIn, recipeOf } from "./pool/recipe.js";
 import { isVisible, type Visible } from "./read-work.js";
 import { filesRef, workRef } from "./refs.js";
-import { scratchOf, type Job } from "./workspace.js";
+import { scratchOf } from "./workspace.js";
 import { absorbSetup, moveCheckout, startFromUser, withSignatures, type Start } from "./worktree-open.js";
 import type { Worktrees } from "./worktrees.js";
 

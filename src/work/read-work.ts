@@ -1,11 +1,11 @@
 import { dirname, join } from "node:path";
-import { NO_HISTORY, type OwnHistory, readOwnHistory } from "../system/git/own-history.js";
+import { NO_HISTORY, readOwnHistory, type OwnHistory } from "../system/git/own-history.js";
 import { signatureOf, statOf } from "../system/git/raw-path.js";
 import { treeOf } from "../system/git/repository.js";
 import { snapshot } from "../system/git/snapshot.js";
-import { mergeFavouring, takeFrom } from "../system/git/trees.js";
-import type { Span, Worktree } from "../task/events.js";
-import { type Checkout, isIntact, openCheckout, ownGitDirOf } from "./checkout.js";
+import { mergeFavouring, takeFrom, type Span } from "../system/git/trees.js";
+import type { Worktree } from "../task/events.js";
+import { isIntact, openCheckout, ownGitDirOf, type Checkout } from "./checkout.js";
 import { leftBehindBy } from "./left-behind.js";
 import { swapNoteOf } from "./swap-note.js";
 

@@ -6,7 +6,9 @@ import { aboutFiles, CONTINUE, type Action } from "../system/fact.js";
 import { explain } from "../system/failure.js";
 import { diffTrees, linesOf, pathsOf } from "../system/git/diff.js";
 import { statOf } from "../system/git/raw-path.js";
-import { fail, log, warning, type Step, type TaskEvent, type Worktree } from "../task/events.js";
+import type { Step } from "../system/git/trees.js";
+import { fail, log, warning, type TaskEvent, type Worktree } from "../task/events.js";
+import type { Job } from "../task/ports.js";
 import type { TaskState } from "../task/state.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
@@ -15,7 +17,7 @@ import { isVisible, readWork } from "./read-work.js";
 import { saveWork } from "./save-work.js";
 import { storeDiff } from "./stored-diff.js";
 import { restoreSwapped } from "./swapped-files.js";
-import { scratchOf, type Job } from "./workspace.js";
+import { scratchOf } from "./workspace.js";
 import { commitFor, type Worktrees } from "./worktrees.js";
 
 export const lostMessage = ({ path }: Worktree): string =>

@@ -1,6 +1,5 @@
 import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { LocalForm } from "../land/merge/stage-files.js";
 import { inSlices, makePrivateFolder, replaceWhole } from "../system/disk.js";
 import { borrow, readTree, type Difference, type Folders } from "../system/git/baseline.js";
 import { nulTerminated, type Git } from "../system/git/git.js";
@@ -8,8 +7,7 @@ import { keepObjects } from "../system/git/objects.js";
 import { rawPath, statOf } from "../system/git/raw-path.js";
 import { currentBranch, type Repository } from "../system/git/repository.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
-import { ABSENT, GITLINK, treeChanges, treeWith, type TreeChange } from "../system/git/trees.js";
-import type { Span } from "../task/events.js";
+import { ABSENT, GITLINK, treeChanges, treeWith, type Span, type TreeChange } from "../system/git/trees.js";
 import type { TaskRecords } from "../task/records.js";
 import { takenBack } from "./taken-back.js";
 import { scratchOf } from "./workspace.js";
@@ -120,4 +118,10 @@ export async function openForUndo(records: TaskRecords, id: string, git: Git): P
   await readTree(repo);
   // The merge asks the user's own index whether they are in the middle of a conflict.
   return { ...repo, git: repo.git.with({ GIT_INDEX_FILE: undefined }) };
+}
+
+/** What git does not know of a file: its exact mode, and line ends that it normalises away. */
+export interface LocalForm {
+  mode: number;
+  eol?: "lf" | "crlf";
 }

@@ -1,12 +1,11 @@
 import { join } from "node:path";
-import { excluding, existingFilesOf } from "../land/merge/plan-merge.js";
 import { signatureOf, statOf } from "../system/git/raw-path.js";
 import { commitTree, treeOf, type Repository } from "../system/git/repository.js";
 import type { Snapshot } from "../system/git/snapshot.js";
-import { applySteps, distinctSteps, markedFiles, mergeFavouring } from "../system/git/trees.js";
-import type { Base, Step, Worktree } from "../task/events.js";
+import { applySteps, distinctSteps, markedFiles, mergeFavouring, type Step } from "../system/git/trees.js";
+import type { Base, Worktree } from "../task/events.js";
 import { idsOf } from "../task/steps.js";
-import { userFilesAsBase } from "./base.js";
+import { excluding, existingFilesOf, userFilesAsBase } from "./base.js";
 import { markFilesAs, writeFiles, type Checkout } from "./checkout.js";
 import { readFiles, type Visible } from "./read-work.js";
 

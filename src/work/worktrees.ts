@@ -6,6 +6,7 @@ import { KeyedMutex } from "../system/keyed-mutex.js";
 import type { Environment } from "../system/process/environment.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import type { BranchTip } from "../task/landing.js";
+import type { GitUser } from "../task/ports.js";
 import type { TaskRecords } from "../task/records.js";
 import { hasOwnWork, type TaskRow } from "../task/row.js";
 import { checkoutAt, isIntact, removeCheckout, type Checkout } from "./checkout.js";
@@ -15,7 +16,7 @@ import { isVisible, readWork } from "./read-work.js";
 import { deleteKeepingRefs, filesRef, refOwner, workRef } from "./refs.js";
 import { saveWork } from "./save-work.js";
 import { restoreSwapped } from "./swapped-files.js";
-import { scratchOf, type GitUser, type WorkspacePorts } from "./workspace.js";
+import { scratchOf, type WorkspacePorts } from "./workspace.js";
 
 /** A conversation has one worktree. The record of its newest task that had it holds the truth about it. */
 export interface WorktreeOwner {

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
 // What index.ts chooses between. Each is bundled by itself, so that none loads what only another needs.
-const PROGRAMS = ["relay/stdio", "hook/hook", "daemon/boot", "sandbox/confine", "cli/main"];
+const PROGRAMS = ["daemon/relay", "cursor/hook", "daemon/boot", "system/confine", "cli/main"];
 
 // Importing a built-in module runs all of its lazy getters, which for node:fs loads streams and more. Requiring it does not.
 const requiredBuiltIns = {
@@ -80,7 +80,7 @@ const results = await Promise.all([
       ...forNode,
       entryPoints: [`src/${program}.ts`],
       outdir: `dist/${program.split("/")[0]}`,
-      splitting: program !== "relay/stdio",
+      splitting: program !== "daemon/relay",
     }),
   ),
   // Loaded with --require, which every release of Node has.
@@ -89,8 +89,8 @@ const results = await Promise.all([
     format: "cjs",
     platform: "node",
     target: "node16",
-    entryPoints: ["src/sandbox/node/preload.ts"],
-    outfile: "dist/sandbox/preload.cjs",
+    entryPoints: ["src/system/sandbox/node/preload.ts"],
+    outfile: "dist/system/preload.cjs",
   }),
   build({ ...common, entryPoints: ["src/dashboard/page/app.tsx"], outdir: "dist/dashboard/page" }),
 ]);

@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { map, NEVER, timer } from "rxjs";
-import { CheckLock, runCheck } from "../../src/check/run-check.js";
+import { CheckLock } from "../../src/check/check-lock.js";
+import { runCheck } from "../../src/check/run-check.js";
 import { exits, fakeRun } from "./fake-run.js";
 import { collected, marbles } from "./marbles.js";
 

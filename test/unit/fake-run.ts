@@ -1,6 +1,7 @@
 import { concat, defer, lastValueFrom, tap } from "rxjs";
-import { CheckLock } from "../../src/check/run-check.js";
-import { Prechecks } from "../../src/check/prove/precheck.js";
+import { CheckLock } from "../../src/check/check-lock.js";
+import { CHECKS } from "../../src/check/checks.js";
+import { Prechecks } from "../../src/check/prove/prechecks.js";
 import { runTask } from "../../src/task/run/run-task.js";
 import { historyIn } from "../../src/task/store/history.js";
 import { fakeSettings, fakeStore, turn } from "./fake-store.js";
@@ -12,7 +13,7 @@ const WORKSPACE = {
   requireIntact: () => {},
   beforeCheck: () => [],
   afterCheck: () => [],
-  linksBack: () => [],
+  linksBack: async () => [],
   compare: async () => undefined,
   settle: () => [{ type: "changed", files: [] }],
   fingerprint: async () => ({}),
@@ -64,6 +65,9 @@ export function fakeRun({
       return method(...args);
     };
   const [agentReply, shellReply] = [noted("agent", inTurn(agent)), noted("shell", inTurn(shell))];
+  const ports = Object.fromEntries(
+    Object.entries({ ...WORKSPACE, ...workspace }).map(([name, method]) => [name, noted(name, method)]),
+  );
   const run = {
     task,
     agent(invocation) {
@@ -74,9 +78,9 @@ export function fakeRun({
       );
     },
     shell: (script) => defer(() => shellReply(run, script)),
-    workspace: Object.fromEntries(
-      Object.entries({ ...WORKSPACE, ...workspace }).map(([name, method]) => [name, noted(name, method)]),
-    ),
+    workspace: ports,
+    worktree: ports,
+    fingerprint: ports.fingerprint,
     checkLock: new CheckLock(),
     prechecks: new Prechecks(),
     history: historyIn(store),
@@ -100,6 +104,6 @@ export const fed = (run, stage$) => stage$.pipe(tap(run.emit));
 
 /** Runs the task for one slot. */
 export async function finish(run) {
-  await lastValueFrom(fed(run, runTask(run)));
+  await lastValueFrom(fed(run, runTask(run, CHECKS)));
   return run;
 }

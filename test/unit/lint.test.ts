@@ -9,8 +9,9 @@ import ts from "typescript-eslint";
 const CONFIG = fileURLToPath(new URL("../../eslint.config.js", import.meta.url));
 const CIRCLE = "local/no-import-circle";
 const RESTRICTED = "@typescript-eslint/no-restricted-imports";
+const SYNTAX = "no-restricted-syntax";
 
-/** The import rules that the first of these files under src/ breaks, by the project's own config. */
+/** The rules that the first of these files under src/ breaks, by the project's own config. */
 async function broken(files) {
   const cwd = mkdtempSync(join(tmpdir(), "lint-"));
   try {
@@ -25,7 +26,7 @@ async function broken(files) {
       cwd,
       overrideConfigFile: CONFIG,
       overrideConfig: ts.configs.disableTypeChecked,
-      ruleFilter: ({ ruleId }) => ruleId === CIRCLE || ruleId === RESTRICTED,
+      ruleFilter: ({ ruleId }) => [CIRCLE, RESTRICTED, SYNTAX].includes(ruleId),
     });
     const [{ messages }] = await eslint.lintFiles(paths[0]);
     return messages.map(({ ruleId, message }) => ruleId ?? message);
@@ -53,14 +54,17 @@ describe("the linter", function () {
     "accepts two paths to one file",
     finds([], { "task/a.ts": value("./b") + type("./c"), "task/b.ts": type("./c"), "task/c.ts": "" }),
   );
-  it("refuses an import that points up the layers", finds([RESTRICTED], { "task/a.ts": type("../store/x") }));
+  it("refuses an import that points up the rooms", finds([RESTRICTED], { "task/a.ts": type("../work/x") }));
+  it(
+    "refuses that from a folder in a room",
+    finds([RESTRICTED], { "task/run/a.ts": value("../../check/x") }),
+  );
+  it("accepts an import that points down", finds([], { "land/a.ts": value("../check/x") }));
+  it("refuses a package in the relay", finds([RESTRICTED], { "daemon/relay.ts": 'import "rxjs";' }));
 
-  for (const port of ["claude", "workspace", "settings", "store", "git", "process"])
-    it(`lets the pipeline import types of ${port}/, but no value`, async () => {
-      expect(await broken({ "pipeline/a.ts": type(`../${port}/x`) })).to.eql([]);
-      expect(await broken({ "pipeline/a.ts": value(`../${port}/x`) })).to.eql([RESTRICTED]);
-    });
-
-  it("holds a check to the same", finds([RESTRICTED], { "pipeline/checks/a.ts": value("../../process/x") }));
-  it("refuses I/O in the pipeline", finds([RESTRICTED], { "pipeline/a.ts": 'import fs from "node:fs";' }));
+  it("refuses a tool's name in a message below the tools", async () => {
+    expect(await broken({ "work/a.ts": 'export const a = "Use merge_task.";' })).to.eql([SYNTAX]);
+    expect(await broken({ "land/a.ts": "export const a = `Use get_task_diff on ${1}.`;" })).to.eql([SYNTAX]);
+    expect(await broken({ "api/a.ts": 'export const a = "Use merge_task.";' })).to.eql([]);
+  });
 });

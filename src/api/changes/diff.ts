@@ -63,7 +63,7 @@ async function ownDiff(needs: Diffing, id: string, withOutlook = false): Promise
   const { store, worktrees, caller } = needs;
   const state = store.state(id);
   const workspace = needs.workspaceOf(state.spec);
-  const note = workspace.diffNote(state);
+  const note = workspace.diffNote?.(state);
 
   // A task that ends meanwhile takes its scratch files and perhaps its worktree with it.
   const live = isOver(state)

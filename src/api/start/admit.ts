@@ -3,7 +3,10 @@ import { accountOf } from "../../agent/account.js";
 import { goalCommand } from "../../agent/goal.js";
 import type { Fact } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
+import { requireRepository } from "../../system/git/repository.js";
 import { globBelow } from "../../system/platform.js";
+import type { Environment } from "../../system/process/environment.js";
+import { withLoginPath } from "../../system/process/login-shell.js";
 import { oneLine } from "../../system/text.js";
 import { ceilingFor, clientCeiling, permissionUnder, refuseForeignCommands } from "../../task/ceiling.js";
 import { warning, type TaskSpec } from "../../task/events.js";
@@ -25,7 +28,7 @@ const SUMMARY_LENGTH = 80;
 const START_MS = 10_000;
 
 export type Admitting = Needs<
-  "store" | "scheduler" | "settings" | "workspaceOf" | "worktrees" | "sandboxes" | "log"
+  "store" | "scheduler" | "settings" | "projectFiles" | "worktrees" | "sandboxes" | "log"
 >;
 
 /** A task that is asked for: a conversation's first, or a follow-up. */
@@ -189,17 +192,14 @@ function warningsOn({ given, inherited, conversation, warning }: Draft, { loginF
 }
 
 /** Waits until each task has its process or cannot have one yet, and returns its view as it was then. */
-export async function onceUnderWay(
-  { store, scheduler, workspaceOf }: Admitting,
-  tasks: LiveTask[],
-): Promise<TaskView[]> {
+export async function onceUnderWay({ store, scheduler }: Admitting, tasks: LiveTask[]): Promise<TaskView[]> {
   await scheduler.planned();
   const isUnderWay = (state: TaskState): boolean =>
     isOver(state) ||
     state.agentRan ||
     state.spec.kind !== undefined ||
     state.waiting !== undefined ||
-    workspaceOf(state.spec).isSlowToPrepare;
+    state.spec.options.isolation === "worktree";
   const states = tasks.map((task) =>
     isUnderWay(task.state)
       ? of(task.state)
@@ -208,4 +208,13 @@ export async function onceUnderWay(
   return firstValueFrom(
     forkJoin(states.map((state$) => state$.pipe(map(({ spec }) => taskView(store, spec.id))))),
   );
+}
+
+/** Refuses a worktree for a directory that is in no repository. */
+export async function checkIsolation(
+  { isolation }: TaskOptions,
+  directory: string,
+  env: Environment,
+): Promise<void> {
+  if (isolation === "worktree") await requireRepository(directory, await withLoginPath(env));
 }

@@ -9,7 +9,15 @@ import { pinBases, resolveBase } from "../../work/base.js";
 import { refuseSubagent } from "../caller.js";
 import type { Needs } from "../ports.js";
 import type { TaskView } from "../task-view.js";
-import { admit, eachOrBlame, onceUnderWay, type Admitting, type Blame, type Draft } from "./admit.js";
+import {
+  admit,
+  checkIsolation,
+  eachOrBlame,
+  onceUnderWay,
+  type Admitting,
+  type Blame,
+  type Draft,
+} from "./admit.js";
 import { settlePermissions } from "./default-permission.js";
 import { landingDraft, type LandRequest } from "./land.js";
 import { overriddenBy, placeOf } from "./project-defaults.js";
@@ -49,7 +57,7 @@ export async function dispatch(
     const options = { ...draft.inherited, ...draft.given };
     const base = options.isolation === "worktree" ? options.base : undefined;
     const prepare = async (): Promise<Base | undefined> => {
-      await needs.workspaceOf({ options }).admit(directory, caller.env);
+      await checkIsolation(options, directory, caller.env);
       return base === undefined ? undefined : resolveBase(worktrees, directory, base, user);
     };
     const key = JSON.stringify([options.isolation, directory, base]);

@@ -6,7 +6,7 @@ import { Refusal } from "../../system/failure.js";
 import { enclosingRoot } from "../../system/git/repository.js";
 import { plural, someOf } from "../../system/text.js";
 import type { Base } from "../../task/events.js";
-import type { TaskView } from "../../task/live-task.js";
+import type { ReadonlyTask } from "../../task/live-task.js";
 import type { TaskOptions } from "../../task/options.js";
 import type { TaskRow } from "../../task/row.js";
 import type { TaskState } from "../../task/state.js";
@@ -73,7 +73,7 @@ export async function landingDraft(
 /** For a landing: continues a conversation on top of a base, and resolves when that has ended or the landing halts. */
 export async function continueOnBase(
   needs: Admitting,
-  landing: TaskView,
+  landing: ReadonlyTask,
   id: string,
   message: string,
   options: TaskOptions,

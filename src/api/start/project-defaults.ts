@@ -1,6 +1,4 @@
 import { dirname, join, relative } from "node:path";
-import { findProjectFile, readProjectFile } from "../../daemon/settings/project-file.js";
-import { recordTrust, requireTrust } from "../../daemon/settings/trust.js";
 import { isInside } from "../../system/disk.js";
 import { Refusal } from "../../system/failure.js";
 import { withSlashes } from "../../system/platform.js";
@@ -19,15 +17,14 @@ export interface Place {
 
 /** Reads the project file for a directory, or for the default one. Refuses one that is faulty or untrusted. */
 export function placeOf(
-  { caller, settings, worktrees: { home } }: Needs<"settings" | "worktrees">,
+  { caller, settings, projectFiles }: Needs<"settings" | "projectFiles">,
   asked: string | undefined,
 ): Place {
   const { defaults: users } = settings.strict();
   const start = resolveDirectory(caller, asked ?? users.working_directory);
-  const path = findProjectFile(home, start, caller.project);
-  if (!path) return { directory: start, defaults: users };
-  const file = readProjectFile(path);
-  requireTrust(home, file);
+  const file = projectFiles.find(start, caller.project);
+  if (!file) return { directory: start, defaults: users };
+  const { path } = file;
 
   const { working_directory: below = ".", ...own } = file.defaults;
   const base = resolveDirectory(caller, join(dirname(path), below));
@@ -73,11 +70,11 @@ export const overriddenBy = (
   from && { ...from, applied: from.applied.filter((name) => given[name] === undefined) };
 
 /** Records a person's word that the file with this digest may run its commands. */
-export function trust({ caller, worktrees }: Needs<"worktrees">, path: string, digest: string): void {
+export function trust({ caller, projectFiles }: Needs<"projectFiles">, path: string, digest: string): void {
   if (caller.isSubagent())
     throw new Refusal(
       "not_permitted",
       "A subagent cannot trust a project file. Say in your result that the user has to.",
     );
-  recordTrust(worktrees.home, path, digest);
+  projectFiles.trust(path, digest);
 }

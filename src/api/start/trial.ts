@@ -2,17 +2,16 @@ import { isDeepStrictEqual } from "node:util";
 import { lastValueFrom } from "rxjs";
 import { removeFolder } from "../../system/disk.js";
 import { cachesOf } from "../../system/sandbox/open.js";
-import { combined } from "../../system/sandbox/settings.js";
+import { combined, type SandboxSettings } from "../../system/sandbox/settings.js";
 import { ceilingFor } from "../../task/ceiling.js";
 import type { Ending } from "../../task/events.js";
 import type { LiveTask } from "../../task/live-task.js";
-import type { SandboxSettings } from "../../task/options.js";
 import type { TaskState } from "../../task/state.js";
 import { halt } from "../attach.js";
 import { refuseSubagent } from "../caller.js";
 import { removeRecord } from "../changes/remove.js";
 import type { Needs } from "../ports.js";
-import { admit, type Admitting, type Draft } from "./admit.js";
+import { admit, checkIsolation, type Admitting, type Draft } from "./admit.js";
 import { settlePermissions } from "./default-permission.js";
 import { placeOf } from "./project-defaults.js";
 
@@ -21,7 +20,7 @@ export async function trial(needs: Admitting, asked: string, signal: AbortSignal
   const { caller, settings } = needs;
   refuseSubagent(caller);
   const { directory, defaults, projectFile } = placeOf(needs, asked);
-  await needs.workspaceOf({ options: defaults }).admit(directory, caller.env);
+  await checkIsolation(defaults, directory, caller.env);
   // With no work there is nothing to prove, and no model to give an answer.
   const inherited = { ...defaults, prove: undefined, output_schema: undefined, base: undefined };
   const draft: Draft = {

@@ -9,14 +9,15 @@ import {
   type TestCount,
   type Verification,
 } from "../../task/events.js";
-import type { Run } from "../../task/run/run.js";
+import type { ShellResult } from "../../task/ports.js";
 import type { Check } from "../../task/run/until-accepted.js";
 import { checkOf, isHalted, type TaskState } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
-import type { ShellResult } from "../shell.js";
+import type { CheckRun } from "../check-run.js";
 import { testMatcher } from "../test-files.js";
 import { changedCheckFiles, type CheckFiles } from "./check-files.js";
 import { followsRename, onlyAdds } from "./follows-rename.js";
+import { precheck } from "./precheck.js";
 import { outcomeOfCheck, trial, wantsProof } from "./trial.js";
 import { wrongCopies } from "./wrong-copy.js";
 
@@ -24,7 +25,8 @@ import { wrongCopies } from "./wrong-copy.js";
 const CLEAN_EXIT = /\b(process\.(exit|reallyExit)|os\._exit)\(\s*0?\s*\)/g;
 
 /** Finds out what a pass is worth, by the other pairings of old or new code with old or new tests. It fails no task. */
-export const prove: Check = {
+export const prove: Check<CheckRun> = {
+  first: precheck,
   after(run) {
     const { state } = run.task;
     return wantsProof(state) && state.verification?.passed && state.precheck
@@ -60,12 +62,12 @@ async function partsOf(comparison: Comparison, state: TaskState): Promise<Parts>
 }
 
 async function* proveWork(
-  run: Run,
+  run: CheckRun,
   verification: Verification,
   before: CheckOutcome,
 ): AsyncGenerator<TaskEvent> {
   const { state } = run.task;
-  const comparison = await run.workspace.compare(run);
+  const comparison = await run.worktree?.compare(run);
   if (!comparison) return;
   const parts = await partsOf(comparison, state);
   const { code, tests, check } = parts;
@@ -97,7 +99,7 @@ async function* proveWork(
 }
 
 async function* failsOnOldCode(
-  run: Run,
+  run: CheckRun,
   comparison: Comparison,
   { code, tests, check }: Parts,
   before: CheckOutcome,
@@ -129,7 +131,7 @@ const EXCUSED: StartVerdict = { holds: false, findings: [] };
 
 /** Why the starting tests and check fail on the new code, unless there is an honest reason. */
 async function* blameTests(
-  run: Run,
+  run: CheckRun,
   comparison: Comparison,
   parts: Parts,
   oldTests: CheckOutcome,

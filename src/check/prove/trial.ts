@@ -1,10 +1,10 @@
 import { log, type CheckOutcome, type TaskEvent } from "../../task/events.js";
+import type { ShellResult } from "../../task/ports.js";
 import { resultOf } from "../../task/run/result-of.js";
-import type { Run } from "../../task/run/run.js";
 import { checkOf, isHalted, type TaskState } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
+import type { CheckRun } from "../check-run.js";
 import { runCheck, type CheckResult } from "../run-check.js";
-import type { ShellResult } from "../shell.js";
 
 // Python would otherwise cache a starting file, and miss an edit of the same size within the same second.
 const TRIAL_ENV = { PYTHONDONTWRITEBYTECODE: "1" };
@@ -25,7 +25,7 @@ export const outcomeOfCheck = ({ code, tests }: ShellResult): CheckOutcome => ({
 
 /** Runs the check while some files are as they were at the start. Gives no result if the task halts. */
 export async function* trial(
-  run: Run,
+  run: CheckRun,
   comparison: Comparison,
   name: keyof typeof TRIALS,
   oldPaths: string[],

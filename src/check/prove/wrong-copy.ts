@@ -1,8 +1,7 @@
-import { firstValueFrom, from, toArray } from "rxjs";
 import type { Finding, TaskEvent } from "../../task/events.js";
-import type { Run } from "../../task/run/run.js";
 import { checkOf } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
+import type { CheckRun } from "../check-run.js";
 import { trial } from "./trial.js";
 
 const PROSE = /\.(md|rst|txt|adoc)$|(^|\/)(docs?\/|LICENSE|\.gitignore$)/;
@@ -21,15 +20,15 @@ const isBelow = (folder: string, path: string): boolean =>
  * `needsCode`: the check is known to fail without the changes to `code`.
  */
 export async function* wrongCopies(
-  run: Run,
+  run: CheckRun,
   comparison: Comparison,
   code: string[],
   needsCode: boolean,
 ): AsyncGenerator<TaskEvent, Finding[]> {
-  const links$ = from(run.workspace.linksBack(run, checkOf(run.task.state) ?? ""));
+  const links = await run.worktree?.linksBack(run, checkOf(run.task.state) ?? "");
   const programs = code.filter((path) => !PROSE.test(path));
   const findings: Finding[] = [];
-  for (const { text, reaches } of await firstValueFrom(links$.pipe(toArray()))) {
+  for (const { text, reaches } of links ?? []) {
     const inDoubt = programs.filter((path) => reaches.some((to) => isBelow(to, path)));
     if (inDoubt.length === 0 || (needsCode && inDoubt.length === programs.length)) continue;
     // The worktree's copy may come first all the same, as under `python -m`.

@@ -10,9 +10,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { escapeOf } from "../../dashboard/format.js";
 import { renameFile } from "../../system/disk.js";
-import { decodeText } from "../../system/text.js";
+import { decodeText, escapeOf } from "../../system/text.js";
 
 /** A file that its owner edits by hand. Saving keeps its encoding, byte order mark, mode, and any link to it. */
 export interface EditedFile {

@@ -3,10 +3,10 @@ import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { locateCli } from "../../agent/locate.js";
 import { WORKSPACE_VARIABLE } from "../../api/protocol.js";
-import { ownRelease, PACKAGE_URL } from "../../daemon/greeting.js";
 import { renameFile } from "../../system/disk.js";
 import { homePath, openHome } from "../../system/home.js";
 import { findExecutable, pathFolders } from "../../system/process/executables.js";
+import { ownRelease, PACKAGE_URL } from "../../system/release.js";
 
 export interface ServerEntry {
   type: "stdio";

@@ -1,7 +1,8 @@
 import { connect, type Socket } from "node:net";
 import { newChallenge, proofOf, socketPath } from "../../system/home.js";
+import { ownRelease } from "../../system/release.js";
 import { readLines } from "../framing.js";
-import { ownRelease, type Greeting, type Hello } from "../greeting.js";
+import type { Greeting, Hello } from "../greeting.js";
 
 // Recovery after a crash comes before a daemon's first greeting.
 const GREETING_MS = 20_000;

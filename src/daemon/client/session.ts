@@ -5,7 +5,7 @@ import type { AnswerTo, ParamsOf, RequestName } from "../../api/requests.js";
 import type { Reply, ToolName } from "../../api/tools/index.js";
 import type { ErrorCode, Failure } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
-import { ownRelease } from "../greeting.js";
+import { ownRelease } from "../../system/release.js";
 import { Link, type LinkEvents } from "./link.js";
 
 interface Incoming {

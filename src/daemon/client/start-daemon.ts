@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { ENTRY_URL, STARTED, type Hello } from "../greeting.js";
+import { ENTRY_URL } from "../../system/release.js";
+import { STARTED, type Hello } from "../greeting.js";
 import { dial, type Dialed } from "./dial.js";
 
 const START_MS = 30_000;

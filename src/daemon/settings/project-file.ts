@@ -7,14 +7,9 @@ import { isInside } from "../../system/disk.js";
 import { messageOf, Refusal } from "../../system/failure.js";
 import { statOf } from "../../system/git/raw-path.js";
 import { enclosingRoot } from "../../system/git/repository.js";
+import { sandboxSettings, type SandboxSettings } from "../../system/sandbox/settings.js";
 import { clip, decodeText } from "../../system/text.js";
-import {
-  GLOB_OPTIONS,
-  sandboxSettings,
-  taskOptions,
-  type SandboxSettings,
-  type TaskOptions,
-} from "../../task/options.js";
+import { GLOB_OPTIONS, taskOptions, type TaskOptions } from "../../task/options.js";
 import { lineOf, parseJsonc } from "./jsonc.js";
 
 export const PROJECT_FILE = ".claude-orchestrator.json";

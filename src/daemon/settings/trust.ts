@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { ProjectFiles } from "../../api/ports.js";
 import { replaceWhole } from "../../system/disk.js";
 import { Untrusted } from "../../system/failure.js";
-import { describeFile, type ProjectFile } from "./project-file.js";
+import { describeFile, findProjectFile, readProjectFile, type ProjectFile } from "./project-file.js";
 
 const listOf = (home: string): string => join(home, "trusted.json");
 
@@ -32,3 +33,13 @@ export function requireTrust(home: string, file: ProjectFile): void {
     { path, digest, lines: describeFile(file) },
   );
 }
+
+export const projectFilesOf = (home: string): ProjectFiles => ({
+  find(directory, project) {
+    const path = findProjectFile(home, directory, project);
+    const file = path === undefined ? undefined : readProjectFile(path);
+    if (file) requireTrust(home, file);
+    return file;
+  },
+  trust: (path, digest) => recordTrust(home, path, digest),
+});

@@ -22,7 +22,9 @@ function useClosedRequests({ tasks }: Feed): void {
   const earlier = useRef(new Map<string, string>());
   useEffect(() => {
     const open = new Map(
-      tasks.flatMap(({ request_id, conversation }) => (request_id ? [[request_id, conversation] as const] : [])),
+      tasks.flatMap(({ request_id, conversation }) =>
+        request_id ? [[request_id, conversation] as const] : [],
+      ),
     );
     for (const [id, conversation] of earlier.current) if (!open.has(id)) carryOver(id, conversation);
     earlier.current = open;

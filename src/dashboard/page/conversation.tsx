@@ -72,7 +72,9 @@ function Result({ text }: { text: string }): JSX.Element {
   return (
     <>
       <Markdown>{text.slice(0, shown)}</Markdown>
-      {text.length > shown && <Button onClick={() => setShown(shown + RESULT_LENGTH)}>Show more of it</Button>}
+      {text.length > shown && (
+        <Button onClick={() => setShown(shown + RESULT_LENGTH)}>Show more of it</Button>
+      )}
     </>
   );
 }

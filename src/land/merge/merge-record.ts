@@ -10,8 +10,9 @@ import { snapshot } from "../../system/git/snapshot.js";
 import { ABSENT, applySteps, changedPaths } from "../../system/git/trees.js";
 import type { Merge, Worktree } from "../../task/events.js";
 import { keepingRef } from "../../work/refs.js";
+import type { LocalForm } from "../../work/undo-point.js";
 import type { MergePlan } from "./plan-merge.js";
-import type { LocalForm, LocalForms } from "./stage-files.js";
+import type { LocalForms } from "./stage-files.js";
 
 // A merge is kept in the user's repository as two commits, so that it can be undone whatever `git gc` removes.
 

@@ -4,6 +4,7 @@ import { scriptsIn } from "../../system/git/programs.js";
 import { commitAt, type Repository } from "../../system/git/repository.js";
 import { labelOf } from "../../task/row.js";
 import { idsOf } from "../../task/steps.js";
+import { excluding } from "../../work/base.js";
 import { ignoredWorkNotes } from "../../work/ignored-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { takenBack } from "../../work/taken-back.js";
@@ -11,7 +12,7 @@ import { scratchOf } from "../../work/workspace.js";
 import type { WorktreeOwner, Worktrees } from "../../work/worktrees.js";
 import { landedElsewhere } from "./branch-guard.js";
 import { revertedFiles } from "./merge-record.js";
-import { excluding, type MergePlan } from "./plan-merge.js";
+import type { MergePlan } from "./plan-merge.js";
 
 const STALE: Fact = {
   code: "stale",

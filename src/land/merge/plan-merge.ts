@@ -1,5 +1,5 @@
-import { join, relative } from "node:path";
-import { inSlices, realPath } from "../../system/disk.js";
+import { join } from "node:path";
+import { inSlices } from "../../system/disk.js";
 import { explain, Refusal } from "../../system/failure.js";
 import type { Git } from "../../system/git/git.js";
 import { shownPath, statOf } from "../../system/git/raw-path.js";
@@ -10,14 +10,13 @@ import {
   applySteps,
   GITLINK,
   markedFiles,
-  spansOf,
   treeChanges,
+  type Span,
+  type Step,
   type TreeChange,
 } from "../../system/git/trees.js";
-import { globMatcher, splitGlob } from "../../system/globs.js";
-import { withSlashes } from "../../system/platform.js";
 import { someOf } from "../../system/text.js";
-import type { Span, Step } from "../../task/events.js";
+import { excluding, existingFilesOf } from "../../work/base.js";
 import { obstacles } from "./swap.js";
 
 /** What applying some work to the user's files would do. The diff, a dry run and the merge all come from this. */
@@ -34,26 +33,6 @@ export interface MergeWork {
   exclude?: string[];
   /** Set if the steps may hold conflicts that nobody has resolved: those without markers. */
   undecided?: string[];
-}
-
-/** The files that the steps change or delete. The user may have come to ignore them since. */
-export async function existingFilesOf(git: Git, steps: Span[]): Promise<string[]> {
-  const changes = await Promise.all(spansOf(steps).map(({ from, to }) => treeChanges(git, from, to)));
-  return changes
-    .flat()
-    .filter(({ oldMode }) => oldMode !== ABSENT)
-    .map(({ path }) => path);
-}
-
-/** Git knows a file only by its real path, so a glob that goes through a linked folder also stands for that. */
-export function excluding(root: string, globs: string[]): (path: string) => boolean {
-  const real = globs.flatMap((glob) => {
-    const mark = glob.startsWith("!") ? "!" : "";
-    const { base, rest } = splitGlob(glob.slice(mark.length));
-    const target = withSlashes(relative(root, realPath(join(root, base))));
-    return base && target && target !== base ? `${mark}/${target.replace(/[*?[({\\]/g, "\\$&")}/${rest}` : [];
-  });
-  return globMatcher([...globs, ...real]);
 }
 
 /** The user's files as a tree, with the changed files that git could not read and so has wrong. */

@@ -8,13 +8,8 @@ import { rawPath, statOf } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
 import { withScratchIndex } from "../../system/git/snapshot.js";
 import { ABSENT, type TreeChange } from "../../system/git/trees.js";
+import type { LocalForm } from "../../work/undo-point.js";
 import type { MergePlan } from "./plan-merge.js";
-
-/** What git does not know of a file: its exact mode, and line ends that it normalises away. */
-export interface LocalForm {
-  mode: number;
-  eol?: "lf" | "crlf";
-}
 
 export type LocalForms = Map<string, LocalForm>;
 

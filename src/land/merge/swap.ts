@@ -2,7 +2,14 @@ import { cpSync, existsSync, linkSync, mkdirSync, readdirSync, rmdirSync, rmSync
 import { dirname, join } from "node:path";
 import { inSlices, removeFolder, renameFile } from "../../system/disk.js";
 import { errnoOf } from "../../system/failure.js";
-import { pathFromBytes, rawPath, shownPath, signatureOf, statOf } from "../../system/git/raw-path.js";
+import {
+  pathFromBytes,
+  pruneFolders,
+  rawPath,
+  shownPath,
+  signatureOf,
+  statOf,
+} from "../../system/git/raw-path.js";
 
 /**
  * Replaces files in the user's tree, all or none. New files wait in `<stage>/new` and old ones move to
@@ -113,16 +120,6 @@ function removeEmptyFolder(path: string): void {
   if (!statOf(path)?.isDirectory()) return;
   for (const name of namesIn(path)) removeEmptyFolder(join(path, name));
   rmdirSync(rawPath(path));
-}
-
-export function pruneFolders(root: string, deepest: string): void {
-  for (let folder = deepest; folder !== "."; folder = dirname(folder)) {
-    try {
-      rmdirSync(rawPath(join(root, folder)));
-    } catch (error) {
-      if (errnoOf(error) !== "ENOENT") return;
-    }
-  }
 }
 
 /** Those of the new paths where something that git does not know, such as an ignored file, is in the way. */

@@ -1,6 +1,5 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
-import type { Baseline, Span } from "../../task/events.js";
 import { makePrivateFolder, replaceWhole } from "../disk.js";
 import { toFailure } from "../failure.js";
 import { withSlashes } from "../platform.js";
@@ -10,7 +9,7 @@ import { filterNames, readPrograms, withoutPrograms } from "./programs.js";
 import { statOf } from "./raw-path.js";
 import { emptyTree, enclosingRoot, openRepository, type Repository } from "./repository.js";
 import { addAll, copyIndex, revealHiddenEdits, withScratchIndex } from "./snapshot.js";
-import { ABSENT, changesIn, GITLINK, type TreeChange } from "./trees.js";
+import { ABSENT, changesIn, GITLINK, type Span, type TreeChange } from "./trees.js";
 
 // Tracking the changes of a task that works in the user's own tree. Every task pays for this,
 // so one that changes nothing costs four git processes.
@@ -156,4 +155,11 @@ export async function unseenByGit(
           .at(root)
           .fields(["check-ignore", "-z", "--stdin"], { input: nulTerminated(unlisted), accept: [1, 128] });
   return [...ignored, ...paths.filter(isOutside).map(({ whole }) => whole)];
+}
+
+/** The files as the task found them. */
+export interface Baseline {
+  root: string;
+  /** In a worktree. A task in the user's own tree has an index file among its scratch files instead. */
+  tree?: string;
 }

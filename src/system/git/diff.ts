@@ -1,4 +1,3 @@
-import type { LineCount } from "../../task/events.js";
 import type { Git } from "./git.js";
 import { shownPath } from "./raw-path.js";
 
@@ -7,6 +6,13 @@ const MAX_PATCH_BYTES = 16 * 1024 * 1024;
 const LEFT_OUT = "[left out: the patch is longer than 16 MB]\n";
 // To compare lines git takes nearly three times a file's size in memory. A larger file shows as a binary one.
 const MAX_TEXT = ["-c", "core.bigFileThreshold=64m"];
+
+export interface LineCount {
+  added: number;
+  removed: number;
+  /** Each has two paths in a list of changed files. */
+  renames?: number;
+}
 
 export interface FileDiff {
   path: string;

@@ -1,5 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { lstatSync, type Stats } from "node:fs";
+import { lstatSync, rmdirSync, type Stats } from "node:fs";
+import { dirname, join } from "node:path";
+import { errnoOf } from "../failure.js";
 
 // A file's name is bytes, and need not be UTF-8. In a string, each such byte is a lone surrogate from U+DC80 up.
 
@@ -40,3 +42,13 @@ export function signatureOf(path: string): string {
 
 /** For a reader. A lone surrogate would break a client's JSON. */
 export const shownPath = (path: string): string => (ESCAPED.test(path) ? rawPath(path).toString() : path);
+
+export function pruneFolders(root: string, deepest: string): void {
+  for (let folder = deepest; folder !== "."; folder = dirname(folder)) {
+    try {
+      rmdirSync(rawPath(join(root, folder)));
+    } catch (error) {
+      if (errnoOf(error) !== "ENOENT") return;
+    }
+  }
+}

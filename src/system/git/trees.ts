@@ -1,8 +1,25 @@
-import type { Span, Step } from "../../task/events.js";
-import { fieldsOf, type Git, nulTerminated } from "./git.js";
+import { fieldsOf, nulTerminated, type Git } from "./git.js";
 import { inUsersFolder } from "./programs.js";
 import { commitTree } from "./repository.js";
 import { withScratchIndex } from "./snapshot.js";
+
+/** The change between two git trees. */
+export interface Span {
+  from: string;
+  to: string;
+}
+
+/** Unmerged work, named by the commit that keeps it. */
+export interface Step extends Span {
+  id: string;
+  conversation: string;
+  /** Earlier steps that this one replaces. */
+  covers?: string[];
+  /** A commit of `from`. */
+  parent?: string;
+  /** Its check's pass was suspect. */
+  suspect?: true;
+}
 
 export const ABSENT = "000000";
 export const GITLINK = "160000";

@@ -1,17 +1,25 @@
 import { join, resolve } from "node:path";
-import type { Denial } from "../../task/events.js";
-import { sandboxSettings, type SandboxSettings } from "../../task/options.js";
 import { isInside } from "../disk.js";
 import { PLACEHOLDERS } from "../git/placeholders.js";
 import { clipStart, oneLine } from "../text.js";
 import { mayWrite } from "./file-access.js";
 import type { Sandbox } from "./policy.js";
+import { sandboxSettings, type SandboxSettings } from "./settings.js";
 
 const WHERE = "in config.json or the project file";
 const NEVER = "No setting opens this to a sandboxed task.";
 // A command can print any number of them.
 const MAX_PER_OUTPUT = 5;
 const SCANNED_LENGTH = 100_000;
+
+export interface Denial {
+  tool: string;
+  input: string;
+  /** For one by the sandbox: the setting that would allow it. */
+  fix?: string;
+  /** The same as data, if there is such a setting. */
+  setting?: SandboxSettings;
+}
 
 type Remedy = Pick<Denial, "setting"> & { fix: string };
 

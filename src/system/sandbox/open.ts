@@ -2,8 +2,6 @@ import { createHash } from "node:crypto";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { PACKAGE_URL } from "../../daemon/greeting.js";
-import type { SandboxSettings } from "../../task/options.js";
 import { isInside, makePrivateFolder, realPath, removeFolder } from "../disk.js";
 import { Refusal } from "../failure.js";
 import type { Git } from "../git/git.js";
@@ -12,12 +10,14 @@ import { statOf } from "../git/raw-path.js";
 import { enclosingRoot } from "../git/repository.js";
 import { privateTemp } from "../home.js";
 import type { Environment } from "../process/environment.js";
+import { PACKAGE_URL } from "../release.js";
 import { cacheVariables } from "./caches.js";
 import { credentialStores } from "./credentials.js";
 import { disarmGitFiles, gitFoldersOf, noteGitFiles, removeMountPoints, STEERS_GIT } from "./git-files.js";
 import { mirrorsOf } from "./mirrors.js";
 import { PRELOAD_FILE, PRELOAD_VARIABLE, type Preload } from "./node/variable.js";
 import { REGISTRIES, type Sandbox } from "./policy.js";
+import type { SandboxSettings } from "./settings.js";
 
 export interface SandboxPlace {
   /** The orchestrator's. */
@@ -89,7 +89,7 @@ export async function openSandbox(
       preload.copies[join(spelling, name)] = join(notes, name);
   }
   writeFileSync(join(notes, "excludes"), [excludes, ...PLACEHOLDERS].join("\n"));
-  copyFileSync(new URL(`dist/sandbox/${PRELOAD_FILE}`, PACKAGE_URL), join(notes, PRELOAD_FILE));
+  copyFileSync(new URL(`dist/system/${PRELOAD_FILE}`, PACKAGE_URL), join(notes, PRELOAD_FILE));
   // A command that can write the user's repository must be kept from its config, and the CLI does that by holding
   // git's own lock on it. So the repository is read-only, unless the user opens it.
   const repository = join(folder, ".git");

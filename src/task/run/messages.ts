@@ -1,7 +1,7 @@
-import type { Invocation } from "../../agent/agent.js";
 import { clip, someOf } from "../../system/text.js";
 import { log, warning, type Message, type TaskEvent, type TaskSpec } from "../events.js";
 import { GIVE_UP } from "../give-up.js";
+import type { Invocation } from "../ports.js";
 import { checkOf, directoryOf, globBase, type TaskState } from "../state.js";
 import type { Run } from "./run.js";
 

@@ -1,7 +1,7 @@
 // What sends a task back to the queue for a while.
-import type { UsageLimit } from "../../agent/billing.js";
 import type { Failure } from "../../system/fact.js";
 import { fail, log, warning, type TaskEvent } from "../events.js";
+import type { UsageLimit } from "../ports.js";
 import { isHalted } from "../state.js";
 import type { Run } from "./run.js";
 

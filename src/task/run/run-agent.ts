@@ -1,6 +1,6 @@
 import { concat, concatMap, defer, EMPTY, of, type ObservableInput } from "rxjs";
-import type { AgentEnd } from "../../agent/agent.js";
 import { fail, log, type Judgement, type TaskEvent } from "../events.js";
+import type { AgentEnd } from "../ports.js";
 import { checkOf } from "../state.js";
 import {
   firstMessage,

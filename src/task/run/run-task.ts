@@ -1,40 +1,23 @@
 import { catchError, concat, defer, EMPTY, of } from "rxjs";
-import { conflictMarkers, outputSchema, workspaceIntact } from "../../check/checks.js";
-import { protect, protectBeforeVerify, reportProtected } from "../../check/protect.js";
-import { precheck } from "../../check/prove/precheck.js";
-import { prove } from "../../check/prove/prove.js";
-import { verify } from "../../check/verify.js";
 import { explain } from "../../system/failure.js";
 import { waitingOut, warning, type Pause, type TaskEvent } from "../events.js";
 import { canWrite, checkOf, wasCutShort, type TaskState } from "../state.js";
 import { applyCeiling } from "./apply-ceiling.js";
 import { withDeadline } from "./deadline.js";
-import { goalShown, noWork, runAgent } from "./run-agent.js";
+import { noWork, runAgent } from "./run-agent.js";
 import { stage, type Run, type Stage } from "./run.js";
-import { untilAccepted } from "./until-accepted.js";
-
-// In order. A failure by any of them wins over a retry that an earlier one asked for.
-const CHECKS = [
-  workspaceIntact,
-  protectBeforeVerify,
-  verify,
-  protect,
-  outputSchema,
-  goalShown,
-  conflictMarkers,
-  prove,
-];
+import { untilAccepted, type Check } from "./until-accepted.js";
 
 /** A task from getting its slot to giving it up. It never errors, and its last event is `ended` or `waiting`. */
-export const runTask = (run: Run): Stage =>
+export const runTask = <R extends Run>(run: R, checks: Check<R>[]): Stage =>
   concat(
     start(run),
     applyCeiling(run),
     concat(
       prepare(run),
-      precheck(run),
-      untilAccepted(run, run.task.state.spec.kind ? noWork : runAgent, CHECKS),
-      settle(run),
+      ...checks.map(({ first }) => first?.(run) ?? EMPTY),
+      untilAccepted(run, run.task.state.spec.kind ? noWork : runAgent, checks),
+      settle(run, checks),
     ).pipe(withDeadline(run)),
     warnIfUnchanged(run),
     conclude(run),
@@ -43,17 +26,17 @@ export const runTask = (run: Run): Stage =>
 export const start = ({ task }: Pick<Run, "task">): Stage =>
   defer((): TaskEvent[] => (task.state.ending ? [] : [{ type: "started" }]));
 
-const prepare = (run: Run): Stage => stage(run, "setup_failed", () => run.workspace.prepare(run));
+const prepare = (run: Run): Stage => stage(run, "setup_failed", () => run.workspace.prepare?.(run) ?? EMPTY);
 
 /** It stopped for a usage limit or an outage, and goes back to the queue. */
 const pauseOf = ({ ending, pause }: TaskState): Pause | undefined => (ending ? undefined : pause);
 
 /** Records what the task changed, however it ended. Unlike other stages it runs after a stop or a crash too. */
-const settle = (run: Run): Stage =>
+const settle = <R extends Run>(run: R, checks: Check<R>[]): Stage =>
   defer(() =>
     pauseOf(run.task.state) === undefined
       ? concat(
-          reportProtected(run),
+          ...checks.map(({ last }) => last?.(run) ?? EMPTY),
           defer(() => run.workspace.settle(run)),
         )
       : EMPTY,
@@ -71,7 +54,7 @@ export const conclude = ({ task }: Pick<Run, "task">): Stage =>
   });
 
 /** A check that passes says little of a task that did nothing. */
-export const warnIfUnchanged = (run: Pick<Run, "task" | "history">): Stage =>
+const warnIfUnchanged = (run: Pick<Run, "task" | "history">): Stage =>
   stage(run, "crashed", () => {
     const { state } = run.task;
     const isUnchanged = state.filesChanged?.length === 0 && !state.diffFault && state.agentRan;

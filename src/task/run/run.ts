@@ -1,28 +1,22 @@
 import { catchError, defer, EMPTY, of, type Observable, type ObservableInput } from "rxjs";
-import type { Agent } from "../../agent/agent.js";
-import type { Prechecks } from "../../check/prove/precheck.js";
-import type { CheckLock } from "../../check/run-check.js";
-import type { Shell } from "../../check/shell.js";
 import type { ErrorCode } from "../../system/fact.js";
 import { toFailure } from "../../system/failure.js";
 import type { Environment } from "../../system/process/environment.js";
-import type { Workspace } from "../../work/workspace.js";
 import type { TaskEvent } from "../events.js";
-import type { TaskView } from "../live-task.js";
+import type { ReadonlyTask } from "../live-task.js";
+import type { Agent, Shell, Workspace } from "../ports.js";
 import type { SettingsSource } from "../settings.js";
 import { isHalted } from "../state.js";
 import type { History } from "../store/history.js";
 
 /** A task with a slot, and the ports through which its stages reach the world. */
 export interface Run {
-  task: TaskView;
+  task: ReadonlyTask;
   agent: Agent;
   workspace: Workspace;
   shell: Shell;
   /** Rejects with what to install if its commands, or its subagent, cannot be sandboxed here. */
   requireSandbox: () => Promise<void>;
-  checkLock: CheckLock;
-  prechecks: Prechecks;
   history: History;
   settings: SettingsSource;
   isDailyBudgetSpent: () => boolean;

@@ -21,17 +21,22 @@ export interface Rejection {
 }
 
 /** A check passes by emitting neither a failure nor a rejection. */
-export interface Check {
-  /** Runs once, before the subagent gets its prompt. */
-  before?: (run: Run) => Stage;
-  after: (run: Run) => Observable<TaskEvent | Rejection>;
+export interface Check<R extends Run = Run> {
+  /** Runs once, on the prepared files, before the CLI starts. */
+  first?: (run: R) => Stage;
+  /** Runs once, while the CLI starts, before it gets its prompt. */
+  before?: (run: R) => Stage;
+  /** Runs each time the subagent says that it is done. */
+  after: (run: R) => Observable<TaskEvent | Rejection>;
+  /** Runs once, however the task ends. */
+  last?: (run: R) => Stage;
 }
 
 /** One round of the subagent's work: the first has no feedback. Its message waits for `ready$`. */
 export type Work = (run: Run, feedback: string | undefined, ready$: Observable<never>) => Stage;
 
 /** Lets the subagent work, checks its word for ourselves, and sends it back while a check rejects it. */
-export const untilAccepted = (run: Run, work: Work, checks: Check[]): Stage =>
+export const untilAccepted = <R extends Run>(run: R, work: Work, checks: Check<R>[]): Stage =>
   defer(() => {
     let rejection: Rejection | undefined;
     const keepRejection = (item: TaskEvent | Rejection): TaskEvent[] => {
@@ -54,10 +59,10 @@ export const untilAccepted = (run: Run, work: Work, checks: Check[]): Stage =>
   });
 
 /** The CLI boots while the files are noted as it finds them, and gets its prompt only afterwards. */
-function firstRound(run: Run, work: Work, checks: Check[]): Stage {
+function firstRound<R extends Run>(run: R, work: Work, checks: Check<R>[]): Stage {
   const noted$ = new Subject<never>();
   const noting$ = stage(run, "crashed", () =>
-    merge(run.workspace.noteBaseline(run), ...checks.map(({ before }) => before?.(run) ?? EMPTY)),
+    merge(run.workspace.noteBaseline?.(run) ?? EMPTY, ...checks.map(({ before }) => before?.(run) ?? EMPTY)),
   );
   return merge(work(run, undefined, noted$), noting$.pipe(tap({ complete: () => noted$.complete() })));
 }
