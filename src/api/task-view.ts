@@ -165,7 +165,7 @@ function outcomeOf(state: TaskState): Partial<TaskView> {
   const { waiting = 0, preparing = 0, setup = 0, model = 0, checks = 0 } = state.time;
   const error = state.ending?.error;
   return {
-    error: error && { ...error, next: state.spec.landing ? error.next : wayOn(state) },
+    error: error && { ...error, next: wasCutShort(state.ending) ? INTERRUPTED.next : error.next },
     ...(state.spec.landing && { landed: state.landed ?? [], held: state.held ?? [] }),
     note: state.spec.landing
       ? landingNote(state)

@@ -118,7 +118,7 @@ function cursor(): Finding {
 /** Each check, with the fix to offer if it cannot even be made. */
 const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["node", node, ""],
-  ["claude", cli, ""],
+  ["claude", cli, "Then run `claude-orchestrator doctor` again."],
   ["login", login, "Fix the CLI first."],
   ["billing", billing, "Fix the CLI first."],
   ["hooks", hooks, ""],

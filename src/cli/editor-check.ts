@@ -59,7 +59,7 @@ export async function editorCheck(): Promise<Finding> {
     );
   const found = await examined(env);
   if (!found)
-    return warn("the running daemon is too old to try it", "Run `claude-orchestrator daemon stop`.");
+    return warn("the daemon did not answer", "Run `claude-orchestrator daemon stop`, and try again.");
   const { imported, cli, version, login, problem, loginFault } = found;
   if (loginFault)
     return fail(loginFault, "Make your shell's profile quicker, or keep it from waiting for input.");

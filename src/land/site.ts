@@ -171,7 +171,7 @@ async function applyUnit(
       code: "private",
       cause: `It adds text to ${all("addedIn")} that only your uncommitted or ignored ${all("source")} had. Have it take that out, or commit the text yourself, and land again.`,
       paths: [...new Set(leaks.map(({ addedIn }) => shownPath(addedIn)))],
-      next: [{ do: "continue" }],
+      next: [{ do: "continue" }, { do: "land" }],
     };
   }
   if (conflicts.length > 0)

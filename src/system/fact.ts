@@ -102,13 +102,14 @@ export const aboutFiles = (
 export const factText = ({ cause, quote }: Pick<Fact, "cause" | "quote">): string =>
   quote ? `${cause}${quote.includes("\n") ? "\n" : " "}${quote}` : cause;
 
-/** A look comes before the next action; other actions are alternatives. */
+/** A look comes before the next action, and mending before a landing. Other actions are alternatives. */
+const follows = ({ do: later }: Action, { do: earlier }: Action): boolean =>
+  ["diff", "status", "show"].includes(earlier) || (earlier === "continue" && later === "land");
+
 export const joinActions = (actions: Action[], word: (action: Action) => string): string | undefined =>
   actions
     .map((action, at) => {
-      const before = actions[at - 1]?.do;
-      return (
-        (!before ? "" : ["diff", "status", "show"].includes(before) ? ", then " : ", or ") + word(action)
-      );
+      const before = actions[at - 1];
+      return (!before ? "" : follows(action, before) ? ", then " : ", or ") + word(action);
     })
     .join("") || undefined;

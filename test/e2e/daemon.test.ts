@@ -204,7 +204,7 @@ describe("one daemon per home", () => {
     world.sh(
       `mkdir ${other}; cp -r ${root}/dist ${root}/package.json ${other}; touch -d 2000-01-01 ${other}/dist/index.js`,
     );
-    world.sh(`sed -i 's/"get_report"/"get_more"/g' ${other}/dist/cli/*.js`);
+    world.sh(`sed -i 's,orchestrator/data,orchestrator/more,g' ${other}/dist/cli/*.js`);
     await world.connect();
     const { stderr } = await world.launch(product().node, [`${other}/dist/index.js`, "report"]).done;
     expect(stderr).to.include("The daemon is of another release");

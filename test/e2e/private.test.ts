@@ -55,7 +55,7 @@ describe("a landing on a branch, of work that saw private files", () => {
     world.write(".env", "API_KEY=changed-since\n");
     expect(outcomeOf(await land(NIGHT))).to.eql([[], { client: "private" }]);
     expect((await reportRows()).client.next).to.equal(
-      `send_instruction to take that text out, then land_tasks with task_ids ["${task.task_id}"], branch "night"`,
+      `send_instruction, then land_tasks with task_ids ["${task.task_id}"], branch "night"`,
     );
     await workOn(task, "echo 'connect({ auth: process.env.API_KEY });' > client.js");
     expect(outcomeOf(await land({ ...NIGHT, task_ids: [task.task_id] }))).to.eql([["client"], {}]);

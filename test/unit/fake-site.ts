@@ -1,5 +1,6 @@
 import { defer } from "rxjs";
 import { land } from "../../src/land/land.js";
+import { FIXABLE } from "../../src/task/landing.js";
 import { idsOf } from "../../src/task/steps.js";
 import { exits, fakeRun } from "./fake-run.js";
 
@@ -53,7 +54,8 @@ export async function landed(
       return { tree, commit: `target:${tree}`, userCommit: "user", userBranch: "main", prefix: "" };
     },
     async apply(onto, { name }, steps) {
-      if (conflicts(idsIn(onto), name, steps)) return { detail: "It conflicts in f.", isFixable: true };
+      if (conflicts(idsIn(onto), name, steps))
+        return { code: "conflict", cause: "It conflicts in f.", ...FIXABLE };
       const tree = [...new Set([...idsIn(onto), ...idsOf(steps)])].join();
       return { tree, commit: `layer:${tree}` };
     },
@@ -96,7 +98,7 @@ export async function landed(
       now.set(id, { ...now.get(id), ...(fields ?? { status: "failed" }) });
       seen.story.push(`end ${id}`);
       return {
-        ending: fields ? { status: "completed" } : { status: "failed", error: { message: "no luck" } },
+        ending: fields ? { status: "completed" } : { status: "failed", error: { cause: "no luck" } },
       };
     },
   });
@@ -108,6 +110,6 @@ export async function landed(
     state,
     error: state.ending?.error,
     landed: (state.landed ?? []).map(({ name }) => name),
-    held: Object.fromEntries((state.held ?? []).map(({ name, reason }) => [name, reason])),
+    held: Object.fromEntries((state.held ?? []).map(({ name, code }) => [name, code])),
   };
 }

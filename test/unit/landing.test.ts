@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { factText } from "../../src/system/fact.js";
 import { landed, stepOf, unit } from "./fake-site.js";
 import { STOP } from "./fake-store.js";
 import { SEEDED } from "./marbles.js";
@@ -50,13 +51,13 @@ describe("a landing", () => {
       passes: (ids) => !(ids.includes("a") && ids.includes("b")),
     });
     expect(held).to.eql({ b: "breaks_check" });
-    expect(state.held[0].detail).to.include("test on a,b");
+    expect(factText(state.held[0])).to.include("test on a,b");
   });
 
   it("quotes the failure, and not the passing tests before it", async () => {
     const output = `${"ok - a test\n".repeat(100)}not ok - dates\n${"ok - a test\n".repeat(100)}`;
     const { state } = await landed(units("a"), { passes: without("a"), output });
-    expect(state.held[0].detail).to.include("exited with 1:\nnot ok - dates");
+    expect(factText(state.held[0])).to.include("exited with 1:\nnot ok - dates");
   });
 
   it("holds what builds on a culprit or a conflict, however far up", async () => {
@@ -94,7 +95,7 @@ describe("a landing", () => {
   it("says so when there is no check at all", async () => {
     const { state, checks, target } = await landed(units("ab"), OWN_CHECKS);
     expect([checks, target, state.verification]).to.eql([[], ["a", "b"], undefined]);
-    expect(state.warnings.join()).to.include("Nothing was checked");
+    expect(state.warnings[0].cause).to.include("Nothing was checked");
   });
 
   it("writes and fixes nothing in a dry run, but says what would land", async () => {
@@ -118,7 +119,7 @@ describe("a landing", () => {
       it(`blames and fixes no task for ${what}`, async () => {
         const result = await landed(units("abc", fields), { options, fixes: true, passes: () => false });
         expect([result.held, result.story]).to.eql([{}, []]);
-        expect(result.error.message).to.include("no task is to blame");
+        expect(result.error.cause).to.include("no task is to blame");
       });
 
     it("lands work that mends it, also beside a culprit", async () => {
@@ -212,8 +213,9 @@ describe("a landing", () => {
     it("keeps the first reason when the follow-up fails, and adds why", async () => {
       const { state } = await landed(units("ab"), { fixes: true, conflicts: (_, name) => name === "b" });
       expect(state.held[0]).to.include({
-        reason: "conflict",
-        detail: "It conflicts in f.\nThe fix failed: no luck",
+        code: "conflict",
+        cause: "It conflicts in f.",
+        quote: "The fix failed: no luck",
       });
     });
 

@@ -16,7 +16,7 @@ const typesOf = ({ events }) => events.map(({ type }) => type).filter((type) => 
 const outcomeOf = ({ task: { state } }) => [statusOf(state), state.ending?.error?.code].join(" ").trim();
 const count = ({ calls }, name) => calls.filter((call) => call === name).length;
 const told = ({ invocations }, index) => invocations[index].parts.join("\n");
-const failsWith = (code) => [{ type: "agent_end", failure: { code, message: code } }];
+const failsWith = (code) => [{ type: "agent_end", failure: { code, cause: code } }];
 const stoppedDuring = (reply) => (run) => (run.emit(STOP), reply);
 const broken = (message) => () => throwError(() => new Error(message));
 
@@ -46,7 +46,7 @@ describe("a task's life", () => {
   it("completes though its changes could not be recorded, and warns why", async () => {
     const run = await ran({ workspace: { settle: broken("git is gone") } });
     expect(outcomeOf(run)).to.equal("completed");
-    expect(run.task.state.warnings.join()).to.include("git is gone");
+    expect(run.task.state.warnings[0].cause).to.include("git is gone");
   });
 
   it("checks nothing after the agent has failed", async () => {
@@ -255,6 +255,7 @@ describe("a deadline", () => {
         options: { ...VERIFY, timeout_seconds },
         agent: [taking(4, answers())],
         shell: [taking(1, exits(1)), taking(1, exits(0))],
+        worktree: undefined,
         tick$: interval(1).pipe(map(() => 1000)),
       });
       const shown$ = fed(run, untilAccepted(run, runAgent, [verify]).pipe(withDeadline(run))).pipe(

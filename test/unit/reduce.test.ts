@@ -19,7 +19,7 @@ const ids = fc.array(id, { maxLength: 2 });
 const text = fc.string({ unit: "binary" });
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined });
 const status = fc.constantFrom("completed", "failed", "stopped", "interrupted");
-const error = maybe(fc.record({ code: fc.constantFrom("crashed", "timeout"), message: text }));
+const error = maybe(fc.record({ code: fc.constantFrom("crashed", "timeout"), cause: text }));
 const files = fc.dictionary(id, fc.option(id));
 
 const FIELDS = {
@@ -41,7 +41,7 @@ const FIELDS = {
   session: { id, billing: maybe(fc.constantFrom("api_key", "subscription")) },
   log: { text },
   text: { text },
-  warning: { text },
+  warning: { fact: fc.record({ code: text, cause: text }) },
   touched: { path: id },
   turn: {
     turn: fc.record({
@@ -74,7 +74,7 @@ const FIELDS = {
   landing: { pending: maybe(fc.record({ branch: id, commit: id, steps: ids })) },
   landed: { tasks: fc.array(fc.record({ task_id: id }), { maxLength: 2 }) },
   held: {
-    tasks: fc.array(fc.record({ task_id: id, reason: fc.constant("conflict"), detail: text }), {
+    tasks: fc.array(fc.record({ task_id: id, code: fc.constant("conflict"), cause: text }), {
       maxLength: 2,
     }),
   },

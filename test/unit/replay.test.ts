@@ -73,6 +73,6 @@ describe("a recording of the real CLI, replayed through a whole task,", function
   it("fails usage-limit with the time of the reset when limits are not waited out", async () => {
     const { ending } = await replay("usage-limit", { wait_out_limits: false });
     expect(ending.error.code).to.equal("rate_limited");
-    expect(ending.error.message).to.match(/20\d\d-\d\d-\d\dT/);
+    expect(ending.error.cause).to.match(/20\d\d-\d\d-\d\dT/);
   });
 });

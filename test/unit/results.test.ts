@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { MAX_ANSWER, sizeOf } from "../../src/api/answer-size.js";
-import { resultList } from "../../src/api/results.js";
+import { resultList, viewForList } from "../../src/api/results.js";
 import { ended, fakeStore, turn } from "./fake-store.js";
 
 const checked = (passed, output) => ({
@@ -12,18 +12,19 @@ const FAILURE = `${"ok - a test\n".repeat(100)}not ok 7 - dates\n${"at some fram
 const failing = (text = "done") => [
   turn({ text }),
   checked(false, FAILURE),
-  { ...ended("failed"), error: { code: "verify_failed", message: "It failed." } },
+  { ...ended("failed"), error: { code: "verify_failed", cause: "It failed." } },
 ];
 
 /** The answer to a wait for tasks with these histories. */
 function answerFor(histories, timedOut = false) {
   const store = fakeStore();
   const ids = histories.map((past, at) => store.add(`t${at}`, { options: { name: `n${at}` } }, past).id);
-  const operations = {
-    snapshot: (id) => ({ state: store.state(id), row: store.rows.get(id) }),
-    storeLongField: (name) => `/spilled/${name}`,
-  };
-  const answer = resultList(operations, ids, timedOut);
+  Object.assign(store, { row: (id) => store.rows.get(id), journal: { spill: (name) => `/spilled/${name}` } });
+  const answer = resultList(
+    store,
+    ids.map((id) => viewForList(store, id)),
+    timedOut,
+  );
   expect(sizeOf(answer)).to.be.at.most(MAX_ANSWER);
   return answer.tasks;
 }

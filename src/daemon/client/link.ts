@@ -20,8 +20,8 @@ export interface LinkEvents {
 const REPLAY_ID = "relay-replay";
 // More crashes than this in a row, each within a second, and we wait for the client's next call.
 const QUICK_CRASHES = 5;
-const LOST =
-  "The daemon went away during this call, which may or may not have taken effect and was not sent again. Look at the list of tasks before dispatching again.";
+const lostCall = (role: "agent" | "person"): string =>
+  `The daemon went away during this call, which may or may not have taken effect and was not sent again. Check ${role === "agent" ? "list_tasks" : "`claude-orchestrator list`"} before dispatching again.`;
 
 /** One client's MCP connection, which reconnects when the daemon restarts. */
 export class Link {
@@ -163,7 +163,7 @@ export class Link {
       const isSafe =
         bye?.unread === true || /^(initialize|ping|tools\/list|resources\/.*)$/.test(message.method ?? "");
       if (isSafe && !givingUp) this.outbox.push(message);
-      else this.refuse(message, LOST);
+      else this.refuse(message, lostCall(this.role));
     }
     const wanted = bye ? bye.reconnect : !givingUp;
     if (wanted || this.outbox.length > 0) void this.connect();

@@ -13,7 +13,7 @@ interface Incoming {
   method?: string;
   params?: { uri: string; _meta?: Record<string, unknown> };
   result?: unknown;
-  error?: { message: string };
+  error?: { code?: number; message: string };
 }
 
 interface ToolResult {
@@ -22,6 +22,9 @@ interface ToolResult {
   isError?: boolean;
 }
 
+const METHOD_NOT_FOUND = -32601;
+const OTHER_RELEASE =
+  "The daemon is of another release, which cannot do this. An older one gives way once its tasks have ended. Wait for them, or interrupt them with `claude-orchestrator daemon stop --force`.";
 const CLOSED = "The connection to the daemon was closed.";
 
 /**
@@ -74,10 +77,7 @@ export class Session {
       throw refusalOf(failure, args["task_id"]);
     }
     if (data) return { data, answer } as Reply<Name>;
-    throw new Refusal(
-      "invalid_state",
-      "The daemon is of an earlier release, and gives way once its tasks have ended. Wait for them, or interrupt them with `claude-orchestrator daemon stop --force`.",
-    );
+    throw new Refusal("invalid_state", OTHER_RELEASE);
   }
 
   async ask<Name extends RequestName>(name: Name, params: ParamsOf<Name>): Promise<AnswerTo<Name>> {
@@ -139,7 +139,15 @@ export class Session {
       if (this.isClosed) throw new Error(CLOSED);
       const id = ++this.lastId;
       this.pending.set(id, ({ result, error }) =>
-        error ? reject(new Error(error.message.replace(/^(MCP error -?\d+: )+/, ""))) : resolve(result),
+        error
+          ? reject(
+              new Error(
+                error.code === METHOD_NOT_FOUND
+                  ? OTHER_RELEASE
+                  : error.message.replace(/^(MCP error -?\d+: )+/, ""),
+              ),
+            )
+          : resolve(result),
       );
       this.link.send(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
     });
