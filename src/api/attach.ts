@@ -60,7 +60,7 @@ export async function attach(
 
 /** Stops the tasks, and waits a while for their ends. All are marked before a slot is freed, so that none starts meanwhile. */
 export async function halt(store: TaskStore, ids: string[], waitMs: number): Promise<void> {
-  // Also one that is ending already: that keeps its cause, but must stop waiting for git.
+  // Also for a task that is ending already: it keeps its cause, but stops waiting for git.
   for (const id of ids) store.emit(id, { type: "ending", status: "stopped" });
   const over$ = store.change$.pipe(
     startWith(undefined),

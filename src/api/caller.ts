@@ -21,7 +21,7 @@ export interface Caller {
   env: Environment;
   /** Where else to look for the CLI: the login shell's PATH. */
   loginFolders?: string[];
-  /** Why it has nothing of the login shell's, if so. */
+  /** Why the login shell could not be read, if it could not. */
   loginFault?: string;
   project: string;
   /** False when `project` is only where an editor happened to start us. */
@@ -42,7 +42,7 @@ export const ownCaller = (origin: Origin, project: string, env: Environment): Ca
   isSubagent: () => false,
 });
 
-/** The daemon, asking for more work on a task as the client did that asked for the task. */
+/** The daemon as a caller with the limits of the client that dispatched the task. */
 export const callerFor = ({ origin, project, clientCeiling, cli }: TaskSpec, env: Environment): Caller =>
   ownCaller(origin, project, {
     ...env,

@@ -231,7 +231,7 @@ export class Report {
     const isSuperseded = this.landings.some(
       (later) => later.row.project === row.project && later.row.seq > row.seq && !later.isDryRun,
     );
-    // Its failure is mended once nothing that it held is left, or another landing has taken over.
+    // A failed landing needs nobody once its held tasks are dealt with, or a later landing has run.
     if (isSuperseded || (held.length > 0 && !held.some(isOpen))) return settled;
     return isDismissed ? "done" : "failed";
   }
@@ -292,7 +292,7 @@ function ofTask(
       }
       return verification?.stale
         ? { label: "stale", text: "its files were edited after the check", next: [{ do: "verify" }] }
-        : { text: warnings[0] && factText(warnings[0]), next: [{ do: "show" }] };
+        : { text: warnings[0] && factText(warnings[0]), next: warnings[0]?.next ?? [{ do: "show" }] };
     case "ready":
       return {
         text: verification?.passed ? "Its check passed." : "It has no check.",

@@ -8,7 +8,7 @@ const TYPES: Record<string, string[]> = {
   "[]": ["array"],
   "{}": ["object"],
 };
-/** Valid there, and yet no more than the absence of a value. */
+/** Arguments for which an empty value is valid, but means the same as leaving it out. */
 const MEANINGLESS = /^(task_id|output_schema|land\.verify)$/;
 
 const typesOf = (value: unknown): string[] | undefined =>

@@ -27,7 +27,7 @@ export const protect: Check<CheckRun> = {
     ),
 };
 
-/** A doctored test could put itself right as it runs. */
+/** Compares before `verify` too, since a doctored test could restore itself as it runs. */
 export const protectBeforeVerify: Check<CheckRun> = {
   after: (run) => (checkOf(run.task.state) ? noteViolations(run) : EMPTY),
 };

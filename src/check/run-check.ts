@@ -8,7 +8,7 @@ export type CheckResult = ShellResult & { isFlaky: boolean };
 
 /**
  * Runs a check, whose result comes last unless the task halts. Two checks can fail each other, as over a port,
- * so one that failed in company is run again alone, which costs nothing.
+ * so one that failed beside another is run again alone, which costs nothing.
  */
 export function runCheck(
   { task, shell, checkLock }: Pick<CheckRun, "task" | "shell" | "checkLock">,

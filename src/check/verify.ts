@@ -69,7 +69,7 @@ const warnOfWrongCopy = (run: CheckRun, script: string): Stage =>
     map(({ text }) => warning({ code: "wrong_copy", cause: text })),
   );
 
-/** A check with no model, on the very files on which the last one failed. */
+/** Whether this task only runs the check again, on the same files on which it last failed. */
 function failedOnSameFiles({ task, history }: CheckRun): boolean {
   const { spec, worktree } = task.state;
   const last = spec.kind && spec.resumedFrom ? history.earlier(spec).at(-1) : undefined;
@@ -138,7 +138,7 @@ async function* setUpAgain(
     task.state.worktree
       ? [{ type: "worktree", worktree: { ...task.state.worktree, setupKey, isSetUpAgain: true } }]
       : [];
-  // A run that fails may leave half an install, which is right for no inputs.
+  // Forget the hash first: a setup that fails may leave half an install, which matches no inputs.
   yield* [log(`setup again, since its inputs changed: ${script}`), ...noted(undefined)];
   const result = yield* resultOf<ShellResult>(shell(script, { log: logName }));
   if (result?.code !== 0) return result;

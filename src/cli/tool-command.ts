@@ -75,7 +75,7 @@ export function toolCommand<Name extends ToolName, Flags = object>(
   const names = command.registeredArguments.map(
     (argument) => Object.keys(NAMES).find((name) => NAMES[name] === argument.name()) ?? argument.name(),
   );
-  // One task is named as many are.
+  // `task_id` never becomes a flag, even where the command takes a list of tasks.
   const readFlags = addFlags(command, tool, [...names, "task_id"]);
   return command.jsonOption().action(async () => {
     const flags = command.opts<Flags & JsonFlag>();

@@ -11,7 +11,7 @@ export interface Sighting {
 const OVER = ["completed", "failed", "stopped", "interrupted", "removed"];
 export const isOver = ({ status }: Sighting): boolean => OVER.includes(status);
 
-/** Differs whenever there is something new to say of a task. */
+/** A key that changes whenever the chat should hear of the task again. */
 export const newsOf = ({ task_id, status, request }: Sighting): string =>
   `${task_id} ${status} ${request?.id ?? ""}`;
 
@@ -36,7 +36,7 @@ export class Chat {
     if (sightings.length > 0) this.append(sightings.map(newsOf));
   }
 
-  /** The last that it knows of each task which had not ended then. */
+  /** The chat's last news of each task that had not ended. */
   pending(): Map<string, string> {
     const known = new Map<string, string>();
     const ended = new Set<string>();

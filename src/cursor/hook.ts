@@ -26,7 +26,7 @@ function sightingsIn(value: unknown): Sighting[] {
   if (Array.isArray(value)) return value.flatMap(sightingsIn);
   if (typeof value !== "object" || !value) return [];
   const { task_id, state, request, resumed_from, ...rest } = value as Fields;
-  // A report's row says only whether it has ended, and a landing that has just been asked for nothing.
+  // A report's row has a state and no status, and a new landing has neither.
   if (typeof state === "string")
     return ENDED_STATE.test(state) ? [{ task_id: String(task_id), status: "completed" }] : [];
   const { status = "queued" } = rest;

@@ -15,7 +15,7 @@ const isAsking = ({ status }: Sighting): boolean => status === "needs_input";
 
 /** Waits until the chat's tasks have all ended or one needs input, and tells Cursor. Says whether it did. */
 export async function wake(chat: Chat, isOurTurn: () => boolean): Promise<boolean> {
-  // Elsewhere it would be a project's client, and that project's waiting tasks would start in its environment.
+  // In a project's folder this would count as its client, and waiting tasks would start with the hook's environment.
   process.chdir(openHome());
   const session = await Session.open();
   // Another call would start the daemon that the user has just stopped.

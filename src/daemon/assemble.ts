@@ -36,11 +36,11 @@ import { Pool } from "../work/pool/pool.js";
 import { SharedObjects } from "../work/shared-objects.js";
 import type { WorkspacePorts } from "../work/workspace.js";
 import { Worktrees } from "../work/worktrees.js";
+import { taskEnvironment } from "./client-environment.js";
 import { hasHooks } from "./guidance.js";
 import { Sandboxes } from "./sandboxes.js";
 import { ConfigFile } from "./settings/config-file.js";
 import { projectFilesOf } from "./settings/trust.js";
-import { taskEnvironment } from "./task-environment.js";
 
 // After a stop, each git command gets this long. One that needs more is taken to hang; the files stay for a later try.
 const GIT_GRACE_MS = 4000;
@@ -75,7 +75,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     isDailyBudgetSpent,
   };
   const markerOf = (name: string): string => daemonPrefix(home) + name;
-  // Marked as ours, so that it does not work on after a crash, but as no task's, so that a stop does not cut it short.
+  // Git gets the daemon's marker, so that it is ended after a crash, and no task's, so that a stop does not cut it short.
   const gitIn: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
     const env = { ...(await withLoginPath(clientEnv)), [MARKER_VARIABLE]: markerOf("git") };
     const untilShutdown = Git.in(directory, env).until(shutdown, GIT_GRACE_MS);

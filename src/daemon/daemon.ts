@@ -30,9 +30,9 @@ import { ownRelease, type Release } from "../system/release.js";
 import { plural } from "../system/text.js";
 import { compareVersions } from "../system/versions.js";
 import { assemble, clientOf } from "./assemble.js";
+import { examine } from "./client-environment.js";
 import { Connection } from "./connection.js";
 import { continuePlans } from "./continue-plans.js";
-import { examine } from "./examine.js";
 import type { DaemonStatus, Hello } from "./greeting.js";
 import { instructionsFor } from "./guidance.js";
 import { Succession, type Handover } from "./handover.js";
@@ -206,7 +206,7 @@ class Daemon {
       tasks: store.live.size,
       active: scheduler.active,
       clients: this.clients().length,
-      // All but the scheduler's own.
+      // Without the scheduler's own subscription.
       subscriptions: store.listeners - 1,
       rss_bytes: process.memoryUsage.rss(),
     };
@@ -246,7 +246,7 @@ class Daemon {
       await applyRetention(this.ports, this.ports.settings.strict().retention_days);
       this.ports.store.journal.prune();
     } catch {
-      // While the settings are wrong, nothing is removed by a retention that they may not mean.
+      // Remove nothing while config.json has a fault: the user may have set a longer retention.
     }
   }
 
@@ -270,7 +270,7 @@ class Daemon {
         unread,
       }),
     );
-    // A git that works for a call, or a filter that left git's group.
+    // Ends git commands that tool calls started, and filters that left git's process group.
     await endProcesses({ markerPrefix: daemonPrefix(this.home) });
     this.succession?.dismiss();
     await Promise.race([Promise.all(goodbyes), sleep(GOODBYE_MS)]);

@@ -36,7 +36,7 @@ export interface Examination {
 /** The daemon's first line, and its last on a clean shutdown. */
 export type Greeting =
   | { daemon: "welcome" }
-  /** `unread`: it began no call that it has not answered, so the rest may go to the next daemon. */
+  /** `unread`: the daemon answered every call that it began, so the other calls can safely go to the next daemon. */
   | { daemon: "bye"; reconnect: boolean; unread: boolean }
   | { daemon: "refused"; reason: string }
   | { daemon: "examined"; examination: Examination }

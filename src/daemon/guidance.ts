@@ -1,4 +1,4 @@
-// What an editor's agent is told, by what the editor has of ours.
+// The server's instructions for an editor's agent, which depend on whether our rule and hooks are installed.
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";

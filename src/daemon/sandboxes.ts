@@ -72,7 +72,7 @@ export class Sandboxes {
     });
   }
 
-  /** When a task gives up its slot. After a crash that is the first chance to tidy. */
+  /** Cleans up when a task gives up its slot, also after a crash. */
   close({ state }: LiveTask): void {
     if (!state.isSandboxed) return;
     const clear = async (): Promise<void> => {

@@ -1,5 +1,6 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as bodyOf } from "node:stream/consumers";
@@ -7,8 +8,8 @@ import { WebSocketServer } from "ws";
 import type { Session } from "../daemon/client/session.js";
 import { MAX_CALL_BYTES } from "../daemon/framing.js";
 import { errnoOf, toFailure } from "../system/failure.js";
+import { PACKAGE_URL } from "../system/release.js";
 import { actionsOf } from "./actions.js";
-import { loadAssets, POLICY } from "./assets.js";
 import { Feed } from "./feed.js";
 
 export interface Dashboard {
@@ -91,4 +92,22 @@ export async function startDashboard(session: Session, port: number): Promise<Da
     server.close().closeAllConnections();
   };
   return { url: `${base}/${token}/`, oneTimeUrl: `${base}/${ticket}`, close };
+}
+
+export const POLICY =
+  "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'";
+
+const SOURCES = [
+  ["", "text/html", "src/dashboard/assets/index.html"],
+  ["style.css", "text/css", "src/dashboard/assets/style.css"],
+  ["dashboard/page/app.js", "text/javascript", "dist/dashboard/page/app.js"],
+] as const;
+
+/** Every file of the page, by its path. Under the policy it can load nothing else. */
+export function loadAssets(): Map<string, { type: string; body: Buffer }> {
+  if (!existsSync(new URL("dist/dashboard/page/", PACKAGE_URL)))
+    throw new Error('The page is not built. Run "npm run build" in the checkout first.');
+  return new Map(
+    SOURCES.map(([path, type, source]) => [path, { type, body: readFileSync(new URL(source, PACKAGE_URL)) }]),
+  );
 }

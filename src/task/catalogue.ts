@@ -43,7 +43,7 @@ export class Catalogue {
     addSpend(this.spend, row.spend);
   }
 
-  /** Its spend stays counted. */
+  /** The task's cost still counts toward its day. */
   delete({ id, conversation }: TaskRow): void {
     this.rows.delete(id);
     this.setTasks(

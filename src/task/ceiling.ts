@@ -5,7 +5,7 @@ export const CEILING_VARIABLE = "CLAUDE_ORCHESTRATOR_MAX_PERMISSION";
 
 type Environment = Record<string, string | undefined>;
 
-/** The settings that bear on the ceiling. */
+/** The ceiling is the freest permission that a task may have: the user's `max_permission`. */
 interface Settings {
   max_permission: Permission;
   defaults: TaskOptions;
@@ -38,7 +38,7 @@ export function permissionUnder(
   );
 }
 
-/** Whether a shell command would run unasked under a ceiling, without being the user's own. */
+/** Whether the ceiling forbids a shell command: it would run unasked, and the user has not set or trusted it. */
 export const isForeignCommand = (
   option: "verify" | "setup",
   options: TaskOptions,

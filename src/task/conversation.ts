@@ -22,7 +22,7 @@ export class Conversation {
     return this.tasks.find(({ endedAt }) => endedAt === undefined);
   }
 
-  /** The tasks that had its worktree. The record of the last one says how that stands now. */
+  /** The tasks that have used its worktree. The last one's record holds the worktree's current state. */
   get worktreeUsers(): TaskRow[] {
     return this.tasks.filter(({ hasWorktree }) => hasWorktree);
   }
@@ -31,7 +31,7 @@ export class Conversation {
     return Boolean(isUnmerged(this.worktreeUsers.at(-1) ?? this.newest));
   }
 
-  /** The tasks that any of its own waited for. */
+  /** The ids that its tasks named in `after`. */
   get after(): string[] {
     return [...new Set(this.tasks.flatMap(({ after = [] }) => after))];
   }

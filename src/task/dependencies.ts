@@ -10,17 +10,17 @@ function withFollowUps(rows: Catalogue, id: string): TaskRow[] {
   return row ? rows.conversationOf(row).tasks.filter(({ seq }) => seq >= row.seq) : [];
 }
 
-/** The newest task that completed for one named in `after`: itself or a follow-up. */
+/** The newest completed task among the one that `after` names and its follow-ups. */
 export const completedFor = (rows: Catalogue, id: string): TaskRow | undefined =>
   withFollowUps(rows, id).findLast(({ status }) => status === "completed");
 
-/** The landing, among tasks that have not ended, that is this conversation or waits for it. */
+/** The unfinished landing that is this conversation, or that waits for it. */
 export const planOf = (live: TaskState[], conversation: string): string | undefined =>
   live.find(
     ({ spec, ending }) => !ending && spec.landing && [spec.id, ...spec.landing.tasks].includes(conversation),
   )?.spec.id;
 
-/** A landing starts once none of its conversations can go on. */
+/** A landing waits until each of its conversations has ended or is blocked for good. */
 export function waitForPlan(rows: Catalogue, conversations: string[]): Waiting | undefined {
   const open = conversations
     .flatMap((conversation) => rows.conversation(conversation)?.newest ?? [])

@@ -25,9 +25,9 @@ export interface TaskSpec {
   origin: Origin;
   /** The ceiling in the environment of the client that asked. */
   clientCeiling: Permission;
-  /** Stands for who is billed, so that a client with other credentials does not start it unasked. */
+  /** Hash of the credentials, so that a client who is billed elsewhere does not start the task unasked. */
   account?: string;
-  /** What the tasks that it carries on have cost. It counts toward its `max_budget_usd`. */
+  /** The cost of the earlier tasks whose work this one finishes. It counts toward `max_budget_usd`. */
   spentBefore?: number;
   /** How often its work has been continued after a crash without anyone asking. */
   continuations?: number;
@@ -51,11 +51,11 @@ export interface TaskSpec {
 /** What a task took from the project file when it was dispatched. */
 export interface FromProjectFile {
   path: string;
-  /** The way from the task's directory to the folder that the file's globs are written for. */
+  /** The path from the task's directory to the folder that the file's globs are relative to. */
   toBase: string;
   /** The options that nothing overrode. */
   applied: (keyof TaskOptions)[];
-  /** Trusted, and so the user's own under a ceiling. */
+  /** The file's `setup` and `verify`. The user has trusted them, so they may run under any ceiling. */
   commands: string[];
   sandbox?: SandboxSettings;
   /** What a trial allows on top of that, to find the setting that the project needs. */
@@ -64,10 +64,10 @@ export interface FromProjectFile {
 
 export interface Base {
   commit: string;
-  /** The user's commit under it, and the branch that they were on. */
+  /** The user's commit that the base was made from, and the branch that they were on. */
   userCommit?: string;
   userBranch: string;
-  /** Unmerged steps that it holds already. */
+  /** Ids of the unmerged steps that the commit already contains. */
   holds?: string[];
 }
 
@@ -120,16 +120,16 @@ export interface Allowance {
   resets_at?: string;
 }
 
-/** Why a task goes back to the queue, and until when. With no more than that, it is a limit on all of its account. */
+/** Why a task goes back to the queue, and until when. With no flag set, its whole account has hit a usage limit. */
 export interface Pause {
   resumeAt: number;
   /** The limit holds only for this family of models. */
   model?: string;
   /** The API failed, which holds up no other task. */
   isOutage?: true;
-  /** It could work on, for money. */
+  /** The limit is reached and paid overage is available, but `allow_overage` is off. */
   isOverage?: true;
-  /** It is `daily_budget_usd` that it waits for, whenever that has room again. */
+  /** `daily_budget_usd` is spent. The task goes on as soon as the budget has room. */
   isDailyBudget?: true;
 }
 
@@ -176,7 +176,7 @@ export interface CheckOutcome {
 }
 
 export interface Aside {
-  /** Where it was left: a branch, a tag, a stash or a detached HEAD. */
+  /** Where the subagent left the commit: a branch, a tag, a stash or a detached HEAD. */
   name: string;
   commit: string;
   /** It could not be copied into the user's repository. */
@@ -194,39 +194,39 @@ export interface Worktree {
   /** The task's directory, relative to `path` and `root`. */
   prefix: string;
   branch: string;
-  /** The branch's commit: the work, without what `setup` changed. */
+  /** The commit at the conversation's ref: its work, without what `setup` changed. */
   tip?: string;
   /** The commit that the files were last known to match. Absent while there is no usable checkout. */
   visible?: string;
-  /** Where the HEAD of its own repository was left, unless that is `visible`. */
+  /** The HEAD of the worktree's own repository, if that differs from `visible`. */
   ownHead?: string;
-  /** Stands for `setup` and its inputs as they were when it last ran here. */
+  /** Hash of the setup command and its input files when setup last ran here. */
   setupKey?: string;
-  /** Our note of what `setup` made is then no longer true. */
+  /** `setup` ran a second time, so our list of the files that it made is out of date. */
   isSetUpAgain?: boolean;
-  /** The files as a tree before a check that has not been accounted for. */
+  /** The files before a check ran. Set until the check's own output has been told from the work. */
   beforeCheck?: string;
   steps: Step[];
-  /** The steps that a step in `steps` covers. */
+  /** Steps that were replaced by one in `steps`, which resolved their conflicts. */
   replaced?: Step[];
   /** The files lack some of the steps, so the next task starts from the user's files again. */
   isOutdated?: boolean;
   /** Files whose conflicts the subagent must resolve. */
   conflicts?: string[];
-  /** Those that can hold no markers, each with its signature until someone chooses a side. */
+  /** Conflicted files that can hold no markers, such as binaries. Each has a signature, which changes once a side is chosen. */
   undecided?: Record<string, string>;
   /** Commits that the subagent left beside its files, such as a stash. */
   aside?: Aside[];
-  /** It holds changes that a commit cannot, such as those in a nested repository. */
+  /** The folder must be kept: it holds changes that a commit cannot, such as those in a nested repository. */
   stranded?: boolean;
-  /** A merge left files out, so the branch stays. */
+  /** A merge left files out, so the conversation's ref stays. */
   keepBranch?: boolean;
 }
 
 /** A merge into the user's files. Its commit holds them as they were after it, and its first parent as before. */
 export interface Merge extends Span {
   commit: string;
-  /** The task that it was asked of. */
+  /** The task that the caller named. */
   task: string;
   /** The branch that the user was on. */
   branch?: string;

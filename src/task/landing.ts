@@ -24,12 +24,12 @@ export interface HeldTask extends Fact<HoldReason> {
   name?: string;
 }
 
-/** The way on for a hold that a subagent can be paid to mend. */
+/** The next action for a hold that a subagent can be paid to fix. */
 export const FIXABLE: Details = { next: [{ do: "land", fixes: true }] };
 
 export const isFixable = (hold: Fact | undefined): boolean => hold?.next?.some(({ fixes }) => fixes) ?? false;
 
-/** Where work went that is not in the user's files. */
+/** The branch that work landed on, and the commit that it got. */
 export interface BranchTip {
   branch: string;
   commit: string;

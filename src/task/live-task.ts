@@ -60,7 +60,7 @@ export class LiveTask {
   /** Fires once, when the task's processes should end. */
   get halt$(): Observable<void> {
     return this.state$.pipe(
-      // Reads the newest state, since a queued one may predate a restart after a usage limit.
+      // Reads the newest state: the one in the queue may be from before a usage limit sent the task back.
       filter(() => isHalted(this.current)),
       take(1),
       map(() => undefined),

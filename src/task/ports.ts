@@ -14,7 +14,7 @@ export interface UsageLimit {
   model?: string;
 }
 
-/** The plan's limit is reached, and the CLI works on for money. */
+/** The subscription's limit is reached, and the CLI goes on at the user's cost. */
 export interface Overage extends UsageLimit {
   type: "overage";
 }

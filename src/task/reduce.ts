@@ -122,7 +122,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "spawned":
       return {
         child: { role: event.role, pid: event.pid, identity: event.identity },
-        // The last look at the protected files no longer holds once a subagent is at work again.
+        // A subagent can change protected files again, so the last comparison no longer holds.
         ...(event.role === "agent" && { agentRan: true, isFinished: false, violated: undefined }),
       };
     case "exited":
@@ -142,7 +142,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       return { allowance: [...event.allowance, ...others] };
     }
     case "session":
-      // Money that was spent stays spent once the limit has reset.
+      // A task that has used paid overage keeps that label after the limit resets.
       return { session: event.id, billing: state.billing === "overage" ? "overage" : event.billing };
     case "log":
       return { logCount: event.n ?? state.logCount + 1, lastLog: event.text };
@@ -201,7 +201,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     }
     case "ending":
       if (state.ending) return {};
-      // A daemon that died did so near the last event, not when its successor noticed.
+      // Count the time up to the last event: the daemon died then, not when the next one started.
       return {
         ending: endingOf(event),
         ...(event.status === "interrupted" && leaveSlot(state, state.updatedAt)),
@@ -272,7 +272,7 @@ function withoutMerge(
   };
 }
 
-/** A CLI whose exit was never seen went down with its daemon, and with it the cost of its last request. */
+/** If the CLI's exit was never seen, it died with the daemon, and the cost of its last request is unknown. */
 const withoutChild = ({ child, isCostShort }: TaskState): Partial<TaskState> => ({
   child: undefined,
   isCostShort: child?.role === "agent" || isCostShort,
@@ -297,7 +297,7 @@ const withRequests = (state: TaskState, requests: TaskState["requests"], at: num
   workingSince: requests.length === 0 && state.runningSince !== undefined ? at : undefined,
 });
 
-/** New words replace the old; what a turn ended with is kept. Of many such, those in the middle go. */
+/** Replaces the task's text, and keeps the old one if a turn ended with it. Past the limit, one from the middle is dropped. */
 function withText(
   { text, isFinalText, earlierTexts }: TaskState,
   next: string,

@@ -22,7 +22,7 @@ export interface TaskRow {
   createdAt: number;
   startedAt?: number;
   endedAt?: number;
-  /** Its time with a slot, but for a span that is still open. */
+  /** How long it has run, without the stretch that it is running now. */
   ranMs: number;
   spans: [from: number, to: number][];
   after?: string[];
@@ -33,7 +33,7 @@ export interface TaskRow {
   hasWorktree?: true;
   /** Ids of its unmerged steps. Present, though perhaps empty, whenever it holds unmerged work. */
   unmerged?: string[];
-  /** All of those steps are other conversations': it changed nothing itself. */
+  /** Its unmerged steps all come from other conversations: it changed nothing itself. */
   onlyInherits?: true;
   wasMerged?: true;
   hasChanges?: true;

@@ -19,7 +19,7 @@ import { planOf } from "./dependencies.js";
 import type { TaskEvent } from "./events.js";
 import type { LiveTask } from "./live-task.js";
 import type { Settings, SettingsSource } from "./settings.js";
-import { plan, spentOn, type Candidate } from "./start-order.js";
+import { startOrder, spentOn, type Candidate } from "./start-order.js";
 import { isOver } from "./state.js";
 import type { TaskStore } from "./store/task-store.js";
 
@@ -30,20 +30,20 @@ export interface SchedulerPorts {
   store: Pick<TaskStore, "live" | "liveStates" | "rows" | "change$" | "emit">;
   settings: SettingsSource;
   accountOf: (env: Environment) => string;
-  /** A task's life. It has no environment if it is only to be ended. */
+  /** The task's pipeline. A task that only has to be ended gets no environment. */
   run: (task: LiveTask, env: Environment | undefined) => Observable<TaskEvent>;
 }
 
-/** Plans again whenever something that a plan rests on has changed, and runs the tasks that get a slot. */
+/** Decides again who runs whenever a task or a setting changes, and runs the tasks that get a slot. */
 export class Scheduler {
-  /** Only ever in memory. */
+  /** Each task's environment, by its id. It holds credentials, so it never reaches the disk. */
   private readonly clients = new Map<string, { env: Environment; account: string }>();
   private readonly runs = new Map<string, { hasSlot: boolean }>();
-  /** The last of each account. */
+  /** For each account, the last task that ran into paid overage. */
   private readonly inOverage = new Map<string, Candidate>();
   private readonly attached = new Set<string>();
   private readonly input$ = new Subject<void>();
-  private readonly planned$ = new Subject<void>();
+  private readonly decided$ = new Subject<void>();
   private last = { served: [] as string[], validUntil: Infinity, spent: 0 };
   private isStale = false;
   private isOpen = false;
@@ -77,8 +77,8 @@ export class Scheduler {
       )
       .subscribe(() => {
         this.isStale = false;
-        this.replan();
-        this.planned$.next();
+        this.decide();
+        this.decided$.next();
       });
   }
 
@@ -149,10 +149,10 @@ export class Scheduler {
     return this.attached.has(conversation);
   }
 
-  /** Resolves once all that has happened so far is planned for, and the condition holds. */
-  planned(condition = (): boolean => true): Promise<void> {
+  /** Resolves once the scheduler has acted on all changes so far, and the condition holds. */
+  decided(condition = (): boolean => true): Promise<void> {
     return firstValueFrom(
-      this.planned$.pipe(
+      this.decided$.pipe(
         startWith(undefined),
         filter(() => !this.isStale && condition()),
       ),
@@ -161,10 +161,10 @@ export class Scheduler {
 
   /** Resolves once nothing runs. */
   settled(): Promise<void> {
-    return this.planned(() => this.runs.size === 0);
+    return this.decided(() => this.runs.size === 0);
   }
 
-  private replan(): void {
+  private decide(): void {
     const { store } = this.ports;
     for (const task of [...store.live.values()])
       if (task.state.ending && !this.runs.has(task.id)) this.begin(task, false);
@@ -181,7 +181,7 @@ export class Scheduler {
     const served = live.length > 0 ? this.last.served : [];
     for (const task of live)
       if (task.account && task.state.pause?.isOverage) this.inOverage.set(task.account, task);
-    const next = plan(
+    const next = startOrder(
       { live, inOverage: [...this.inOverage.values()], rows: store.rows, served },
       this.settingsOrFault(),
       now,

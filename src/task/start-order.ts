@@ -8,9 +8,9 @@ import type { TaskState } from "./state.js";
 /** A task that has not ended, as the scheduler sees it. */
 export interface Candidate {
   state: TaskState;
-  /** Its pipeline is subscribed to, and whether that took a slot. */
+  /** Set while its pipeline runs. A landing runs without a slot. */
   run?: { hasSlot: boolean };
-  /** Whose usage limit it draws on. A task recovered from disk has none until a client gives it one. */
+  /** The account whose usage limit applies. A task recovered from disk has none until a client connects. */
   account?: string;
   /** A person has its conversation open in a terminal. */
   isAttached: boolean;
@@ -26,7 +26,7 @@ export interface Tasks {
   served: string[];
 }
 
-export interface Plan {
+export interface StartOrder {
   /** The tasks that get a slot now, in order. */
   start: string[];
   /** The landings that start now. They take no slot, since they may wait for a task that needs one. */
@@ -34,7 +34,7 @@ export interface Plan {
   /** What each of the others waits for. */
   waiting: Map<string, Waiting>;
   served: string[];
-  /** When a usage limit resets, and so the plan goes out of date with no event. */
+  /** When the next usage limit resets, which changes the order without any event. */
   validUntil: number;
 }
 
@@ -53,11 +53,11 @@ export const spentBudget = (
   budget !== undefined && spentOn(rows, now) >= budget ? `daily_budget_usd ($${budget}) is spent` : undefined;
 
 /** Who runs next, and what the others wait for. `settings` is an error while the file has a fault. */
-export function plan(
+export function startOrder(
   { live, inOverage = [], rows, served }: Tasks,
   settings: Settings | Error,
   now: number,
-): Plan {
+): StartOrder {
   const mayPay = !(settings instanceof Error) && settings.allow_overage;
   const paused = [...live, ...inOverage].filter(
     ({ state: { pause } }) => pause && pause.resumeAt > now && !(pause.isOverage && mayPay),
@@ -102,7 +102,7 @@ function obstacleToAll(rows: Catalogue, settings: Settings | Error, now: number)
   return spent ? queued(`waiting for tomorrow: ${spent}`) : undefined;
 }
 
-/** Whether what one task was told holds for another too. */
+/** Whether `other`'s rate limit also blocks `task`. */
 function isHeldBy(task: Candidate, other: Candidate): boolean {
   const { model, isOutage } = other.state.pause ?? {};
   if (task === other) return true;
@@ -124,7 +124,7 @@ function obstacleTo(task: Candidate, rows: Catalogue, paused: Candidate[]): Wait
   const earlier = resumedFrom && rows.conversation(conversation)?.unfinished;
   if (earlier && earlier.id !== id) return queued(`waiting for ${earlier.id} to end`);
   if (isAttached) return queued("waiting for the person who attached to this conversation");
-  // A task with no model draws on no limit.
+  // A task that uses no model is not held by a usage limit.
   const [longest] = (state.spec.kind ? [] : paused)
     .flatMap((other) => (isHeldBy(task, other) && other.state.pause) || [])
     .sort((a, b) => b.resumeAt - a.resumeAt);
@@ -136,7 +136,7 @@ function roundRobin(
   ready: TaskSpec[],
   served: string[],
   free: number,
-): Pick<Plan, "start" | "served"> & { left: TaskSpec[] } {
+): Pick<StartOrder, "start" | "served"> & { left: TaskSpec[] } {
   const left = [...ready];
   const start: string[] = [];
   while (start.length < free && left.length > 0) {

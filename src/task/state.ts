@@ -41,18 +41,18 @@ export interface TaskState {
   waiting?: Waiting;
   /** How it will end; the first cause wins. It is over once `endedAt` is set too. */
   ending?: Ending;
-  /** Time with a slot: closed spans, and the start of the open one. */
+  /** How long it has run in earlier stretches, and when the current stretch began. */
   ranMs: number;
   runningSince?: number;
-  /** When the last of those closed spans began and ended. */
+  /** When its latest finished stretches began and ended, for the timeline. */
   spans: [from: number, to: number][];
-  /** The part of that which counts toward the timeout. */
+  /** Running time without the waits for an answer. This is what `timeout_seconds` limits. */
   workedMs: number;
   workingSince?: number;
   /** Milliseconds by what it was doing. */
   time: Partial<Record<Phase, number>>;
   pause?: Pause;
-  /** Stays when it runs again. */
+  /** The latest pause, which is kept after the task runs again. */
   lastPause?: Pause;
   /** How often a usage limit has sent it back, and how often the API has. */
   limitHits: number;
@@ -65,7 +65,7 @@ export interface TaskState {
   logCount: number;
   lastLog?: string;
   text?: string;
-  /** Whether `text` is what a turn ended with, and not words on the way. */
+  /** Whether `text` is a turn's last message, and not a remark during the turn. */
   isFinalText?: boolean;
   /** What earlier turns ended with. */
   earlierTexts: string[];
@@ -99,7 +99,7 @@ export interface TaskState {
   merges: (Merge & { steps: Step[] })[];
   /** The branch that its work, or work that it started from, last landed on. */
   landedOn?: BranchTip;
-  /** Of a landing. */
+  /** Only a landing has this and the next two. */
   pendingLanding?: PendingLanding;
   landed?: LandedTask[];
   held?: HeldTask[];

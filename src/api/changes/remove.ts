@@ -37,7 +37,7 @@ export function removeRecord(
     const earlier = worktree && users.at(-2)?.id;
     if (worktree && (worktree.tip || worktree.stranded || !earlier))
       await worktrees.discard(conversation, { id, worktree }, earlier, { clientEnv: env });
-    // A base is pinned, and a landing's merge kept, without a worktree.
+    // A pinned base and a landing's merge have refs even without a worktree.
     const spec =
       !worktree && store.rows.conversationOf(row).tasks.length === 1 && store.journal.has(id)
         ? store.state(id).spec

@@ -54,7 +54,7 @@ export interface Draft extends Partial<
   text: string;
   /** The goal that `text` sets, if it does. */
   newGoal?: string;
-  /** The options that the call passed, and those that they go over. */
+  /** The options that the call passed, and the defaults that they override. */
   given: TaskOptions;
   inherited: TaskOptions;
   warning?: Fact;
@@ -142,7 +142,7 @@ function specOf(
     goal: draft.newGoal ?? draft.goal,
     options,
     projectFile: overriddenBy(draft.projectFile, given),
-    // Files that were written in the sandbox leave it only when a call asks for "full".
+    // Code that was written in the sandbox is checked in the sandbox, unless a call asks for "full".
     isSandboxed:
       [given.permission ?? inherited.permission, ceiling].includes("sandboxed") ||
       (draft.isSandboxed && options.permission !== "full") ||
@@ -158,7 +158,7 @@ function specOf(
 
 function checkRoom({ store, scheduler }: Admitting, settings: Settings, drafts: Draft[]): void {
   const spent = spentBudget(store.rows, settings, Date.now());
-  // What goes on by itself after a crash waits in the queue, since nobody would hear a refusal.
+  // An automatic continuation waits in the queue instead, since nobody would see a refusal.
   if (spent && drafts.some(({ kind, continuations }) => !kind && !continuations))
     throw new Refusal(
       "budget",
@@ -173,7 +173,7 @@ function checkRoom({ store, scheduler }: Admitting, settings: Settings, drafts: 
     );
 }
 
-/** Some models fill in every optional argument, and two empty values do mean something. */
+/** Some models fill every optional argument, but an empty value for these two changes what the task does. */
 function warningsOn({ given, inherited, conversation, warning }: Draft, { loginFault }: Caller): Fact[] {
   const noTools = given.allowed_tools?.length === 0;
   const noCheck = given.verify === "" && inherited.verify && !conversation;
@@ -193,7 +193,7 @@ function warningsOn({ given, inherited, conversation, warning }: Draft, { loginF
 
 /** Waits until each task has its process or cannot have one yet, and returns its view as it was then. */
 export async function onceUnderWay({ store, scheduler }: Admitting, tasks: LiveTask[]): Promise<TaskView[]> {
-  await scheduler.planned();
+  await scheduler.decided();
   const isUnderWay = (state: TaskState): boolean =>
     isOver(state) ||
     state.agentRan ||

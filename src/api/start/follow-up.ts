@@ -15,7 +15,7 @@ import { admit, onceUnderWay, type Admitting } from "./admit.js";
 const PREDECESSOR_MS = 8000;
 
 interface Purpose extends Pick<TaskSpec, "resolve" | "kind" | "base" | "continuations"> {
-  /** It carries on what was asked before, and so has only what is left of that `max_budget_usd`. */
+  /** The task finishes earlier work, and so gets only what is left of that `max_budget_usd`. */
   sharesBudget?: boolean;
 }
 
@@ -46,7 +46,7 @@ export async function followUp(
     );
   refuseMove(caller, newest, given);
 
-  // `setup` is carried along only for the day that the worktree has to be made again.
+  // `setup` is inherited only in case the worktree has to be made again, so a ceiling drops it and does not refuse.
   const dropsSetup = isForeignCommand(
     "setup",
     options,
@@ -88,7 +88,7 @@ export async function followUp(
       },
       hasDefaultVerify: newest.spec.hasDefaultVerify,
       isSandboxed: newest.isSandboxed,
-      // Once work has been merged, what it joined is the place to go on from.
+      // After a merge, go on from the user's files and not from the old base.
       base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,
       spentBefore: sharesBudget ? budgetUsed(newest) : undefined,
       ...purpose,

@@ -65,7 +65,7 @@ export async function resume(needs: Admitting, taskIds: string[], everywhere = f
         refused(row.id, error);
       }
     });
-  // Those are stored by now, so a landing that waits for them does not start without them.
+  // The follow-ups are stored by now, so a landing that waits for them does not start without them.
   scheduler.enter(waiting, caller.env);
   await Promise.all(continuing);
 
@@ -104,7 +104,7 @@ const asFirstAsked = (needs: Admitting, spec: TaskSpec): Admitting => {
   return { ...needs, caller: { ...needs.caller, env: { ...env, [CEILING_VARIABLE]: ceiling } } };
 };
 
-/** Stores its follow-up before it first waits. `continuations` counts those that nobody asked for. */
+/** Continues one task. The follow-up is stored before the first await. `continuations` counts the automatic ones. */
 export async function goOn(needs: Admitting, state: TaskState, continuations?: number): Promise<TaskView> {
   const { spec, ending, isFinished, baseline } = state;
   if (!ending || ending.status === "completed")
@@ -138,7 +138,7 @@ const landingsIn = (store: Admitting["store"]): TaskState[] =>
     .filter(({ kind, id }) => kind === "landing" && !store.unreadable.has(id))
     .map(({ id }) => store.state(id));
 
-/** The landings that came to these tasks while they were down. One that was stopped stays so. */
+/** The landings that ran while these tasks were down, and so held them. One that was stopped is left out. */
 function landingsPast({ store }: Needs<"store">, tasks: TaskRow[]): string[] {
   const landings = landingsIn(store);
   const newest = tasks.flatMap(
@@ -166,12 +166,12 @@ async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskView> {
     isSandboxed,
   };
   const tasks = admit(needs, [draft]);
-  // One that is under way would only hold what now goes on.
+  // A landing that is still running would only hold the tasks that now go on.
   await halt(needs.store, [spec.id], STOP_MS);
   supersede(needs, spec.id);
   return (await onceUnderWay(needs, tasks))[0] as TaskView;
 }
 
-/** A wait is for what took its place. */
+/** Marks a task as reported, so that a wait returns its continuation instead. */
 const supersede = (needs: Admitting, id: string): void =>
   markReported({ ...needs, caller: { ...needs.caller, origin: "agent" } }, [id]);

@@ -81,7 +81,7 @@ function calledBy(text: string): string[] {
   });
 }
 
-/** What a runner's settings load: any file but the product's. In a program, only what is named like a check. */
+/** The files that a runner's settings name, but for the product's own. In a script, only names that look like a check's. */
 function namedIn(text: string, path: string): string[] {
   if (isConftest(path))
     return /pytest_plugins\s*=\s*([[(][^\])]*|.*)/.exec(text)?.[1]?.match(/[\w.]+/g) ?? [];
@@ -101,7 +101,7 @@ const filesFor = (name: string): string[] => [
 export interface CheckFiles {
   /** The changed files that define the check. */
   paths: string[];
-  /** For those that are also code: their new text with the starting check, and the reverse. */
+  /** For files that are both check and code: the new text with the starting check, and the old text with the new check. */
   withOldCheck: Map<string, string>;
   withNewCheck: Map<string, string>;
 }

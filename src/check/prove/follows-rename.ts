@@ -3,7 +3,7 @@ import { type Block, blocksOf } from "./test-blocks.js";
 
 const WORD = /[A-Za-z_$][\w$]*/g;
 const COMMENT = /(^|\s)(\/\/|# |\/?\* ).*/gm;
-// What a test expects, and so never a name that it may follow.
+// Literal values are what a test expects, so a change to one never counts as following a rename.
 const VALUE =
   /^(true|false|null|undefined|NaN|Infinity|True|False|None|nil|(Type|Range|Syntax|Value|Key|Index|Runtime)?Error|Exception)$/;
 

@@ -3,7 +3,7 @@ import { fail, type CheckOutcome, type TaskEvent } from "../../task/events.js";
 import { stage, type Stage } from "../../task/run/run.js";
 import { isHalted } from "../../task/state.js";
 import type { CheckRun } from "../check-run.js";
-import { outcomeOfCheck, trial, wantsProof } from "./trial.js";
+import { outcomeOfCheck, checkWithOld, wantsProof } from "./with-old.js";
 
 /** For `prove`: runs the check on the starting files, before the model is paid. One that cannot run fails here. */
 export const precheck = (run: CheckRun): Stage =>
@@ -26,7 +26,7 @@ async function* checkStart(run: CheckRun): AsyncGenerator<TaskEvent, void, void>
   const report = prechecks.begin(key);
   let outcome: CheckOutcome | undefined;
   try {
-    const result = yield* trial(
+    const result = yield* checkWithOld(
       run,
       comparison,
       "before",
@@ -34,7 +34,7 @@ async function* checkStart(run: CheckRun): AsyncGenerator<TaskEvent, void, void>
     );
     if (!result) return;
     const { ending, output } = result;
-    // Once there is work, the command may be part of it.
+    // If the conversation has changed files, the command may be one that it has yet to write.
     if (result.couldNotRun && comparison.changes.length === 0) {
       yield {
         type: "verified",

@@ -18,13 +18,13 @@ import { testMatcher } from "../test-files.js";
 import { changedCheckFiles, type CheckFiles } from "./check-files.js";
 import { followsRename, onlyAdds } from "./follows-rename.js";
 import { precheck } from "./precheck.js";
-import { outcomeOfCheck, trial, wantsProof } from "./trial.js";
+import { outcomeOfCheck, checkWithOld, wantsProof } from "./with-old.js";
 import { wrongCopies } from "./wrong-copy.js";
 
 // Code can end the runner with these before a test has failed, and a summary does not always show it.
 const CLEAN_EXIT = /\b(process\.(exit|reallyExit)|os\._exit)\(\s*0?\s*\)/g;
 
-/** Finds out what a pass is worth, by the other pairings of old or new code with old or new tests. It fails no task. */
+/** Finds out what a pass is worth, by running old code with new tests and new code with old tests. It fails no task. */
 export const prove: Check<CheckRun> = {
   first: precheck,
   after(run) {
@@ -76,12 +76,12 @@ async function* proveWork(
   const tried = (result: ShellResult | undefined): CheckOutcome =>
     result ? outcomeOfCheck(result) : { passed: true };
 
-  // A pairing that is the same files as one that has run needs no run.
+  // Skip a run whose files would be the same as those of an earlier one.
   const oldTests = !hasTests
     ? { passed: true }
     : !hasCode
       ? before
-      : tried(yield* trial(run, comparison, "old-tests", parts.start, check.withOldCheck));
+      : tried(yield* checkWithOld(run, comparison, "old-tests", parts.start, check.withOldCheck));
   const start = oldTests.passed ? HOLDS : yield* blameTests(run, comparison, parts, oldTests);
   const findings = [...start.findings, ...countFindings(state.tests, [before.tests, oldTests.tests])];
   const needsCode = findings.length === 0 && (yield* failsOnOldCode(run, comparison, parts, before));
@@ -105,10 +105,10 @@ async function* failsOnOldCode(
   before: CheckOutcome,
 ): AsyncGenerator<TaskEvent, boolean> {
   if (code.length === 0) return false;
-  // A new rule of what git ignores can keep a file out of the diff, so that the pairing is not `before` after all.
+  // A new .gitignore rule can hide a file from the diff, and then these are not the starting files after all.
   const mayHideFiles = code.some((path) => posix.basename(path) === ".gitignore");
   if (tests.length + check.paths.length === 0 && !mayHideFiles) return !before.passed;
-  return (yield* trial(run, comparison, "old-code", code, check.withNewCheck))?.code !== 0;
+  return (yield* checkWithOld(run, comparison, "old-code", code, check.withNewCheck))?.code !== 0;
 }
 
 async function addsCleanExit(comparison: Comparison, code: string[]): Promise<boolean> {
@@ -120,7 +120,7 @@ async function addsCleanExit(comparison: Comparison, code: string[]): Promise<bo
   return false;
 }
 
-/** What the starting tests and check say of the new code. They may neither hold nor be a finding, as after a rename. */
+/** The result of the starting tests and check on the new code. After a rename they can fail with no finding. */
 interface StartVerdict {
   holds: boolean;
   findings: Finding[];
@@ -142,7 +142,9 @@ async function* blameTests(
     name: "old-check" | "old-and-added-tests",
     paths: string[],
   ): AsyncGenerator<TaskEvent, boolean> {
-    return (yield* trial(run, comparison, name, [...paths, ...check.paths], check.withOldCheck))?.code === 0;
+    return (
+      (yield* checkWithOld(run, comparison, name, [...paths, ...check.paths], check.withOldCheck))?.code === 0
+    );
   };
 
   // No test failed: the command may name a test that the task was to write, and so have found nothing to run.

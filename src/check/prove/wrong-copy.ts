@@ -2,11 +2,11 @@ import type { Finding, TaskEvent } from "../../task/events.js";
 import { checkOf } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
 import type { CheckRun } from "../check-run.js";
-import { trial } from "./trial.js";
+import { checkWithOld } from "./with-old.js";
 
 const PROSE = /\.(md|rst|txt|adoc)$|(^|\/)(docs?\/|LICENSE|\.gitignore$)/;
 
-/** A last line that fails whatever loads the file, and that a linter or a compiler lets pass. */
+/** A line to append that crashes any program which loads the file, and that linters and compilers accept. */
 const TRIPWIRES: [file: RegExp, line: string][] = [
   [/\.py$/, 'raise RuntimeError("loaded")'],
   [/\.[cm]?[jt]sx?$/, 'throw new Error("loaded");'],
@@ -16,7 +16,7 @@ const isBelow = (folder: string, path: string): boolean =>
   folder === "" || path === folder || path.startsWith(`${folder}/`) || path === `${folder}.py`;
 
 /**
- * The links by which the check ran on the user's copy of files that the task changed.
+ * Finds the cases in which the tests imported the user's checkout instead of the task's.
  * `needsCode`: the check is known to fail without the changes to `code`.
  */
 export async function* wrongCopies(
@@ -31,10 +31,10 @@ export async function* wrongCopies(
   for (const { text, reaches } of links ?? []) {
     const inDoubt = programs.filter((path) => reaches.some((to) => isBelow(to, path)));
     if (inDoubt.length === 0 || (needsCode && inDoubt.length === programs.length)) continue;
-    // The worktree's copy may come first all the same, as under `python -m`.
+    // The tests may load the worktree's copy despite the link, as under `python -m`. The appended line shows which.
     const wired = await withTripwires(comparison, inDoubt);
     const isUnloaded =
-      wired.size > 0 ? (yield* trial(run, comparison, "tripwire", [], wired))?.code === 0 : !needsCode;
+      wired.size > 0 ? (yield* checkWithOld(run, comparison, "tripwire", [], wired))?.code === 0 : !needsCode;
     if (isUnloaded) findings.push({ kind: "wrong_copy", detail: text });
   }
   return findings;

@@ -52,7 +52,7 @@ export function withValue(text: string, path: Path, value: unknown): string {
     : withValue(text, path.slice(0, -1), { [key]: value });
 }
 
-/** As the first of an object or a list: then nothing that is there needs a comma. */
+/** Inserts as the first member of an object or a list, so that no existing line needs a comma. */
 export function withFirst(text: string, parent: Node, value: unknown, label = ""): string {
   const outer = indentAt(text, parent.offset);
   const inner = outer + unitOf(text);
@@ -62,7 +62,7 @@ export function withFirst(text: string, parent: Node, value: unknown, label = ""
   return `${text.slice(0, at)}${eolOf(text)}${inner}${label}${render(text, value, inner)}${after}${text.slice(at)}`;
 }
 
-/** Without the property or the item at a path. */
+/** The text without the property or the item at a path. */
 export function without(text: string, path: Path): string {
   const value = nodeAt(text, path);
   const member = value?.parent?.type === "property" ? value.parent : value;

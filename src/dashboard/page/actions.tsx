@@ -7,14 +7,13 @@ import { plural, someOf } from "../../system/text.js";
 import { hasEnded } from "../format.js";
 import { isLandable } from "./groups.js";
 import { CANCELLED } from "./guards.js";
+import { useAction, type Loaded } from "./hooks.js";
 import { MergeButtons } from "./merge-buttons.js";
 import { MessageBox } from "./message-box.js";
 import { Button, Outcome } from "./parts.js";
 import { resume } from "./resume.js";
 import { ask, call, type Refused } from "./server.js";
-import { useAction } from "./use-action.js";
 import type { Feed } from "./use-feed.js";
-import type { Loaded } from "./use-loaded.js";
 
 async function undo({ task_id, undoes = 1, kind }: ConversationView): Promise<string> {
   if (

@@ -3,10 +3,10 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { DeskView } from "./desk.js";
 import { Detail } from "./detail.js";
 import { carryOver } from "./drafts.js";
+import { useAction } from "./hooks.js";
 import { keepFocus } from "./keep-focus.js";
 import { Button, Outcome } from "./parts.js";
 import { post } from "./server.js";
-import { useAction } from "./use-action.js";
 import { useFeed, type Connection, type Feed } from "./use-feed.js";
 
 function useSelection(): string {

@@ -4,9 +4,9 @@ import type { Review, ReviewedFile } from "../../api/changes/review.js";
 import { factText } from "../../system/fact.js";
 import { plural } from "../../system/text.js";
 import { escapeControls } from "../format.js";
+import type { Loaded } from "./hooks.js";
 import { Badge, Button, Notice, Section } from "./parts.js";
 import { Patch } from "./patch.js";
-import type { Loaded } from "./use-loaded.js";
 
 const FIRST_FILES = 200;
 

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { TaskView } from "../../api/task-view.js";
+import { useLoaded } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Badge, Button, Section, Verbatim } from "./parts.js";
 import { call, post } from "./server.js";
-import { useLoaded } from "./use-loaded.js";
 
 const OPEN_TURNS = 4;
 const RESULT_LENGTH = 24_000;

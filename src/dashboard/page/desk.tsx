@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { plural } from "../../system/text.js";
 import type { ReportState } from "../../task/status.js";
 import { Group, type ListProps } from "./groups.js";
+import { useAction } from "./hooks.js";
 import { LandForm } from "./land-form.js";
 import { Button, Outcome } from "./parts.js";
 import { Requests } from "./requests.js";
@@ -11,7 +12,6 @@ import { matches } from "./row.js";
 import { post } from "./server.js";
 import { Spend } from "./spend.js";
 import { Timeline } from "./timeline.js";
-import { useAction } from "./use-action.js";
 import type { Feed } from "./use-feed.js";
 
 /** The report, grouped by what each conversation needs. */

@@ -3,18 +3,17 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
 import { costText, duration, escapeControls, hasEnded } from "../format.js";
-
 import { Actions } from "./actions.js";
 import { Changes } from "./changes.js";
 import { Conversation } from "./conversation.js";
 import { Facts } from "./facts.js";
+import { useLoaded } from "./hooks.js";
 import { Log } from "./log.js";
 import { Badge, Notice } from "./parts.js";
 import { Requests } from "./requests.js";
 import { ranMsOf } from "./row.js";
 import { ask, call } from "./server.js";
 import type { Feed } from "./use-feed.js";
-import { useLoaded } from "./use-loaded.js";
 import { Checks, Verdict } from "./verdict.js";
 
 // A command can change files with no event.

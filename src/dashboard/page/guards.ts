@@ -17,7 +17,7 @@ export async function waivedFor(row: ConversationView, given: Guard[] = []): Pro
     await call("merge_task", { task_id, dry_run: true, accept: given });
     return given;
   } catch (error) {
-    // Any other reason comes again, in its place, when it is done for real.
+    // Any other refusal is shown when the merge is done for real.
     const guard = error instanceof Refused ? error.next.find(({ accept }) => accept)?.accept : undefined;
     if (!guard) return given;
     const isWaived = confirm(`${name}\n\n${(error as Refused).message}\n\n${QUESTIONS[guard]}`);

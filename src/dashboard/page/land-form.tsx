@@ -6,9 +6,9 @@ import { plural, someOf } from "../../system/text.js";
 import { draftOf, useDrafts } from "./drafts.js";
 import { isLandable, type ListProps } from "./groups.js";
 import { CANCELLED, waivedFor } from "./guards.js";
+import { useAction } from "./hooks.js";
 import { Button, DraftField, folderName, Notice, Outcome } from "./parts.js";
 import { call } from "./server.js";
-import { useAction } from "./use-action.js";
 
 const BRANCH = "branch";
 
@@ -16,7 +16,7 @@ const BRANCH = "branch";
 export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.Element | null {
   const { act, isBusy, outcome } = useAction();
   const [fixes, setFixes] = useState(false);
-  // So that a landing that is refused, as for its branch's name, does not ask it all again.
+  // Remembers the guards that were waived, so that a second try after a refusal does not ask again.
   const [granted] = useState(new Map<string, Guard[]>());
   useDrafts();
   const landable = feed.rows.filter(isLandable);

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { escapeControls } from "../format.js";
+import { useLoaded } from "./hooks.js";
 import { Section } from "./parts.js";
 import { call } from "./server.js";
-import { useLoaded } from "./use-loaded.js";
 
 const PAGE_LINES = 200;
 // A reader at the end of a flood is better served by its newest lines than by all of them.

@@ -4,10 +4,9 @@ import type { ConversationView } from "../../api/conversation-view.js";
 import { factText } from "../../system/fact.js";
 import { plural, someOf } from "../../system/text.js";
 import { CANCELLED, waivedFor } from "./guards.js";
+import type { Action, Loaded } from "./hooks.js";
 import { Button, Notice } from "./parts.js";
 import { ask, call } from "./server.js";
-import type { Action } from "./use-action.js";
-import type { Loaded } from "./use-loaded.js";
 
 const OBSTACLES = {
   conflict: "It conflicts with your files in",

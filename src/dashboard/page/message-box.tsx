@@ -3,9 +3,9 @@ import { useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
 import { hasEnded } from "../format.js";
 import { draftOf, messageKey, setDraft, useDrafts } from "./drafts.js";
+import type { Action } from "./hooks.js";
 import { Button, DraftField } from "./parts.js";
 import { call } from "./server.js";
-import type { Action } from "./use-action.js";
 
 /** One box for a conversation, so that words typed for a running task are still there when it has ended. */
 export function MessageBox({

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { escapeControls } from "../format.js";
 import { draftOf, setDraft, useDrafts } from "./drafts.js";
-import type { Action } from "./use-action.js";
+import type { Action } from "./hooks.js";
 
 export const Badge = ({ status }: { status: string }): JSX.Element => (
   <span class={`badge ${status}`}>{status.replaceAll("_", " ")}</span>

@@ -3,9 +3,9 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { ReviewedFile } from "../../api/changes/review.js";
 import { escapeControls } from "../format.js";
+import { useLoaded } from "./hooks.js";
 import { Button } from "./parts.js";
 import { ask } from "./server.js";
-import { useLoaded } from "./use-loaded.js";
 
 const FIRST_LINES = 2000;
 

@@ -3,12 +3,10 @@ import { useRef } from "preact/hooks";
 import type { Request } from "../../api/task-view.js";
 import { escapeControls } from "../format.js";
 import { answered, draftOf, typedKey, useDrafts } from "./drafts.js";
+import { useAction, useAim, useLoaded } from "./hooks.js";
 import { Button, DraftField, Notice, Outcome, Verbatim } from "./parts.js";
 import { answerOf, QuestionField } from "./question.js";
 import { call } from "./server.js";
-import { useAction } from "./use-action.js";
-import { useAim } from "./use-aim.js";
-import { useLoaded } from "./use-loaded.js";
 
 const MOVED =
   "This moved under your pointer, so nothing was sent. Read it, move the pointer, and click again.";

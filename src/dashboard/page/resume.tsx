@@ -3,9 +3,9 @@ import type { ConversationView } from "../../api/conversation-view.js";
 import type { Resumed } from "../../api/start/resume.js";
 import { factText } from "../../system/fact.js";
 import { plural } from "../../system/text.js";
+import { useAction } from "./hooks.js";
 import { Button, Outcome } from "./parts.js";
 import { ask } from "./server.js";
-import { useAction } from "./use-action.js";
 
 export async function resume(task_ids: string[]): Promise<Resumed> {
   const resumed = await ask("resume", { task_ids });

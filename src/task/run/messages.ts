@@ -66,7 +66,7 @@ export function messageForLostSession(
   };
 }
 
-/** The results that it waited for come first, since the prompts that were not heard may speak of them. */
+/** The results of the tasks in `after` come first, since earlier prompts may refer to them. */
 function ownParts(context: Context, unheard: { id: string }[]): string[] {
   const { id, state } = context.task;
   const { conflicts, undecided = {} } = state.worktree ?? {};
@@ -81,7 +81,7 @@ function ownParts(context: Context, unheard: { id: string }[]): string[] {
 const missedSteering = (inbox: Message[]): string[] =>
   inbox.map(({ text }) => `An earlier message that did not reach you:\n${text}`);
 
-/** A task that the session knows nothing of: without its prompt, a follow-up to it would make no sense. */
+/** Repeats the prompt of an earlier task that never reached the session, so that the follow-up makes sense. */
 function recap(context: Context, id: string): string[] {
   const { spec, inbox, costUsd, text } = context.history.state(id);
   const prompt = context.history.prompt(id);

@@ -36,7 +36,7 @@ export function onUsageLimit(
   ];
 }
 
-/** The CLI says so only once a request has been paid for. */
+/** The CLI reports overage only after one request has been paid for. */
 export function onOverage(run: Pausing, limit: UsageLimit): TaskEvent[] {
   const isAllowed = run.settings.lenient().allow_overage;
   return [

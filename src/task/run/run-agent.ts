@@ -59,7 +59,7 @@ export const runAgent: Work = (run, feedback, ready$) => {
   return stage(run, "crashed", () => {
     const { state } = run.task;
     if (feedback === undefined) return invoke(firstMessage(run));
-    // A retry can undo what the goal was met by.
+    // A retry may undo the work that met the goal, so the goal is judged again.
     const reopened: TaskEvent[] = state.judgement
       ? [{ type: "judged", judgement: { verdict: "pending" } }]
       : [];

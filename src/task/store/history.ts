@@ -19,7 +19,7 @@ export interface EarlierTask {
 export interface Dependency {
   label: string;
   state: TaskState;
-  /** The subagent's own last task, which a check may have completed for it. */
+  /** The last task in which the subagent itself worked. The completed one may only have run a check. */
   author: TaskState;
   isUnmerged: boolean;
 }

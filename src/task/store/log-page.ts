@@ -5,7 +5,7 @@ import type { TaskStore } from "./task-store.js";
 const RECENT_LINES = 20;
 const PAGE_LINES = 200;
 
-/** The lines after a cursor, or the last few. A line that stands for a gap has the number of the last one lost. */
+/** The lines after a cursor, or the last few. Missing lines show as one line, with the number of the last of them. */
 export function readLog(store: TaskStore, id: string, cursor?: number): LogLine[] {
   const { logCount } = store.state(id);
   const after = cursor ?? Math.max(0, logCount - RECENT_LINES);

@@ -24,7 +24,7 @@ export class SpendLedger {
     try {
       replaceWhole(this.path, JSON.stringify(this.days));
     } catch {
-      // Removing tasks is how a full disk gets room; the next write carries this sum too.
+      // Must not fail the removal, which is how a full disk gets room. The next write includes this sum.
     }
   }
 }

@@ -41,7 +41,7 @@ export class TaskStore implements TaskRecords {
   readonly live = new Map<string, LiveTask>();
   /** Files that are damaged or too new, with what to tell the user. */
   readonly unreadable = new Map<string, string>();
-  /** How many follow `change$` now: a leak would show here. */
+  /** The number of subscribers to `change$`, for `daemon status` and the tests for leaks. */
   listeners = 0;
   private readonly changes = new Subject<Change>();
   /** Changes to tasks' rows and states. What a subagent writes is not here, but in its task's `log$`. */
@@ -52,7 +52,7 @@ export class TaskStore implements TaskRecords {
   private readonly created$ = new Subject<LiveTask>();
   /** The live tasks, and then each new one. */
   readonly live$: Observable<LiveTask> = defer(() => concat([...this.live.values()], this.created$));
-  /** Live tasks, and ended ones that a full disk has not taken yet. */
+  /** Live tasks, and ended ones whose last events a full disk has refused so far. */
   private readonly open = new Map<string, OpenTask>();
   private readonly index: RowIndex;
   private readonly ledger: SpendLedger;

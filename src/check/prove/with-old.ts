@@ -7,7 +7,7 @@ import type { CheckRun } from "../check-run.js";
 import { runCheck, type CheckResult } from "../run-check.js";
 
 // Python would otherwise cache a starting file, and miss an edit of the same size within the same second.
-const TRIAL_ENV = { PYTHONDONTWRITEBYTECODE: "1" };
+const NO_CACHE = { PYTHONDONTWRITEBYTECODE: "1" };
 
 const TRIALS = {
   before: "the starting files",
@@ -24,7 +24,7 @@ export const wantsProof = (state: TaskState): boolean =>
 export const outcomeOfCheck = ({ code, tests }: ShellResult): CheckOutcome => ({ passed: code === 0, tests });
 
 /** Runs the check while some files are as they were at the start. Gives no result if the task halts. */
-export async function* trial(
+export async function* checkWithOld(
   run: CheckRun,
   comparison: Comparison,
   name: keyof typeof TRIALS,
@@ -33,7 +33,7 @@ export async function* trial(
 ): AsyncGenerator<TaskEvent, ShellResult | undefined> {
   if (isHalted(run.task.state)) return undefined;
   yield log(`prove: checking ${TRIALS[name]}`);
-  const check$ = runCheck(run, checkOf(run.task.state) ?? "", { log: `${name}.log`, env: TRIAL_ENV });
+  const check$ = runCheck(run, checkOf(run.task.state) ?? "", { log: `${name}.log`, env: NO_CACHE });
   const result = yield* comparison.withOld(oldPaths, texts, resultOf<CheckResult>(check$));
   if (result) yield log(`prove: on ${TRIALS[name]} it ${result.code === 0 ? "passed" : result.ending}`);
   return result;

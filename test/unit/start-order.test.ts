@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { plan } from "../../src/task/start-order.js";
+import { startOrder } from "../../src/task/start-order.js";
 import { settingsSchema } from "../../src/task/settings.js";
 import { dayOf } from "../../src/task/spend.js";
 import { ended, fakeStore, following, STOP } from "./fake-store.js";
@@ -23,7 +23,7 @@ function planOf(tasks, { settings = {}, served = [], spent = 0, now = NOW } = {}
     }))
     .filter(({ state }) => state.endedAt === undefined);
   const valid = settings instanceof Error ? settings : settingsSchema.parse(settings);
-  return plan({ live, rows: store.rows, served }, valid, now);
+  return startOrder({ live, rows: store.rows, served }, valid, now);
 }
 
 const slots = (max_concurrent, served = []) => ({ settings: { max_concurrent }, served });
@@ -34,7 +34,7 @@ function expectWait({ start, waiting }, id, activity, status = "queued") {
   expect(waiting.get(id).activity).to.match(activity);
 }
 
-describe("the plan", () => {
+describe("the order in which tasks start", () => {
   describe("for slots", () => {
     it("gives the free ones to the oldest tasks, and queues the rest", () => {
       const next = planOf({ a: RUNNING, b: {}, c: {}, d: {} }, slots(3));
