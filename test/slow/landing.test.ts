@@ -278,7 +278,7 @@ describe("a landing", () => {
     });
   });
 
-  it("holds a fix that a crash cut short, and lands nothing twice", async () => {
+  it("goes on with a fix that a crash cut short, and lands nothing twice", async () => {
     const fix = pause();
     whenAskedToFix(fix.command);
     const tasks = [item("x", "touch x"), item("y", "touch y")];
@@ -287,12 +287,13 @@ describe("a landing", () => {
       land: { ...NIGHT, ...FIX, verify: NOT_BOTH },
     });
     await until(fix.isReached);
+    whenAskedToFix("mv y z");
     await world.killDaemon();
-    await agent.statusWhen(landing.task_id, ({ status }) => status === "failed");
-    expect([...outcomeOf(await agent.wait(landing.task_id)), subjects()]).to.eql([
-      ["x"],
-      { y: "unfinished" },
-      ["x"],
+    await agent.statusWhen(landing.task_id, ({ status }) => status === "completed");
+    expect([...outcomeOf(await agent.wait(landing.task_id)), subjects().sort()]).to.eql([
+      ["x", "y"],
+      {},
+      ["x", "y"],
     ]);
   });
 

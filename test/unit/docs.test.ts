@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { settingsSchema } from "../../src/task/settings.js";
 import { ERROR_CODES } from "../../src/system/fact.js";
 import { PROJECT_SCHEMA, projectSchemaText } from "../tools/project-schema.js";
@@ -15,6 +15,19 @@ describe("the docs", () => {
     void expect(readFileSync(REFERENCE, "utf8")).to.equal(await toolReference()));
   it("have the schema of the project file that `npm run docs` writes", async () =>
     void expect(readFileSync(PROJECT_SCHEMA, "utf8")).to.equal(await projectSchemaText()));
+  it("link only to files that exist", () => {
+    const docs = new URL("../../docs/", import.meta.url);
+    const pages = [...readdirSync(docs).filter((name) => name.endsWith(".md")), "../README.md"];
+    const links = pages
+      .map((page) => new URL(page, docs))
+      .flatMap((page) =>
+        [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]+)/g)].map(
+          ([, path]) => new URL(path, page),
+        ),
+      );
+    expect(links).to.have.length.above(50);
+    expect(links.filter((link) => !existsSync(link)).map(String)).to.eql([]);
+  });
   it("explain every error code", () =>
     void expect(missingFrom("troubleshooting.md", ERROR_CODES)).to.eql([]));
   it("explain every setting", () =>
