@@ -20,8 +20,8 @@ export const landArguments = {
     .enum(["hold", "fix"])
     .optional()
     .describe("fix: a task that conflicts or breaks the check gets one more try"),
-  accept: z.array(z.enum(GUARDS)).optional(),
-  dry_run: z.boolean().optional(),
+  accept: z.array(z.enum(GUARDS)).optional().describe("Guards to waive"),
+  dry_run: z.boolean().optional().describe("Check, but write nothing"),
 };
 
 export const landTasks = defineTool({
