@@ -32,7 +32,7 @@ export interface Caller {
 }
 
 /** The daemon itself, acting for a project's client. */
-export const ownCaller = (origin: Origin, project: string, env: Environment): Caller => ({
+const ownCaller = (origin: Origin, project: string, env: Environment): Caller => ({
   origin,
   project,
   env,

@@ -38,7 +38,7 @@ function callFor(action: Action): string {
   return TOOL_FOR[action.do] + (args.length > 0 ? ` with ${args.join(", ")}` : "");
 }
 
-export const callsFor = (actions: Action[] = []): string | undefined => joinActions(actions, callFor);
+const callsFor = (actions: Action[] = []): string | undefined => joinActions(actions, callFor);
 
 export function sentence(fact: Pick<Fact, "cause" | "quote" | "next">): string {
   const calls = callsFor(fact.next);

@@ -66,7 +66,7 @@ export interface Watchdog {
 }
 
 /** Runs a command, with the last note on its stdin, if this process dies without dismissing it. */
-export function startWatchdog({ file, args }: Command): Watchdog {
+function startWatchdog({ file, args }: Command): Watchdog {
   // There a job object ends the subagents.
   if (process.platform === "win32") return { keep: () => undefined, dismiss: () => undefined };
   const watcher = spawn("/bin/sh", ["-c", SCRIPT, "watchdog", file, ...args], {

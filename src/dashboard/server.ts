@@ -94,7 +94,7 @@ export async function startDashboard(session: Session, port: number): Promise<Da
   return { url: `${base}/${token}/`, oneTimeUrl: `${base}/${ticket}`, close };
 }
 
-export const POLICY =
+const POLICY =
   "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'";
 
 const SOURCES = [
@@ -104,7 +104,7 @@ const SOURCES = [
 ] as const;
 
 /** Every file of the page, by its path. Under the policy it can load nothing else. */
-export function loadAssets(): Map<string, { type: string; body: Buffer }> {
+function loadAssets(): Map<string, { type: string; body: Buffer }> {
   if (!existsSync(new URL("dist/dashboard/page/", PACKAGE_URL)))
     throw new Error('The page is not built. Run "npm run build" in the checkout first.');
   return new Map(

@@ -102,7 +102,7 @@ const MAX_SETTINGS = 8;
  * For commands that failed in the sandbox, finds by trying what they need: some settings, none if they failed by
  * chance, "full" if they pass only outside, and nothing if they fail there too. Outside comes after what the denials name.
  */
-export async function narrowestSetting(
+async function narrowestSetting(
   first: Attempt,
   inside: (settings: SandboxSettings[]) => Promise<Attempt>,
   passesOutside: () => Promise<boolean>,

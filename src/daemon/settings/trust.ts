@@ -19,10 +19,10 @@ function trustedFiles(home: string): Record<string, unknown> {
 export const isTrusted = (home: string, { path, digest }: ProjectFile): boolean =>
   trustedFiles(home)[path] === digest;
 
-export const recordTrust = (home: string, path: string, digest: string): void =>
+const recordTrust = (home: string, path: string, digest: string): void =>
   replaceWhole(listOf(home), `${JSON.stringify({ ...trustedFiles(home), [path]: digest }, null, 2)}\n`);
 
-export function requireTrust(home: string, file: ProjectFile): void {
+function requireTrust(home: string, file: ProjectFile): void {
   if (isTrusted(home, file)) return;
   const { path, digest } = file;
   const cause = Object.hasOwn(trustedFiles(home), path)

@@ -68,7 +68,7 @@ export const runAgent: Work = (run, feedback, ready$) => {
 };
 
 /** A verdict against the goal fails the task. One that could not be read is left to `goalShown`. */
-export function onGoalVerdict(judgement: Judgement): TaskEvent[] {
+function onGoalVerdict(judgement: Judgement): TaskEvent[] {
   const { verdict, reason = "" } = judgement;
   const events: TaskEvent[] = [
     { type: "judged", judgement },
