@@ -29,7 +29,7 @@ const RUNS = {
 /** Kills the daemon that holds the world's lock, even one that is still starting. */
 function killDaemon({ world, deaths, tally }) {
   try {
-    const newest = Math.max(...readdirSync(`${world.home}/lock`).map(Number));
+    const newest = Math.max(...readdirSync(`${world.home}/lock`).map(Number).filter(Number.isInteger));
     const [pid, identity] = readlinkSync(`${world.home}/lock/${newest}`).split("@");
     if (findProcess(Number(pid))?.identity !== identity) return;
     deaths.push(Date.now());
@@ -70,7 +70,8 @@ async function play(name, goal) {
       const cli = isReal ? realCli : world.env.CLAUDE_ORCHESTRATOR_CLAUDE;
       editors.push(new (goal.hasUsers ? Planner : Editor)(run, cwd, cli));
     }
-    world.configure({ sandbox: { writable: [run.marks] } });
+    // A scripted API error is to fail its task, as the audit expects.
+    world.configure({ sandbox: { writable: [run.marks] }, defaults: { api_retries: 0 } });
     const first = await world.connect({ env: { CLAUDE_ORCHESTRATOR_CLAUDE: realCli } });
     // Every answer of the scripted model costs the same.
     run.price = (await first.run("warm up")).cost_usd;
@@ -104,7 +105,7 @@ async function play(name, goal) {
       "over"
     )
       run.kill();
-    // Tasks that were queued at a kill wait for a client of their project.
+    // After a daemon that died too often, queued tasks wait for a client of their project.
     for (const editor of editors) await editor.reload();
     for (const editor of editors) await editor.giveUp();
 
