@@ -91,7 +91,7 @@ export async function combine(
       folded.set(resolver, [...(folded.get(resolver) ?? []), ...along, unit]);
       continue;
     }
-    const next = await site.apply(topOf({ ...onto, layers }), unit, steps);
+    const next = await site.apply(onto.target, topOf({ ...onto, layers }), unit, steps);
     if (!("commit" in next)) return combine(site, onto, units, new Map(given).set(unit.conversation, next));
     layers.push({ ...next, unit, folded: along, steps });
     for (const id of idsOf(steps)) applied.add(id);
@@ -104,6 +104,7 @@ export async function undoneByFix(site: LandingSite, stack: Stack, unit: Unit): 
   const top = topOf(stack);
   const applied = idsOf(stack.layers.flatMap(({ steps }) => steps));
   const next = await site.apply(
+    stack.target,
     top,
     unit,
     unit.steps.filter(({ id }) => !applied.includes(id)),

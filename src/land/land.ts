@@ -68,7 +68,11 @@ async function* landedElsewhere(
     const isAsked = plan.tasks.includes(conversation) && steps.length === 0;
     if (!isAsked || !landedOn || (await site.contains(stack.target, landedOn.commit))) continue;
     const { branch, commit } = landedOn;
-    const text = `The work of ${label} landed earlier on ${branch}, and is not in this target. Merge that with git; if the branch is gone, \`git branch ${shellWord(branch)} ${commit}\` brings it back.`;
+    const isKept = await site.contains({ ...stack.target, commit }, commit);
+    const way = isKept
+      ? `Merge that with git; if the branch is gone, \`git branch ${shellWord(branch)} ${commit}\` brings it back.`
+      : "The repository no longer has its commit. Unless you merged or pushed that branch, the work has to be done again.";
+    const text = `The work of ${label} landed earlier on ${branch}, and is not in this target. ${way}`;
     yield task.state.landed?.length || task.state.ending
       ? warning({ code: "landed_elsewhere", cause: text })
       : fail("not_landed", text);

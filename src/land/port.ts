@@ -24,8 +24,8 @@ export interface Target extends Version {
   userBranch: string;
   /** The landing's directory, from the repository's root. */
   prefix: string;
-  /** For a branch: whether it exists yet. */
-  exists?: boolean;
+  /** For a branch: where it is now, if it exists. `commit` is newer if the branch has to catch up. */
+  tip?: string;
 }
 
 /** One conversation's work on top of those before it, with the conversations whose conflicts it resolved. */
@@ -42,7 +42,12 @@ export interface LandingSite {
   units(): Promise<Unit[]>;
   unit(conversation: string): Promise<Unit | undefined>;
   target(units: Unit[]): Promise<Target>;
-  apply(onto: Version, unit: Unit, steps: Step[]): Promise<Version | Fact<HoldReason>>;
+  apply(target: Target, onto: Version, unit: Unit, steps: Step[]): Promise<Version | Fact<HoldReason>>;
+  /**
+   * If a branch lacks commits that the layer's work started from: the hold that says so, and the layer with those
+   * commits added, unless they conflict with it.
+   */
+  behind(target: Target, layer: Layer): Promise<{ hold: Fact<HoldReason>; caughtUp?: Version } | undefined>;
   /** Puts the files into the landing's own worktree, with nothing left of an earlier check. `setUpAs` is whose `setup` it needs. */
   checkOut(
     version: Version,

@@ -41,6 +41,11 @@ export async function* selectGreen(
     const { layer, failure } = yield* firstToFail(checker, stack, onto.layers.length, whole, checks);
     last = failure;
     const under = upTo(stack, stack.layers.indexOf(layer));
+    const behind = yield* needsMissingCommits(site, checker, under, layer, failure);
+    if (behind) {
+      broken.set(layer.unit.conversation, behind);
+      continue;
+    }
     const hasNoPass = under.layers.length === 0 || checker.checksOf(under).length === 0;
     if (hasNoPass && onto.layers.length === 0 && (yield* isRedAlone(checker, first, failure)))
       return (
@@ -62,6 +67,21 @@ function brokenBy(failure: Verdict): Hold {
   const { cause, quote } = describeFailure(failure, DETAIL_LENGTH);
   const check = failure.isSetup ? undefined : failure.command;
   return { code: "breaks_check", cause: `With it, ${cause}`, quote, check, ...FIXABLE };
+}
+
+/** Blames the branch and not the work, unless the check also fails with the commits that the branch lacks. */
+async function* needsMissingCommits(
+  site: LandingSite,
+  checker: Checker,
+  under: Stack,
+  layer: Layer,
+  { command, isSetup }: Verdict,
+): AsyncGenerator<TaskEvent, Hold | undefined> {
+  const { hold, caughtUp } = (await site.behind(under.target, layer)) ?? {};
+  if (!caughtUp) return hold;
+  const stack = { ...under, layers: [...under.layers, { ...layer, ...caughtUp }] };
+  const { passed } = yield* checker.check(stack, command && !isSetup ? [command] : undefined);
+  return passed ? hold : undefined;
 }
 
 /** A failure that quotes the path of one of the user's untracked files is not a subagent's to fix. */

@@ -32,7 +32,8 @@ import { recipeOf } from "../work/pool/recipe.js";
 import { stillUndecided } from "../work/read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../work/refs.js";
 import { removeScratch, scratchOf } from "../work/workspace.js";
-import type { LandingSite, SitePorts, Version } from "./port.js";
+import { missingCommits } from "./branch-start.js";
+import type { LandingSite, SitePorts, Target, Version } from "./port.js";
 import { PrivateFiles } from "./private-files.js";
 import type { Leak } from "./private-text.js";
 import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
@@ -50,6 +51,8 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
   const privateFiles = (repo: Repository): PrivateFiles =>
     (found ??= new PrivateFiles(worktrees, repo, scratch));
   const applied = new Map<string, Version | Fact<HoldReason>>();
+  const keep = ({ git }: Repository, commit: string): Promise<void> =>
+    updateRefs(git, { [keepingRef(refOwner(id), "aside", commit)]: commit });
 
   return {
     async *recover() {
@@ -70,21 +73,36 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       const target =
         plan.branch === undefined
           ? filesTarget(worktrees, repo, scratch, units, plan)
-          : branchTarget(repo, plan.branch, units);
+          : branchTarget(worktrees, repo, scratch, plan.branch, units);
       return { ...(await target), prefix: prefixIn(repo.root, directory) };
     },
 
-    async apply(onto, unit, steps) {
+    async apply(target, onto, unit, steps) {
       const key = [onto.commit, ...idsOf(steps)].join();
       const repo = await open();
-      const guard = plan.branch === undefined ? undefined : privateFiles(repo);
-      const known = applied.get(key) ?? (await applyUnit(repo, scratch, onto, unit, steps, guard));
+      const branch = plan.branch === undefined ? undefined : { target, privateFiles: privateFiles(repo) };
+      const known = applied.get(key) ?? (await applyUnit(repo, scratch, onto, unit, steps, branch));
       applied.set(key, known);
-      if ("commit" in known)
-        await updateRefs(repo.git, {
-          [keepingRef(refOwner(id), "aside", known.commit)]: known.commit,
-        });
+      if ("commit" in known) await keep(repo, known.commit);
       return known;
+    },
+
+    async behind(target, layer) {
+      const repo = await open();
+      const { worktree } = layer.unit;
+      const missing =
+        plan.branch !== undefined && worktree && (await missingCommits(repo.git, target, worktree));
+      if (!missing) return undefined;
+      const { tree, conflicts } = await applySteps(repo.git, scratch, layer.tree, [missing.change]);
+      if (conflicts.length > 0) return { hold: missing.hold };
+      const commit = await commitTree(
+        repo.git,
+        tree,
+        [layer.commit],
+        "With the commits that the branch lacks",
+      );
+      await keep(repo, commit);
+      return { hold: missing.hold, caughtUp: { tree, commit } };
     },
 
     async checkOut({ commit }, hasUnmerged, setUpAs) {
@@ -149,8 +167,7 @@ async function applyUnit(
   onto: Version,
   unit: Unit,
   steps: Step[],
-  /** Only for a branch. */
-  privateFiles: PrivateFiles | undefined,
+  branch: { target: Target; privateFiles: PrivateFiles } | undefined,
 ): Promise<Version | Fact<HoldReason>> {
   const { git } = repo;
   const { tree, conflicts } = await applySteps(git, scratch, onto.tree, steps);
@@ -158,13 +175,18 @@ async function applyUnit(
   const names = (paths: string[]): string => someOf(paths.map(shownPath));
 
   const uncommitted =
-    privateFiles && unit.worktree ? await uncommittedAmong(git, unit.worktree, onto, conflicts) : [];
+    branch && unit.worktree ? await uncommittedAmong(git, unit.worktree, onto, conflicts) : [];
   if (uncommitted.length > 0)
     return {
       code: "conflict",
       cause: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
     };
-  const leaks = (await privateFiles?.leaksOf(unit, onto.tree, { changes })) ?? [];
+  const missing =
+    branch && unit.worktree && conflicts.length > 0
+      ? await missingCommits(git, branch.target, unit.worktree)
+      : undefined;
+  if (missing?.paths.some((path) => conflicts.includes(path))) return missing.hold;
+  const leaks = (await branch?.privateFiles.leaksOf(unit, onto.tree, { changes })) ?? [];
   if (leaks.length > 0) {
     const all = (side: keyof Leak): string => names([...new Set(leaks.map((leak) => leak[side]))]);
     return {

@@ -1,14 +1,23 @@
 import { Refusal } from "../system/failure.js";
 import { OUR_EMAIL } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
-import { commitAt, commitTree, contains, treeOf, type Repository } from "../system/git/repository.js";
+import {
+  commitAt,
+  commitTree,
+  contains,
+  treeOf,
+  updateRefs,
+  type Repository,
+} from "../system/git/repository.js";
 import { clip, oneLine, someOf } from "../system/text.js";
 import { warning, type TaskEvent } from "../task/events.js";
 import { givingUp } from "../task/give-up.js";
 import type { PendingLanding } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
 import { idsOf } from "../task/steps.js";
+import { keepingRef, refOwner } from "../work/refs.js";
 import type { Worktrees } from "../work/worktrees.js";
+import { startOfBranch } from "./branch-start.js";
 import { holdersOf } from "./merge/merge-intent.js";
 import type { Layer, Target, Version } from "./port.js";
 import type { PrivateFiles } from "./private-files.js";
@@ -48,20 +57,16 @@ export async function checkBranch({ git }: Repository, branch: string): Promise<
 }
 
 export async function branchTarget(
+  { records }: Worktrees,
   repo: Repository,
+  scratch: string,
   branch: string,
   units: Unit[],
 ): Promise<Omit<Target, "prefix">> {
   const { git } = repo;
   await checkBranch(repo, branch);
   const tip = await commitAt(git, `refs/heads/${branch}`);
-  const bases = units.flatMap(({ worktree, steps }) => (steps.length > 0 && worktree?.userCommit) || []);
-  // The newest of the commits under the work.
-  const newest =
-    !tip && bases.length > 0
-      ? (await git.lines(["merge-base", "--independent", ...new Set(bases)]))[0]
-      : undefined;
-  const commit = tip ?? newest ?? (await commitAt(git, "HEAD"));
+  const commit = await startOfBranch(records, repo, scratch, { branch, tip }, units);
   if (!commit)
     throw new Refusal(
       "invalid_state",
@@ -72,7 +77,7 @@ export async function branchTarget(
     tree: await treeOf(git, commit),
     userCommit: commit,
     userBranch: branch,
-    exists: tip !== undefined,
+    tip,
   };
 }
 
@@ -101,14 +106,24 @@ export async function* writeToBranch(
     });
 
   const commits: string[] = [];
+  const author = isKnown ? asUser : repo.git;
+  const before = target.tip;
   let tip: Version = target;
+  // After a squash the branch's commits are not under the target. A merge keeps them, so no push needs force.
+  if (before && !(await contains(repo.git, target.commit, before))) {
+    const message = `Merge commit '${target.commit.slice(0, 12)}' into ${branch}`;
+    tip = {
+      tree: target.tree,
+      commit: await commitTree(author, target.tree, [before, target.commit], message),
+    };
+  }
   for (const layer of layers) {
     // Work that the branch has already needs no commit.
     if (layer.tree !== tip.tree)
       tip = {
         tree: layer.tree,
         commit: await commitTree(
-          isKnown ? asUser : repo.git,
+          author,
           layer.tree,
           [tip.commit],
           yield* firstPublic(privateFiles, layer, await commitMessages(worktrees, repo, layer)),
@@ -124,7 +139,6 @@ export async function* writeToBranch(
     steps: idsOf(layers.flatMap(({ steps }) => steps)),
   };
   yield { type: "landing", pending };
-  const before = target.exists ? target.commit : undefined;
   try {
     await repo.git.run([
       "update-ref",
@@ -151,8 +165,11 @@ export async function* finishBranchWrite(
     yield { type: "landing" };
     return false;
   }
-  for (const { id } of holdersOf(records.rows, steps))
-    records.commit(id, { type: "merged", steps, onto: { branch, commit } });
+  const holders = holdersOf(records.rows, steps);
+  // A follow-up starts from this commit, even after the branch is deleted and `git gc` has run.
+  const refs = holders.map(({ conversation }) => keepingRef(refOwner(conversation), "landed", commit));
+  await updateRefs(git, Object.fromEntries(refs.map((ref) => [ref, commit])));
+  for (const { id } of holders) records.commit(id, { type: "merged", steps, onto: { branch, commit } });
   yield { type: "landed", tasks: landed };
   return true;
 }

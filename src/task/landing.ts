@@ -17,7 +17,7 @@ export interface LandedTask {
 }
 
 export type HoldReason =
-  "unfinished" | "suspect" | "conflict" | "private" | "breaks_check" | "depends_on_held";
+  "unfinished" | "suspect" | "conflict" | "private" | "branch_behind" | "breaks_check" | "depends_on_held";
 
 export interface HeldTask extends Fact<HoldReason> {
   task_id: string;

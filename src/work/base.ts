@@ -1,5 +1,6 @@
 import { join, relative } from "node:path";
 import { realPath } from "../system/disk.js";
+import type { Fact } from "../system/fact.js";
 import { Refusal } from "../system/failure.js";
 import { Git } from "../system/git/git.js";
 import {
@@ -75,16 +76,33 @@ export async function pinBases(worktrees: Worktrees, specs: TaskSpec[], user: Gi
   }
 }
 
-/** Work that landed on a branch is not in the user's files, so a task that builds on it starts from there. */
+/**
+ * Work that landed on a branch is not in the user's files, so a task that builds on it starts from there.
+ * There is a warning for each landing that the base still lacks.
+ */
 export async function baseWithLanded(
   { git }: Repository,
   base: Base | undefined,
   tips: BranchTip[],
-): Promise<Base | undefined> {
+): Promise<{ base: Base | undefined; warnings: Fact[] }> {
+  const isInBase = (commit: string): Promise<boolean> => contains(git, base?.commit ?? "HEAD", commit);
   for (const { branch, commit } of tips)
-    if ((await commitAt(git, commit)) && !(await contains(git, base?.commit ?? "HEAD", commit)))
+    if ((await commitAt(git, commit)) && !(await isInBase(commit)))
       base = { commit, userCommit: commit, userBranch: branch };
-  return base;
+
+  const warnings: Fact[] = [];
+  for (const [commit, branch] of new Map(tips.map((tip) => [tip.commit, tip.branch]))) {
+    if (await isInBase(commit)) continue;
+    const why = (await commitAt(git, commit))
+      ? `it can start from only one branch, and that is ${base?.userBranch}`
+      : "the repository no longer has that commit";
+    warnings.push({
+      code: "landed_elsewhere",
+      cause: `It builds on work that landed on ${branch} as ${commit.slice(0, 12)}, but started without that commit: ${why}.`,
+      next: [{ do: "diff" }],
+    });
+  }
+  return { base, warnings };
 }
 
 /** The files that the steps change or delete. The user may have come to ignore them since. */

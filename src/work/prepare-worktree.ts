@@ -49,6 +49,7 @@ export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGen
   const start = yield* worktrees.treeLock.during(repo.root, chooseStart(), signal);
   if (!start) return;
   const { tip } = start.worktree;
+  yield* (start.warnings ?? []).map(warning);
   if (start.unread)
     yield warning({
       code: "unreadable",
@@ -163,8 +164,8 @@ async function startOf(
     .filter((other) => worktrees.ownerOf(other)?.worktree.root === repo.root)
     .flatMap((other) => worktrees.landedOn(other) ?? []);
   // A conflict is resolved against exactly what the work is to join.
-  const base = resolve ? spec.base : await baseWithLanded(repo, spec.base, landed);
-  return startFromUser(
+  const { base, warnings } = await baseWithLanded(repo, spec.base, resolve ? [] : landed);
+  const start = await startFromUser(
     repo,
     scratch,
     { ...earlier, replaced: replaced.length > 0 ? replaced : undefined },
@@ -175,6 +176,7 @@ async function startOf(
       base,
     },
   );
+  return { ...start, warnings };
 }
 
 async function* runSetup({ shell }: Job, script: string): AsyncGenerator<TaskEvent> {

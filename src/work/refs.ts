@@ -19,7 +19,7 @@ export const keptFolder = (owner: RefOwner): string => workRef(owner).replace(WO
 /** For what the files match: the work, with what `setup` and `verify` made. */
 export const filesRef = (worktree: RefOwner): string => `${keptFolder(worktree)}/files`;
 
-export const keepingRef = (worktree: RefOwner, kind: "merges" | "aside", commit: string): string =>
+export const keepingRef = (worktree: RefOwner, kind: "merges" | "aside" | "landed", commit: string): string =>
   `${keptFolder(worktree)}/${kind}/${commit}`;
 
 export async function deleteKeepingRefs({ git }: Repository, worktree: RefOwner, kind = ""): Promise<void> {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Fact } from "../system/fact.js";
 import { signatureOf, statOf } from "../system/git/raw-path.js";
 import { commitTree, treeOf, type Repository } from "../system/git/repository.js";
 import type { Snapshot } from "../system/git/snapshot.js";
@@ -17,6 +18,7 @@ export interface Start {
   clean: string;
   /** What git said of the user's files that it could not read. */
   unread?: string;
+  warnings?: Fact[];
 }
 
 /** The base, or else the user's files as they are now, with unmerged steps on top. */

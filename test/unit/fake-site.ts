@@ -53,7 +53,8 @@ export async function landed(
       const tree = seen.target.join();
       return { tree, commit: `target:${tree}`, userCommit: "user", userBranch: "main", prefix: "" };
     },
-    async apply(onto, { name }, steps) {
+    behind: async () => undefined,
+    async apply(_, onto, { name }, steps) {
       if (conflicts(idsIn(onto), name, steps))
         return { code: "conflict", cause: "It conflicts in f.", ...FIXABLE };
       const tree = [...new Set([...idsIn(onto), ...idsOf(steps)])].join();
