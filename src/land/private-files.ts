@@ -1,21 +1,26 @@
 import { createHash } from "node:crypto";
-import { extname } from "node:path";
+import { extname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { inSlices } from "../system/disk.js";
 import { type Blob, blobsOf, readBlobs, sized } from "../system/git/blobs.js";
+import { shownPath, statOf } from "../system/git/raw-path.js";
 import { commitAt, emptyTree, type Repository } from "../system/git/repository.js";
 import { treeChanges, type TreeChange } from "../system/git/trees.js";
-import { type CopiedFile, copiedFor, readCopied } from "../work/copied-in.js";
+import { someOf } from "../system/text.js";
+import { type CopiedFile, copiedFor, readCopied, readWithinLimits } from "../work/copied-in.js";
 import { localFiles } from "../work/local-files.js";
 import type { Worktrees } from "../work/worktrees.js";
+import type { Hold } from "./combine.js";
 import { isGenerated, type Leak, PrivateText } from "./private-text.js";
+import { isSettings } from "./secrets.js";
 import type { Unit } from "./unit.js";
 
 // One rule keeps the user's private files off a branch: work may not add text that only their uncommitted,
-// untracked or copied-in files had. This reads those files and the work; private-text.ts compares them.
+// untracked or ignored files had. This reads those files and the work; private-text.ts compares them.
 
 const MB = 1024 * 1024;
 const MAX_UNCOMMITTED_BYTES = 4 * MB;
-/** Of the work, and of the committed files. */
+/** The limit for the work, and again for the committed files. */
 const MAX_SEARCHED_BYTES = 64 * MB;
 // A long text is searched in parts, between which the daemon answers its clients.
 const PART_BYTES = MB / 4;
@@ -36,11 +41,27 @@ const bySize = (a: Blob, b: Blob): number => a.size - b.size;
 const within = (room: number, blobs: Blob[]): Blob[] =>
   blobs.filter(({ size }) => size <= room && (room -= size) >= 0);
 
-async function inParts(bytes: Buffer, search: (text: string) => void): Promise<void> {
-  for (let at = 0; at < bytes.length; at += PART_BYTES) {
-    search(bytes.toString("utf8", at, at + PART_BYTES + OVERLAP_BYTES));
+async function inParts(bytes: Buffer, search: (text: string, firstLine: number) => void): Promise<void> {
+  for (let at = 0, line = 1; at < bytes.length; at += PART_BYTES) {
+    search(bytes.toString("utf8", at, at + PART_BYTES + OVERLAP_BYTES), line);
+    line += bytes.toString("latin1", at, at + PART_BYTES).split("\n").length - 1;
     await setImmediate();
   }
+}
+
+/** Says where the text is, and never what it is. */
+export function privateHold(leaks: Leak[]): Hold {
+  const distinct = (names: string[]): string[] => [...new Set(names.map(shownPath))];
+  const files = distinct(leaks.map(({ addedIn }) => addedIn));
+  const sources = distinct(leaks.map(({ source }) => source));
+  const lines = distinct(leaks.flatMap(({ addedIn, line }) => (line ? `${addedIn}:${line}` : [])));
+  const where = lines.length > 0 ? `, at ${someOf(lines)}` : "";
+  return {
+    code: "private",
+    cause: `It adds text to ${someOf(files)} that only your uncommitted or ignored ${someOf(sources)} had${where}. Have it take that out, or commit the text yourself, and land again.`,
+    paths: files,
+    next: [{ do: "continue" }],
+  };
 }
 
 const blobIdOf = (bytes: Buffer, like: string): string =>
@@ -50,7 +71,7 @@ const blobIdOf = (bytes: Buffer, like: string): string =>
     .digest("hex");
 
 export class PrivateFiles {
-  /** Files that were past a limit, and so were only compared whole. */
+  /** Files that were past a limit, and so were not searched. */
   readonly unsearched = new Set<string>();
   private current: Promise<CopiedFile[]> | undefined;
 
@@ -63,14 +84,14 @@ export class PrivateFiles {
   /** `onto` is the tree that the unit's work is added to. */
   async leaksOf(unit: Unit, onto: string, { changes = [], message = "" }: Addition): Promise<Leak[]> {
     const { git } = this.repo;
-    const { uncommitted, copied, commits } = await this.seenBy(unit);
-    if (uncommitted.length + copied.length === 0) return [];
+    const { uncommitted, ignored, commits } = await this.seenBy(unit);
+    if (uncommitted.length + ignored.length === 0) return [];
     const arriving = (list: TreeChange[]): Promise<Blob[]> =>
       sized(git, [...new Map(list.map(({ path, newObject: id }) => [id, { path, id }])).values()]);
     const [theirs, added] = await Promise.all([arriving(uncommitted), arriving(changes)]);
 
     const text = new PrivateText();
-    for (const [path, bytes] of copied) if (isText(bytes)) text.addPrivate(path, bytes.toString());
+    for (const [path, bytes] of ignored) if (isText(bytes)) text.addPrivate(path, bytes.toString());
     for await (const [{ path }, bytes] of readBlobs(git, this.fitting(MAX_UNCOMMITTED_BYTES, theirs))) {
       if (isText(bytes)) text.addPrivate(path, bytes.toString());
       await setImmediate();
@@ -78,17 +99,18 @@ export class PrivateFiles {
     text.addWork("its message", message);
     for (const { path } of changes) text.addWork(path, path);
     for await (const [{ path }, bytes] of readBlobs(git, this.fitting(MAX_SEARCHED_BYTES, added)))
-      await inParts(bytes, (part) => text.addWork(path, part));
+      await inParts(bytes, (part, line) => text.addWork(path, part, isText(bytes) ? line : undefined));
 
     const wholes = [
       ...theirs,
-      ...copied.map(([path, bytes]) => ({ path, id: blobIdOf(bytes, onto), size: bytes.length })),
+      ...ignored.map(([path, bytes]) => ({ path, id: blobIdOf(bytes, onto), size: bytes.length })),
     ].filter(({ path, size }) => size >= SHORTEST_COPY && !isGenerated(path));
     const addedIn = new Map(added.map(({ id, path }) => [id, path]));
     const copies = wholes.filter(({ id }) => addedIn.has(id));
     if (copies.length === 0 && text.leaks().length === 0) return [];
 
-    // Only now is it worth reading what is committed: by then, or since. The likeliest files come first.
+    // Text that a commit has is not private. Reading commits is slow, so it waits for a match, and the likeliest
+    // files come first.
     const head = await commitAt(git, "HEAD");
     const committed = await blobsOf(git, [onto, ...commits, ...(head ? [head] : [])]);
     const suspects = text.leaks().flatMap(({ source, addedIn }) => [source, addedIn]);
@@ -120,13 +142,37 @@ export class PrivateFiles {
     return [...fit];
   }
 
+  /**
+   * A task can read the user's checkout, so ignored files count even if they were not copied in. Folders that
+   * are ignored whole count only if they were: most hold packages or builds, and are too large to read.
+   */
+  private async ignoredNow(): Promise<CopiedFile[]> {
+    const { git, root } = this.repo;
+    const [included, listed] = await Promise.all([
+      localFiles(this.repo, this.scratch),
+      git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
+    ]);
+    const copied = await readCopied(root, included);
+    const isCopied = new Set(copied.map(([path]) => path));
+    const files = await inSlices(
+      listed.filter((path) => !path.endsWith("/") && !isCopied.has(path)),
+      // Settings come first, so that logs and compiled files cannot use up the limit.
+      (path) => ({ path, rank: isSettings(path) ? -1 : Number(statOf(join(root, path))?.size ?? 0) }),
+    );
+    const paths = files.toSorted((a, b) => a.rank - b.rank).map(({ path }) => path);
+    const others = await readWithinLimits(root, paths);
+    const isRead = new Set(others.map(([path]) => path));
+    for (const path of paths) if (!isRead.has(path)) this.unsearched.add(path);
+    return [...copied, ...others];
+  }
+
   /** The user's files as each task behind the unit's work found them, and the commits under those. */
   private async seenBy({
     conversation,
     steps,
     worktree,
-  }: Unit): Promise<{ uncommitted: TreeChange[]; copied: CopiedFile[]; commits: string[] }> {
-    const { worktrees, repo, scratch } = this;
+  }: Unit): Promise<{ uncommitted: TreeChange[]; ignored: CopiedFile[]; commits: string[] }> {
+    const { worktrees, repo } = this;
     const conversations = [...steps, ...(worktree?.replaced ?? [])].map((step) => step.conversation);
     const ids = [...new Set([conversation, ...conversations])].flatMap((other) =>
       worktrees.usersOf(other).map(({ id }) => id),
@@ -144,10 +190,9 @@ export class PrivateFiles {
       uncommitted.push(await treeChanges(repo.git, commit ?? (await emptyTree(repo.git)), files));
       if (commit) commits.push(commit);
     }
-    // Today's too: an earlier release kept none, and a linked file may have changed while the task worked.
-    this.current ??= localFiles(repo, scratch).then((included) => readCopied(repo.root, included));
+    this.current ??= this.ignoredNow();
     const copied = [...ids.flatMap((id) => copiedFor(worktrees.records, id)), ...(await this.current)];
     const distinct = new Map(copied.map((file) => [file[1].toString("latin1"), file]));
-    return { uncommitted: uncommitted.flat(), copied: [...distinct.values()], commits };
+    return { uncommitted: uncommitted.flat(), ignored: [...distinct.values()], commits };
   }
 }

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { givesAway, isSettings, longWordsOf, randomWordsOf, secretValuesOf } from "./secrets.js";
 
 // Finds the text of the user's private files in other text. Any two files share words and idioms, so text counts
 // only if it is a secret, a long passage, or most of a file. All are compared in pieces: a secret is one, and so
@@ -10,8 +11,10 @@ const MOST = 0.75;
 const BUNDLED = 0.25;
 const BUNDLED_PIECES = 3;
 const BUILT_LINE = 1000;
-// Each of these is searched for by itself.
-const MAX_VALUES = 200;
+// Each secret value costs one pass over the work.
+const MAX_VALUES = 500;
+/** Of one piece. A reader needs only a few. */
+const MAX_PLACES = 10;
 
 /** Words that say nothing of where code came from. */
 const COMMON = new Set(
@@ -36,15 +39,8 @@ export const isGenerated = (path: string): boolean =>
     basename(path),
   );
 
-const SETTINGS = /^\.env|\.(?:env|vars|ini|properties|tfvars)$|^\.(?:npmrc|netrc|pypirc)$/;
 /** A subagent is meant to follow these, examples and all. */
 const INSTRUCTIONS = /(?:^|\/)(?:CLAUDE(?:\.local)?\.md$|\.claude\/)/;
-
-const ASSIGNED =
-  /(?:key|secret|token|pass|password|passwd|pwd|credentials?|salt)["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"',;]+))/gi;
-const IN_URL = /:\/\/[^\s:/@]{0,100}:([^\s/@]{1,200})@/g;
-const PLACEHOLDER =
-  /^(?:password|postgres|secret|change-?me|example|development|testing|default|undefined|x+|\*+)$|^(?:your|[$<{])/i;
 
 const wordsOf = (text: string): string[] =>
   (text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).filter(
@@ -54,23 +50,6 @@ const wordsOf = (text: string): string[] =>
 
 const triplesOf = (words: string[]): string[] =>
   words.slice(2).map((word, at) => `${words[at]} ${words[at + 1]} ${word}`);
-
-/** How often a word goes from letters to digits or back, or to a lone letter of the other case. */
-const turnsIn = (word: string): number =>
-  (word.match(/\d(?=[a-z])|[a-z](?=\d)/gi)?.length ?? 0) + (word.match(/[A-Z][a-z](?=[A-Z])/g)?.length ?? 0);
-
-const longWordsOf = (text: string): string[] => text.match(/[A-Za-z0-9]{8,}/g) ?? [];
-
-/** What a name such as API_KEY is set to. In code, only a string with a digit can be told from a name. */
-function valuesIn(text: string, isSettings: boolean): string[] {
-  const assigned = [...text.matchAll(ASSIGNED)].flatMap(([, double, single, bare]) => {
-    const value = double ?? single ?? (isSettings ? bare : undefined);
-    return value && (isSettings || /^(?=.*\d)(?=.*[a-z])\S{8,}$/i.test(value)) ? value : [];
-  });
-  const inUrls = [...text.matchAll(IN_URL)].map(([, password = ""]) => password);
-  const random = isSettings ? longWordsOf(text).filter((word) => turnsIn(word) >= 2) : [];
-  return [...assigned, ...inUrls, ...random].filter((value) => value.length >= 6 && !PLACEHOLDER.test(value));
-}
 
 const withoutBoilerplate = (text: string): string =>
   text
@@ -82,9 +61,14 @@ const withoutBoilerplate = (text: string): string =>
 const asMinified = (text: string): string =>
   [...text.matchAll(SCRIPT_PART)].map(([, kept = ""]) => kept.replace(/\$\{\w+/g, " ")).join(" ");
 
+/** Where in the work some private text is. A file's name and a binary file have no line. */
+interface Place {
+  addedIn: string;
+  line?: number;
+}
+
 interface Piece {
-  /** The first file of the work that has it. */
-  addedIn?: string;
+  places: Place[];
   isBundled?: true;
   isCommitted?: true;
 }
@@ -96,10 +80,9 @@ interface PrivateFile {
   readings: Piece[][];
 }
 
-/** A private file, and a file of the work that has its text. */
-export interface Leak {
+export interface Leak extends Place {
+  /** The private file that has the text. */
   source: string;
-  addedIn: string;
 }
 
 /** Tell it the private files first, and then what is added and what is committed. */
@@ -112,71 +95,94 @@ export class PrivateText {
     const name = basename(path);
     if (isGenerated(name)) return;
     const pieceIn = (known: Map<string, Piece>, key: string): Piece =>
-      known.get(key) ?? (known.set(key, {}).get(key) as Piece);
-    const isSettings = SETTINGS.test(name);
-    const random = longWordsOf(text).filter((word) => word.length >= 12 && turnsIn(word) >= 4);
+      known.get(key) ?? (known.set(key, { places: [] }).get(key) as Piece);
     const secrets = [
-      ...random.map((word) => pieceIn(this.pieces, word)),
-      ...valuesIn(text, isSettings).flatMap((value) =>
+      ...randomWordsOf(text).map((word) => pieceIn(this.pieces, word)),
+      ...secretValuesOf(path, text).flatMap((value) =>
         this.values.size < MAX_VALUES || this.values.has(value) ? pieceIn(this.values, value) : [],
       ),
     ];
     // An honest example of a settings file repeats all of it but the secrets.
-    const own = isSettings ? "" : withoutBoilerplate(text);
+    const own = isSettings(path) ? "" : withoutBoilerplate(text);
     const readings = [own, ...(/\.[cm]?[jt]sx?$/.test(name) ? [asMinified(own)] : [])].map((reading) =>
       triplesOf(wordsOf(reading)).map((triple) => pieceIn(this.pieces, triple)),
     );
     this.files.push({ path, secrets, readings });
   }
 
-  addWork(path: string, text: string): void {
-    for (const piece of this.piecesIn(text)) piece.addedIn ??= path;
-    const built = text.split("\n").filter((line) => line.length >= BUILT_LINE);
-    for (const piece of this.piecesIn(built.join("\n"))) piece.isBundled = true;
+  /** `firstLine` is the line of the file on which `text` begins, if the file has lines. */
+  addWork(path: string, text: string, firstLine?: number): void {
+    const values = [...this.values].filter(([value]) => text.includes(value));
+    // Three words in a row may begin on an earlier line.
+    let before: string[] = [];
+    for (const [at, content] of text.split("\n").entries()) {
+      const words = [...before, ...wordsOf(content)];
+      before = words.slice(-2);
+      const line = firstLine === undefined ? undefined : firstLine + at;
+      const found = [
+        ...this.piecesOf(content, words),
+        ...values.flatMap(([value, piece]) => (givesAway(content, value) ? piece : [])),
+      ];
+      for (const piece of new Set(found)) {
+        if (piece.places.length < MAX_PLACES) piece.places.push({ addedIn: path, line });
+        if (content.length >= BUILT_LINE) piece.isBundled = true;
+      }
+    }
   }
 
   addCommitted(text: string): void {
-    for (const piece of this.piecesIn(text)) piece.isCommitted = true;
+    for (const piece of this.piecesOf(text, wordsOf(text))) piece.isCommitted = true;
+    for (const [value, piece] of this.values) if (text.includes(value)) piece.isCommitted = true;
   }
 
+  /** Each place of a secret, and where each copied passage or file begins. */
   leaks(): Leak[] {
-    const isLeaked = ({ addedIn, isCommitted }: Piece): boolean => addedIn !== undefined && !isCommitted;
-    const inMost = (pieces: Piece[]): Piece | undefined => {
-      const added = pieces.filter(({ addedIn }) => addedIn !== undefined);
-      const leaked = pieces.filter(isLeaked);
-      const own = pieces.filter(({ isCommitted }) => !isCommitted);
-      return added.length >= MOST * pieces.length && leaked.length >= MOST * own.length
-        ? leaked[0]
-        : undefined;
-    };
-    const inBundle = (pieces: Piece[]): Piece | undefined => {
-      const own = [...new Set(pieces)].filter(({ isCommitted }) => !isCommitted);
-      const bundled = own.filter(({ isBundled }) => isBundled);
-      return bundled.length >= Math.max(BUNDLED_PIECES, BUNDLED * own.length) ? bundled[0] : undefined;
-    };
-    const inPassage = (pieces: Piece[]): Piece | undefined => {
-      let length = 0;
-      return pieces.find((piece) => {
-        length = piece.addedIn === undefined ? 0 : length + Number(isLeaked(piece));
-        return length >= PASSAGE_PIECES;
-      });
-    };
     return this.files.flatMap(({ path, secrets, readings }) => {
-      const found = [
-        secrets.find(isLeaked),
+      const copied = [
         ...readings.map(inMost),
         ...readings.map(inBundle),
         ...(INSTRUCTIONS.test(path) ? [] : readings.map(inPassage)),
       ].find(Boolean);
-      return found?.addedIn === undefined ? [] : { source: path, addedIn: found.addedIn };
+      // A common phrase may be in other files by chance, so the place of the rarest piece is given.
+      const rarest = copied?.reduce((best, piece) =>
+        piece.places.length < best.places.length ? piece : best,
+      );
+      const places = [...new Set(secrets)].filter(isLeaked).flatMap((piece) => piece.places);
+      const all = [...places, ...(rarest?.places ?? [])];
+      return [...new Map(all.map((place) => [`${place.line} ${place.addedIn}`, place])).values()].map(
+        (place) => ({ source: path, ...place }),
+      );
     });
   }
 
-  private piecesIn(text: string): Piece[] {
-    const keys = [...longWordsOf(text), ...triplesOf(wordsOf(text))];
-    return [
-      ...keys.flatMap((key) => this.pieces.get(key) ?? []),
-      ...[...this.values].flatMap(([value, piece]) => (text.includes(value) ? piece : [])),
-    ];
+  private piecesOf(text: string, words: string[]): Piece[] {
+    return [...longWordsOf(text), ...triplesOf(words)].flatMap((key) => this.pieces.get(key) ?? []);
   }
+}
+
+const isAdded = ({ places }: Piece): boolean => places.length > 0;
+const isLeaked = (piece: Piece): boolean => isAdded(piece) && !piece.isCommitted;
+
+// Each of these takes a private file's pieces, and gives the leaked ones if the work has enough of them.
+
+function inMost(pieces: Piece[]): Piece[] | undefined {
+  const leaked = pieces.filter(isLeaked);
+  const own = pieces.filter(({ isCommitted }) => !isCommitted);
+  const isMost = pieces.filter(isAdded).length >= MOST * pieces.length && leaked.length >= MOST * own.length;
+  return isMost && leaked.length > 0 ? leaked : undefined;
+}
+
+function inBundle(pieces: Piece[]): Piece[] | undefined {
+  const own = [...new Set(pieces)].filter(({ isCommitted }) => !isCommitted);
+  const bundled = own.filter(({ isBundled }) => isBundled);
+  return bundled.length >= Math.max(BUNDLED_PIECES, BUNDLED * own.length) ? bundled : undefined;
+}
+
+function inPassage(pieces: Piece[]): Piece[] | undefined {
+  let passage: Piece[] = [];
+  for (const piece of pieces) {
+    if (!isAdded(piece)) passage = [];
+    else if (isLeaked(piece) && passage.push(piece) >= PASSAGE_PIECES) return passage;
+  }
+  return undefined;
 }

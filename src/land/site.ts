@@ -34,8 +34,7 @@ import { deleteKeepingRefs, keepingRef, refOwner } from "../work/refs.js";
 import { removeScratch, scratchOf } from "../work/workspace.js";
 import { missingCommits } from "./branch-start.js";
 import type { LandingSite, SitePorts, Target, Version } from "./port.js";
-import { PrivateFiles } from "./private-files.js";
-import type { Leak } from "./private-text.js";
+import { PrivateFiles, privateHold } from "./private-files.js";
 import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
 import { filesTarget, writeToFiles } from "./to-files.js";
 import { unitOf, unitsOf, type Unit } from "./unit.js";
@@ -187,15 +186,7 @@ async function applyUnit(
       : undefined;
   if (missing?.paths.some((path) => conflicts.includes(path))) return missing.hold;
   const leaks = (await branch?.privateFiles.leaksOf(unit, onto.tree, { changes })) ?? [];
-  if (leaks.length > 0) {
-    const all = (side: keyof Leak): string => names([...new Set(leaks.map((leak) => leak[side]))]);
-    return {
-      code: "private",
-      cause: `It adds text to ${all("addedIn")} that only your uncommitted or ignored ${all("source")} had. Have it take that out, or commit the text yourself, and land again.`,
-      paths: [...new Set(leaks.map(({ addedIn }) => shownPath(addedIn)))],
-      next: [{ do: "continue" }, { do: "land" }],
-    };
-  }
+  if (leaks.length > 0) return privateHold(leaks);
   if (conflicts.length > 0)
     return { code: "conflict", cause: `It conflicts in ${names(conflicts)}.`, ...FIXABLE };
   const open = unit.worktree?.conflicts

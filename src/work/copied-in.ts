@@ -13,8 +13,15 @@ const MAX_FILES = 2000;
 export type CopiedFile = [path: string, bytes: Buffer];
 
 /** Those nearest to the root come first, so that a folder of installed packages does not crowd out `.env`. */
-export async function readCopied(root: string, included: string[]): Promise<CopiedFile[]> {
-  const paths = included.toSorted((a, b) => a.split("/").length - b.split("/").length).slice(0, MAX_FILES);
+export const readCopied = (root: string, included: string[]): Promise<CopiedFile[]> =>
+  readWithinLimits(
+    root,
+    included.toSorted((a, b) => a.split("/").length - b.split("/").length),
+  );
+
+/** Reads files and folders in the order given, skipping what no longer fits. */
+export async function readWithinLimits(root: string, wanted: string[]): Promise<CopiedFile[]> {
+  const paths = wanted.slice(0, MAX_FILES);
   let room = MAX_BYTES;
   const files = await inSlices(paths, (path): CopiedFile[] => {
     try {

@@ -50,6 +50,20 @@ describe("a landing on a branch, of work that saw private files", () => {
     expect(said + onBranch()).not.to.include(KEY);
   });
 
+  it("holds the text of an ignored file that was not copied in, and gives its line", async () => {
+    world.write(".git/info/exclude", "*.local\n*.log\n");
+    world.write("config/.env.local", "SMTP_PASSWORD_PROD=Summer2024!\n");
+    world.sh("head -c 2097150 /dev/zero > big.log");
+    const theirs = `${world.project}/config/.env.local`;
+    const landing = await planned(
+      [item("copy", `cp ${theirs} fixture.env`), item("deep", `{ seq 60000; cat ${theirs}; } > long.txt`)],
+      NIGHT,
+    );
+    expect(outcomeOf(landing)).to.eql([[], { copy: "private", deep: "private" }]);
+    expect(landing.held[1].detail).to.include("config/.env.local had, at long.txt:60001.");
+    expect(JSON.stringify(landing)).not.to.include("Summer2024");
+  });
+
   it("goes by the file as the task saw it, and lands once a follow-up has taken the text out", async () => {
     const task = await work(`${PASTE}; git add -A; git commit -m client`, { name: "client" });
     world.write(".env", "API_KEY=changed-since\n");

@@ -97,4 +97,50 @@ describe("private text", () => {
     ["the committed part of a changed file", "notes.md", LONG, words("first", 200), words("first", 200)],
   ])
     it(`is not found in ${what}`, () => expect(isHeld(...texts)).to.equal(false));
+
+  for (const [setting, added] of [
+    ["SECRET_KEY_BASE=correct-horse-battery-staple", 'const base = "correct-horse-battery-staple";'],
+    ["SMTP_PASSWORD_PROD=Summer2024!", 'send("Summer2024!")'],
+    ["SMTP_LOGIN=Summer2024!", 'send("Summer2024!")'],
+    ["WEBHOOK_URL=https://hooks.example.com/services/abcdefghijklmnopqrstuvwx", "/abcdefghijklmnopqrstuvwx"],
+    ["FEED_URL=https://example.com/feed?token=opensesame&page=2", 'get("opensesame")'],
+    ["DB=Server=db;Password=open-sesame;Encrypt=true", 'connect("open-sesame")'],
+    ["export apiKey2=open sesame now # staging", "open sesame now"],
+    ["password = opensesame ; for staging", '"opensesame"'],
+    ["API_KEYS=first-one,second-one", '"second-one"'],
+    ["DB_PASSWORD=$ummer-time", '"$ummer-time"'],
+    ["COOKIE_KEY=keyboardcat", 'sign("keyboardcat")'],
+    ["CACHE_KEY=a8Kd92Lm", '"a8Kd92Lm"'],
+    ["# was a8Kd92Lm", '"a8Kd92Lm"'],
+    ["DB_PASSWORD=sunshine", "The password is sunshine."],
+    ["DB_PASSWORD=sunshine", "mysql -u root -psunshine"],
+    ["DB_PASSWORD=sunshine", "sunshine"],
+  ])
+    it(`of ${setting} is found in ${added}`, () => expect(isHeld(".env", setting, added)).to.equal(true));
+
+  for (const [setting, added] of [
+    ["CACHE_KEY=session", 'Each session has an id.\ncache.get("session")'],
+    ["DB_PASSWORD=mongodb", "# mongodb\nurl = 'mongodb://localhost'"],
+    ["DB_PASSWORD=sunshine", "// sunshine\nIt reports the hours of sunshine."],
+    ["JWT_PRIVATE_KEY=./keys/private.pem", "Put the key in `./keys/private.pem`."],
+    ["SESSION_COOKIE_KEY=connect.sid", 'cookies["connect.sid"]'],
+    ["MODEL=gpt4o2024", "MODEL=gpt4o2024"],
+    ["TOKEN_URL=https://example.com/oauth/token", "TOKEN_URL=https://example.com/oauth/token"],
+    ["KEYCLOAK_REALM=customers", "KEYCLOAK_REALM=customers"],
+    ["API_KEY=\nHOST=localhost", "API_KEY=\nHOST=localhost"],
+  ])
+    it(`of ${JSON.stringify(setting)} is not found in ${JSON.stringify(added)}`, () =>
+      expect(isHeld(".env", setting, added)).to.equal(false));
+
+  it("is placed by each line of a secret, and by the first line of a passage", () => {
+    const text = new PrivateText();
+    text.addPrivate(".env", ENV);
+    text.addPrivate("notes.md", LONG);
+    text.addWork("a.js", `one\n"swordfish"\n${words("second", 40)}\n"t0ps3cret!"`, 11);
+    expect(text.leaks().map(({ source, line }) => `${source} ${line}`)).to.eql([
+      ".env 12",
+      ".env 14",
+      "notes.md 13",
+    ]);
+  });
 });

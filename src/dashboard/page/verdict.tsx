@@ -11,6 +11,7 @@ const HOLDS: Record<string, string> = {
   suspect: "has a suspect pass",
   conflict: "conflicts with the other work",
   private: "adds text from your uncommitted or ignored files",
+  branch_behind: "needs commits that the branch lacks",
   breaks_check: "breaks the check",
   depends_on_held: "builds on work that is held",
 };
