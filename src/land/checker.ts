@@ -28,7 +28,7 @@ const commandsOf = (units: Unit[], option: "setup" | "verify"): Command[] =>
     units.flatMap((unit) => (unit[option]?.trim() ? { prefix: unit.prefix, script: unit[option] } : [])),
   );
 
-/** Runs a landing's checks on stacks of its work, and never twice on the same. */
+/** Runs a landing's checks, and remembers each result so that no tree gets the same checks twice. */
 export class Checker {
   runs = 0;
   private readonly verdicts = new Map<string, Verdict>();
@@ -46,7 +46,7 @@ export class Checker {
     const { verify } = spec.options;
     if (verify !== undefined) return verify.trim() ? [{ prefix: this.prefix, script: verify }] : [];
     const inStack = unitsIn(layers).map(({ conversation }) => conversation);
-    // What it landed before it had to start again is part of the target by now.
+    // Work that landed before a restart is in the target now, and its check must still pass.
     const hasLanded = (id: string): boolean => landed.some(({ task_id }) => task_id === id);
     return commandsOf(
       this.units.filter(({ conversation, id }) => inStack.includes(conversation) || hasLanded(id)),
@@ -86,7 +86,7 @@ export class Checker {
     const names = someOf(unitsIn(stack.layers).map(({ label }) => label)) || "the target alone";
     yield log(`checking ${names}`);
     this.runs++;
-    // A prepared worktree holds the result of one setup.
+    // A prepared worktree can be reused only if there is exactly one setup command.
     const setUpAs =
       all.length === 1 && all[0]
         ? { spec: withSetup[0] ? specOf(withSetup[0]) : spec, prefix: all[0].prefix }
@@ -116,7 +116,7 @@ export class Checker {
   }
 }
 
-/** `length` is for the command's output. */
+/** `length` limits the quoted output. */
 export const describeFailure = (
   { command, result }: Verdict,
   length: number,

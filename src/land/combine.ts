@@ -5,7 +5,7 @@ import { hasOwnSteps, idsOf } from "../task/steps.js";
 import type { LandingSite, Layer, Target, Version } from "./port.js";
 import type { Unit } from "./unit.js";
 
-/** The target with some of the work on top. */
+/** The target with some of the work on top, one layer for each conversation. */
 export interface Stack {
   target: Target;
   layers: Layer[];
@@ -58,7 +58,7 @@ export function heldFromTheStart(units: Unit[], accept: Guard[]): Holds {
   return holds;
 }
 
-/** Stacks the units in order, but for those that are held, conflict, or build on one that does. */
+/** Applies the work in order. Leaves out work that is held or conflicts, and work that builds on such work. */
 export async function combine(
   site: LandingSite,
   onto: Stack,
@@ -82,7 +82,7 @@ export async function combine(
   const folded = new Map<Unit, Unit[]>();
   for (const [at, unit] of free.entries()) {
     const steps = unit.steps.filter(({ id }) => !applied.has(id));
-    // A later task that resolved a conflict between others holds their work in its own.
+    // If a later task resolved a conflict with this work, that task's change already includes it.
     const resolver = free
       .slice(at + 1)
       .find((later) => steps.every(({ id }) => later.steps.some(({ covers }) => covers?.includes(id))));
@@ -99,7 +99,7 @@ export async function combine(
   return { stack: { ...onto, layers }, holds };
 }
 
-/** The cheapest way to make two pieces of work pass together is to drop one. A fix that did so must not count as both. */
+/** Holds a fix that made two changes pass together by dropping one of them. */
 export async function undoneByFix(site: LandingSite, stack: Stack, unit: Unit): Promise<Hold | undefined> {
   const top = topOf(stack);
   const applied = idsOf(stack.layers.flatMap(({ steps }) => steps));

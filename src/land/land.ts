@@ -1,8 +1,12 @@
+import { catchError, concat, defer, ignoreElements, of } from "rxjs";
 import { factText } from "../system/fact.js";
 import { explain } from "../system/failure.js";
 import { oneLine, plural, shellWord, someOf } from "../system/text.js";
 import { fail, log, warning, type Base, type TaskEvent } from "../task/events.js";
 import { isFixable } from "../task/landing.js";
+import { applyCeiling } from "../task/run/apply-ceiling.js";
+import { conclude, start } from "../task/run/run-task.js";
+import { stage, type Stage } from "../task/run/run.js";
 import { isHalted } from "../task/state.js";
 import { idsOf } from "../task/steps.js";
 import { Checker, describeFailure } from "./checker.js";
@@ -11,8 +15,21 @@ import type { LandingRun } from "./port.js";
 import { selectGreen, type Selection } from "./select.js";
 import type { Unit } from "./unit.js";
 
-// A target that changes under three checks in a row is being worked on.
+// If the target changes during three checks in a row, someone is working on it, so the landing gives up.
 const ATTEMPTS = 3;
+
+/** Runs a landing from start to end. It uses no model, and writes only a tree that passed the checks. */
+export const runLanding = (run: LandingRun): Stage =>
+  concat(
+    start(run),
+    applyCeiling(run),
+    stage(run, "not_landed", () => land(run)),
+    defer(() => run.site.close()).pipe(
+      ignoreElements(),
+      catchError((error) => of(log(`could not clean up: ${explain(error)}`))),
+    ),
+    conclude(run),
+  );
 
 /** Combines the plan's work with its target, checks it, and writes what passed. */
 export async function* land(run: LandingRun): AsyncGenerator<TaskEvent> {
@@ -30,7 +47,7 @@ interface Round extends Selection {
   units: Unit[];
 }
 
-/** Says whether it got to an end; it does not if the target changed. */
+/** One attempt. Returns false if the target changed during the check, so that nothing more could be written. */
 async function* landOnce(run: LandingRun, fixed: Set<string>): AsyncGenerator<TaskEvent, boolean> {
   const { site, plan } = run;
   const units = await site.units();
@@ -59,7 +76,7 @@ async function* landOnce(run: LandingRun, fixed: Set<string>): AsyncGenerator<Ta
   return true;
 }
 
-/** Work that is on another branch, or was on a deleted one, has nothing left to land, and yet is not in the target. */
+/** Reports work that was asked for but landed earlier on another branch, or on one that has been deleted. */
 async function* landedElsewhere(
   { site, plan, task }: LandingRun,
   { units, stack }: Round,
@@ -79,7 +96,7 @@ async function* landedElsewhere(
   }
 }
 
-/** Writes the layers after the first `written`. Says whether the target was still the one that they were checked on. */
+/** Writes the layers after the first `written`. Returns false if the target has changed since their check. */
 async function* write(
   { site, plan, task }: LandingRun,
   { units, stack: { target, layers } }: Round,
@@ -131,7 +148,10 @@ async function* tryAgain(
   return { ...more, units, verdict: isAsBefore ? verdict : more.verdict };
 }
 
-/** The stack as a follow-up's base. On a branch that is the branch's own commit, from which another branch may start. */
+/**
+ * What a fix starts from: the work that passed. For a branch it is the real tip and not our trial commit, since
+ * a later landing may start a new branch there.
+ */
 async function baseOf({ site, plan }: LandingRun, { units, stack }: Round): Promise<Base> {
   const { userBranch, userCommit } = stack.target;
   const holds = idsOf(stack.layers.flatMap(({ steps }) => steps));

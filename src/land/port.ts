@@ -12,7 +12,7 @@ import type { Worktrees } from "../work/worktrees.js";
 import type { MergeIntents } from "./merge/merge-intent.js";
 import type { Unit } from "./unit.js";
 
-/** Files as a commit and its tree. */
+/** A commit and its tree. */
 export interface Version {
   commit: string;
   tree: string;
@@ -28,7 +28,10 @@ export interface Target extends Version {
   tip?: string;
 }
 
-/** One conversation's work on top of those before it, with the conversations whose conflicts it resolved. */
+/**
+ * One conversation's work on top of the layers before it. `folded` are those whose conflicts it resolved, and
+ * whose work it therefore includes.
+ */
 export interface Layer extends Version {
   unit: Unit;
   folded: Unit[];
@@ -48,7 +51,7 @@ export interface LandingSite {
    * commits added, unless they conflict with it.
    */
   behind(target: Target, layer: Layer): Promise<{ hold: Fact<HoldReason>; caughtUp?: Version } | undefined>;
-  /** Puts the files into the landing's own worktree, with nothing left of an earlier check. `setUpAs` is whose `setup` it needs. */
+  /** Gives the landing a clean worktree of the version. `setUpAs` names the task whose `setup` result it may reuse. */
   checkOut(
     version: Version,
     hasUnmerged: boolean,
@@ -60,7 +63,7 @@ export interface LandingSite {
   /** The user's files that the work started with, and that no commit held. */
   untrackedUnder(unit: Unit): Promise<string[]>;
   linksBack(script: string): Promise<LinkBack[]>;
-  /** Says whether it did. It does not if the target has changed in a way that matters. */
+  /** Writes the layers to the target. Returns false, having written nothing, if the target changed meanwhile. */
   write(target: Target, layers: Layer[]): AsyncGenerator<TaskEvent, boolean>;
   close(): Promise<void>;
 }

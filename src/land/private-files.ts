@@ -185,7 +185,7 @@ export class PrivateFiles {
     const uncommitted: TreeChange[][] = [];
     const commits: string[] = [];
     for (const [files, commit] of starts) {
-      // Those of work that was merged long ago may have gone to `git gc`.
+      // `git gc` may have removed the starting point of work that was merged long ago.
       if (!files || files === commit || !(await commitAt(repo.git, files))) continue;
       uncommitted.push(await treeChanges(repo.git, commit ?? (await emptyTree(repo.git)), files));
       if (commit) commits.push(commit);

@@ -85,7 +85,7 @@ export interface Leak extends Place {
   source: string;
 }
 
-/** Tell it the private files first, and then what is added and what is committed. */
+/** Call `addPrivate` for every private file first, then `addWork` and `addCommitted`, then `leaks`. */
 export class PrivateText {
   private readonly files: PrivateFile[] = [];
   private readonly pieces = new Map<string, Piece>();

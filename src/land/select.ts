@@ -14,7 +14,7 @@ export interface Selection {
   /** What passed. */
   stack: Stack;
   holds: Holds;
-  /** The last check of the stack; if nothing could be added, the failure that is the reason. */
+  /** The stack's last check. If no work could be added, the failure that prevented it. */
   verdict?: Verdict;
   /** The target fails by itself, so no task is to blame. */
   isTargetRed?: boolean;
@@ -112,8 +112,8 @@ const includes = (checks: Command[], { prefix, script }: Command): boolean =>
   checks.some((check) => check.script === script && check.prefix === prefix);
 
 /**
- * A check that a later task brings may be broken by an earlier one. If it passes without any of them, it can
- * judge them all. If not, it needs its task, and each part of the stack is judged by its own checks.
+ * An earlier task may break a later task's own check. If that check passes without any of the tasks, halving
+ * runs it for all of them. Otherwise each part of the stack runs only the checks of the tasks in it.
  */
 async function* checksToHalveBy(
   checker: Checker,
@@ -126,7 +126,7 @@ async function* checksToHalveBy(
   return (yield* checker.check(onto, [command])).passed ? [command] : undefined;
 }
 
-/** By halving. The first `good` layers are taken to pass, so the target is checked only if the very first fails. */
+/** Finds by halving the first layer with which the check fails. The first `good` layers are assumed to pass. */
 async function* firstToFail(
   checker: Checker,
   stack: Stack,
@@ -146,7 +146,7 @@ async function* firstToFail(
   return { layer: stack.layers[bad - 1] as Layer, failure };
 }
 
-/** A check that only some tasks have is meant to fail without them, and so says nothing of the target. */
+/** Whether the target fails with no work on it. A check that only some tasks have may need them, so it does not count. */
 async function* isRedAlone(
   checker: Checker,
   stack: Stack,
@@ -161,7 +161,7 @@ async function* isRedAlone(
   return !alone.passed && alone.isSetup === isSetup;
 }
 
-/** The work may be what mends a red target. Halving cannot tell then, but leaving out each in turn can. */
+/** Halving needs a target that passes. For one that fails, this tries all the work but one task, for each task. */
 async function* withoutOne(
   site: LandingSite,
   checker: Checker,

@@ -148,7 +148,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
     },
 
     async close() {
-      // Also those from before a crash.
+      // This includes the worktrees that it took before a crash.
       const slots = worktrees.pool.all().filter(({ owner }) => owner === id);
       const folders = [worktrees.pathOf(id), ...slots.map((slot) => slot.path)];
       await Promise.all([
@@ -205,7 +205,7 @@ async function applyUnit(
   return { tree, commit: await commitTree(git, tree, [onto.commit], `The work of ${unit.id}`) };
 }
 
-/** Of the files in conflict, those that had uncommitted changes when the task began, which the target lacks. */
+/** The conflicting files in which the task began from uncommitted changes that the target still lacks. */
 async function uncommittedAmong(
   git: Git,
   { userCommit, userFiles }: Worktree,

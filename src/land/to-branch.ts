@@ -149,7 +149,7 @@ export async function* writeToBranch(
       before ?? "",
     ]);
   } catch (error) {
-    // Someone else moving it is no fault.
+    // If someone else moved the branch, the landing starts again and does not fail.
     if ((await commitAt(repo.git, `refs/heads/${branch}`)) === before) throw error;
   }
   return yield* finishBranchWrite(worktrees, repo, pending);
@@ -174,7 +174,7 @@ export async function* finishBranchWrite(
   return true;
 }
 
-/** The first of the messages that quotes no private file. Work that is clean is not held for its description. */
+/** The first message that quotes no private file. A message with private text is dropped, and holds no work. */
 async function* firstPublic(
   privateFiles: PrivateFiles,
   { unit, tree }: Layer,
@@ -192,7 +192,7 @@ async function* firstPublic(
   return `The work of ${unit.id}`;
 }
 
-/** From the subagent's own commits if it made any, and otherwise from the task's name and report; then the name alone. */
+/** Messages to choose from: the subagent's own commit messages, or else the task's name and report; then the name alone. */
 async function commitMessages(
   { records }: Worktrees,
   { git }: Repository,

@@ -19,7 +19,7 @@ export interface Unit {
   problem?: string;
   /** The conversations that it builds on. */
   after: string[];
-  /** All that it would bring, the work that it started from included. */
+  /** Its unmerged changes, including those of other conversations that it started from. */
   steps: Step[];
   suspects: string[];
   /** Its directory, from the repository's root, and the commands that run there. */
@@ -30,7 +30,7 @@ export interface Unit {
   landedOn?: BranchTip;
 }
 
-/** The plan's conversations and the unmerged ones under them, each after those that it builds on. */
+/** The plan's conversations and the unmerged ones that they build on, in dependency order. */
 export async function unitsOf(worktrees: Worktrees, conversations: string[], user: GitUser): Promise<Unit[]> {
   const units: Unit[] = [];
   const seen = new Set<string>();
@@ -69,7 +69,7 @@ export async function unitOf(
 
   // A landing's fix runs the check that the work broke, which does not replace the conversation's own.
   const own = records.state((tasks.findLast(({ id }) => !records.state(id).spec.resolve) ?? newest).id);
-  // Work that was merged by force is settled, however its task ended.
+  // Work that the user merged although its task failed must not hold the work that builds on it.
   const isSettled = steps.length === 0 && newest.wasMerged;
   return {
     conversation,

@@ -12,14 +12,14 @@ import { planMerge, type MergePlan, type MergeWork } from "./plan-merge.js";
 import { localFormsOf, stageFiles, type LocalForms } from "./stage-files.js";
 import { SavedMeanwhile } from "./swap.js";
 
-// Each try takes a moment; files that change during three of them are being written to.
+// If files change during three tries in a row, something keeps writing to them, so the merge gives up.
 const ATTEMPTS = 3;
 
 export interface Application {
   repo: Repository;
   scratch: string;
   work: MergeWork;
-  /** For files that come back. Others keep the form that they have on the disk. */
+  /** Line ends and modes for files that an undo restores. Other files keep those that they have on disk. */
   forms?: LocalForms;
   /** Runs once the files are staged, with the forms of those that they replace. */
   prepare: (plan: MergePlan, forms: LocalForms) => Promise<Bookkeeping>;
@@ -63,7 +63,7 @@ async function write(
     const expected = new Map(
       (await signatures(root, existing)).filter(([, signature]) => signature !== "absent"),
     );
-    // From here on a save shows in the signatures; one since the plan shows in the content.
+    // The signatures catch any later save. A save since the plan was made is caught by comparing content.
     const affected = new Set(plan.changes.map(({ path }) => path));
     const since = await changedPaths(
       repo.git,

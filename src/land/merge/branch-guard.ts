@@ -23,7 +23,7 @@ export async function refuseOtherBranch(
     );
 }
 
-/** Work that is absent here may well be on the branch that it went to, and so is not undone. */
+/** Refuses an undo on another branch than the work went to: it would report the work as undone and change nothing. */
 export async function refuseUndoElsewhere(
   { git, root }: Repository,
   branch: string | undefined,

@@ -12,7 +12,7 @@ import type { TaskRecords } from "../../task/records.js";
 import type { TaskRow } from "../../task/row.js";
 import { finishSwap, performSwap, SavedMeanwhile, undoSwap, type Swap } from "./swap.js";
 
-/** What a swap means for the tasks. */
+/** What to record in the tasks' journals once the files are swapped. */
 export interface Bookkeeping {
   /** The steps that are merged by it. */
   steps: string[];
@@ -65,7 +65,7 @@ export class MergeIntents {
       this.write(intent);
       await performSwap(intent.swap, expected);
       renameFile(begun, done);
-      // The first record decides: without it the swap is undone, and with it the rest is made up for later.
+      // If the first event cannot be stored, the swap is undone. Once it is, recovery can store the others.
       this.eventsOf(intent)
         .slice(0, 1)
         .forEach(([id, event]) => this.records.commit(id, event));
@@ -124,7 +124,7 @@ export class MergeIntents {
     return note;
   }
 
-  /** The events that are still to be stored, that of the task which was asked for first. */
+  /** The events that are not stored yet. The task whose merge was asked for comes first. */
   private eventsOf({
     steps,
     merge,

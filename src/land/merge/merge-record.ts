@@ -47,7 +47,7 @@ export async function deletedFormsOf({ git }: Repository, { commit }: Merge): Pr
 /** The files in which the merges' work is no longer found: merging it again would change them, with no conflict. */
 export async function revertedFiles(repo: Repository, scratch: string, merges: Merge[]): Promise<string[]> {
   const { git } = repo;
-  // A merge's commits go with the record of the task that it was asked of.
+  // A merge's commits are removed with the record of the merged task, so they may be gone.
   const kept = (
     await Promise.all(merges.map(async (merge) => ((await commitAt(git, merge.commit)) ? merge : [])))
   ).flat();

@@ -31,7 +31,7 @@ export interface MergePlan extends Span {
 export interface MergeWork {
   steps: (Span & Pick<Step, "covers">)[];
   exclude?: string[];
-  /** Set if the steps may hold conflicts that nobody has resolved: those without markers. */
+  /** Set if the steps may have unresolved conflicts. It lists those that have no markers to find them by. */
   undecided?: string[];
 }
 
