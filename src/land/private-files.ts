@@ -60,7 +60,7 @@ export function privateHold(leaks: Leak[]): Hold {
     code: "private",
     cause: `It adds text to ${someOf(files)} that only your uncommitted or ignored ${someOf(sources)} had${where}. Have it take that out, or commit the text yourself, and land again.`,
     paths: files,
-    next: [{ do: "continue" }],
+    next: [{ do: "continue" }, { do: "land" }],
   };
 }
 

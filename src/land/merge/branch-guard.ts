@@ -23,7 +23,7 @@ export async function refuseOtherBranch(
     );
 }
 
-/** Refuses an undo on another branch than the work went to: it would report the work as undone and change nothing. */
+/** Refuses an undo on another branch than the one that the work went to, since the work may still be there. */
 export async function refuseUndoElsewhere(
   { git, root }: Repository,
   branch: string | undefined,
