@@ -1,5 +1,5 @@
 import { shownPath } from "../system/git/raw-path.js";
-import { commitTree, updateRefs } from "../system/git/repository.js";
+import { commitTree, treeOf, updateRefs } from "../system/git/repository.js";
 import { ABSENT, changedPaths, takeFrom, treeChanges } from "../system/git/trees.js";
 import type { Checkout } from "./checkout.js";
 import { readFiles, type Visible } from "./read-work.js";
@@ -20,13 +20,13 @@ export async function withoutByProducts(
   const { beforeCheck, visible, tip, ownHead = visible } = worktree;
   const settled = { ...worktree, beforeCheck: undefined };
   const untouched = { worktree: settled, rewritten: [], dropped: [] };
-  // `git gc --prune=now` may have taken it. The check's files then count as work, which loses nothing.
-  if (!beforeCheck || (await git.run(["cat-file", "-e", beforeCheck], { accept: [1, 128] })).code !== 0)
-    return untouched;
-  const { files, seen } = await readFiles(checkout, scratch, worktree);
-  const written = await changedPaths(git, beforeCheck, files);
-  if (written.length === 0) return untouched;
+  if (!beforeCheck) return untouched;
+  const { files } = await readFiles(checkout, scratch, worktree);
+  if (files === beforeCheck) return untouched;
+  // `git gc --prune=now` may have removed that tree. The check's files then count as work, which loses nothing.
+  if ((await git.run(["cat-file", "-e", beforeCheck], { accept: [1, 128] })).code !== 0) return untouched;
 
+  const [written, seen] = await Promise.all([changedPaths(git, beforeCheck, files), treeOf(git, visible)]);
   const [byTask, sinceTip] = await Promise.all([
     treeChanges(git, seen, beforeCheck),
     treeChanges(git, tip, seen),

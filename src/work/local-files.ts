@@ -21,14 +21,12 @@ const INSTRUCTIONS = globMatcher([
 ]);
 
 /** Those that instruct the CLI, the git hooks that a tool such as husky keeps there, and what `.worktreeinclude` names. */
-export async function localFiles({ git, root }: Repository, scratch: string): Promise<string[]> {
-  const [ignored, hooks, named] = await Promise.all([
+export async function localFiles({ git, root, programs }: Repository, scratch: string): Promise<string[]> {
+  const [ignored, named] = await Promise.all([
     git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
-    git.fields(["config", "-z", "--get-all", "core.hooksPath"], { accept: [1] }),
     namedByUser(git, root, scratch),
   ]);
-  // The last one is our own setting.
-  const hooksFolder = hooks.at(-2)?.replace(/^\.\/|\/$/g, "");
+  const hooksFolder = programs.hooksPath?.replace(/^\.\/|\/$/g, "");
   const isHook = (path: string): boolean =>
     hooksFolder !== undefined && (`${path}/`.startsWith(`${hooksFolder}/`) || path === dirname(hooksFolder));
   const entries = ignored

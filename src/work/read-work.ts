@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
-import { NO_HISTORY, readOwnHistory, type OwnHistory } from "../system/git/own-history.js";
+import type { Git } from "../system/git/git.js";
+import { readOwnHistory, readOwnIndex, type OwnHistory } from "../system/git/own-history.js";
 import { signatureOf, statOf } from "../system/git/raw-path.js";
-import { treeOf } from "../system/git/repository.js";
+import { treeOf, treesOf } from "../system/git/repository.js";
 import { snapshot } from "../system/git/snapshot.js";
 import { mergeFavouring, takeFrom, type Span } from "../system/git/trees.js";
 import type { Worktree } from "../task/events.js";
@@ -9,14 +10,22 @@ import { isIntact, openCheckout, ownGitDirOf, type Checkout } from "./checkout.j
 import { leftBehindBy } from "./left-behind.js";
 import { swapNoteOf } from "./swap-note.js";
 
-/** A checkout's files, against the commit that they were last known to match. `from` and `to` are the new work. */
-export interface Reading extends Span {
+/** A checkout's files. */
+interface Files {
   /** The files as a tree. */
   files: string;
-  /** The trees of `visible` and of the tip. */
-  seen: string;
-  work: string;
+  /** What git said of the files that it could not read. */
   unread?: string;
+  /** Files that a sparse checkout keeps off the disk. */
+  hidden: string[];
+}
+
+/** A checkout's files, compared with the commit that they last matched. `from` and `to` are the new work. */
+export interface Reading extends Files, Span {
+  /** The tree of `worktree.visible`. */
+  seen: string;
+  /** The tree of `worktree.tip`. */
+  work: string;
   history: OwnHistory;
   /** The files that it left as another commit has them, which is no change of its own. */
   leftBehind: string[];
@@ -28,23 +37,19 @@ export type Visible = Worktree & { tip: string; visible: string };
 export const isVisible = (worktree: Worktree | undefined): worktree is Visible =>
   worktree?.tip !== undefined && worktree.visible !== undefined;
 
-async function historyOf(
+/** Asks the subagent's repository. One that it has deleted or damaged gives no answer, and must not cost its work. */
+async function askOwn<T>(
   checkout: Checkout,
-  start: string,
-  copied: string[] | undefined,
-): Promise<OwnHistory> {
+  ask: (own: Git, gitDir: string) => Promise<T>,
+): Promise<T | undefined> {
   const gitDir = ownGitDirOf(checkout);
-  if (!gitDir) return NO_HISTORY;
+  if (!gitDir) return undefined;
   // Its config may name a remote for missing objects, and a program to reach it with.
   const own = checkout.user.git
     .at(checkout.root)
     .with({ GIT_DIR: gitDir, GIT_WORK_TREE: checkout.root, GIT_ALLOW_PROTOCOL: "" });
-  const isUsable = (await own.run(["rev-parse", "--git-dir"], { accept: [128] })).code === 0;
-  // An index that it damaged must not cost its work.
-  return isUsable ? readOwnHistory(own, gitDir, start, copied).catch(() => NO_HISTORY) : NO_HISTORY;
+  return ask(own, gitDir).catch(() => undefined);
 }
-
-type Files = Pick<Reading, "files" | "seen" | "unread" | "history">;
 
 /** The task's files as a tree, also while `prove` has others in their place. */
 export async function readFiles(checkout: Checkout, scratch: string, worktree: Visible): Promise<Files> {
@@ -58,29 +63,33 @@ export async function readFiles(checkout: Checkout, scratch: string, worktree: V
 export async function filesOnDisk(
   checkout: Checkout,
   scratch: string,
-  { visible, ownHead = visible }: Visible,
-  forced: string[] = [],
+  { visible }: Visible,
+  alsoForced: string[] = [],
 ): Promise<Files> {
   const { git, root } = checkout;
-  const { included, copied } = await openCheckout(checkout, visible);
-  const [history, seen] = await Promise.all([historyOf(checkout, ownHead, copied), treeOf(git, visible)]);
-  const { tree, unread } = await snapshot(checkout, scratch, { forced: [...history.forced, ...forced] });
-  const hidden = new Set(history.hidden);
+  const { included } = await openCheckout(checkout, visible);
+  const { forced = [], hidden = [] } = (await askOwn(checkout, readOwnIndex)) ?? {};
+  const { tree, unread } = await snapshot(checkout, scratch, { forced: [...forced, ...alsoForced] });
+  const sparse = new Set(hidden);
   const copies = new Set(included);
   const isCopy = (path: string): boolean => path !== "." && (copies.has(path) || isCopy(dirname(path)));
-  const isNoWork = (path: string): boolean => isCopy(path) || (hidden.has(path) && !statOf(join(root, path)));
-  const files = copies.size + hidden.size === 0 ? tree : await takeFrom(git, scratch, tree, seen, isNoWork);
-  return { files, seen, unread, history };
+  const isNoWork = (path: string): boolean => isCopy(path) || (sparse.has(path) && !statOf(join(root, path)));
+  const files =
+    copies.size + sparse.size === 0 ? tree : await takeFrom(git, scratch, tree, visible, isNoWork);
+  return { files, unread, hidden };
 }
 
 /** Changes nothing, so it can read a checkout in which a subagent is at work. */
 export async function readWork(checkout: Checkout, scratch: string, worktree: Visible): Promise<Reading> {
   const { git } = checkout;
-  const [found, work] = await Promise.all([
+  const { tip, visible, ownHead = visible } = worktree;
+  const { copied } = await openCheckout(checkout, visible);
+  const [found, [seen = "", work = ""], history = { aside: [] }] = await Promise.all([
     readFiles(checkout, scratch, worktree),
-    treeOf(git, worktree.tip),
+    treesOf(git, [visible, tip]),
+    askOwn(checkout, (own, gitDir) => readOwnHistory(own, gitDir, ownHead, copied)),
   ]);
-  const { files, seen, history } = found;
+  const { files } = found;
   const base = history.movedTo;
   const moved = new Set(await leftBehindBy(history, git, scratch, worktree, files));
   const onBase = (tree: string): Promise<string> | string =>
@@ -88,7 +97,7 @@ export async function readWork(checkout: Checkout, scratch: string, worktree: Vi
   const [before, from] = await Promise.all([onBase(seen), onBase(work)]);
   // What `setup` changed is taken back out; where the task changed the same lines, its file stands.
   const to = await mergeFavouring(git, scratch, before, from, files);
-  return { ...found, work, from, to, leftBehind: [...moved] };
+  return { ...found, seen, work, history, from, to, leftBehind: [...moved] };
 }
 
 /**

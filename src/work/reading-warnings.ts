@@ -30,7 +30,7 @@ async function takeBackWarnings(
   { from, to, leftBehind }: Reading,
   { userCommit, userFiles }: Worktree,
 ): Promise<Fact[]> {
-  if (!userCommit || !userFiles) return [];
+  if (!userCommit || !userFiles || userFiles === userCommit) return [];
   // A merge puts its changes to these on top of the user's.
   const moved = new Set(leftBehind);
   const changes = (await treeChanges(git, from, to)).filter(({ path }) => !moved.has(path));

@@ -97,7 +97,7 @@ export async function saveWork(
     warnings,
     async finish() {
       if (!isBehind) return;
-      await markFilesAs(checkout, visible, history.hidden);
+      await markFilesAs(checkout, visible, reading.hidden);
       await showAsClean(checkout, visible);
     },
   };

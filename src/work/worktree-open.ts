@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Fact } from "../system/fact.js";
 import { signatureOf, statOf } from "../system/git/raw-path.js";
-import { commitTree, treeOf, type Repository } from "../system/git/repository.js";
+import { commitTree, treeOf, treesOf, type Repository } from "../system/git/repository.js";
 import type { Snapshot } from "../system/git/snapshot.js";
 import { applySteps, distinctSteps, markedFiles, mergeFavouring, type Step } from "../system/git/trees.js";
 import type { Base, Worktree } from "../task/events.js";
@@ -86,12 +86,12 @@ export async function startFromUser(
 
 /** Commits what `setup` changed, so that it is no part of the task's work. Returns what the files now match. */
 export async function absorbSetup(checkout: Checkout, scratch: string, worktree: Visible): Promise<string> {
-  const { files, seen, history } = await readFiles(checkout, scratch, worktree);
+  const { files, hidden } = await readFiles(checkout, scratch, worktree);
   const visible =
-    files === seen
+    files === (await treeOf(checkout.git, worktree.visible))
       ? worktree.visible
       : await commitTree(checkout.git, files, [worktree.visible], "Changes made by setup");
-  await markFilesAs(checkout, visible, history.hidden);
+  await markFilesAs(checkout, visible, hidden);
   return visible;
 }
 
@@ -117,7 +117,7 @@ export async function withSetupChanges(
   visible: string,
   tip: string,
 ): Promise<string> {
-  const [base, ours, theirs] = await Promise.all([treeOf(git, work), treeOf(git, visible), treeOf(git, tip)]);
+  const [base = "", ours = "", theirs = ""] = await treesOf(git, [work, visible, tip]);
   const tree = await mergeFavouring(git, scratch, base, ours, theirs);
   return tree === theirs ? tip : commitTree(git, tree, [tip], "Changes made by setup");
 }

@@ -5,7 +5,7 @@ import { toFailure } from "../failure.js";
 import { withSlashes } from "../platform.js";
 import { nulTerminated, type Git } from "./git.js";
 import { keepObjects } from "./objects.js";
-import { filterNames, readPrograms, withoutPrograms } from "./programs.js";
+import { filterNames, readConfig, withoutPrograms } from "./programs.js";
 import { statOf } from "./raw-path.js";
 import { emptyTree, enclosingRoot, openRepository, type Repository } from "./repository.js";
 import { addAll, copyIndex, revealHiddenEdits, withScratchIndex } from "./snapshot.js";
@@ -48,7 +48,7 @@ export async function borrow(
   for (const folder of [objects, join(scratch, "objects")]) makePrivateFolder(folder);
   // Named, so that a file which the task puts into .git cannot lead to settings of its own.
   const named = repo.git.with({ GIT_DIR: repo.gitDir, GIT_COMMON_DIR: repo.commonDir });
-  const programs = await readPrograms(named);
+  const programs = await readConfig(named);
   const index = join(scratch, "baseline-index");
   const env = {
     GIT_INDEX_FILE: index,

@@ -1,4 +1,4 @@
-import type { Git } from "./git.js";
+import { fieldsOf, type Git } from "./git.js";
 import { shownPath } from "./raw-path.js";
 
 // More than any reader pages through; the list of files stays whole.
@@ -44,12 +44,15 @@ export async function diffTrees(
 ): Promise<FileDiff[]> {
   if (from === to) return [];
   const diff = ["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
-  const [fields, patch] = await Promise.all([
-    git.fields([...MAX_TEXT, ...diff, "-z", "--raw", "--numstat", from, to]),
-    git.run([...MAX_TEXT, ...diff, "--patch", ...flags, from, to], { maxBytes: MAX_PATCH_BYTES }),
-  ]);
-  const sections = patch.stdout.toString().split(/(?<=\n)(?=diff --git )/);
-  if (patch.isCut) sections.pop();
+  const list = [...MAX_TEXT, ...diff, "-z", "--raw", "--numstat"];
+  const { stdout, isCut } = await git.run([...list, "--patch", ...flags, from, to], {
+    maxBytes: MAX_PATCH_BYTES,
+  });
+  // An empty field ends the list of files. If the output was cut before that, the list is asked for alone.
+  const end = stdout.indexOf("\0\0");
+  const fields = end < 0 ? await git.fields([...list, from, to]) : fieldsOf(stdout.subarray(0, end + 1));
+  const sections = end < 0 ? [] : stdout.toString("utf8", end + 2).split(/(?<=\n)(?=diff --git )/);
+  if (isCut) sections.pop();
 
   const files: FileDiff[] = [];
   let [field, section] = [0, 0];

@@ -15,15 +15,25 @@ export interface OwnHistory {
   isRootless?: boolean;
   /** Its commits that HEAD does not reach, and where they are. */
   aside: { name: string; commit: string }[];
+}
+
+/** What the subagent's index says about files that git would otherwise miss, or take for deleted. */
+export interface OwnIndex {
   /** Ignored files that it added by force. */
   forced: string[];
   /** Files that a sparse checkout keeps off the disk. They are not deleted. */
   hidden: string[];
 }
 
-export const STASH = "a stash";
+export async function readOwnIndex(own: Git): Promise<OwnIndex> {
+  const [forced, entries] = await Promise.all([
+    own.fields(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
+    own.fields(["ls-files", "-z", "-t"]),
+  ]);
+  return { forced, hidden: entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2)) };
+}
 
-export const NO_HISTORY: OwnHistory = { aside: [], forced: [], hidden: [] };
+export const STASH = "a stash";
 
 /** `copied` holds the commits of the refs that it was given. A repository that shares the user's refs has none. */
 export async function readOwnHistory(
@@ -32,15 +42,13 @@ export async function readOwnHistory(
   start: string,
   copied: string[] | undefined,
 ): Promise<OwnHistory> {
-  const [head, refs, moves, stashes, forced, entries] = await Promise.all([
+  const [head, refs, moves, stashes] = await Promise.all([
     commitAt(own, "HEAD"),
     copied
       ? own.lines(["for-each-ref", "--format=%(objectname) %(refname:short)", "refs/heads", "refs/tags"])
       : [],
     reflog(gitDir, "HEAD"),
     reflog(gitDir, "refs/stash"),
-    own.fields(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
-    own.fields(["ls-files", "-z", "-t"]),
   ]);
   const known = [start, ...(copied ?? [])];
   /** The commits that it made itself, newest first, each followed by its parents. Unknown if a parent was pruned. */
@@ -88,8 +96,6 @@ export async function readOwnHistory(
     head: head === start ? undefined : head,
     ...(head === start ? {} : await move()),
     aside,
-    forced,
-    hidden: entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2)),
   };
 }
 

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { cp, readFile, rm, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { Environment } from "../process/environment.js";
 import type { Git } from "./git.js";
-import { globalConfigFiles, readPrograms, withoutPrograms } from "./programs.js";
+import { globalConfigFiles, readConfig, withoutPrograms } from "./programs.js";
 import { statOf } from "./raw-path.js";
-import { type Repository, WORK_REFS } from "./repository.js";
+import { WORK_REFS, type Repository } from "./repository.js";
 import { copyIndex } from "./snapshot.js";
 
 // The repository in which a subagent runs git. It borrows the user's objects and settings, and has refs, a stash,
@@ -33,11 +33,7 @@ export async function createOwnRepository(repo: Repository, path: string, commit
   const gitDir = join(path, ".git");
   const format = `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`;
   const own = repo.git.at(path).with({ GIT_DEFAULT_REF_FORMAT: "files" });
-  const [refs, settings] = await Promise.all([
-    refsOf(repo.git),
-    settingsOf(repo.git),
-    own.run(["init", "--quiet", "--template=", format]),
-  ]);
+  const [refs] = await Promise.all([refsOf(repo.git), own.run(["init", "--quiet", "--template=", format])]);
   const copy = (from: string, name: string): Promise<void> | undefined =>
     existsSync(join(from, name))
       ? cp(join(from, name), join(gitDir, name), { recursive: true, dereference: true })
@@ -53,11 +49,12 @@ export async function createOwnRepository(repo: Repository, path: string, commit
     copy(repo.gitDir, "info/sparse-checkout"),
   ]);
   // A file that is included for the user's folder only, as a work identity often is.
-  if (settings.isConditional) {
-    const found = (await settingsOf(own)).files;
+  if (repo.programs.isConditional) {
+    const found = (await readConfig(own)).files;
     await writeFile(
       config,
-      includes(settings.files.filter((file) => !found.includes(file))) + (await readFile(config, "utf8")),
+      includes(repo.programs.files.filter((file) => !found.includes(file))) +
+        (await readFile(config, "utf8")),
     );
   }
   return [...new Set(refs.map((line) => line.slice(0, commit.length)))];
@@ -84,7 +81,7 @@ export function isOwnRepository(gitDir: string): boolean {
 /** Brings the copied refs up to date, but for those that the subagent has committed to. Returns the new `copied`. */
 export async function refreshOwnRefs(repo: Repository, path: string, copied: string[]): Promise<string[]> {
   const unguarded = repo.git.at(path).with({ GIT_DIR: join(path, ".git"), GIT_ALLOW_PROTOCOL: "" });
-  const own = withoutPrograms(unguarded, await readPrograms(unguarded));
+  const own = withoutPrograms(unguarded, await readConfig(unguarded));
   const byName = async (git: Git): Promise<Map<string, string>> =>
     new Map((await refsOf(git)).map((line) => line.split(" ").reverse() as [string, string]));
   const [wanted, found] = await Promise.all([byName(repo.git), byName(own)]);
@@ -98,17 +95,6 @@ export async function refreshOwnRefs(repo: Repository, path: string, copied: str
   // One name that clashes with a branch of its own, as "fix/a" does with "fix", fails them all.
   if (!(await update(updates.join("")))) for (const line of updates) await update(line);
   return [...new Set([...copied, ...wanted.values()])];
-}
-
-async function settingsOf(git: Git): Promise<{ files: string[]; isConditional: boolean }> {
-  const fields = await git.fields(["config", "--list", "--name-only", "--show-origin", "-z"]);
-  const files = fields
-    .filter((field) => field.startsWith("file:"))
-    .map((field) => resolve(git.cwd, field.slice(5)));
-  return {
-    files: [...new Set(files)],
-    isConditional: fields.some((field) => field.startsWith("includeif.")),
-  };
 }
 
 /** A global config that reads as the user's, so that `git config --global` writes to it and not to theirs. */

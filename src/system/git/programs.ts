@@ -16,6 +16,17 @@ export interface Programs {
   commands: Settings;
 }
 
+/** What we need of a repository's config, all read by one git process. */
+export interface Config extends Programs {
+  /** The files that it comes from. */
+  files: string[];
+  /** It includes files depending on the folder or the branch. */
+  isConditional: boolean;
+  hooksPath?: string;
+  /** `core.worktree` is set, so the working tree may not be the folder that holds `.git`. */
+  setsWorkTree: boolean;
+}
+
 const HOOK = /^hook\.(.*)\.(?:command|event)$/s;
 const COMMAND = /^(?:(?:filter|lfs\.extension)\..*\.(?:clean|smudge|process)|merge\..*\.driver)$/s;
 // These run nothing from the working tree. LFS must run in it, since it takes a file's size from the disk.
@@ -32,7 +43,7 @@ export function globalConfigFiles(env: Environment): string[] {
 }
 
 const MAX_REMEMBERED = 100;
-const remembered = new Map<string, { programs: Programs; files: string[]; stamp: string }>();
+const remembered = new Map<string, { config: Config; files: string[]; stamp: string }>();
 
 const stampOf = (files: string[]): string =>
   files
@@ -41,12 +52,12 @@ const stampOf = (files: string[]): string =>
     .join();
 
 /** `git` must be at the root of its working tree. This costs no process while the config's files are unchanged. */
-export async function readPrograms(git: Git): Promise<Programs> {
+export async function readConfig(git: Git): Promise<Config> {
   const { cwd, env } = git;
   const variables = Object.entries(env).filter(([name]) => /^(HOME|XDG_CONFIG_HOME|PATH|GIT_.*)$/.test(name));
   const place = JSON.stringify([cwd, variables]);
   const known = remembered.get(place);
-  if (known && known.stamp === stampOf(known.files)) return known.programs;
+  if (known && known.stamp === stampOf(known.files)) return known.config;
 
   const fields = await git.withSettings([]).fields(["config", "--list", "--show-origin", "-z"]);
   const entries = fields.filter((_, at) => at % 2 === 1).map((field) => field.split(/\n(.*)/s));
@@ -55,21 +66,26 @@ export async function readPrograms(git: Git): Promise<Programs> {
     const { folder } = INSTALLED_TOOL.exec(command)?.groups ?? { folder: "." };
     return folder === undefined || (isAbsolute(folder) && !isInside(cwd, folder));
   };
-  const programs = {
-    hooks: [...new Set(settings.flatMap(([key]) => HOOK.exec(key)?.[1] ?? []))],
-    commands: settings.filter(([key, command]) => COMMAND.test(key) && command && !isInstalled(command)),
-  };
-
-  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
   const origins = fields.flatMap((field, at) =>
     at % 2 === 0 && field.startsWith("file:") ? resolve(cwd, field.slice("file:".length)) : [],
   );
+  const config: Config = {
+    hooks: [...new Set(settings.flatMap(([key]) => HOOK.exec(key)?.[1] ?? []))],
+    commands: settings.filter(([key, command]) => COMMAND.test(key) && command && !isInstalled(command)),
+    files: [...new Set(origins)],
+    isConditional: settings.some(([key]) => key.startsWith("includeif.")),
+    // The last one is our own setting.
+    hooksPath: entries.filter(([key]) => key === "core.hookspath").at(-2)?.[1],
+    setsWorkTree: settings.some(([key]) => key === "core.worktree"),
+  };
+
+  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
   const files = [...new Set([...origins, ...globalConfigFiles(env)])];
   // These bring in files that may not be there yet, or that depend on the branch.
   const mayGrow = settings.some(([key]) => /^(include|extensions\.worktreeconfig)/.test(key));
   if (!mayGrow && origins.includes(join(cwd, ".git", "config")))
-    remembered.set(place, { programs, files, stamp: stampOf(files) });
-  return programs;
+    remembered.set(place, { config, files, stamp: stampOf(files) });
+  return config;
 }
 
 // By name, since git 2.54 cannot turn off all hooks of an event.

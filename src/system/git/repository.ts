@@ -5,7 +5,8 @@ import { adviceOn, messageOf, Refusal } from "../failure.js";
 import type { Environment } from "../process/environment.js";
 import { compareVersions } from "../versions.js";
 import { Git } from "./git.js";
-import { readPrograms, withoutHooks, type Programs } from "./programs.js";
+import { readConfig, withoutHooks, type Config } from "./programs.js";
+import { statOf } from "./raw-path.js";
 
 /** The first with `git merge-tree --write-tree`. */
 export const OLDEST_GIT = "2.38";
@@ -21,7 +22,7 @@ export interface Repository {
   /** Shared by all of its worktrees. */
   commonDir: string;
   index: string;
-  programs: Programs;
+  programs: Config;
 }
 
 /** The nearest folder with a `.git`. This costs no process. */
@@ -30,7 +31,19 @@ export function enclosingRoot(directory: string): string | undefined {
   return dirname(directory) === directory ? undefined : enclosingRoot(dirname(directory));
 }
 
-export async function openRepository(git: Git): Promise<Repository> {
+type Location = Pick<Repository, "root" | "gitDir" | "commonDir">;
+
+/** The usual layout, a `.git` folder at the root of the working tree, which needs no git process to find. */
+function plainLocation(directory: string): Location | undefined {
+  const root = existsSync(directory) ? enclosingRoot(realPath(directory)) : undefined;
+  if (!root) return undefined;
+  const gitDir = join(root, ".git");
+  const isPlain =
+    statOf(gitDir)?.isDirectory() && statOf(join(gitDir, "HEAD")) && !statOf(join(gitDir, "commondir"));
+  return isPlain ? { root, gitDir, commonDir: gitDir } : undefined;
+}
+
+async function askLocation(git: Git): Promise<Location> {
   const lines = await git.line([
     "rev-parse",
     "--path-format=absolute",
@@ -44,15 +57,24 @@ export async function openRepository(git: Git): Promise<Repository> {
       "invalid_state",
       `${join(gitDir, "commondir")} makes git take its settings from ${commonDir}, which git itself never sets up. Remove that file.`,
     );
-  const programs = await readPrograms(git.at(root));
+  return { root, gitDir, commonDir };
+}
+
+async function openAt(git: Git, location: Location): Promise<Repository> {
+  const atRoot = git.at(location.root);
+  const programs = await readConfig(atRoot);
   return {
-    git: withoutHooks(git.at(root), programs),
-    root,
-    gitDir,
-    commonDir,
-    index: join(gitDir, "index"),
+    ...location,
+    git: withoutHooks(atRoot, programs),
+    index: join(location.gitDir, "index"),
     programs,
   };
+}
+
+export async function openRepository(git: Git): Promise<Repository> {
+  const plain = plainLocation(git.cwd);
+  const repo = plain && (await openAt(git, plain));
+  return repo && !repo.programs.setsWorkTree ? repo : openAt(git, await askLocation(git));
 }
 
 export async function gitVersion(env: Environment): Promise<string> {
@@ -77,10 +99,7 @@ export async function requireRepository(directory: string, env: Environment): Pr
   };
   if (!enclosingRoot(directory))
     refuse(`needs a git repository, and ${directory} is not in one. Run git init there`);
-  const [version, opened] = await Promise.allSettled([
-    gitVersion(env),
-    openRepository(Git.in(directory, env)),
-  ]);
+  const [version, opened] = await Promise.allSettled([gitVersion(env), askLocation(Git.in(directory, env))]);
   const fault = [version, opened].find((result) => result.status === "rejected" && adviceOn(result.reason));
   if (fault?.status === "rejected") throw fault.reason;
   if (version.status === "rejected") refuse("needs git, which is not on PATH. Install it");
@@ -120,6 +139,9 @@ export const emptyTree = (git: Git): Promise<string> =>
 
 export const treeOf = (git: Git, commit: string): Promise<string> =>
   git.line(["rev-parse", `${commit}^{tree}`]);
+
+export const treesOf = (git: Git, commits: string[]): Promise<string[]> =>
+  git.lines(["rev-parse", ...commits.map((commit) => `${commit}^{tree}`)]);
 
 export function commitTree(
   git: Git,
