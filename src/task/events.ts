@@ -1,5 +1,4 @@
 import type { Action, Details, ErrorCode, Fact, Failure } from "../system/fact.js";
-import type { Baseline } from "../system/git/baseline.js";
 import type { LineCount } from "../system/git/diff.js";
 import type { Span, Step } from "../system/git/trees.js";
 import type { Denial } from "../system/sandbox/denials.js";
@@ -181,6 +180,11 @@ export interface Aside {
   commit: string;
   /** It could not be copied into the user's repository. */
   isStranded?: true;
+}
+
+/** The working tree whose files were noted before the task began. */
+export interface Baseline {
+  root: string;
 }
 
 export interface Worktree {

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import type { Fact } from "../system/fact.js";
-import type { Baseline } from "../system/git/baseline.js";
 import type { LineCount } from "../system/git/diff.js";
 import type { Step } from "../system/git/trees.js";
 import type { Denial } from "../system/sandbox/denials.js";
 import { oneLine, someOf } from "../system/text.js";
 import type {
   Allowance,
+  Baseline,
   Billing,
   CheckOutcome,
   Ending,

@@ -1,11 +1,13 @@
+import { isAbsolute, relative, resolve } from "node:path";
 import { aboutFiles } from "../system/fact.js";
 import { explain, Refusal } from "../system/failure.js";
-import { changesSince, takeBaseline, unseenByGit, type Difference } from "../system/git/baseline.js";
 import { diffTrees, linesOf, pathsOf, type FileDiff } from "../system/git/diff.js";
+import { Git, nulTerminated } from "../system/git/git.js";
 import { enclosingRoot } from "../system/git/repository.js";
+import { withSlashes } from "../system/platform.js";
 import { log, warning } from "../task/events.js";
 import { isOver } from "../task/state.js";
-import type { SharedObjects } from "./shared-objects.js";
+import { changesSince, takeBaseline, type Difference, type SharedObjects } from "./baseline.js";
 import { storeDiff } from "./stored-diff.js";
 import { keepUndoPoint, noteForms } from "./undo-point.js";
 import { removeScratch, scratchOf, type DiffableWorkspace, type WorkspacePorts } from "./workspace.js";
@@ -96,3 +98,30 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
     };
   },
 });
+
+/** Of the files that editing tools wrote, those that git does not see: ignored, or outside the repository. */
+async function unseenByGit(
+  git: Git,
+  root: string,
+  directory: string,
+  touched: string[],
+  seen: string[],
+): Promise<string[]> {
+  const paths = touched.map((path) => ({
+    whole: resolve(directory, path),
+    inside: withSlashes(relative(root, resolve(directory, path))),
+  }));
+  const isOutside = ({ inside }: { inside: string }): boolean =>
+    inside.startsWith("../") || isAbsolute(inside);
+  const listed = new Set(seen);
+  const unlisted = paths
+    .filter((path) => !isOutside(path) && !listed.has(path.inside))
+    .map(({ inside }) => inside);
+  const ignored =
+    unlisted.length === 0
+      ? []
+      : await git
+          .at(root)
+          .fields(["check-ignore", "-z", "--stdin"], { input: nulTerminated(unlisted), accept: [1, 128] });
+  return [...ignored, ...paths.filter(isOutside).map(({ whole }) => whole)];
+}

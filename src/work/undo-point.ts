@@ -1,14 +1,13 @@
 import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
 import { inSlices, makePrivateFolder, replaceWhole } from "../system/disk.js";
-import { borrow, readTree, type Difference, type Folders } from "../system/git/baseline.js";
 import { nulTerminated, type Git } from "../system/git/git.js";
-import { keepObjects } from "../system/git/objects.js";
 import { rawPath, statOf } from "../system/git/raw-path.js";
 import { currentBranch, type Repository } from "../system/git/repository.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
 import { ABSENT, GITLINK, treeChanges, treeWith, type Span, type TreeChange } from "../system/git/trees.js";
 import type { TaskRecords } from "../task/records.js";
+import { borrow, keepObjects, readTree, type Difference, type Folders } from "./baseline.js";
 import { takenBack } from "./taken-back.js";
 import { scratchOf } from "./workspace.js";
 

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { copyFile, mkdir, readFile, rm, stat, utimes } from "node:fs/promises";
+import { copyFile, mkdir, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { inSlices } from "../disk.js";
 import { errnoOf } from "../failure.js";
@@ -26,14 +26,14 @@ export async function withScratchIndex<T>(
 
 export interface Snapshot {
   tree: string;
-  /** What git said of the files that it could not read, and so has as they were or not at all. */
+  /** What git said of the files that it could not read. The tree has their old content, or lacks them. */
   unread?: string;
 }
 
 export interface SnapshotOptions {
   /** Files to take even if git ignores them. */
   forced?: string[];
-  /** Runs while the snapshot is the index of the git that it is given. */
+  /** Runs with a git whose index holds the snapshot. */
   meanwhile?: (git: Git, unread: string | undefined) => Promise<void>;
 }
 
@@ -44,72 +44,89 @@ export const snapshot = (
   { forced = [], meanwhile }: SnapshotOptions = {},
 ): Promise<Snapshot> =>
   withScratchIndex(repo.git, scratch, async (git, index) => {
-    await copyIndex(repo.index, index);
-    await revealHiddenEdits(git, repo.root);
-    const unread = await addAll(git);
+    const unread = await readIntoIndex(repo, index);
     if (forced.length > 0) await addIgnored(git, repo.root, forced);
     const [tree] = await Promise.all([git.line(["write-tree"]), meanwhile?.(git, unread)]);
     return { tree, unread };
   });
 
-/** Returns what git said of the files that it could not read. A folder that it cannot open gets only a warning. */
-export async function addAll(git: Git): Promise<string | undefined> {
-  const nested = (await mayHoldNested(git.env["GIT_INDEX_FILE"] ?? "")) ? await nestedIn(git) : [];
-  const mark = async (...flags: string[]): Promise<unknown> =>
-    nested.length > 0 &&
-    git.run(["update-index", ...flags, "-z", "--stdin"], { input: nulTerminated(nested), accept: [128] });
-  // `git add` would run `git status` in each, and so the programs that its config names.
-  await mark("--remove");
-  await mark("--assume-unchanged");
+/**
+ * A snapshot before its tree is written: `index` becomes a copy of the repository's index, updated from the disk.
+ * Returns what git said of the files that it could not read.
+ */
+export async function readIntoIndex(repo: Repository, index: string): Promise<string | undefined> {
+  const git = repo.git.with({ GIT_INDEX_FILE: index });
+  await copyIndex(repo.index, index);
+  const entries = await entriesOf(git);
+  // Git skips files marked assume-unchanged or skip-worktree, and a merge would overwrite edits that it never saw.
+  const marked = entries
+    .filter(({ tag, path }) => tag === "h" || (/[a-zS]/.test(tag) && statOf(join(repo.root, path))))
+    .map(({ path }) => path);
+  await updateIndex(git, "--no-assume-unchanged", marked);
+  await updateIndex(git, "--no-skip-worktree", marked);
+  // `git add` would run `git status` in each nested repository, and so the programs that its config names.
+  const nested = nestedAmong(entries, repo.root);
+  await updateIndex(git, "--remove", nested, [128]);
+  await updateIndex(git, "--assume-unchanged", nested, [128]);
+  const unread = await addAll(git);
+  await updateIndex(git, "--no-assume-unchanged", nested, [128]);
+  return unread;
+}
+
+export async function updateIndex(git: Git, flag: string, paths: string[], accept?: number[]): Promise<void> {
+  if (paths.length > 0)
+    await git.run(["update-index", flag, "-z", "--stdin"], { input: nulTerminated(paths), accept });
+}
+
+async function addAll(git: Git): Promise<string | undefined> {
   const { code, stdout, stderr } = await git.run(
     ["add", "--all", "--sparse", "--ignore-errors", "--verbose"],
     {
       accept: [1],
     },
   );
-  await mark("--no-assume-unchanged");
   const placeholders = [...stdout.toString().matchAll(/^add '(.*)'$/gm)]
     .map(([, path = ""]) => path)
     .filter((path) => isPlaceholder(git.cwd, path));
-  if (placeholders.length > 0)
-    await git.run(["update-index", "--force-remove", "-z", "--stdin"], {
-      input: nulTerminated(placeholders),
-    });
+  await updateIndex(git, "--force-remove", placeholders);
+  // For a folder that it cannot open, git only warns and exits with 0.
   const faults = stderr
     .split("\n")
     .filter((line) => /^error:|could not open directory|Permission denied/.test(line));
   return code === 0 && faults.length === 0 ? undefined : oneLine(faults.join("; ") || stderr, 500);
 }
 
-/** Spares most tasks a git process. An index has the mode of such an entry as these bytes, unless it links to another index. */
-const mayHoldNested = (index: string): Promise<boolean> =>
-  readFile(index).then(
-    (bytes) => bytes.includes(Buffer.of(0, 0, 0xe0, 0)) || bytes.includes("link\0"),
-    () => true,
-  );
-
-/** The submodules and other repositories that the index knows, and that are there. */
-export async function nestedIn(git: Git): Promise<string[]> {
-  return (await git.fields(["ls-files", "-z", "--stage"]))
-    .filter((entry) => entry.startsWith("160000"))
-    .map((entry) => entry.slice(entry.indexOf("\t") + 1))
-    .filter((path) => statOf(join(git.cwd, path, ".git")));
+interface IndexEntry {
+  /** As `git ls-files -v` prints it: "S" for skip-worktree, and lower case for assume-unchanged. */
+  tag: string;
+  isNested: boolean;
+  path: string;
 }
+
+const entriesOf = async (git: Git): Promise<IndexEntry[]> =>
+  (await git.fields(["ls-files", "-z", "-v", "--stage"])).map((entry) => ({
+    tag: entry.charAt(0),
+    isNested: entry.startsWith("160000", 2),
+    path: entry.slice(entry.indexOf("\t") + 1),
+  }));
+
+const nestedAmong = (entries: IndexEntry[], root: string): string[] =>
+  entries
+    .filter(({ isNested, path }) => isNested && statOf(join(root, path, ".git")))
+    .map(({ path }) => path);
+
+/** The submodules and other nested repositories that are in the index and on the disk. */
+export const nestedIn = async (git: Git): Promise<string[]> => nestedAmong(await entriesOf(git), git.cwd);
 
 async function addIgnored(git: Git, root: string, paths: string[]): Promise<void> {
   const known = new Set(await git.fields(["ls-files", "-z"]));
   const isFile = (path: string): boolean => statOf(join(root, path))?.isDirectory() === false;
   const ignored = (await inSlices(paths, (path) => (!known.has(path) && isFile(path) ? path : []))).flat();
-  // It gives up on a path that lies behind a link, which is then no file of this tree.
-  if (ignored.length > 0)
-    await git.run(["update-index", "--add", "-z", "--stdin"], {
-      input: nulTerminated(ignored),
-      accept: [128],
-    });
+  // Git fails on a path behind a symbolic link, which is not a file of this tree anyway.
+  await updateIndex(git, "--add", ignored, [128]);
 }
 
-// Starting from the real index spares hashing unchanged files. Its time must come along:
-// by it git knows which entries are too recent to trust.
+/** Keeps the index's modification time, by which git knows which entries are too recent to trust. */
 export async function copyIndex(from: string, to: string): Promise<void> {
   try {
     const { mtimeMs } = await stat(from);
@@ -119,15 +136,4 @@ export async function copyIndex(from: string, to: string): Promise<void> {
   } catch (error) {
     if (errnoOf(error) !== "ENOENT") throw error;
   }
-}
-
-/** Git skips files marked assume-unchanged or skip-worktree, and a merge would overwrite edits that it never saw. */
-export async function revealHiddenEdits(git: Git, root: string): Promise<void> {
-  const marked = (await git.fields(["ls-files", "-v", "-z"])).filter((entry) => /^[a-zS] /.test(entry));
-  const present = marked
-    .filter((entry) => entry[0] === "h" || statOf(join(root, entry.slice(2))))
-    .map((entry) => entry.slice(2));
-  if (present.length === 0) return;
-  for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"])
-    await git.run(["update-index", flag, "-z", "--stdin"], { input: nulTerminated(present) });
 }
