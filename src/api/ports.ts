@@ -6,7 +6,7 @@ import type { TaskOptions } from "../task/options.js";
 import type { Scheduler } from "../task/scheduler.js";
 import type { SettingsSource } from "../task/settings.js";
 import type { TaskStore } from "../task/store/task-store.js";
-import type { OldRefs } from "../work/old-refs.js";
+import type { Migration } from "../work/migration.js";
 import type { DiffableWorkspace } from "../work/workspace.js";
 import type { Worktrees } from "../work/worktrees.js";
 import type { Caller } from "./caller.js";
@@ -30,7 +30,7 @@ export interface Ports {
   scheduler: Scheduler;
   settings: SettingsSource;
   worktrees: Worktrees;
-  oldRefs: OldRefs;
+  migration: Migration;
   merges: MergeIntents;
   workspaceOf: (spec: Pick<TaskSpec, "options">) => DiffableWorkspace;
   projectFiles: ProjectFiles;

@@ -32,7 +32,7 @@ import { TaskStore } from "../task/store/task-store.js";
 import { SharedObjects } from "../work/baseline.js";
 import { inPlace } from "../work/in-place.js";
 import { isolated, worktreeEnvironment } from "../work/isolated.js";
-import { OldRefs } from "../work/old-refs.js";
+import { Migration } from "../work/migration.js";
 import { Pool } from "../work/pool/pool.js";
 import type { WorkspacePorts } from "../work/workspace.js";
 import { Worktrees } from "../work/worktrees.js";
@@ -76,19 +76,26 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   };
   const markerOf = (name: string): string => daemonPrefix(home) + name;
   // Git gets the daemon's marker, so that it is ended after a crash, and no task's, so that a stop does not cut it short.
-  const gitIn: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
+  const git: WorkspacePorts["git"] = async (directory, { clientEnv, signal }) => {
     const env = { ...(await withLoginPath(clientEnv)), [MARKER_VARIABLE]: markerOf("git") };
     const untilShutdown = Git.in(directory, env).until(shutdown, GIT_GRACE_MS);
     return signal ? untilShutdown.until(signal, GIT_GRACE_MS) : untilShutdown;
   };
-  const oldRefs = new OldRefs(home, { records: store, git: gitIn }, log);
-  const { git } = oldRefs;
+  const migration = new Migration(home, { records: store, git }, log);
 
   const isAttached = (conversation: string): boolean => scheduler.isAttached(conversation);
   const pool = new Pool(home, () => settings.lenient().kept_worktrees);
   const portBlocks = new PortBlocks();
   const sandboxes = new Sandboxes({ home, store, settings, log });
-  const worktrees = new Worktrees({ home, pool, records: store, git, isAttached, log });
+  const worktrees = new Worktrees({
+    home,
+    pool,
+    records: store,
+    git,
+    migrate: migration.runFor.bind(migration),
+    isAttached,
+    log,
+  });
   const objects = new SharedObjects(home, () => [...store.live.values()].map(({ state }) => state));
   const workspaces = { none: inPlace({ records: store, git }, objects), worktree: isolated(worktrees) };
   const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];
@@ -180,7 +187,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     scheduler,
     settings,
     worktrees,
-    oldRefs,
+    migration,
     merges: new MergeIntents(home, store, log),
     workspaceOf,
     projectFiles: projectFilesOf(home),

@@ -15,7 +15,7 @@ const INTERRUPTED: TaskEvent = { type: "ending", status: "interrupted" };
 
 /** Cleans up after a daemon that crashed or was killed. */
 export async function recover(
-  { store, scheduler, merges, worktrees, oldRefs }: Ports,
+  { store, scheduler, merges, worktrees, migration }: Ports,
   home: string,
 ): Promise<void> {
   const tasks = [...store.live.values()];
@@ -24,7 +24,7 @@ export async function recover(
   );
   await endProcesses({ markerPrefix: homePrefix(home), known });
   await merges.recover();
-  void oldRefs.moveAll({ clientEnv: process.env });
+  void migration.runAll({ clientEnv: process.env });
   for (const { id, state } of tasks) {
     const event = afterCrash(state);
     if (event === INTERRUPTED && store.isLogFull(id))

@@ -12,7 +12,6 @@ import {
 import { withUsersPrograms } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
-import { includedInLinked, linkedEntryOf, removeLinkedEntry } from "./linked-worktree.js";
 
 // The files of one worktree. We read and write them with the user's repository and an index of our own, and
 // never with the repository in the folder, which is the subagent's to do with as it likes.
@@ -51,12 +50,12 @@ function identityOf(path: string): string {
   return `${stat?.ino} ${stat?.birthtimeMs}`;
 }
 
-function notesAt(path: string): CheckoutNotes | undefined {
+export function notesAt(path: string): CheckoutNotes | undefined {
   const file = join(notesFolderOf(path), "notes.json");
   return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as CheckoutNotes) : undefined;
 }
 
-const writeNotes = ({ notesFolder }: Checkout, notes: CheckoutNotes): void =>
+export const writeNotes = ({ notesFolder }: Checkout, notes: CheckoutNotes): void =>
   replaceWhole(join(notesFolder, "notes.json"), JSON.stringify(notes), { sync: false });
 
 /** Whether the folder is still the one that we made. A subagent that only deleted `.git` has not lost it. */
@@ -68,19 +67,18 @@ export function isIntact(path: string): boolean {
 }
 
 /** The subagent's repository, unless it has deleted or replaced it. */
-export function ownGitDirOf({ user, root }: Checkout): string | undefined {
+export function ownGitDirOf({ root }: Checkout): string | undefined {
   const gitDir = join(root, ".git");
-  return isOwnRepository(gitDir) ? gitDir : linkedEntryOf(user, root);
+  return isOwnRepository(gitDir) ? gitDir : undefined;
 }
 
-/** Its notes. A worktree of format 1, or one whose index is gone, gets its index here. */
+/** Returns its notes, and makes our index again if that is missing. */
 export async function openCheckout(checkout: Checkout, visible: string): Promise<CheckoutNotes> {
-  const { user, root, index } = checkout;
-  const notes = notesAt(root) ?? { included: includedInLinked(user, root) };
-  if (existsSync(index)) return notes;
-  writeNotes(checkout, notes);
-  await checkout.git.run(["read-tree", visible]);
-  return notes;
+  if (!existsSync(checkout.index)) {
+    makePrivateFolder(checkout.notesFolder);
+    await checkout.git.run(["read-tree", visible]);
+  }
+  return notesAt(checkout.root) ?? { included: [] };
 }
 
 export async function addCheckout(
@@ -90,7 +88,7 @@ export async function addCheckout(
 ): Promise<void> {
   const { user, root, notesFolder } = checkout;
   localFiles.catch(() => undefined);
-  await removeCheckout(root, user);
+  await removeCheckout(root);
   for (const folder of [dirname(root), notesFolder]) makePrivateFolder(folder);
   await mkdir(root);
   await fillCheckout(checkout, commit, async () => {
@@ -143,8 +141,7 @@ export async function markFilesAs(
 /** Shows the subagent a clean repository at the commit that the files match. Makes it anew if it is not its own. */
 export async function showAsClean(checkout: Checkout, commit: string): Promise<void> {
   const { user, root } = checkout;
-  if (ownGitDirOf(checkout) !== join(root, ".git")) {
-    await removeLinkedEntry(user, root);
+  if (!ownGitDirOf(checkout)) {
     await removeFolder(join(root, ".git"));
     const copied = await createOwnRepository(user, root, commit);
     writeNotes(checkout, { included: [], ...notesAt(root), copied, identity: identityOf(root) });
@@ -162,7 +159,6 @@ export async function refreshBranches(checkout: Checkout): Promise<void> {
   writeNotes(checkout, { ...notes, copied });
 }
 
-export async function removeCheckout(path: string, user?: Repository): Promise<void> {
-  if (user) await removeLinkedEntry(user, path);
+export async function removeCheckout(path: string): Promise<void> {
   await Promise.all([removeFolder(path), removeFolder(notesFolderOf(path))]);
 }

@@ -83,7 +83,7 @@ export async function filesOnDisk(
 export async function readWork(checkout: Checkout, scratch: string, worktree: Visible): Promise<Reading> {
   const { git } = checkout;
   const { tip, visible, ownHead = visible } = worktree;
-  const { copied } = await openCheckout(checkout, visible);
+  const { copied = [] } = await openCheckout(checkout, visible);
   const [found, [seen = "", work = ""], history = { aside: [] }] = await Promise.all([
     readFiles(checkout, scratch, worktree),
     treesOf(git, [visible, tip]),

@@ -6,7 +6,7 @@ import { signatureOf } from "../system/git/raw-path.js";
 import { commitTree, updateRefs } from "../system/git/repository.js";
 import { GITLINK } from "../system/git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
-import { markFilesAs, ownGitDirOf, showAsClean, type Checkout } from "./checkout.js";
+import { markFilesAs, showAsClean, type Checkout } from "./checkout.js";
 import { stillUndecided, type Reading, type Visible } from "./read-work.js";
 import { readingWarnings } from "./reading-warnings.js";
 import { filesRef, keepingRef, workRef } from "./refs.js";
@@ -62,8 +62,6 @@ export async function saveWork(
   if (hasCommits) for (const { commit } of left) refs[keepingRef(worktree, "aside", commit)] = commit;
   if (left.length > 0) saved = { ...saved, aside: [...(saved.aside ?? []), ...left] };
   warnings.push(...sideWorkNotes(worktree, left));
-  const isLinked = ownGitDirOf(checkout) !== join(checkout.root, ".git");
-  if (isLinked) refs[filesRef(worktree)] ??= worktree.visible;
   await updateRefs(git, refs);
 
   const nested = await nestedWork(checkout, files);
@@ -90,7 +88,7 @@ export async function saveWork(
   if (stranded !== saved.stranded) saved = { ...saved, stranded };
 
   const { visible = worktree.visible } = saved;
-  const isBehind = visible !== (worktree.ownHead ?? worktree.visible) || isLinked;
+  const isBehind = visible !== (worktree.ownHead ?? worktree.visible);
   return {
     // Until `finish` has run, the subagent's HEAD is where it was.
     worktree: isBehind ? { ...saved, ownHead: undefined } : saved,
@@ -106,7 +104,7 @@ export async function saveWork(
 /** Copies the subagent's commits into the user's repository. Says whether they are there. */
 async function fetchOwnCommits(checkout: Checkout, commits: (string | undefined)[]): Promise<boolean> {
   const wanted = commits.filter((commit) => commit !== undefined);
-  if (wanted.length === 0 || ownGitDirOf(checkout) !== join(checkout.root, ".git")) return true;
+  if (wanted.length === 0) return true;
   const flags = [
     "--quiet",
     "--no-tags",

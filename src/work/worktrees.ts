@@ -27,6 +27,8 @@ export interface WorktreeOwner {
 export interface WorktreesPorts extends WorkspacePorts {
   home: string;
   pool: Pool;
+  /** Updates what earlier releases left in a directory's repository. */
+  migrate: (directory: string, user: GitUser) => Promise<void>;
   isAttached: (conversation: string) => boolean;
   log: (line: string) => void;
 }
@@ -61,6 +63,7 @@ export class Worktrees {
   }
 
   async open(directory: string, user: GitUser): Promise<Repository> {
+    await this.ports.migrate(directory, user);
     const repo = await openRepository(await this.git(directory, user));
     refuseEditedScripts(this.records, repo);
     return repo;
@@ -91,8 +94,8 @@ export class Worktrees {
   }
 
   /** Removes a checkout, or keeps it for later tasks if it is a slot. */
-  async vacate(path: string, owner: string, repo?: Repository): Promise<void> {
-    await (this.pool.holds(path) ? this.pool.release(path, owner) : removeCheckout(path, repo));
+  async vacate(path: string, owner: string): Promise<void> {
+    await (this.pool.holds(path) ? this.pool.release(path, owner) : removeCheckout(path));
   }
 
   /** The conversation's tasks that had the worktree, oldest first. */
@@ -167,7 +170,7 @@ export class Worktrees {
       const emptied = this.withoutFiles(conversation, worktree);
       if (worktree.visible || emptied.path !== worktree.path) yield emptied;
       await Promise.all([
-        this.vacate(worktree.path, conversation, repo),
+        this.vacate(worktree.path, conversation),
         updateRefs(repo.git, { [filesRef(worktree)]: undefined }),
       ]);
       if (worktree.steps.length > 0 || worktree.keepBranch) return;
@@ -219,7 +222,7 @@ export class Worktrees {
       this.record(remainingId, { ...this.withoutFiles(conversation, remaining), stranded: undefined });
     if (this.pool.holds(worktree.path)) this.record(id, this.withoutFiles(conversation, worktree));
     const repo = await this.open(worktree.root, user).catch(() => undefined);
-    await this.vacate(worktree.path, conversation, repo);
+    await this.vacate(worktree.path, conversation);
     if (!repo) return;
     await updateRefs(repo.git, { [workRef(worktree)]: remaining?.tip });
     if (!remaining) await deleteKeepingRefs(repo, worktree);

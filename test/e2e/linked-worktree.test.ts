@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { withWorld, world } from "../support/each.js";
 import { completed, folderOf, gitStateOf, pathsIn, running } from "../support/isolated.js";
 import { CHECKOUT } from "../support/programs.js";
+import { until } from "../support/until.js";
 
 const FIXTURE = join(CHECKOUT, "fixtures", "home-format-1");
 // The fixture's isolated task, whose unmerged work is new.txt.
@@ -45,6 +46,16 @@ describe("a linked worktree of format 1", () => {
     expect([world.read("new.txt"), world.worktrees(), linked()]).to.eql(["work\nhand\n", [], 0]);
     await client.call("undo_merge", { task_id });
     expect(world.sh("git status --porcelain")).to.equal("");
+  });
+
+  it("gets a repository of its own at the daemon's start, with its commits and what it had staged", async () => {
+    const folder = folderOf({ task_id });
+    world.sh("git add new.txt; git commit -qm by-hand; git add by-hand", folder);
+    const state = () => world.sh("git rev-parse HEAD; git status --porcelain; git reflog", folder);
+    const before = state();
+    await world.connect();
+    await until(() => world.read(`${world.home}/old-refs.json`) === "[]");
+    expect([state(), linked()]).to.eql([before, 0]);
   });
 
   it("takes a follow-up, whose git no longer reaches the user's", async () => {

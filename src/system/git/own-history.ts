@@ -35,22 +35,20 @@ export async function readOwnIndex(own: Git): Promise<OwnIndex> {
 
 export const STASH = "a stash";
 
-/** `copied` holds the commits of the refs that it was given. A repository that shares the user's refs has none. */
+/** `copied` holds the commits of the refs that it was given. */
 export async function readOwnHistory(
   own: Git,
   gitDir: string,
   start: string,
-  copied: string[] | undefined,
+  copied: string[],
 ): Promise<OwnHistory> {
   const [head, refs, moves, stashes] = await Promise.all([
     commitAt(own, "HEAD"),
-    copied
-      ? own.lines(["for-each-ref", "--format=%(objectname) %(refname:short)", "refs/heads", "refs/tags"])
-      : [],
+    own.lines(["for-each-ref", "--format=%(objectname) %(refname:short)", "refs/heads", "refs/tags"]),
     reflog(gitDir, "HEAD"),
     reflog(gitDir, "refs/stash"),
   ]);
-  const known = [start, ...(copied ?? [])];
+  const known = [start, ...copied];
   /** The commits that it made itself, newest first, each followed by its parents. Unknown if a parent was pruned. */
   const madeUpTo = (commit: string, except: string[], flags: string[]): Promise<string[] | undefined> =>
     own
