@@ -1,5 +1,6 @@
 import { filter, firstValueFrom, of, startWith, timeout } from "rxjs";
 import { Refusal } from "../system/failure.js";
+import { commitEach } from "../task/records.js";
 import { directoryOf } from "../task/state.js";
 import type { TaskStore } from "../task/store/task-store.js";
 import { isIntact } from "../work/checkout.js";
@@ -39,7 +40,7 @@ export async function attach(
   const detach = scheduler.attach(conversation);
   const release = (): void => {
     detach();
-    void worktrees.removeUnused(conversation, caller.env);
+    void commitEach(store, worktrees.removeIfUnused(conversation, caller.env));
   };
   await halt(store, running, END_MS);
   const worktree = worktrees.ownerOf(conversation)?.worktree;

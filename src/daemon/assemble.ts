@@ -21,7 +21,8 @@ import { daemonPrefix, MARKER_VARIABLE, type Environment } from "../system/proce
 import { withLoginPath } from "../system/process/login-shell.js";
 import { deferAsync } from "../system/streams.js";
 import type { LiveTask } from "../task/live-task.js";
-import type { Agent, Shell } from "../task/ports.js";
+import type { Agent, Job, Shell } from "../task/ports.js";
+import { ownEvents } from "../task/records.js";
 import { runTask } from "../task/run/run-task.js";
 import type { Stage } from "../task/run/run.js";
 import { Scheduler } from "../task/scheduler.js";
@@ -97,7 +98,15 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     log,
   });
   const objects = new SharedObjects(home, () => [...store.live.values()].map(({ state }) => state));
-  const workspaces = { none: inPlace({ records: store, git }, objects), worktree: isolated(worktrees) };
+  const inWorktree = isolated(worktrees);
+  const workspaces = {
+    none: inPlace({ records: store, git }, objects),
+    worktree: {
+      ...inWorktree,
+      prepare: (job: Job) => ownEvents(store, job.task.id, inWorktree.prepare(job)),
+      settle: (job: Job) => ownEvents(store, job.task.id, inWorktree.settle(job)),
+    },
+  };
   const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];
 
   const runOf = (task: LiveTask, clientEnv: Environment, env: () => Promise<Environment>): CheckRun => {

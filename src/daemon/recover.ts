@@ -3,6 +3,7 @@ import type { Ports } from "../api/ports.js";
 import { endProcesses } from "../system/process/end-strays.js";
 import { homePrefix } from "../system/process/environment.js";
 import { waitingOut, warning, type TaskEvent } from "../task/events.js";
+import { commitEach } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 
 // Clients should find interrupted tasks already ended, but not wait on a slow repository for that.
@@ -36,7 +37,8 @@ export async function recover(
   }
   scheduler.open();
   await Promise.race([scheduler.settled(), sleep(SETTLE_MS, undefined, { ref: false })]);
-  worktrees.removeAllUnused(process.env);
+  for (const conversation of worktrees.sweep())
+    void commitEach(store, worktrees.removeIfUnused(conversation, process.env));
 }
 
 function afterCrash({ ending, waiting, pause }: TaskState): TaskEvent | undefined {

@@ -4,6 +4,7 @@ import type { Step } from "../system/git/trees.js";
 import type { Base, TaskEvent, TaskSpec } from "../task/events.js";
 import type { HoldReason, LandingPlan } from "../task/landing.js";
 import type { TaskOptions } from "../task/options.js";
+import type { TaskRecords } from "../task/records.js";
 import type { Run } from "../task/run/run.js";
 import type { TaskState } from "../task/state.js";
 import type { LinkBack } from "../work/links-back.js";
@@ -69,6 +70,7 @@ export interface LandingSite {
 }
 
 export interface SitePorts {
+  store: TaskRecords;
   worktrees: Worktrees;
   merges: MergeIntents;
 }

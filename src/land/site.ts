@@ -24,6 +24,7 @@ import { someOf } from "../system/text.js";
 import { log, type Worktree } from "../task/events.js";
 import { FIXABLE, type HoldReason, type LandingPlan } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
+import { commitEach } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
 import { linksBack } from "../work/links-back.js";
 import { localFiles } from "../work/local-files.js";
@@ -56,10 +57,10 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
   return {
     async *recover() {
       if (job.task.state.pendingLanding)
-        yield* finishBranchWrite(worktrees, await open(), job.task.state.pendingLanding);
+        yield* finishBranchWrite(ports.store, await open(), job.task.state.pendingLanding);
     },
-    units: () => unitsOf(worktrees, plan.tasks, job),
-    unit: (conversation) => unitOf(worktrees, conversation, job),
+    units: () => unitsOf(ports, plan.tasks, job),
+    unit: (conversation) => unitOf(ports, conversation, job),
 
     async target(units) {
       const repo = await open();
@@ -138,12 +139,12 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       const repo = await open();
       const isWritten = yield* plan.branch === undefined
         ? writeToFiles(ports, job, repo, target, layers)
-        : writeToBranch(worktrees, job, repo, plan.branch, target, layers, privateFiles(repo));
+        : writeToBranch(ports, job, repo, plan.branch, target, layers, privateFiles(repo));
       if (found?.unsearched.size)
         yield log(`too large to search for private text: ${someOf([...found.unsearched].map(shownPath))}`);
       for (const { unit, folded } of isWritten ? layers : [])
         for (const { conversation } of [...folded, unit])
-          await worktrees.removeUnused(conversation, job.clientEnv);
+          await commitEach(ports.store, worktrees.removeIfUnused(conversation, job.clientEnv));
       return isWritten;
     },
 

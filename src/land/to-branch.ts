@@ -14,12 +14,13 @@ import { warning, type TaskEvent } from "../task/events.js";
 import { givingUp } from "../task/give-up.js";
 import type { PendingLanding } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
+import type { TaskRecords } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
 import { keepingRef, refOwner } from "../work/refs.js";
 import type { Worktrees } from "../work/worktrees.js";
 import { startOfBranch } from "./branch-start.js";
 import { holdersOf } from "./merge/merge-intent.js";
-import type { Layer, Target, Version } from "./port.js";
+import type { Layer, SitePorts, Target, Version } from "./port.js";
 import type { PrivateFiles } from "./private-files.js";
 import { landedIn } from "./to-files.js";
 import type { Unit } from "./unit.js";
@@ -82,7 +83,7 @@ export async function branchTarget(
 }
 
 export async function* writeToBranch(
-  worktrees: Worktrees,
+  { store, worktrees }: SitePorts,
   job: Job,
   repo: Repository,
   branch: string,
@@ -152,12 +153,12 @@ export async function* writeToBranch(
     // If someone else moved the branch, the landing starts again and does not fail.
     if ((await commitAt(repo.git, `refs/heads/${branch}`)) === before) throw error;
   }
-  return yield* finishBranchWrite(worktrees, repo, pending);
+  return yield* finishBranchWrite(store, repo, pending);
 }
 
 /** Records the work as landed if the branch has it. Says whether it does. */
 export async function* finishBranchWrite(
-  { records }: Worktrees,
+  records: TaskRecords,
   { git }: Repository,
   { branch, commit, steps, landed }: PendingLanding,
 ): AsyncGenerator<TaskEvent, boolean> {

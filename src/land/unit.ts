@@ -3,6 +3,7 @@ import type { Step } from "../system/git/trees.js";
 import type { Worktree } from "../task/events.js";
 import type { BranchTip } from "../task/landing.js";
 import type { GitUser } from "../task/ports.js";
+import { commitEach, type TaskRecords } from "../task/records.js";
 import { activityOf, checkOf, suspectsIn } from "../task/state.js";
 import type { Status } from "../task/status.js";
 import type { Worktrees } from "../work/worktrees.js";
@@ -30,14 +31,19 @@ export interface Unit {
   landedOn?: BranchTip;
 }
 
+interface UnitPorts {
+  store: TaskRecords;
+  worktrees: Worktrees;
+}
+
 /** The plan's conversations and the unmerged ones that they build on, in dependency order. */
-export async function unitsOf(worktrees: Worktrees, conversations: string[], user: GitUser): Promise<Unit[]> {
+export async function unitsOf(ports: UnitPorts, conversations: string[], user: GitUser): Promise<Unit[]> {
   const units: Unit[] = [];
   const seen = new Set<string>();
   const visit = async (conversation: string): Promise<void> => {
     if (seen.has(conversation)) return;
     seen.add(conversation);
-    const unit = await unitOf(worktrees, conversation, user);
+    const unit = await unitOf(ports, conversation, user);
     if (!unit) return;
     for (const other of unit.after) await visit(other);
     units.push(unit);
@@ -47,7 +53,7 @@ export async function unitsOf(worktrees: Worktrees, conversations: string[], use
 }
 
 export async function unitOf(
-  worktrees: Worktrees,
+  { store, worktrees }: UnitPorts,
   conversation: string,
   user: GitUser,
 ): Promise<Unit | undefined> {
@@ -56,7 +62,8 @@ export async function unitOf(
   if (!worktrees.isInUse(conversation))
     await worktrees.conversationLock.run(
       conversation,
-      async () => worktrees.isInUse(conversation) || worktrees.saveLatest(conversation, user),
+      async () =>
+        worktrees.isInUse(conversation) || commitEach(store, worktrees.saveHandEdits(conversation, user)),
     );
   const found = records.rows.conversation(conversation);
   if (!found) return undefined;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { inSlices, replaceWhole } from "../system/disk.js";
 import { statOf } from "../system/git/raw-path.js";
-import type { TaskRecords } from "../task/records.js";
+import type { ReadonlyRecords } from "../task/records.js";
 
 // The ignored files that were copied into a worktree, as the task found them. A landing looks for their text in
 // the work. They are kept beside the task's record and not in git, where a push could take them along.
@@ -47,14 +47,14 @@ export async function readWithinLimits(root: string, wanted: string[]): Promise<
   return files.flat();
 }
 
-const noteOf = (records: TaskRecords, id: string): string => records.fileOf(id, "copied-in.json");
+const noteOf = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "copied-in.json");
 
-export function keepCopied(records: TaskRecords, id: string, files: CopiedFile[]): void {
+export function keepCopied(records: ReadonlyRecords, id: string, files: CopiedFile[]): void {
   const encoded = files.map(([path, bytes]) => [path, bytes.toString("base64")]);
   if (files.length > 0) replaceWhole(noteOf(records, id), JSON.stringify(encoded));
 }
 
-export function copiedFor(records: TaskRecords, id: string): CopiedFile[] {
+export function copiedFor(records: ReadonlyRecords, id: string): CopiedFile[] {
   if (!existsSync(noteOf(records, id))) return [];
   const encoded = JSON.parse(readFileSync(noteOf(records, id), "utf8")) as [string, string][];
   return encoded.map(([path, text]) => [path, Buffer.from(text, "base64")]);

@@ -4,14 +4,14 @@ import { Refusal } from "../system/failure.js";
 import { scriptsIn } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
-import type { TaskRecords } from "../task/records.js";
+import type { ReadonlyRecords } from "../task/records.js";
 import { labelOf, type TaskRow } from "../task/row.js";
 
 /**
  * Worktrees and merges need the user's filters, whose scripts a sandboxed task in place can edit. A file's change
  * time says whether it may have, and no program can set that back.
  */
-export function refuseEditedScripts(records: TaskRecords, { root, programs }: Repository): void {
+export function refuseEditedScripts(records: ReadonlyRecords, { root, programs }: Repository): void {
   const couldWrite = ({ id }: TaskRow): boolean => {
     const { spec, permission, isSandboxed } = records.state(id);
     const isInPlace = !spec.landing && spec.options.isolation !== "worktree";

@@ -5,7 +5,7 @@ import { isDirect } from "../system/disk.js";
 import { aboutFiles, type Fact } from "../system/fact.js";
 import { shownPath, statOf } from "../system/git/raw-path.js";
 import { withSlashes } from "../system/platform.js";
-import type { TaskRecords } from "../task/records.js";
+import type { ReadonlyRecords } from "../task/records.js";
 import { directoryOf, type TaskState } from "../task/state.js";
 import type { Checkout } from "./checkout.js";
 import { newlyIgnored } from "./newly-ignored.js";
@@ -13,7 +13,7 @@ import { newlyIgnored } from "./newly-ignored.js";
 // Files that git ignores are not merged, and go with the worktree. Those that the editing tools wrote, or
 // that only the task's own rules ignore, are kept beside the task's record.
 
-const keptFolder = (records: TaskRecords, id: string): string => records.fileOf(id, "ignored");
+const keptFolder = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "ignored");
 
 /** The files that the editing tools wrote, from the worktree's root. */
 export const editedFiles = (state: TaskState, root: string): string[] =>
@@ -23,7 +23,7 @@ export const editedFiles = (state: TaskState, root: string): string[] =>
 
 /** Copies those that the tree of its work does not hold, and returns a warning that names them. */
 export async function keepIgnoredWork(
-  records: TaskRecords,
+  records: ReadonlyRecords,
   state: TaskState,
   checkout: Checkout,
   tree: string,
@@ -63,11 +63,15 @@ const keptFiles = (folder: string): string[] =>
       )
     : [];
 
-export const ignoredWorkNotes = (records: TaskRecords, ids: string[]): Fact[] =>
+export const ignoredWorkNotes = (records: ReadonlyRecords, ids: string[]): Fact[] =>
   ids.map((id) => keptFolder(records, id)).flatMap((folder) => keptNote(keptFiles(folder), folder));
 
 /** Gives a new checkout those that the conversation's earlier tasks wrote, newest first, unless it has its own. */
-export async function restoreIgnoredWork(records: TaskRecords, ids: string[], root: string): Promise<void> {
+export async function restoreIgnoredWork(
+  records: ReadonlyRecords,
+  ids: string[],
+  root: string,
+): Promise<void> {
   for (const folder of ids.map((id) => keptFolder(records, id)).reverse())
     for (const path of keptFiles(folder))
       if (!statOf(join(root, path)) && isDirect(root, join(root, path)))

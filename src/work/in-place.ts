@@ -1,11 +1,12 @@
 import { isAbsolute, relative, resolve } from "node:path";
-import { aboutFiles } from "../system/fact.js";
+import { aboutFiles, type Fact } from "../system/fact.js";
 import { explain, Refusal } from "../system/failure.js";
 import { diffTrees, linesOf, pathsOf, type FileDiff } from "../system/git/diff.js";
 import { Git, nulTerminated } from "../system/git/git.js";
 import { enclosingRoot } from "../system/git/repository.js";
 import { withSlashes } from "../system/platform.js";
-import { log, warning } from "../task/events.js";
+import { log, warning, type TaskEvent } from "../task/events.js";
+import type { Job } from "../task/ports.js";
 import { isOver } from "../task/state.js";
 import { changesSince, takeBaseline, type Difference, type SharedObjects } from "./baseline.js";
 import { storeDiff } from "./stored-diff.js";
@@ -31,6 +32,7 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
       const hurried = (await git(state.spec.directory, job)).until(timeout);
       const [baseline, uncommitted] = await takeBaseline(hurried, folders);
       await noteForms(baseline.root, folders.scratch, uncommitted);
+      // Journalled under the lock, so that a task which ends now does not remove the shared objects.
       yield { type: "baseline", baseline };
     } catch (error) {
       const text = `changes by shell commands will not be tracked: ${explain(error)}`;
@@ -41,36 +43,10 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
   },
 
   async *settle(job) {
-    const { id, state } = job.task;
-    const { baseline, touched, spec, filesChanged } = state;
-    try {
-      if (baseline && !filesChanged) {
-        const here = await git(spec.directory, job);
-        const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(baseline.root) };
-        const found = await changesSince(baseline, here, folders, folders.shared);
-        const lost = found ? await keepUndoPoint(records, id, found, folders) : [];
-        yield* aboutFiles(
-          "takes_back",
-          lost,
-          (names) =>
-            `It removed or took back your uncommitted work in ${names}. To get that back, undo this task.`,
-          [{ do: "undo" }],
-        ).map(warning);
-        const files = await diffOf(found);
-        const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
-        storeDiff(records, id, files);
-        if (found?.unread)
-          yield warning({
-            code: "unreadable",
-            cause: `Some files could not be read, and may be missing from files_changed: ${explain(found.unread)}`,
-          });
-        yield { type: "changed", files: [...pathsOf(files), ...unseen], lines: linesOf(files) };
-      } else if (!filesChanged && touched.length > 0) yield { type: "changed", files: touched };
-    } catch (error) {
-      const fault = `Its changes could not be recorded, so files_changed lists only what its editing tools wrote: ${explain(error)}`;
-      yield* [warning({ code: "storage", cause: fault }), { type: "changed", files: touched, fault }];
-    }
-    const root = baseline?.root ?? enclosingRoot(spec.directory);
+    const { state } = job.task;
+    // Journalled before the baseline is removed.
+    if (!state.filesChanged) yield* await recordChanges({ records, git }, objects, job);
+    const root = state.baseline?.root ?? enclosingRoot(state.spec.directory);
     await Promise.all([removeScratch(records, state), root && objects.release(root)]);
   },
 
@@ -98,6 +74,49 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
     };
   },
 });
+
+/** Stores the task's diff and its undo point, and returns the events that say what it changed. */
+async function recordChanges(
+  { records, git }: WorkspacePorts,
+  objects: SharedObjects,
+  job: Job,
+): Promise<TaskEvent[]> {
+  const { id, state } = job.task;
+  const { baseline, touched, spec } = state;
+  if (!baseline) return touched.length > 0 ? [{ type: "changed", files: touched }] : [];
+  const facts: Fact[] = [];
+  try {
+    const here = await git(spec.directory, job);
+    const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(baseline.root) };
+    const found = await changesSince(baseline, here, folders, folders.shared);
+    const lost = found ? await keepUndoPoint(records, id, found, folders) : [];
+    facts.push(
+      ...aboutFiles(
+        "takes_back",
+        lost,
+        (names) =>
+          `It removed or took back your uncommitted work in ${names}. To get that back, undo this task.`,
+        [{ do: "undo" }],
+      ),
+    );
+    const files = await diffOf(found);
+    const unseen = await unseenByGit(here, baseline.root, spec.directory, touched, pathsOf(files));
+    storeDiff(records, id, files);
+    if (found?.unread)
+      facts.push({
+        code: "unreadable",
+        cause: `Some files could not be read, and may be missing from files_changed: ${explain(found.unread)}`,
+      });
+    return [
+      ...facts.map(warning),
+      { type: "changed", files: [...pathsOf(files), ...unseen], lines: linesOf(files) },
+    ];
+  } catch (error) {
+    const fault = `Its changes could not be recorded, so files_changed lists only what its editing tools wrote: ${explain(error)}`;
+    facts.push({ code: "storage", cause: fault });
+    return [...facts.map(warning), { type: "changed", files: touched, fault }];
+  }
+}
 
 /** Of the files that editing tools wrote, those that git does not see: ignored, or outside the repository. */
 async function unseenByGit(

@@ -7,7 +7,10 @@ import { shownPath } from "../system/git/raw-path.js";
 import { applySteps, markedFiles } from "../system/git/trees.js";
 import type { Environment } from "../system/process/environment.js";
 import { withLoginPath } from "../system/process/login-shell.js";
-import { log, type Worktree } from "../task/events.js";
+import { deferAsync } from "../system/streams.js";
+import { log, type TaskEvent, type Worktree } from "../task/events.js";
+import type { Job } from "../task/ports.js";
+import type { Amendment } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
 import { compare } from "./comparison.js";
@@ -20,8 +23,14 @@ import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
 import { removeScratch, scratchOf, type CheckedWorktree, type DiffableWorkspace } from "./workspace.js";
 import type { Worktrees } from "./worktrees.js";
 
+/** A workspace whose stages can also amend the conversation's earlier task, as when they save edits made by hand. */
+export interface Isolated extends Pick<DiffableWorkspace, "liveDiff">, CheckedWorktree {
+  prepare(job: Job): AsyncGenerator<TaskEvent | Amendment, void>;
+  settle(job: Job): AsyncGenerator<TaskEvent | Amendment, void>;
+}
+
 /** A worktree, shared by a conversation's tasks. */
-export function isolated(worktrees: Worktrees): DiffableWorkspace & CheckedWorktree {
+export function isolated(worktrees: Worktrees): Isolated {
   const { records } = worktrees;
   /** The task's worktree, if it has got one. Throws if that is gone. */
   const intactWorktree = ({ worktree }: TaskState): Visible | undefined => {
@@ -32,7 +41,7 @@ export function isolated(worktrees: Worktrees): DiffableWorkspace & CheckedWorkt
 
   return {
     requireIntact: (state) => void intactWorktree(state),
-    afterCheck: (job) => settleCheck(worktrees, job),
+    afterCheck: (job) => deferAsync(() => settleCheck(worktrees, job)),
 
     async *prepare(job) {
       const { spec, baseline, worktree } = job.task.state;
@@ -47,16 +56,14 @@ export function isolated(worktrees: Worktrees): DiffableWorkspace & CheckedWorkt
       );
     },
 
-    async *beforeCheck(job) {
-      const worktree = intactWorktree(job.task.state);
-      if (!worktree) return;
-      const { files } = await readFiles(
-        await worktrees.checkoutOf(worktree, job),
-        scratchOf(records, job.task.id),
-        worktree,
-      );
-      yield { type: "worktree", worktree: { ...worktree, beforeCheck: files } };
-    },
+    beforeCheck: (job) =>
+      deferAsync(async (): Promise<TaskEvent[]> => {
+        const worktree = intactWorktree(job.task.state);
+        if (!worktree) return [];
+        const checkout = await worktrees.checkoutOf(worktree, job);
+        const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);
+        return [{ type: "worktree", worktree: { ...worktree, beforeCheck: files } }];
+      }),
 
     async setupKey(job) {
       const worktree = intactWorktree(job.task.state);

@@ -5,6 +5,7 @@ import { updateRefs, type Repository } from "../system/git/repository.js";
 import { clip, clipStart, someOf } from "../system/text.js";
 import { log, warning, type TaskEvent, type Worktree } from "../task/events.js";
 import type { Job, ShellResult } from "../task/ports.js";
+import type { Amendment } from "../task/records.js";
 import { hasOwnWork } from "../task/row.js";
 import { resultOf } from "../task/run/result-of.js";
 import { isHalted } from "../task/state.js";
@@ -22,11 +23,14 @@ import { absorbSetup, moveCheckout, startFromUser, withSignatures, type Start } 
 import type { Worktrees } from "./worktrees.js";
 
 /** Gives a task its conversation's worktree, making it if need be. Each event is stored before the next change on disk. */
-export async function* prepareWorktree(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+export async function* prepareWorktree(
+  worktrees: Worktrees,
+  job: Job,
+): AsyncGenerator<TaskEvent | Amendment, void> {
   const { task, signal } = job;
   const { spec } = task.state;
   const scratch = scratchOf(worktrees.records, task.id);
-  const latest = await worktrees.saveLatest(spec.conversation, job);
+  const latest = yield* worktrees.saveHandEdits(spec.conversation, job);
   const repo = await worktrees.open(latest?.worktree.root ?? spec.directory, job);
   const earlier = latest?.worktree ?? worktrees.blank(spec, repo.root);
   const existing = isVisible(earlier) && isIntact(earlier.path) ? earlier : undefined;

@@ -9,6 +9,7 @@ import { statOf } from "../system/git/raw-path.js";
 import type { Step } from "../system/git/trees.js";
 import { fail, log, warning, type TaskEvent, type Worktree } from "../task/events.js";
 import type { Job } from "../task/ports.js";
+import type { Amendment } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
@@ -24,10 +25,13 @@ export const lostMessage = ({ path }: Worktree): string =>
   `Its worktree, ${path}, was deleted while it worked, and what it had changed there is lost. A follow-up makes it again, with the work of the conversation's earlier tasks.`;
 
 /** Saves what a task changed in its worktree, and removes the worktree if that was nothing. */
-export async function* settleWorktree(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+export async function* settleWorktree(
+  worktrees: Worktrees,
+  job: Job,
+): AsyncGenerator<TaskEvent | Amendment, void> {
   const { task } = job;
   const { spec, worktree } = task.state;
-  if (!worktree) return await worktrees.removeUnusedLocked(spec.conversation, job, task.id);
+  if (!worktree) return yield* worktrees.removeIfUnusedLocked(spec.conversation, job, task.id);
   try {
     if (isVisible(worktree))
       yield* isIntact(worktree.path) ? save(worktrees, job) : onLost(worktrees, job, worktree);
@@ -45,14 +49,17 @@ export async function* settleWorktree(worktrees: Worktrees, job: Job): AsyncGene
     return;
   }
   if (worktrees.isInUse(spec.conversation, task.id)) return;
-  for await (const next of worktrees.removal(spec.conversation, task.state.worktree ?? worktree, job))
-    yield { type: "worktree", worktree: next };
+  yield* worktrees.removeSaved(
+    spec.conversation,
+    { id: task.id, worktree: task.state.worktree ?? worktree },
+    job,
+  );
 }
 
-/** Accounts for what a check wrote, if that is still to do. */
-export async function* settleCheck(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+/** Takes what the last check wrote out of the task's work, unless that has been done. */
+export async function settleCheck(worktrees: Worktrees, job: Job): Promise<TaskEvent[]> {
   const { id, state } = job.task;
-  if (!isVisible(state.worktree) || !state.worktree.beforeCheck || !isIntact(state.worktree.path)) return;
+  if (!isVisible(state.worktree) || !state.worktree.beforeCheck || !isIntact(state.worktree.path)) return [];
   const checkout = await worktrees.checkoutOf(state.worktree, job);
   const edited = editedFiles(state, checkout.root);
   const { worktree, rewritten, dropped } = await withoutByProducts(
@@ -61,8 +68,7 @@ export async function* settleCheck(worktrees: Worktrees, job: Job): AsyncGenerat
     state.worktree,
     edited,
   );
-  yield { type: "worktree", worktree };
-  yield* [
+  const facts = [
     ...aboutFiles(
       "by_product",
       dropped,
@@ -73,13 +79,14 @@ export async function* settleCheck(worktrees: Worktrees, job: Job): AsyncGenerat
       rewritten,
       (names) => `verify changed ${names}, which the task had not. That is left out of its work.`,
     ),
-  ].map(warning);
+  ];
+  return [{ type: "worktree", worktree }, ...facts.map(warning)];
 }
 
 async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
   const { records } = worktrees;
   const { task } = job;
-  yield* settleCheck(worktrees, job);
+  yield* await settleCheck(worktrees, job);
   const { worktree, filesChanged } = task.state;
   if (!isVisible(worktree)) return;
   const checkout = await worktrees.checkoutOf(worktree, job);

@@ -6,7 +6,7 @@ import { rawPath, statOf } from "../system/git/raw-path.js";
 import { currentBranch, type Repository } from "../system/git/repository.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
 import { ABSENT, GITLINK, treeChanges, treeWith, type Span, type TreeChange } from "../system/git/trees.js";
-import type { TaskRecords } from "../task/records.js";
+import type { ReadonlyRecords } from "../task/records.js";
 import { borrow, keepObjects, readTree, type Difference, type Folders } from "./baseline.js";
 import { takenBack } from "./taken-back.js";
 import { scratchOf } from "./workspace.js";
@@ -21,10 +21,12 @@ export interface UndoPoint extends Span {
   forms: [path: string, form: LocalForm][];
 }
 
-const noteOf = (records: TaskRecords, id: string): string => join(records.fileOf(id, "undo"), "point.json");
-const objectsOf = (records: TaskRecords, id: string): string => join(records.fileOf(id, "undo"), "objects");
+const noteOf = (records: ReadonlyRecords, id: string): string =>
+  join(records.fileOf(id, "undo"), "point.json");
+const objectsOf = (records: ReadonlyRecords, id: string): string =>
+  join(records.fileOf(id, "undo"), "objects");
 
-export function undoPointOf(records: TaskRecords, id: string): UndoPoint | undefined {
+export function undoPointOf(records: ReadonlyRecords, id: string): UndoPoint | undefined {
   const note = noteOf(records, id);
   return existsSync(note) ? (JSON.parse(readFileSync(note, "utf8")) as UndoPoint) : undefined;
 }
@@ -52,7 +54,7 @@ export async function noteForms(root: string, scratch: string, paths: string[]):
 
 /** Stores it, and returns the files in which the task removed or took back uncommitted work. */
 export async function keepUndoPoint(
-  records: TaskRecords,
+  records: ReadonlyRecords,
   id: string,
   { repo, from, to, uncommitted }: Difference,
   { scratch, shared }: Folders,
@@ -111,7 +113,7 @@ async function ignoredBefore(
 }
 
 /** The user's repository, seeing the files as the task's baseline did, with the undo point's objects. */
-export async function openForUndo(records: TaskRecords, id: string, git: Git): Promise<Repository> {
+export async function openForUndo(records: ReadonlyRecords, id: string, git: Git): Promise<Repository> {
   const scratch = scratchOf(records, id);
   const repo = await borrow(git, { scratch, shared: objectsOf(records, id) });
   await readTree(repo);

@@ -6,7 +6,7 @@ import type { Git } from "../system/git/git.js";
 import type { Environment } from "../system/process/environment.js";
 import type { TaskEvent } from "../task/events.js";
 import type { GitUser, Job, Workspace } from "../task/ports.js";
-import type { TaskRecords } from "../task/records.js";
+import type { ReadonlyRecords } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 import type { Comparison } from "./comparison.js";
 import type { LinkBack } from "./links-back.js";
@@ -38,13 +38,13 @@ export interface CheckedWorktree {
 }
 
 export interface WorkspacePorts {
-  records: TaskRecords;
+  records: ReadonlyRecords;
   git: (directory: string, user: GitUser) => Promise<Git>;
 }
 
 /** A folder for files that are only needed while git works for a task. */
-export const scratchOf = (records: TaskRecords, id: string): string => records.fileOf(id, "scratch");
+export const scratchOf = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "scratch");
 
-export async function removeScratch(records: TaskRecords, { spec, startedAt }: TaskState): Promise<void> {
+export async function removeScratch(records: ReadonlyRecords, { spec, startedAt }: TaskState): Promise<void> {
   if (startedAt !== undefined) await rm(scratchOf(records, spec.id), { recursive: true, force: true });
 }

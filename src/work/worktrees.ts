@@ -7,7 +7,7 @@ import type { Environment } from "../system/process/environment.js";
 import type { TaskSpec, Worktree } from "../task/events.js";
 import type { BranchTip } from "../task/landing.js";
 import type { GitUser } from "../task/ports.js";
-import type { TaskRecords } from "../task/records.js";
+import { amend, type Amendment, type ReadonlyRecords } from "../task/records.js";
 import { hasOwnWork, type TaskRow } from "../task/row.js";
 import { checkoutAt, isIntact, removeCheckout, type Checkout } from "./checkout.js";
 import { refuseEditedScripts } from "./edited-scripts.js";
@@ -43,12 +43,18 @@ export const commitFor = ({
   message: `${options.name ?? summary}\n\nTask ${id}`,
 });
 
-/** Keeps the conversations' worktrees between tasks. Lock order: the conversation first, then the working tree. */
+const amendWorktree = (id: string, worktree: Worktree): Amendment =>
+  amend(id, { type: "worktree", worktree });
+
+/**
+ * Keeps the conversations' worktrees between tasks. Lock order: the conversation first, then the working tree.
+ * The generators yield what must be journalled before their next change on disk; run them with `commitEach`.
+ */
 export class Worktrees {
   readonly conversationLock = new KeyedMutex();
   /** For reading or changing a user's working tree, by its root. */
   readonly treeLock = new KeyedMutex();
-  readonly records: TaskRecords;
+  readonly records: ReadonlyRecords;
   readonly pool: Pool;
   readonly home: string;
   readonly git: WorkspacePorts["git"];
@@ -125,7 +131,10 @@ export class Worktrees {
   }
 
   /** Saves a person's edits since the last task ended. The caller holds the conversation's lock. */
-  async saveLatest(conversation: string, user: GitUser): Promise<WorktreeOwner | undefined> {
+  async *saveHandEdits(
+    conversation: string,
+    user: GitUser,
+  ): AsyncGenerator<Amendment, WorktreeOwner | undefined> {
     const owner = this.ownerOf(conversation);
     if (!owner || !isVisible(owner.worktree) || !isIntact(owner.worktree.path)) return owner;
     const { id, worktree } = owner;
@@ -133,71 +142,77 @@ export class Worktrees {
     await restoreSwapped(checkout, scratchOf(this.records, id), worktree);
     const reading = await readWork(checkout, scratchOf(this.records, id), worktree);
     const saved = await saveWork(checkout, worktree, reading, commitFor(this.records.state(id).spec));
-    if (saved.worktree !== worktree) this.record(id, saved.worktree);
+    if (saved.worktree !== worktree) yield amendWorktree(id, saved.worktree);
     if (reading.from !== reading.to && this.records.state(id).verification)
-      this.records.commit(id, { type: "stale" });
+      yield amend(id, { type: "stale" });
     await saved.finish();
     return this.ownerOf(conversation);
   }
 
-  /** Removes a worktree that holds no unmerged work, and a branch that keeps none. Never throws. */
-  removeUnused(conversation: string, clientEnv: Environment): Promise<void> {
-    return this.conversationLock.run(conversation, () =>
-      this.removeUnusedLocked(conversation, { clientEnv }),
-    );
+  /** Removes a worktree that holds no unmerged work, and its ref if that keeps none. Never throws. */
+  removeIfUnused(conversation: string, clientEnv: Environment): AsyncGenerator<Amendment, void> {
+    return this.conversationLock.during(conversation, this.removeIfUnusedLocked(conversation, { clientEnv }));
   }
 
   /** `ending` is a task that is about to end, and so does not count as using the worktree. */
-  async removeUnusedLocked(conversation: string, user: GitUser, ending?: string): Promise<void> {
+  async *removeIfUnusedLocked(
+    conversation: string,
+    user: GitUser,
+    ending?: string,
+  ): AsyncGenerator<Amendment, void> {
     if (this.isInUse(conversation, ending)) return;
     try {
-      const owner = await this.saveLatest(conversation, user);
-      if (owner)
-        for await (const next of this.removal(conversation, owner.worktree, user))
-          this.record(owner.id, next);
+      const owner = yield* this.saveHandEdits(conversation, user);
+      if (owner) yield* this.removeSaved(conversation, owner, user);
     } catch (error) {
       this.logKept(conversation, error);
     }
   }
 
-  /** Removes what holds no work of a worktree that was just saved. Each state is yielded before it becomes true. */
-  async *removal(conversation: string, worktree: Worktree, user: GitUser): AsyncGenerator<Worktree> {
+  /** For a worktree that was just saved: removes its folder, and then its ref, unless they hold work. */
+  async *removeSaved(
+    conversation: string,
+    { id, worktree }: WorktreeOwner,
+    user: GitUser,
+  ): AsyncGenerator<Amendment, void> {
     const keepsCheckout = worktree.stranded || (worktree.visible && hasOwnWork(worktree, conversation));
     if (keepsCheckout || (!worktree.tip && !existsSync(worktree.path))) return;
     try {
       const repo = await this.open(worktree.root, user);
       // A half-removed checkout must never be read as work that deleted files.
       const emptied = this.withoutFiles(conversation, worktree);
-      if (worktree.visible || emptied.path !== worktree.path) yield emptied;
+      if (worktree.visible || emptied.path !== worktree.path) yield amendWorktree(id, emptied);
       await Promise.all([
         this.vacate(worktree.path, conversation),
         updateRefs(repo.git, { [filesRef(worktree)]: undefined }),
       ]);
       if (worktree.steps.length > 0 || worktree.keepBranch) return;
       await updateRefs(repo.git, { [workRef(worktree)]: undefined });
-      yield {
+      yield amendWorktree(id, {
         ...emptied,
         tip: undefined,
         conflicts: undefined,
         undecided: undefined,
         replaced: undefined,
-      };
+      });
     } catch (error) {
       this.logKept(conversation, error);
     }
   }
 
-  /** For the folders that a crash left behind. */
-  removeAllUnused(env: Environment): void {
+  /** Removes the slots that a crash left without an owner. Returns the conversations whose worktree may be unused. */
+  sweep(): string[] {
     const slots = this.pool.all();
     for (const { path, owner, key } of slots)
       if (owner === undefined ? !key : this.isDisowned(path, owner))
         this.pool.destroy(path).catch((error: unknown) => this.logKept(path, error));
     const owners = slots.flatMap(({ owner }) => owner ?? []);
-    for (const conversation of [...(existsSync(this.folder) ? readdirSync(this.folder) : []), ...owners]) {
-      const owner = this.usersOf(conversation).at(-1);
-      if (owner && !owner.unmerged) void this.removeUnused(conversation, env);
-    }
+    return [...(existsSync(this.folder) ? readdirSync(this.folder) : []), ...owners].filter(
+      (conversation) => {
+        const owner = this.usersOf(conversation).at(-1);
+        return owner && !owner.unmerged;
+      },
+    );
   }
 
   /** Whether a slot's owner is known not to have it. A record that cannot be read may still name it. */
@@ -211,25 +226,24 @@ export class Worktrees {
   }
 
   /** Drops a worktree, leaving the branch with the work of the task that remains, if any. */
-  async discard(
+  async *drop(
     conversation: string,
     { id, worktree }: WorktreeOwner,
     remainingId: string | undefined,
     user: GitUser,
-  ): Promise<void> {
+  ): AsyncGenerator<Amendment, void> {
     const remaining = remainingId === undefined ? undefined : this.records.state(remainingId).worktree;
     if (remainingId && remaining)
-      this.record(remainingId, { ...this.withoutFiles(conversation, remaining), stranded: undefined });
-    if (this.pool.holds(worktree.path)) this.record(id, this.withoutFiles(conversation, worktree));
+      yield amendWorktree(remainingId, {
+        ...this.withoutFiles(conversation, remaining),
+        stranded: undefined,
+      });
+    if (this.pool.holds(worktree.path)) yield amendWorktree(id, this.withoutFiles(conversation, worktree));
     const repo = await this.open(worktree.root, user).catch(() => undefined);
     await this.vacate(worktree.path, conversation);
     if (!repo) return;
     await updateRefs(repo.git, { [workRef(worktree)]: remaining?.tip });
     if (!remaining) await deleteKeepingRefs(repo, worktree);
-  }
-
-  record(id: string, worktree: Worktree): void {
-    this.records.commit(id, { type: "worktree", worktree });
   }
 
   private logKept(conversation: string, error: unknown): void {

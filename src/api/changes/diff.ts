@@ -8,6 +8,7 @@ import { shownPath } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
 import { globMatcher, unmatchedGlobs } from "../../system/globs.js";
 import { withSlashes } from "../../system/platform.js";
+import { commitEach } from "../../task/records.js";
 import { isOver } from "../../task/state.js";
 import { isIntact } from "../../work/checkout.js";
 import { isVisible, readWork, stillUndecided } from "../../work/read-work.js";
@@ -167,7 +168,8 @@ export async function noticeHandEdits(needs: Needs<"store" | "worktrees">, taskI
   const { id, conversation, unmerged } = store.row(taskIdOf(needs, taskId));
   if (!unmerged || worktrees.isInUse(conversation) || !store.state(id).verification?.passed) return;
   const look = worktrees.conversationLock.run(conversation, async () => {
-    if (!worktrees.isInUse(conversation)) await worktrees.saveLatest(conversation, { clientEnv: caller.env });
+    if (!worktrees.isInUse(conversation))
+      await commitEach(store, worktrees.saveHandEdits(conversation, { clientEnv: caller.env }));
   });
   await Promise.race([look.catch(() => undefined), sleep(LOOK_MS, undefined, { ref: false })]);
 }

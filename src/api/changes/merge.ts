@@ -13,6 +13,7 @@ import { withSlashes } from "../../system/platform.js";
 import { someOf } from "../../system/text.js";
 import { ceilingFor } from "../../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../../task/events.js";
+import { commitEach } from "../../task/records.js";
 import { labelOf } from "../../task/row.js";
 import { suspectsIn } from "../../task/state.js";
 import { idsOf } from "../../task/steps.js";
@@ -71,7 +72,9 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
       (row) => store.rows.get(row.id)?.unmerged?.length !== row.unmerged?.length,
     );
     const conversations = new Set([conversation, ...changed.map((row) => row.conversation)]);
-    await Promise.all([...conversations].map((other) => worktrees.removeUnused(other, caller.env)));
+    await Promise.all(
+      [...conversations].map((other) => commitEach(store, worktrees.removeIfUnused(other, caller.env))),
+    );
   }
   const isResolvable = result.outcome === "conflict" || result.outcome === "unresolved";
   if (isResolvable && request.on_conflict === "resolve" && !request.dry_run)
@@ -110,7 +113,7 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
   const conversation = store.rows.conversationOf(store.row(id));
   refuseBusy(needs, conversation);
   const owner =
-    (await worktrees.saveLatest(spec.conversation, { clientEnv: caller.env })) ??
+    (await commitEach(store, worktrees.saveHandEdits(spec.conversation, { clientEnv: caller.env }))) ??
     refuse(`Task ${id} never started, so it has nothing to merge.`);
   const { newest } = conversation;
   const wasMerged = owner.worktree.steps.length === 0 && store.state(owner.id).mergedSteps.length > 0;

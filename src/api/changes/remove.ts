@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { messageOf } from "../../system/failure.js";
 import type { Environment } from "../../system/process/environment.js";
+import { commitEach } from "../../task/records.js";
 import { isUnmerged, type TaskRow } from "../../task/row.js";
 import type { TaskStore } from "../../task/store/task-store.js";
 import { deleteKeepingRefs, refOwner } from "../../work/refs.js";
@@ -28,7 +29,7 @@ export function removeRecord(
     const users = worktrees.usersOf(conversation);
     const isOwner = users.at(-1)?.id === id && store.journal.has(id);
     if (isOwner && worktrees.isInUse(conversation)) return false;
-    if (isOwner && !force) await worktrees.saveLatest(conversation, { clientEnv: env });
+    if (isOwner && !force) await commitEach(store, worktrees.saveHandEdits(conversation, { clientEnv: env }));
     const row = store.rows.get(id);
     if (!row) return true;
     if ((isUnmerged(row) || row.hasAside) && !force) return false;
@@ -36,7 +37,7 @@ export function removeRecord(
     const worktree = isOwner ? worktrees.ownerOf(conversation)?.worktree : undefined;
     const earlier = worktree && users.at(-2)?.id;
     if (worktree && (worktree.tip || worktree.stranded || !earlier))
-      await worktrees.discard(conversation, { id, worktree }, earlier, { clientEnv: env });
+      await commitEach(store, worktrees.drop(conversation, { id, worktree }, earlier, { clientEnv: env }));
     // A pinned base and a landing's merge have refs even without a worktree.
     const spec =
       !worktree && store.rows.conversationOf(row).tasks.length === 1 && store.journal.has(id)
@@ -48,7 +49,7 @@ export function removeRecord(
         () => undefined,
       );
     store.remove(row);
-    if (earlier) await worktrees.removeUnusedLocked(conversation, { clientEnv: env });
+    if (earlier) await commitEach(store, worktrees.removeIfUnusedLocked(conversation, { clientEnv: env }));
     return true;
   });
 }

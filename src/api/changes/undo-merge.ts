@@ -9,7 +9,6 @@ import type { Merge } from "../../task/events.js";
 import { labelOf } from "../../task/row.js";
 import { workRef } from "../../work/refs.js";
 import { scratchOf } from "../../work/workspace.js";
-import type { Worktrees } from "../../work/worktrees.js";
 import { refuseBusy } from "../caller.js";
 import { taskIdOf } from "../identify.js";
 import type { Needs } from "../ports.js";
@@ -62,7 +61,7 @@ export async function undoWork(needs: Merging, taskId: string): Promise<UndoResu
   if (!result.isUndone) return result;
   for (const other of new Set(restored.flatMap(([task]) => store.rows.get(task)?.conversation ?? [])))
     await worktrees.conversationLock
-      .run(other, () => restoreBranch(worktrees, repo, other))
+      .run(other, () => restoreBranch(needs, repo, other))
       .catch((error: unknown) =>
         result.warnings.push({
           code: "storage",
@@ -111,7 +110,11 @@ function stepsToRestore(
 }
 
 /** The merge deleted the branch, or a follow-up has started it anew. */
-async function restoreBranch(worktrees: Worktrees, { git }: Repository, conversation: string): Promise<void> {
+async function restoreBranch(
+  { store, worktrees }: Merging,
+  { git }: Repository,
+  conversation: string,
+): Promise<void> {
   const owner = worktrees.ownerOf(conversation);
   const last = owner?.worktree.steps.at(-1)?.id;
   if (!owner || !last || worktrees.isInUse(conversation)) return;
@@ -124,5 +127,5 @@ async function restoreBranch(worktrees: Worktrees, { git }: Repository, conversa
     "Work whose merge was undone",
   );
   await updateRefs(git, { [workRef(worktree)]: tip });
-  worktrees.record(owner.id, { ...worktree, tip, isOutdated: true });
+  store.commit(owner.id, { type: "worktree", worktree: { ...worktree, tip, isOutdated: true } });
 }
