@@ -19,7 +19,7 @@ import type { Repository } from "../system/git/repository.js";
 /** A worktree's files as a working tree of the user's repository. */
 export interface Checkout extends Repository {
   user: Repository;
-  /** Ours: the index and the notes below. It lies outside the subagent's folder. */
+  /** Holds our index and the `CheckoutNotes`. It lies outside the subagent's folder. */
   notesFolder: string;
 }
 
@@ -28,7 +28,7 @@ export interface CheckoutNotes {
   included: string[];
   /** The commits of the refs that its own repository was given. */
   copied?: string[];
-  /** Tells the folder from one that was made in its place. */
+  /** The folder's inode and birth time, to notice when it is deleted and made again. */
   identity?: string;
 }
 
@@ -117,7 +117,7 @@ export async function fillCheckout(
   await resetOwnRepository(root, commit, checkout.index);
 }
 
-/** Brings the files to a commit. Those that are in no commit stay. */
+/** Checks out a commit. Untracked files stay. */
 export async function writeFiles({ git }: Checkout, commit: string): Promise<void> {
   await git.run(["-c", "checkout.workers=0", "read-tree", "-u", "--reset", commit]);
 }
@@ -138,7 +138,7 @@ export async function markFilesAs(
   });
 }
 
-/** Shows the subagent a clean repository at the commit that the files match. Makes it anew if it is not its own. */
+/** Resets the subagent's repository to the commit that the files match. Makes it again if it was deleted or replaced. */
 export async function showAsClean(checkout: Checkout, commit: string): Promise<void> {
   const { user, root } = checkout;
   if (!ownGitDirOf(checkout)) {
@@ -149,7 +149,7 @@ export async function showAsClean(checkout: Checkout, commit: string): Promise<v
   await resetOwnRepository(root, commit, checkout.index);
 }
 
-/** For a checkout that starts from the user's files again, whose branches may have moved on too. */
+/** Updates the checkout's copies of the user's branches, when it starts from the user's files again. */
 export async function refreshBranches(checkout: Checkout): Promise<void> {
   const { user, root } = checkout;
   const notes = notesAt(root);
@@ -162,3 +162,18 @@ export async function refreshBranches(checkout: Checkout): Promise<void> {
 export async function removeCheckout(path: string): Promise<void> {
   await Promise.all([removeFolder(path), removeFolder(notesFolderOf(path))]);
 }
+
+/** While `prove` has other files in a worktree, this says what to put back. It is on disk, so it survives a crash. */
+export interface SwapNote {
+  /** The task's own files, as a commit. */
+  own: string;
+  /** The tree that is in their place. */
+  mix: string;
+}
+
+export const swapNoteFile = ({ notesFolder }: Checkout): string => join(notesFolder, "swapped.json");
+
+export const swapNoteOf = (checkout: Checkout): SwapNote | undefined =>
+  existsSync(swapNoteFile(checkout))
+    ? (JSON.parse(readFileSync(swapNoteFile(checkout), "utf8")) as SwapNote)
+    : undefined;

@@ -11,9 +11,9 @@ export type Side = "old" | "new";
 
 /** A conversation's unmerged work against the files that it started from, to run a check on a mix of the two. */
 export interface Comparison {
-  /** Equal for equal starting files. */
+  /** The id of the tree that the work started from. */
   startId: string;
-  /** Paths are from the repository's root, and this is the task's directory. */
+  /** The task's directory. Like all paths here, it is relative to the repository's root. */
   prefix: string;
   changes: { path: string; isAdded: boolean; isDeleted: boolean }[];
   renames(): Promise<{ from: string; path: string }[]>;

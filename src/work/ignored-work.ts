@@ -1,14 +1,15 @@
 import { existsSync, readdirSync } from "node:fs";
 import { cp } from "node:fs/promises";
-import { isAbsolute, join, relative, resolve } from "node:path";
+import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import { isDirect } from "../system/disk.js";
 import { aboutFiles, type Fact } from "../system/fact.js";
+import { nulTerminated } from "../system/git/git.js";
 import { shownPath, statOf } from "../system/git/raw-path.js";
+import { changedPaths } from "../system/git/trees.js";
 import { withSlashes } from "../system/platform.js";
 import type { ReadonlyRecords } from "../task/records.js";
 import { directoryOf, type TaskState } from "../task/state.js";
 import type { Checkout } from "./checkout.js";
-import { newlyIgnored } from "./newly-ignored.js";
 
 // Files that git ignores are not merged, and go with the worktree. Those that the editing tools wrote, or
 // that only the task's own rules ignore, are kept beside the task's record.
@@ -21,7 +22,7 @@ export const editedFiles = (state: TaskState, root: string): string[] =>
     .map((path) => withSlashes(relative(root, resolve(directoryOf(state), path))))
     .filter((path) => !path.startsWith("../") && !isAbsolute(path) && !path.startsWith(".git/"));
 
-/** Copies those that the tree of its work does not hold, and returns a warning that names them. */
+/** Copies the ignored files that the task wrote and `tree` lacks, and returns warnings that name them. */
 export async function keepIgnoredWork(
   records: ReadonlyRecords,
   state: TaskState,
@@ -66,7 +67,7 @@ const keptFiles = (folder: string): string[] =>
 export const ignoredWorkNotes = (records: ReadonlyRecords, ids: string[]): Fact[] =>
   ids.map((id) => keptFolder(records, id)).flatMap((folder) => keptNote(keptFiles(folder), folder));
 
-/** Gives a new checkout those that the conversation's earlier tasks wrote, newest first, unless it has its own. */
+/** Copies the kept files of earlier tasks into a new checkout. The newest copy wins, and no file is overwritten. */
 export async function restoreIgnoredWork(
   records: ReadonlyRecords,
   ids: string[],
@@ -76,4 +77,32 @@ export async function restoreIgnoredWork(
     for (const path of keptFiles(folder))
       if (!statOf(join(root, path)) && isDirect(root, join(root, path)))
         await cp(join(folder, path), join(root, path)).catch(() => undefined);
+}
+
+// A folder with more is installed or built, as `node_modules` is, and too big to copy.
+const MAX_FILES_IN_FOLDER = 200;
+
+/** What the `.gitignore` files in `tree` hide, and the user's rules do not. `start` is the user's files. */
+async function newlyIgnored(
+  { git, user }: Checkout,
+  start: string,
+  tree: string,
+): Promise<{ files: string[]; bigFolders: string[] }> {
+  const hasNewRules = (await changedPaths(git, start, tree)).some((path) => basename(path) === ".gitignore");
+  const ignored = hasNewRules
+    ? await git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"])
+    : [];
+  if (ignored.length === 0) return { files: [], bigFolders: [] };
+  // With "./" no name is read as pathspec magic. Git exits with 128 at a path behind a symbolic link.
+  const input = nulTerminated(ignored.map((path) => `./${path}`));
+  const byUser = new Set(
+    await user.git.fields(["check-ignore", "-z", "--stdin", "--no-index"], { input, accept: [1, 128] }),
+  );
+  const hidden = ignored.filter((path) => !byUser.has(`./${path}`));
+
+  const topOf = (path: string): string => path.replace(/\/.*/s, "/");
+  const counts = new Map<string, number>();
+  for (const top of hidden.map(topOf)) counts.set(top, (counts.get(top) ?? 0) + 1);
+  const bigFolders = [...counts].flatMap(([top, count]) => (count > MAX_FILES_IN_FOLDER ? top : []));
+  return { files: hidden.filter((path) => !bigFolders.includes(topOf(path))), bigFolders };
 }

@@ -9,9 +9,14 @@ import { log, warning, type TaskEvent } from "../task/events.js";
 import type { Job } from "../task/ports.js";
 import { isOver } from "../task/state.js";
 import { changesSince, takeBaseline, type Difference, type SharedObjects } from "./baseline.js";
-import { storeDiff } from "./stored-diff.js";
 import { keepUndoPoint, noteForms } from "./undo-point.js";
-import { removeScratch, scratchOf, type DiffableWorkspace, type WorkspacePorts } from "./workspace.js";
+import {
+  removeScratch,
+  scratchOf,
+  storeDiff,
+  type DiffableWorkspace,
+  type WorkspacePorts,
+} from "./workspace.js";
 
 // A tree with gigabytes of untracked files must not hold up the prompt.
 const BASELINE_MS = 15_000;

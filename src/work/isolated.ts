@@ -15,7 +15,7 @@ import type { TaskState } from "../task/state.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
 import { compare } from "./comparison.js";
 import { linksBack } from "./links-back.js";
-import { editedInstall } from "./pool/edited-install.js";
+import { editedInstall } from "./pool/made.js";
 import { inputsIn, recipeOf } from "./pool/recipe.js";
 import { prepareWorktree } from "./prepare-worktree.js";
 import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
@@ -115,7 +115,7 @@ export function isolated(worktrees: Worktrees): Isolated {
       const checkout = await worktrees.checkoutOf(worktree, job);
       const scratch = scratchOf(records, job.task.id);
       const reading = await readWork(checkout, scratch, worktree);
-      // What a merge would bring, not the files: a move to another commit takes markers out of those alone.
+      // Look at what a merge would write. Checking out another commit removes markers from the files, but not from that.
       const start = worktree.steps[0]?.from ?? reading.work;
       const { tree, conflicts } = await applySteps(checkout.git, scratch, start, [
         ...worktree.steps,

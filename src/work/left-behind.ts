@@ -1,8 +1,11 @@
 import { basename } from "node:path";
+import type { Fact } from "../system/fact.js";
 import type { Git } from "../system/git/git.js";
 import type { OwnHistory } from "../system/git/own-history.js";
+import { shownPath } from "../system/git/raw-path.js";
 import { treeOf } from "../system/git/repository.js";
 import { changedPaths, distances, mergeFavouring, spansOf } from "../system/git/trees.js";
+import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
 
 /** The files that differ from the start only because the subagent moved to another commit. That is not its work. */
@@ -17,7 +20,7 @@ export async function leftBehindBy(
   const { userCommit, steps, visible, ownHead = visible } = worktree;
   const resting = await restingOn(git, movedTo, ownHead, files);
   if (!isReset || !userCommit || steps.some(({ covers }) => covers)) return resting;
-  // A reset squashes or drops commits on purpose. Only uncommitted and inherited work is not its to drop.
+  // A reset squashes or drops commits on purpose, so that is work. It must not drop uncommitted or inherited work.
   const given = new Set(await changedPaths(git, userCommit, await withoutOwnSteps(git, scratch, worktree)));
   return resting.filter((path) => given.has(path));
 }
@@ -47,4 +50,14 @@ async function withoutOwnSteps(
   for (const { from, to } of spansOf(own).reverse())
     tree = await mergeFavouring(git, scratch, to, tree, from);
   return tree;
+}
+
+export function moveWarnings({ movedTo, isRootless }: OwnHistory, leftBehind: string[]): Fact[] {
+  const paths = leftBehind.map(shownPath);
+  if (!isRootless && paths.length === 0) return [];
+  const without = `worked, and was checked, without the starting state of ${someOf(paths)}. That difference is not part of its work.`;
+  const cause = isRootless
+    ? `It moved to a commit that is gone or has no history, so its diff may hold that commit's content.${paths.length > 0 ? ` It ${without}` : ""}`
+    : `It moved to another commit (${movedTo?.slice(0, 12)}), so it ${without}`;
+  return [{ code: "moved", cause, paths }];
 }

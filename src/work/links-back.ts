@@ -9,7 +9,7 @@ import type { Environment } from "../system/process/environment.js";
 import { findExecutable, pathFolders } from "../system/process/executables.js";
 import type { Worktree } from "../task/events.js";
 
-/** Something by which a check in a worktree may reach the user's own tree. */
+/** A link or a setting through which a check in a worktree may load code from the user's own tree. */
 export interface LinkBack {
   /** What it is, and the fix. */
   text: string;

@@ -11,7 +11,7 @@ import { decodeText } from "../system/text.js";
 // The user's ignored files that a worktree needs.
 
 export const INCLUDE_FILE = ".worktreeinclude";
-// What the CLI reads in a project, but for its own worktrees.
+// What the CLI reads in a project, except for the CLI's own worktrees.
 const INSTRUCTIONS = globMatcher([
   "CLAUDE.md",
   "CLAUDE.local.md",
@@ -20,7 +20,7 @@ const INSTRUCTIONS = globMatcher([
   "!**/.claude/worktrees",
 ]);
 
-/** Those that instruct the CLI, the git hooks that a tool such as husky keeps there, and what `.worktreeinclude` names. */
+/** The CLI's instruction files, an ignored hooks folder such as husky's, and what `.worktreeinclude` names. */
 export async function localFiles({ git, root, programs }: Repository, scratch: string): Promise<string[]> {
   const [ignored, named] = await Promise.all([
     git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),

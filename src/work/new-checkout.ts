@@ -21,15 +21,15 @@ export interface Wanted {
   included: Promise<string[]>;
 }
 
-/** A place for a commit's files: a prepared slot if one fits, else one that is still to be filled and set up. */
+/** A folder for a commit's files: a prepared slot if one fits, or else a folder that is still to be filled and set up. */
 export interface NewCheckout {
   path: string;
-  /** What the files match, if it was prepared already. */
+  /** The commit that the files match, if the folder was prepared already. */
   reused?: string;
   /** The globs of `setup_inputs` that match nothing. */
   idleInputs: string[];
   fill(): Promise<void>;
-  /** Call it once `setup` has passed. Returns what the files now match. */
+  /** Call it once `setup` has passed. Returns the commit that the files now match. */
   keepSetup(): Promise<string>;
 }
 

@@ -42,7 +42,7 @@ export async function* prepareWorktree(
     const current = worktrees.ownerOf(spec.conversation)?.worktree ?? earlier;
     const start = await startOf(worktrees, job, repo, scratch, current, existing !== undefined);
     if (isHalted(task.state)) return undefined;
-    // Recorded first, so that a crash leaves no branch or folder that no task knows of.
+    // Journalled first, so that a crash cannot leave a ref or a folder that no task knows of.
     const isMoving = start.worktree.tip !== existing?.tip;
     yield {
       type: "worktree",
@@ -110,7 +110,7 @@ async function* makeCheckout(
     recipe,
     included,
     hasUnmerged: worktree.steps.length > 0,
-    // A check that continues nothing is a trial, which is there to try setup too.
+    // A check that follows no task is there to try out the project's commands, `setup` included.
     afresh: spec.kind === "verify" && !spec.resumedFrom,
   });
   const { path, reused, idleInputs } = place;

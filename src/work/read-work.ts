@@ -6,9 +6,8 @@ import { treeOf, treesOf } from "../system/git/repository.js";
 import { snapshot } from "../system/git/snapshot.js";
 import { mergeFavouring, takeFrom, type Span } from "../system/git/trees.js";
 import type { Worktree } from "../task/events.js";
-import { isIntact, openCheckout, ownGitDirOf, type Checkout } from "./checkout.js";
+import { isIntact, openCheckout, ownGitDirOf, swapNoteOf, type Checkout } from "./checkout.js";
 import { leftBehindBy } from "./left-behind.js";
-import { swapNoteOf } from "./swap-note.js";
 
 /** A checkout's files. */
 interface Files {
@@ -27,7 +26,7 @@ export interface Reading extends Files, Span {
   /** The tree of `worktree.tip`. */
   work: string;
   history: OwnHistory;
-  /** The files that it left as another commit has them, which is no change of its own. */
+  /** Files that differ only because the subagent checked out another commit. */
   leftBehind: string[];
 }
 
@@ -95,7 +94,7 @@ export async function readWork(checkout: Checkout, scratch: string, worktree: Vi
   const onBase = (tree: string): Promise<string> | string =>
     base && moved.size > 0 ? takeFrom(git, scratch, tree, base, (path) => moved.has(path)) : tree;
   const [before, from] = await Promise.all([onBase(seen), onBase(work)]);
-  // What `setup` changed is taken back out; where the task changed the same lines, its file stands.
+  // Take out what `setup` changed. Where the task changed the same lines, keep the task's file.
   const to = await mergeFavouring(git, scratch, before, from, files);
   return { ...found, seen, work, history, from, to, leftBehind: [...moved] };
 }

@@ -13,10 +13,10 @@ export const refOwner = (conversation: string): RefOwner => ({
 /** Git looks for a name under `refs/` too, so `branch` still names the work. */
 export const workRef = ({ branch }: RefOwner): string => `refs/${branch}`;
 
-/** Apart from the work's ref, since git cannot have a ref and a folder of one name. */
+/** The folder of a conversation's other refs. It is not under `workRef`, since a ref cannot also be a folder. */
 export const keptFolder = (owner: RefOwner): string => workRef(owner).replace(WORK_REFS, `${WORK_REFS}/kept`);
 
-/** For what the files match: the work, with what `setup` and `verify` made. */
+/** Keeps the commit that the files match: the work, with what `setup` and `verify` made. */
 export const filesRef = (worktree: RefOwner): string => `${keptFolder(worktree)}/files`;
 
 export const keepingRef = (worktree: RefOwner, kind: "merges" | "aside" | "landed", commit: string): string =>

@@ -1,16 +1,14 @@
-import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { aboutFiles, type Fact } from "../system/fact.js";
-import { hasChanges } from "../system/git/nested.js";
 import { signatureOf } from "../system/git/raw-path.js";
 import { commitTree, updateRefs } from "../system/git/repository.js";
-import { GITLINK } from "../system/git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
 import { markFilesAs, showAsClean, type Checkout } from "./checkout.js";
+import { moveWarnings } from "./left-behind.js";
 import { stillUndecided, type Reading, type Visible } from "./read-work.js";
-import { readingWarnings } from "./reading-warnings.js";
 import { filesRef, keepingRef, workRef } from "./refs.js";
-import { addedWorktrees, sideWorkNotes } from "./side-work.js";
+import { addedWorktrees, nestedWork, sideWorkNotes } from "./side-work.js";
+import { takeBackWarnings } from "./taken-back.js";
 
 export interface Saved {
   /** The same object when there was nothing new. */
@@ -21,7 +19,7 @@ export interface Saved {
   finish: () => Promise<void>;
 }
 
-/** Commits the new work in a checkout to the conversation's branch, as one more step. */
+/** Commits the new work in a checkout to the conversation's ref, as one more step. */
 export async function saveWork(
   checkout: Checkout,
   worktree: Visible,
@@ -33,7 +31,15 @@ export async function saveWork(
   const aside = history.aside.filter(
     ({ commit }) => !worktree.aside?.some((known) => known.commit === commit),
   );
-  const warnings = await readingWarnings(git, reading, worktree);
+  const warnings = [
+    ...moveWarnings(history, leftBehind),
+    ...(await takeBackWarnings(git, reading, worktree)),
+  ];
+  if (unread)
+    warnings.unshift({
+      code: "unreadable",
+      cause: `Some of its files could not be read, and are not in its diff (${unread}). They stay in ${worktree.path}.`,
+    });
   const hasCommits = await fetchOwnCommits(checkout, [history.head, ...aside.map(({ commit }) => commit)]);
   const refs: Record<string, string> = {};
   let saved: Worktree = worktree;
@@ -121,20 +127,4 @@ async function fetchOwnCommits(checkout: Checkout, commits: (string | undefined)
     { accept: [1, 128] },
   );
   return code === 0;
-}
-
-/** A commit holds only a pointer to a nested repository, never the work in it. */
-async function nestedWork({ git, root, user }: Checkout, tree: string): Promise<string[]> {
-  const entries = await git.fields(["ls-tree", "-r", "-d", "-z", tree]);
-  const found: string[] = [];
-  for (const entry of entries.filter((line) => line.startsWith(GITLINK))) {
-    const [, commit = "", path = ""] = /^\S+ \S+ (\S+)\t(.*)$/s.exec(entry) ?? [];
-    const folder = join(root, path);
-    const nested = user.git.at(folder).with({ GIT_ALLOW_PROTOCOL: "" });
-    const holdsWork = existsSync(join(folder, ".git"))
-      ? (await hasChanges(nested)) || (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"]))
-      : existsSync(folder) && readdirSync(folder).length > 0;
-    if (holdsWork) found.push(path);
-  }
-  return found;
 }

@@ -16,9 +16,8 @@ import { isIntact } from "./checkout.js";
 import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
 import { isVisible, readWork } from "./read-work.js";
 import { saveWork } from "./save-work.js";
-import { storeDiff } from "./stored-diff.js";
 import { restoreSwapped } from "./swapped-files.js";
-import { scratchOf } from "./workspace.js";
+import { scratchOf, storeDiff } from "./workspace.js";
 import { commitFor, type Worktrees } from "./worktrees.js";
 
 export const lostMessage = ({ path }: Worktree): string =>
@@ -92,7 +91,7 @@ async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> 
   const checkout = await worktrees.checkoutOf(worktree, job);
   await restoreSwapped(checkout, scratchOf(records, task.id), worktree);
   const reading = await readWork(checkout, scratchOf(records, task.id), worktree);
-  // After a crash in this stage they are recorded already.
+  // After a crash in this stage, the changed files may be recorded already.
   if (!filesChanged) {
     const files = await diffTrees(checkout.git, reading.from, reading.to);
     storeDiff(records, task.id, files);
@@ -106,10 +105,10 @@ async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> 
   await saved.finish();
 }
 
-/** A proof covers all of the conversation's own steps. The mark goes wherever they go, into tasks after it too. */
+/** Marks the conversation's own steps as suspect, or clears that. Tasks that build on the steps inherit the mark. */
 function withProof(worktree: Worktree, { spec, verification, filesChanged }: TaskState): Worktree {
   if (!verification?.proof) return worktree;
-  // A follow-up that changed nothing has mended nothing, though its own check may be blind to the fault.
+  // A follow-up that changed nothing cannot clear the mark: its check may simply not see the fault.
   if (verification.proof === "unproved" && !filesChanged?.length) return worktree;
   const suspect = verification.proof === "suspect" || undefined;
   const marked = (steps: Step[]): Step[] =>
@@ -121,7 +120,7 @@ function withProof(worktree: Worktree, { spec, verification, filesChanged }: Tas
   };
 }
 
-/** A subagent that goes on writing makes the folder anew, with only those files. They are set aside. */
+/** If the subagent wrote files after its worktree was deleted, they are moved beside its record. */
 async function* onLost({ records }: Worktrees, { task }: Job, worktree: Worktree): AsyncGenerator<TaskEvent> {
   const message = lostMessage(worktree);
   if (task.state.ending?.error?.code !== "worktree_lost")

@@ -1,13 +1,18 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { aboutFiles, type Fact } from "../system/fact.js";
+import type { Git } from "../system/git/git.js";
 import { STASH } from "../system/git/own-history.js";
+import { readConfig, withoutPrograms } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
+import { nestedIn } from "../system/git/snapshot.js";
+import { GITLINK } from "../system/git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
+import type { Checkout } from "./checkout.js";
 
 // Work that a subagent left beside its files, and that no merge brings.
 
-/** The folders that it made with `git worktree add`. They need the repository in its own. */
+/** The folders that the subagent made with `git worktree add`. They break if its repository is removed. */
 export function addedWorktrees({ path }: Worktree): string[] {
   const entries = join(path, ".git", "worktrees");
   return (statOf(entries)?.isDirectory() ? readdirSync(entries) : [])
@@ -29,7 +34,7 @@ function asideNote({ name, commit, isStranded }: Aside, path: string): Fact {
   };
 }
 
-/** `aside` narrows the commits that are named. */
+/** Warnings for the given commits, by default all that were left, and for added worktrees. */
 export const sideWorkNotes = (worktree: Worktree, aside = worktree.aside ?? []): Fact[] => [
   ...aside.map((left) => asideNote(left, worktree.path)),
   ...aboutFiles(
@@ -39,3 +44,29 @@ export const sideWorkNotes = (worktree: Worktree, aside = worktree.aside ?? []):
       `It made a git worktree of its own, ${names}. Work there is not merged. Its repository, ${worktree.path}, is kept while that folder exists.`,
   ),
 ];
+
+/** The nested repositories that hold work. A commit has only a pointer to each, so that work cannot be saved. */
+export async function nestedWork({ git, root, user }: Checkout, tree: string): Promise<string[]> {
+  const entries = await git.fields(["ls-tree", "-r", "-d", "-z", tree]);
+  const found: string[] = [];
+  for (const entry of entries.filter((line) => line.startsWith(GITLINK))) {
+    const [, commit = "", path = ""] = /^\S+ \S+ (\S+)\t(.*)$/s.exec(entry) ?? [];
+    const folder = join(root, path);
+    const nested = user.git.at(folder).with({ GIT_ALLOW_PROTOCOL: "" });
+    const holdsWork = existsSync(join(folder, ".git"))
+      ? (await hasChanges(nested)) || (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"]))
+      : existsSync(folder) && readdirSync(folder).length > 0;
+    if (holdsWork) found.push(path);
+  }
+  return found;
+}
+
+/** Whether a repository that a subagent may have made has uncommitted changes. Runs nothing that its config names. */
+async function hasChanges(git: Git): Promise<boolean> {
+  const inert = withoutPrograms(git, await readConfig(git));
+  if (await inert.line(["status", "--porcelain", "--ignore-submodules=dirty"])) return true;
+  for (const path of await nestedIn(git))
+    if (!statOf(join(git.cwd, path))?.isSymbolicLink() && (await hasChanges(git.at(join(git.cwd, path)))))
+      return true;
+  return false;
+}

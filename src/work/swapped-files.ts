@@ -9,10 +9,9 @@ import { commitTree, updateRefs } from "../system/git/repository.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
 import { ABSENT, changedPaths, GITLINK, treeChanges } from "../system/git/trees.js";
 import type { Worktree } from "../task/events.js";
-import type { Checkout } from "./checkout.js";
+import { swapNoteFile, swapNoteOf, type Checkout } from "./checkout.js";
 import { filesOnDisk, type Visible } from "./read-work.js";
 import { keepingRef } from "./refs.js";
-import { swapNoteFile, swapNoteOf } from "./swap-note.js";
 
 // For `prove`, a worktree holds some of its starting files for a while.
 

@@ -1,6 +1,9 @@
+import { aboutFiles, type Fact } from "../system/fact.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
-import { ABSENT, changedPaths, distances, type TreeChange } from "../system/git/trees.js";
+import { ABSENT, changedPaths, distances, treeChanges, type TreeChange } from "../system/git/trees.js";
+import type { Worktree } from "../task/events.js";
+import type { Reading } from "./read-work.js";
 
 /**
  * The files in which `changes`, which end in the tree `to`, take back uncommitted work: their new content is that
@@ -13,7 +16,7 @@ export async function takenBack(
 ): Promise<string[]> {
   if (changes.length === 0) return [];
   const uncommitted = new Set(await changedPaths(git, user.commit, user.files));
-  // One that is only renamed keeps its content.
+  // A file that is only renamed keeps its content.
   const arriving = new Set(
     changes.flatMap(({ newMode, newObject }) => (newMode === ABSENT ? [] : newObject)),
   );
@@ -26,4 +29,23 @@ export async function takenBack(
   return touched
     .filter(({ path }) => (fromCommit.get(path) ?? 0) < (fromFiles.get(path) ?? 0))
     .map(({ path }) => shownPath(path));
+}
+
+export async function takeBackWarnings(
+  git: Git,
+  { from, to, leftBehind }: Reading,
+  { userCommit, userFiles }: Worktree,
+): Promise<Fact[]> {
+  if (!userCommit || !userFiles || userFiles === userCommit) return [];
+  // For the files that it left behind, a merge puts its changes on top of the user's, and takes nothing back.
+  const moved = new Set(leftBehind);
+  const changes = (await treeChanges(git, from, to)).filter(({ path }) => !moved.has(path));
+  const paths = await takenBack(git, { commit: userCommit, files: userFiles }, { changes, to });
+  return aboutFiles(
+    "takes_back",
+    paths,
+    (names) =>
+      `Its work takes back your uncommitted changes to ${names}. To keep them, leave those files out of the merge.`,
+    [{ do: "merge", exclude: paths }],
+  );
 }

@@ -17,7 +17,7 @@ import { scratchOf } from "./workspace.js";
 /** Its two trees hold only the changed files. */
 export interface UndoPoint extends Span {
   branch: string;
-  /** Of the uncommitted files among them. */
+  /** The modes and line ends of those files that were uncommitted. */
   forms: [path: string, form: LocalForm][];
 }
 
@@ -52,7 +52,7 @@ export async function noteForms(root: string, scratch: string, paths: string[]):
   if (paths.length > 0) replaceWhole(formsNote(scratch), JSON.stringify(forms.flat()), { sync: false });
 }
 
-/** Stores it, and returns the files in which the task removed or took back uncommitted work. */
+/** Stores the undo point, and returns the files in which the task removed or took back uncommitted work. */
 export async function keepUndoPoint(
   records: ReadonlyRecords,
   id: string,

@@ -1,6 +1,8 @@
-import { rm } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import type { ObservableInput } from "rxjs";
+import { replaceWhole } from "../system/disk.js";
 import type { Fact } from "../system/fact.js";
+import { errnoOf } from "../system/failure.js";
 import type { FileDiff } from "../system/git/diff.js";
 import type { Git } from "../system/git/git.js";
 import type { Environment } from "../system/process/environment.js";
@@ -30,7 +32,7 @@ export interface CheckedWorktree {
   setupKey(job: Job): Promise<string | undefined>;
   /** The installed files that are no longer as `setup` made them, where that is known. */
   editedInstall(job: Job): Promise<string[]>;
-  /** What could make a check here test the user's own tree instead. */
+  /** Links and settings that could make a check test the user's own tree instead. */
   linksBack(job: Job, script: string): Promise<LinkBack[]>;
   /** The work against the files that it started from. */
   compare(job: Job): Promise<Comparison | undefined>;
@@ -47,4 +49,20 @@ export const scratchOf = (records: ReadonlyRecords, id: string): string => recor
 
 export async function removeScratch(records: ReadonlyRecords, { spec, startedAt }: TaskState): Promise<void> {
   if (startedAt !== undefined) await rm(scratchOf(records, spec.id), { recursive: true, force: true });
+}
+
+const pathOf = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "diff.json");
+
+/** An ended task's diff is stored, so that it outlives its worktree, its branch and later edits. */
+export function storeDiff(records: ReadonlyRecords, id: string, files: FileDiff[]): void {
+  if (files.length > 0) replaceWhole(pathOf(records, id), JSON.stringify(files));
+}
+
+export async function storedDiff(records: ReadonlyRecords, id: string): Promise<FileDiff[]> {
+  try {
+    return JSON.parse(await readFile(pathOf(records, id), "utf8")) as FileDiff[];
+  } catch (error) {
+    if (errnoOf(error) === "ENOENT") return [];
+    throw error;
+  }
 }

@@ -47,7 +47,7 @@ export async function startFromUser(
     exclude?.length ? excluding(repo.root, exclude) : undefined,
   );
   const keepBranch = worktree.keepBranch || applied.excluded.length > 0 || undefined;
-  // As parents they stay reachable, whatever becomes of their own branches.
+  // As parents of the tip, the steps stay reachable even if their own refs are deleted.
   const kept = [...steps.map(({ id }) => id), ...(keepBranch && worktree.tip ? [worktree.tip] : [])];
   const tip =
     kept.length === 0
@@ -84,7 +84,7 @@ export async function startFromUser(
   };
 }
 
-/** Commits what `setup` changed, so that it is no part of the task's work. Returns what the files now match. */
+/** Commits what `setup` changed, so that it is no part of the task's work. Returns the commit that the files now match. */
 export async function absorbSetup(checkout: Checkout, scratch: string, worktree: Visible): Promise<string> {
   const { files, hidden } = await readFiles(checkout, scratch, worktree);
   const visible =
@@ -95,7 +95,7 @@ export async function absorbSetup(checkout: Checkout, scratch: string, worktree:
   return visible;
 }
 
-/** Brings a checkout of `work`, which with setup's changes matches `visible`, to another tip; setup's changes stay. */
+/** Moves a checkout from the commit `work` to `tip`, keeping what `setup` changed (`work` to `visible`). */
 export async function moveCheckout(
   checkout: Checkout,
   scratch: string,
@@ -122,7 +122,7 @@ export async function withSetupChanges(
   return tree === theirs ? tip : commitTree(git, tree, [tip], "Changes made by setup");
 }
 
-/** Notes the conflicts without markers as they lie on the disk. A path that holds no file needs no choice. */
+/** Notes the size and time of each conflicted file that has no markers, to see later whether someone chose a side. */
 export function withSignatures(worktree: Worktree): Worktree {
   const files = Object.keys(worktree.undecided ?? {}).filter(
     (file) => statOf(join(worktree.path, file))?.isDirectory() === false,

@@ -1,6 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { messageOf } from "../system/failure.js";
+import { join, relative } from "node:path";
+import { isInside } from "../system/disk.js";
+import { messageOf, Refusal } from "../system/failure.js";
+import { scriptsIn } from "../system/git/programs.js";
+import { statOf } from "../system/git/raw-path.js";
 import { openRepository, prefixIn, updateRefs, type Repository } from "../system/git/repository.js";
 import { KeyedMutex } from "../system/keyed-mutex.js";
 import type { Environment } from "../system/process/environment.js";
@@ -8,9 +11,8 @@ import type { TaskSpec, Worktree } from "../task/events.js";
 import type { BranchTip } from "../task/landing.js";
 import type { GitUser } from "../task/ports.js";
 import { amend, type Amendment, type ReadonlyRecords } from "../task/records.js";
-import { hasOwnWork, type TaskRow } from "../task/row.js";
+import { hasOwnWork, labelOf, type TaskRow } from "../task/row.js";
 import { checkoutAt, isIntact, removeCheckout, type Checkout } from "./checkout.js";
-import { refuseEditedScripts } from "./edited-scripts.js";
 import type { Pool } from "./pool/pool.js";
 import { isVisible, readWork } from "./read-work.js";
 import { deleteKeepingRefs, filesRef, refOwner, workRef } from "./refs.js";
@@ -18,7 +20,7 @@ import { saveWork } from "./save-work.js";
 import { restoreSwapped } from "./swapped-files.js";
 import { scratchOf, type WorkspacePorts } from "./workspace.js";
 
-/** A conversation has one worktree. The record of its newest task that had it holds the truth about it. */
+/** A conversation has one worktree. Its current state is in the record of the newest task that used it. */
 export interface WorktreeOwner {
   id: string;
   worktree: Worktree;
@@ -94,7 +96,7 @@ export class Worktrees {
     };
   }
 
-  /** A record must stop naming a slot before that goes to another owner. */
+  /** The record without a checkout. It must be journalled before the slot goes to another owner. */
   withoutFiles(conversation: string, worktree: Worktree): Worktree {
     return { ...worktree, visible: undefined, path: this.pathOf(conversation) };
   }
@@ -215,7 +217,7 @@ export class Worktrees {
     );
   }
 
-  /** Whether a slot's owner is known not to have it. A record that cannot be read may still name it. */
+  /** Whether the owner's record no longer names the slot. False if that record cannot be read. */
   private isDisowned(path: string, owner: string): boolean {
     try {
       const isKnown = this.records.rows.conversation(owner) !== undefined && !this.isInUse(owner);
@@ -225,7 +227,7 @@ export class Worktrees {
     }
   }
 
-  /** Drops a worktree, leaving the branch with the work of the task that remains, if any. */
+  /** Removes a worktree with its work. The ref goes back to the work of the task that remains, if there is one. */
   async *drop(
     conversation: string,
     { id, worktree }: WorktreeOwner,
@@ -248,5 +250,32 @@ export class Worktrees {
 
   private logKept(conversation: string, error: unknown): void {
     this.ports.log(`kept the worktree of ${conversation}: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Worktrees and merges need the user's filters, whose scripts a sandboxed task in place can edit. A file's change
+ * time says whether it may have, and no program can set that back.
+ */
+function refuseEditedScripts(records: ReadonlyRecords, { root, programs }: Repository): void {
+  const couldWrite = ({ id }: TaskRow): boolean => {
+    const { spec, permission, isSandboxed } = records.state(id);
+    const isInPlace = !spec.landing && spec.options.isolation !== "worktree";
+    const isHere = isInside(root, spec.directory) || isInside(spec.directory, root);
+    return isInPlace && isHere && (permission === "sandboxed" || isSandboxed === true);
+  };
+  for (const script of scriptsIn(root, programs)) {
+    const changedAt = statOf(script)?.ctimeMs ?? 0;
+    const task = records.rows
+      .all()
+      .filter(
+        ({ startedAt = Infinity, endedAt = Infinity }) => startedAt <= changedAt && changedAt <= endedAt,
+      )
+      .find(couldWrite);
+    if (task)
+      throw new Refusal(
+        "invalid_state",
+        `Your git runs ${relative(root, script)} outside the sandbox, and it was changed while the sandboxed task ${labelOf(task)} worked in your files. Once that has ended, undo it, or read the script and save it again.`,
+      );
   }
 }

@@ -13,7 +13,7 @@ import { isOver } from "../../task/state.js";
 import { isIntact } from "../../work/checkout.js";
 import { isVisible, readWork, stillUndecided } from "../../work/read-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
-import { storedDiff } from "../../work/stored-diff.js";
+import { storedDiff } from "../../work/workspace.js";
 import { taskIdOf } from "../identify.js";
 import type { Needs } from "../ports.js";
 import { nothingLeft, refuseInPlace, workOf } from "./merge.js";

@@ -8,7 +8,7 @@ export interface Blob {
 
 const BATCH_BYTES = 8 * 1024 * 1024;
 
-/** Of these objects, the blobs that are there. */
+/** The given files with their sizes, without those whose object is missing or is no blob. */
 export async function sized(git: Git, files: Omit<Blob, "size">[]): Promise<Blob[]> {
   if (files.length === 0) return [];
   const lines = await git.lines(["cat-file", "--batch-check"], {
@@ -31,7 +31,7 @@ export async function blobsOf(git: Git, trees: string[]): Promise<Blob[]> {
   return [...blobs.values()];
 }
 
-/** Reads them a few megabytes at a time. */
+/** Reads the blobs a few megabytes at a time. */
 export async function* readBlobs(git: Git, blobs: Blob[]): AsyncGenerator<[Blob, Buffer]> {
   for (let next = 0; next < blobs.length;) {
     const first = next;

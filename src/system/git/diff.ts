@@ -10,7 +10,7 @@ const MAX_TEXT = ["-c", "core.bigFileThreshold=64m"];
 export interface LineCount {
   added: number;
   removed: number;
-  /** Each has two paths in a list of changed files. */
+  /** How many files were renamed. Each has two paths in a list of changed files. */
   renames?: number;
 }
 

@@ -7,13 +7,13 @@ import { commitAt, emptyTree } from "./repository.js";
 export interface OwnHistory {
   /** Its HEAD, if it is no longer where it was left. */
   head?: string;
-  /** The commit or tree on which its files now rest, if it left the one that it started from. */
+  /** The commit or tree that its work is now based on, if it left its starting commit. */
   movedTo?: string;
   /** It left by `reset` alone, as one does to squash commits or to drop them. */
   isReset?: boolean;
   /** The commit that it moved to is gone or has no history, so `movedTo` is the empty tree. */
   isRootless?: boolean;
-  /** Its commits that HEAD does not reach, and where they are. */
+  /** Its commits that HEAD does not reach, each with the name of its branch or stash. */
   aside: { name: string; commit: string }[];
 }
 

@@ -21,14 +21,14 @@ const includes = (files: string[]): string =>
     .map((file) => `[include]\n\tpath = "${file.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`)
     .join("");
 
-// The last stands for the names of tasks' work, and not for the refs in folders below.
+// The last pattern matches each task's work, and not the refs in the folders below.
 const COPIED_REFS = ["refs/heads", "refs/tags", "refs/remotes", `${WORK_REFS}/*`];
 
 /** The refs that are copied, each as "commit name". */
 const refsOf = (git: Git): Promise<string[]> =>
   git.lines(["for-each-ref", "--format=%(objectname) %(refname)", ...COPIED_REFS]);
 
-/** Makes it in `path`, and returns the commits of the refs that it copied. It has no HEAD or index yet. */
+/** Makes the repository in `path`, and returns the commits of the refs that it copied. It has no HEAD or index yet. */
 export async function createOwnRepository(repo: Repository, path: string, commit: string): Promise<string[]> {
   const gitDir = join(path, ".git");
   const format = `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`;
@@ -48,7 +48,7 @@ export async function createOwnRepository(repo: Repository, path: string, commit
     ...COPIED.map(async (name) => copy(repo.commonDir, name)?.catch(() => undefined)),
     copy(repo.gitDir, "info/sparse-checkout"),
   ]);
-  // A file that is included for the user's folder only, as a work identity often is.
+  // Add the files that git includes only in the user's folder, as it often does for a work identity.
   if (repo.programs.isConditional) {
     const found = (await readConfig(own)).files;
     await writeFile(
@@ -60,7 +60,7 @@ export async function createOwnRepository(repo: Repository, path: string, commit
   return [...new Set(refs.map((line) => line.slice(0, commit.length)))];
 }
 
-/** Whether it is still one that we can write to: a link in it would lead our writes elsewhere. */
+/** Whether the repository is still the one that we made, with no link that would send our writes elsewhere. */
 export function isOwnRepository(gitDir: string): boolean {
   const hasLink = (folder: string): boolean =>
     readdirSync(folder, { withFileTypes: true }).some(
@@ -78,7 +78,7 @@ export function isOwnRepository(gitDir: string): boolean {
   );
 }
 
-/** Brings the copied refs up to date, but for those that the subagent has committed to. Returns the new `copied`. */
+/** Brings the copied refs up to date, except those that the subagent has committed to. Returns the new `copied`. */
 export async function refreshOwnRefs(repo: Repository, path: string, copied: string[]): Promise<string[]> {
   const unguarded = repo.git.at(path).with({ GIT_DIR: join(path, ".git"), GIT_ALLOW_PROTOCOL: "" });
   const own = withoutPrograms(unguarded, await readConfig(unguarded));
@@ -100,7 +100,7 @@ export async function refreshOwnRefs(repo: Repository, path: string, copied: str
 /** A global config that reads as the user's, so that `git config --global` writes to it and not to theirs. */
 export const globalConfigFor = (env: Environment): string => includes(globalConfigFiles(env));
 
-/** Leaves it clean at a commit, given an index of that commit. Detached, so that its commits move no branch. */
+/** Sets HEAD and the index to a commit. HEAD is detached, so that the subagent's commits move no branch. */
 export async function resetOwnRepository(path: string, commit: string, index: string): Promise<void> {
   const gitDir = join(path, ".git");
   const stale = [

@@ -13,7 +13,7 @@ export const PLACEHOLDERS = [
 const isEmptyAndReadOnly = (stat: Stats | undefined): boolean =>
   stat !== undefined && stat.isFile() && stat.size === 0 && (stat.mode & 0o222) === 0;
 
-/** For one that the sandbox made all the same. */
+/** Whether a file is one of those empty files, which the sandbox made despite our folders. */
 export const isPlaceholder = (root: string, path: string): boolean =>
   path.split("/").some((name) => PLACEHOLDERS.includes(name)) && isEmptyAndReadOnly(statOf(join(root, path)));
 

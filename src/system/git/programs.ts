@@ -12,7 +12,7 @@ import { statOf } from "./raw-path.js";
 export interface Programs {
   /** The names of the hooks that are defined in config, as git allows from 2.54 on. */
   hooks: string[];
-  /** The commands of filters and merge drivers by their keys, but for the installed tools below. */
+  /** The commands of filters and merge drivers by their keys, except for LFS and git-crypt. */
   commands: Settings;
 }
 
@@ -81,7 +81,7 @@ export async function readConfig(git: Git): Promise<Config> {
 
   if (remembered.size >= MAX_REMEMBERED) remembered.clear();
   const files = [...new Set([...origins, ...globalConfigFiles(env)])];
-  // These bring in files that may not be there yet, or that depend on the branch.
+  // An include may name a file that is not there yet, or depend on the branch, so such a config is not remembered.
   const mayGrow = settings.some(([key]) => /^(include|extensions\.worktreeconfig)/.test(key));
   if (!mayGrow && origins.includes(join(cwd, ".git", "config")))
     remembered.set(place, { config, files, stamp: stampOf(files) });
@@ -122,7 +122,7 @@ export function withUsersPrograms(git: Git, programs: Programs, userRoot: string
   return git.with({ [USER_ROOT]: userRoot }).withSettings([...hooksOff(programs), ...filters]);
 }
 
-/** For a merge of trees, whose drivers start where git does. */
+/** Moves git to the user's folder for a merge of trees, so that merge drivers are the user's own scripts. */
 export function inUsersFolder(git: Git): Git {
   const root = git.env[USER_ROOT];
   return root ? git.at(root).with({ GIT_WORK_TREE: root }) : git;

@@ -14,7 +14,7 @@ export const pathFromBytes = (bytes: Buffer): string =>
         .toString("latin1")
         .replace(/[\x80-\xff]/g, (char) => String.fromCharCode(0xdc00 + char.charCodeAt(0)));
 
-/** For git and the file system, which take either. */
+/** The path as a string, or as bytes if it is not UTF-8. Git and the file system take either. */
 export const rawPath = (path: string): string | Buffer =>
   ESCAPED.test(path)
     ? Buffer.concat(
@@ -40,7 +40,7 @@ export function signatureOf(path: string): string {
   return stat.isDirectory() ? "folder" : `${stat.size} ${Math.round(stat.mtimeMs)} ${stat.mode}`;
 }
 
-/** For a reader. A lone surrogate would break a client's JSON. */
+/** The path for display. A lone surrogate would break a client's JSON. */
 export const shownPath = (path: string): string => (ESCAPED.test(path) ? rawPath(path).toString() : path);
 
 export function pruneFolders(root: string, deepest: string): void {

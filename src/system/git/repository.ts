@@ -8,7 +8,7 @@ import { Git } from "./git.js";
 import { readConfig, withoutHooks, type Config } from "./programs.js";
 import { statOf } from "./raw-path.js";
 
-/** The first with `git merge-tree --write-tree`. */
+/** The first release with `git merge-tree --write-tree`. */
 export const OLDEST_GIT = "2.38";
 
 /** The folder of our refs in the user's repository. */
@@ -83,7 +83,7 @@ export async function gitVersion(env: Environment): Promise<string> {
 
 export const isGitRecent = (version: string): boolean => compareVersions(version, OLDEST_GIT) >= 0;
 
-/** The way from a repository's root to a task's directory. One that leads out of it would lead out of the worktree too. */
+/** A task's directory relative to the repository's root. Refuses one outside, which would be outside the worktree too. */
 export function prefixIn(root: string, directory: string): string {
   if (isInside(root, realPath(directory))) return relative(root, realPath(directory));
   throw new Refusal(

@@ -17,7 +17,7 @@ export interface Step extends Span {
   covers?: string[];
   /** A commit of `from`. */
   parent?: string;
-  /** Its check's pass was suspect. */
+  /** Its check passed, but `prove` found that suspect. */
   suspect?: true;
 }
 
@@ -86,7 +86,7 @@ export async function takeFrom(
   return treeWith(git, scratch, tree, changes, "new");
 }
 
-/** `tree`, or else an empty one, with one side of the changes. */
+/** `tree`, or an empty tree, with the old or the new version of each changed file. */
 export async function treeWith(
   git: Git,
   scratch: string,
@@ -109,7 +109,7 @@ export interface Merged {
   /** With conflict markers where there are conflicts. */
   tree: string;
   conflicts: string[];
-  /** The files that hold them, one that was set aside included. */
+  /** The conflicted files as they are named in `tree`, which may be "name~commit". */
   files: string[];
 }
 
@@ -134,7 +134,7 @@ async function mergeTrees(git: Git, base: string, ours: string, theirs: string):
   return { tree, conflicts: [...new Set(files.map(withoutAside))], files };
 }
 
-/** The files that gained the markers of our merges, which git labels with a commit. Renaming one does not hide it. */
+/** The files that gained conflict markers from our merges, which label them with a commit id. Renamed files count. */
 export async function markedFiles(git: Git, from: string, to: string): Promise<string[]> {
   const marker = "^(<{7,}|>{7,}) [0-9a-f]{40}";
   const changed = await git.fields([

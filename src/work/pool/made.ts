@@ -1,13 +1,16 @@
 import { chmodSync, constants, copyFileSync, lstatSync, renameSync, utimesSync, type Stats } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { removeFolder, walk } from "../../system/disk.js";
+import { inSlices, removeFolder, walk } from "../../system/disk.js";
+import { statOf } from "../../system/git/raw-path.js";
+import { slotFile } from "./pool.js";
 
-// What `setup` left beside the files that git knows, and the way back to exactly that.
+// Notes the untracked files that `setup` made, and later cleans a slot of everything else.
 
 export interface Made {
   /** Each path's stamp. A write, a chmod or a replacement changes it, and no program can set it back. */
   stamps: [path: string, stamp: string][];
-  /** Of the root and of the folders with tracked files, which git would not put back. */
+  /** The modes of the root and of the folders with tracked files. Git would not restore these. */
   rootMode: number;
   modes: [folder: string, mode: number][];
 }
@@ -85,4 +88,22 @@ export async function keepOnlyMade(
   if (untouched < stamps.size) return false;
   await Promise.all(others.map((path) => removeFolder(join(root, path))));
   return true;
+}
+
+// Builds and caches are rewritten by any run of the tests, and packages are not.
+const INSTALLED = /(^|\/)(node_modules|site-packages)\//;
+const CACHED = /\/(\.cache|\.vite|\.tmp|__pycache__)\//;
+
+/** The files of installed packages in a slot that have changed or gone since `setup` made them. */
+export async function editedInstall(root: string): Promise<string[]> {
+  const text = await readFile(slotFile(root, "made"), "utf8").catch(() => undefined);
+  const { made } = JSON.parse(text ?? "{}") as { made?: Made };
+  const edited = await inSlices(
+    (made?.stamps ?? []).filter(([path]) => INSTALLED.test(path) && !CACHED.test(path)),
+    ([path, stamp]) => {
+      const stat = statOf(join(root, path));
+      return stat && stampOf(stat) === stamp ? [] : [path];
+    },
+  );
+  return edited.flat();
 }

@@ -9,7 +9,7 @@ import { removeCheckout } from "../checkout.js";
 export interface Slot {
   /** The conversation or landing that has it. */
   owner?: string;
-  /** Stands for all that decided what `setup` made. Absent until that has passed. */
+  /** Hash of everything that the result of `setup` depends on. Absent until `setup` has passed. */
   key?: string;
   /** `setup` saw unmerged work, which may be in what it made, so no other owner gets it. */
   isPrivate?: boolean;
@@ -22,7 +22,7 @@ export const slotFile = (path: string, kind: "slot" | "made" | "index"): string 
 
 const isFree = ({ owner, key }: Slot): boolean => owner === undefined && key !== undefined;
 
-/** Knows who has which slot. Each change is on the disk before anyone acts on it. */
+/** Records who has which slot. Each change is written to the disk before the slot is used. */
 export class Pool {
   private readonly folder: string;
 
@@ -55,7 +55,7 @@ export class Pool {
     return path;
   }
 
-  /** Prefers the one that the owner had last, since older CLIs find a session only from its folder. */
+  /** Prefers the slot that the owner had last, since older CLIs find a session only from its folder. */
   claim(key: string, owner: string): string | undefined {
     const fitting = this.all().filter((slot) => slot.key === key && (slot.owner ?? owner) === owner);
     const slot = fitting.find((slot) => (slot.owner ?? slot.lastOwner) === owner) ?? fitting[0];
@@ -76,7 +76,7 @@ export class Pool {
     await this.trim();
   }
 
-  /** Removes the free ones over the limit, longest unused first, and says how many. */
+  /** Removes the free slots over the limit, longest unused first, and says how many. */
   async trim(limit = this.limit()): Promise<number> {
     const spare = this.all().filter(isFree).slice(limit);
     await Promise.all(spare.map(({ path }) => this.destroy(path)));
@@ -89,7 +89,7 @@ export class Pool {
     for (const kind of ["made", "index", "slot"] as const) await rm(slotFile(path, kind), { force: true });
   }
 
-  /** One whose record cannot be read may hold work, and is left alone. */
+  /** A slot whose record cannot be read may hold work, and is left alone. */
   private read(path: string): Slot | undefined {
     try {
       return JSON.parse(readFileSync(slotFile(path, "slot"), "utf8")) as Slot;

@@ -15,7 +15,7 @@ export interface Recipe {
   directory: string;
   inputs: string[];
   inputsFolder: string;
-  /** What it makes there rests on caches that any sandboxed task may have written. */
+  /** In the sandbox, `setup` uses caches that any sandboxed task may have written, so its result is kept apart. */
   isSandboxed?: true;
 }
 
@@ -35,9 +35,9 @@ export function recipeOf(spec: TaskSpec, prefix: string, { isSandboxed }: TaskSt
 const digestOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
 export interface Inputs {
-  /** Stands for the recipe and its inputs in a tree. */
+  /** Hash of the recipe and its input files in a tree. */
   key: string;
-  /** The paths that it matched, from `inputsFolder`. */
+  /** The input files, relative to `inputsFolder`. */
   paths: string[];
 }
 
@@ -65,7 +65,7 @@ export const ignoredInputs = (root: string, recipe: Recipe, { paths }: Inputs): 
     .map((glob) => join(recipe.inputsFolder, glob))
     .filter((path) => statOf(join(root, path)));
 
-/** Also stands for the repository, and for the user's ignored files that were copied in or are inputs. */
+/** Hash of the inputs, the repository's path, and the user's ignored files that are copied in or are inputs. */
 export async function slotKey(root: string, inputs: Inputs, ignored: string[]): Promise<string> {
   const signatures: string[] = [];
   for (const path of ignored) {

@@ -10,7 +10,7 @@ import { slotFile, type Pool } from "./pool.js";
 
 /** A slot as `setup` left it. */
 interface Prepared {
-  /** The commit that it ran on, and that with its changes to the files that git knows. */
+  /** `work` is the commit that `setup` ran on. `visible` adds what `setup` changed in files that git sees. */
   work: string;
   visible: string;
   included: string[];
@@ -44,7 +44,7 @@ export async function reusePrepared(
   { key, owner, commit }: { key: string; owner: string; commit: string },
 ): Promise<{ path: string; visible: string } | undefined> {
   for (let path; (path = pool.claim(key, owner));) {
-    // Whatever goes wrong here, a fresh worktree is the answer.
+    // After any failure the slot is destroyed, and the task gets another or a new one.
     const visible = await renew(checkoutAt(repo, path), scratch, commit).catch(() => undefined);
     if (visible) return { path, visible };
     await pool.destroy(path);
