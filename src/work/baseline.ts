@@ -65,7 +65,7 @@ export async function borrow(
 /** Snapshots the files into a borrowed repository's index. Returns the files whose filter is turned off. */
 export async function readTree(repo: Repository): Promise<string[]> {
   const { git, gitDir, index, programs } = repo;
-  const unread = await readIntoIndex({ ...repo, index: join(gitDir, "index") }, index);
+  const { unread } = await readIntoIndex({ ...repo, index: join(gitDir, "index") }, index);
   // On a full disk, files would be missing from the baseline, and later look like the task's.
   if (unread && toFailure(unread, "crashed").code === "storage") throw new Error(unread);
   const names = filterNames(programs);

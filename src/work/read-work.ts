@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import type { Git } from "../system/git/git.js";
-import { readOwnHistory, readOwnIndex, type OwnHistory } from "../system/git/own-history.js";
+import { forcedFiles, readOwnHistory, readOwnIndex, type OwnHistory } from "../system/git/own-history.js";
 import { signatureOf, statOf } from "../system/git/raw-path.js";
 import { treeOf, treesOf } from "../system/git/repository.js";
 import { snapshot } from "../system/git/snapshot.js";
@@ -63,12 +63,16 @@ export async function filesOnDisk(
   checkout: Checkout,
   scratch: string,
   { visible }: Visible,
-  alsoForced: string[] = [],
+  forced: string[] = [],
 ): Promise<Files> {
   const { git, root } = checkout;
   const { included } = await openCheckout(checkout, visible);
-  const { forced = [], hidden = [] } = (await askOwn(checkout, readOwnIndex)) ?? {};
-  const { tree, unread } = await snapshot(checkout, scratch, { forced: [...forced, ...alsoForced] });
+  const { tracked = [], hidden = [] } = (await askOwn(checkout, readOwnIndex)) ?? {};
+  const { tree, unread } = await snapshot(checkout, scratch, {
+    forced,
+    findForced: async (indexed) =>
+      tracked.every((path) => indexed.has(path)) ? [] : ((await askOwn(checkout, forcedFiles)) ?? []),
+  });
   const sparse = new Set(hidden);
   const copies = new Set(included);
   const isCopy = (path: string): boolean => path !== "." && (copies.has(path) || isCopy(dirname(path)));

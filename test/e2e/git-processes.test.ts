@@ -1,6 +1,7 @@
 import { expect } from "chai";
-import { withWorld, world } from "../support/each.js";
-import { project, work } from "../support/isolated.js";
+import { script, withWorld, world } from "../support/each.js";
+import { ISOLATED, project } from "../support/isolated.js";
+import { bash } from "../support/model.js";
 
 const calls = () => `${world.root}/git-calls`;
 
@@ -11,9 +12,9 @@ function watchGit() {
   world.env.PATH = `${world.root}/bin:${world.env.PATH}`;
 }
 
-// The stand-in and the check run no git, and there is no sandbox, so each call that is counted is the daemon's own.
+// Counts the daemon's own, those for the sandbox's settings included. They are told from the CLI's by one of our `-c` flags.
 describe("the git processes of a worktree task that edits one file and has a check", () => {
-  withWorld({ standIn: true, connect: false, prepare: () => project() });
+  withWorld({ onDefaults: true, connect: false, prepare: () => project() });
 
   for (const [state, change] of [
     ["a clean project", "true"],
@@ -22,13 +23,17 @@ describe("the git processes of a worktree task that edits one file and has a che
     it(`are at most 40 in ${state}`, async () => {
       world.sh(change);
       watchGit();
-      const task = await work("echo more >> a.txt", { verify: "grep more a.txt" }, await world.connect());
+      const client = await world.connect();
+      const task = await client.run(script(bash("echo more >> a.txt")), {
+        ...ISOLATED,
+        verify: "grep more a.txt",
+      });
       expect([task.files_changed, task.verification.passed]).to.eql([["a.txt"], true]);
       const commands = world
         .read(calls())
-        .replace(/-c \S+ /g, "")
-        .trim()
-        .split("\n");
+        .split("\n")
+        .filter((line) => line.includes("-c core.splitIndex=false"))
+        .map((line) => line.replace(/-c \S+ /g, ""));
       expect(commands.length, commands.join("\n")).to.be.within(1, 40);
     });
 });

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Git } from "./git.js";
+import { statOf } from "./raw-path.js";
 import { commitAt, emptyTree } from "./repository.js";
 
 /** What a subagent has done in its own repository. Only hints come from here: its work is read from its files. */
@@ -17,21 +18,16 @@ export interface OwnHistory {
   aside: { name: string; commit: string }[];
 }
 
-/** What the subagent's index says about files that git would otherwise miss, or take for deleted. */
-export interface OwnIndex {
-  /** Ignored files that it added by force. */
-  forced: string[];
-  /** Files that a sparse checkout keeps off the disk. They are not deleted. */
-  hidden: string[];
+/** The files in the subagent's index. A sparse checkout keeps the `hidden` ones off the disk; they are not deleted. */
+export async function readOwnIndex(own: Git): Promise<{ tracked: string[]; hidden: string[] }> {
+  const entries = await own.fields(["ls-files", "-z", "-t"]);
+  const pathOf = (entry: string): string => entry.slice(2);
+  return { tracked: entries.map(pathOf), hidden: entries.filter((entry) => entry[0] === "S").map(pathOf) };
 }
 
-export async function readOwnIndex(own: Git): Promise<OwnIndex> {
-  const [forced, entries] = await Promise.all([
-    own.fields(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]),
-    own.fields(["ls-files", "-z", "-t"]),
-  ]);
-  return { forced, hidden: entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2)) };
-}
+/** Ignored files that the subagent added by force. */
+export const forcedFiles = (own: Git): Promise<string[]> =>
+  own.fields(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
 
 export const STASH = "a stash";
 
@@ -42,8 +38,10 @@ export async function readOwnHistory(
   start: string,
   copied: string[],
 ): Promise<OwnHistory> {
+  const headFile = join(gitDir, "HEAD");
+  const isAtStart = statOf(headFile)?.isFile() && (await readFile(headFile, "utf8")) === `${start}\n`;
   const [head, refs, moves, stashes] = await Promise.all([
-    commitAt(own, "HEAD"),
+    isAtStart ? start : commitAt(own, "HEAD"),
     own.lines(["for-each-ref", "--format=%(objectname) %(refname:short)", "refs/heads", "refs/tags"]),
     reflog(gitDir, "HEAD"),
     reflog(gitDir, "refs/stash"),

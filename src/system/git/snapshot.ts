@@ -33,6 +33,8 @@ export interface Snapshot {
 export interface SnapshotOptions {
   /** Files to take even if git ignores them. */
   forced?: string[];
+  /** Finds more such files, given the paths in the index, which are taken anyway. */
+  findForced?: (indexed: Set<string>) => Promise<string[]>;
   /** Runs with a git whose index holds the snapshot. */
   meanwhile?: (git: Git, unread: string | undefined) => Promise<void>;
 }
@@ -41,20 +43,24 @@ export interface SnapshotOptions {
 export const snapshot = (
   repo: Repository,
   scratch: string,
-  { forced = [], meanwhile }: SnapshotOptions = {},
+  { forced = [], findForced, meanwhile }: SnapshotOptions = {},
 ): Promise<Snapshot> =>
   withScratchIndex(repo.git, scratch, async (git, index) => {
-    const unread = await readIntoIndex(repo, index);
-    if (forced.length > 0) await addIgnored(git, repo.root, forced);
+    const { unread, indexed } = await readIntoIndex(repo, index);
+    const ignored = [...forced, ...((await findForced?.(new Set(indexed))) ?? [])];
+    if (ignored.length > 0) await addIgnored(git, repo.root, ignored);
     const [tree] = await Promise.all([git.line(["write-tree"]), meanwhile?.(git, unread)]);
     return { tree, unread };
   });
 
 /**
  * A snapshot before its tree is written: `index` becomes a copy of the repository's index, updated from the disk.
- * Returns what git said of the files that it could not read.
+ * `indexed` are the paths that it held before the update.
  */
-export async function readIntoIndex(repo: Repository, index: string): Promise<string | undefined> {
+export async function readIntoIndex(
+  repo: Repository,
+  index: string,
+): Promise<Pick<Snapshot, "unread"> & { indexed: string[] }> {
   const git = repo.git.with({ GIT_INDEX_FILE: index });
   await copyIndex(repo.index, index);
   const entries = await entriesOf(git);
@@ -70,7 +76,7 @@ export async function readIntoIndex(repo: Repository, index: string): Promise<st
   await updateIndex(git, "--assume-unchanged", nested, [128]);
   const unread = await addAll(git);
   await updateIndex(git, "--no-assume-unchanged", nested, [128]);
-  return unread;
+  return { unread, indexed: entries.map(({ path }) => path) };
 }
 
 export async function updateIndex(git: Git, flag: string, paths: string[], accept?: number[]): Promise<void> {
@@ -78,6 +84,7 @@ export async function updateIndex(git: Git, flag: string, paths: string[], accep
     await git.run(["update-index", flag, "-z", "--stdin"], { input: nulTerminated(paths), accept });
 }
 
+/** Returns what git said of the files that it could not read. */
 async function addAll(git: Git): Promise<string | undefined> {
   const { code, stdout, stderr } = await git.run(
     ["add", "--all", "--sparse", "--ignore-errors", "--verbose"],
