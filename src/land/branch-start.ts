@@ -5,7 +5,7 @@ import { commitAt, contains, treeOf, type Repository } from "../system/git/repos
 import { applySteps, changedPaths, type Span } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
-import type { TaskRecords } from "../task/records.js";
+import type { ReadonlyRecords } from "../task/records.js";
 import type { Hold } from "./combine.js";
 import type { Target } from "./port.js";
 import type { Unit } from "./unit.js";
@@ -19,7 +19,7 @@ const MAX_COMMITS = 50;
 
 /** `tip` is where the branch is now, if it exists. */
 export async function startOfBranch(
-  records: TaskRecords,
+  records: ReadonlyRecords,
   repo: Repository,
   scratch: string,
   { branch, tip }: { branch: string; tip?: string },
@@ -47,7 +47,7 @@ export async function startOfBranch(
   return now && (await contains(git, now, base)) ? now : base;
 }
 
-const hadLanding = (records: TaskRecords, { root }: Repository, branch: string): boolean =>
+const hadLanding = (records: ReadonlyRecords, { root }: Repository, branch: string): boolean =>
   records.rows.all().some(({ id, kind }) => {
     if (kind !== "landing") return false;
     try {
