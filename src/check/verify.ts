@@ -2,7 +2,7 @@ import { concat, concatMap, defer, EMPTY, from, map, mergeAll, type Observable }
 import { someOf } from "../system/text.js";
 import { log, warning, type TaskEvent } from "../task/events.js";
 import type { ShellResult } from "../task/ports.js";
-import { resultOf } from "../task/run/result-of.js";
+import { fromProcedure, resultOf, type Procedure } from "../task/procedure.js";
 import { stage, type Stage } from "../task/run/run.js";
 import type { Check, Rejection } from "../task/run/until-accepted.js";
 import { checkOf } from "../task/state.js";
@@ -34,11 +34,11 @@ const check = (run: CheckRun, script: string, attempts: number): Observable<Task
 const setUpAndCheck = (run: CheckRun, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
   defer(() => {
     let failure: ShellResult | undefined;
-    async function* setUp(): AsyncGenerator<TaskEvent> {
+    async function* setUp(): Procedure {
       failure = yield* setUpAgain(run, `setup-${attempts}.log`);
     }
     return concat(
-      setUp(),
+      fromProcedure(setUp()),
       stage<TaskEvent | Rejection>(run, "verify_failed", () =>
         failure ? setupVerdict(run, failure, attempts) : check(run, script, attempts),
       ),
@@ -116,10 +116,7 @@ function verdict(
 }
 
 /** Runs `setup` again if the task has changed its inputs. Returns its result if it failed. */
-async function* setUpAgain(
-  run: CheckRun,
-  logName: string,
-): AsyncGenerator<TaskEvent, ShellResult | undefined> {
+async function* setUpAgain(run: CheckRun, logName: string): Procedure<ShellResult | undefined> {
   const { task, worktree, shell } = run;
   const script = task.state.spec.options.setup;
   const key = await worktree?.setupKey(run);

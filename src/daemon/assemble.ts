@@ -22,6 +22,7 @@ import { withLoginPath } from "../system/process/login-shell.js";
 import { deferAsync } from "../system/streams.js";
 import type { LiveTask } from "../task/live-task.js";
 import type { Agent, Job, Shell } from "../task/ports.js";
+import { fromProcedure } from "../task/procedure.js";
 import { ownEvents } from "../task/records.js";
 import { runTask } from "../task/run/run-task.js";
 import type { Stage } from "../task/run/run.js";
@@ -103,8 +104,8 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     none: inPlace({ records: store, git }, objects),
     worktree: {
       ...inWorktree,
-      prepare: (job: Job) => ownEvents(store, job.task.id, inWorktree.prepare(job)),
-      settle: (job: Job) => ownEvents(store, job.task.id, inWorktree.settle(job)),
+      prepare: (job: Job) => fromProcedure(ownEvents(store, job.task.id, inWorktree.prepare(job))),
+      settle: (job: Job) => fromProcedure(ownEvents(store, job.task.id, inWorktree.settle(job))),
     },
   };
   const workspaceOf: Ports["workspaceOf"] = ({ options }) => workspaces[options.isolation ?? "none"];

@@ -3,9 +3,9 @@ import { gistOf } from "../check/output-digest.js";
 import { runCheck, type CheckResult } from "../check/run-check.js";
 import type { Fact } from "../system/fact.js";
 import { oneLine, someOf } from "../system/text.js";
-import { log, warning, type TaskEvent, type TaskSpec } from "../task/events.js";
+import { log, warning, type TaskSpec } from "../task/events.js";
+import { resultOf, type Procedure } from "../task/procedure.js";
 import { confinement, refuseAboveCeiling } from "../task/run/apply-ceiling.js";
-import { resultOf } from "../task/run/result-of.js";
 import { hasOwnSteps } from "../task/steps.js";
 import { topOf, unitsIn, type Command, type Stack } from "./combine.js";
 import type { LandingRun } from "./port.js";
@@ -59,13 +59,13 @@ export class Checker {
   }
 
   /** Throws once the task is ending, so that nothing goes on from a check that never finished. */
-  async *check(stack: Stack, checks = this.checksOf(stack)): AsyncGenerator<TaskEvent, Verdict> {
+  async *check(stack: Stack, checks = this.checksOf(stack)): Procedure<Verdict> {
     const verdict = this.known(stack, checks) ?? (yield* this.runChecks(stack, checks));
     this.verdicts.set(JSON.stringify([topOf(stack).tree, checks]), verdict);
     return verdict;
   }
 
-  private async *runChecks(stack: Stack, checks: Command[]): AsyncGenerator<TaskEvent, Verdict> {
+  private async *runChecks(stack: Stack, checks: Command[]): Procedure<Verdict> {
     const { run } = this;
     const { spec } = run.task.state;
     if (checks.length === 0) return { passed: true };

@@ -4,6 +4,7 @@ import { explain } from "../system/failure.js";
 import { oneLine, plural, shellWord, someOf } from "../system/text.js";
 import { fail, log, warning, type Base, type TaskEvent } from "../task/events.js";
 import { isFixable } from "../task/landing.js";
+import { fromProcedure, type Procedure } from "../task/procedure.js";
 import { applyCeiling } from "../task/run/apply-ceiling.js";
 import { conclude, start } from "../task/run/run-task.js";
 import { stage, type Stage } from "../task/run/run.js";
@@ -23,7 +24,7 @@ export const runLanding = (run: LandingRun): Stage =>
   concat(
     start(run),
     applyCeiling(run),
-    stage(run, "not_landed", () => land(run)),
+    stage(run, "not_landed", () => fromProcedure(land(run))),
     defer(() => run.site.close()).pipe(
       ignoreElements(),
       catchError((error) => of(log(`could not clean up: ${explain(error)}`))),
@@ -32,7 +33,7 @@ export const runLanding = (run: LandingRun): Stage =>
   );
 
 /** Combines the plan's work with its target, checks it, and writes what passed. */
-export async function* land(run: LandingRun): AsyncGenerator<TaskEvent> {
+export async function* land(run: LandingRun): Procedure {
   yield* run.site.recover();
   const fixed = new Set<string>();
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
@@ -48,7 +49,7 @@ interface Round extends Selection {
 }
 
 /** One attempt. Returns false if the target changed during the check, so that nothing more could be written. */
-async function* landOnce(run: LandingRun, fixed: Set<string>): AsyncGenerator<TaskEvent, boolean> {
+async function* landOnce(run: LandingRun, fixed: Set<string>): Procedure<boolean> {
   const { site, plan } = run;
   const units = await site.units();
   const target = await site.target(units);
@@ -77,10 +78,7 @@ async function* landOnce(run: LandingRun, fixed: Set<string>): AsyncGenerator<Ta
 }
 
 /** Reports work that was asked for but landed earlier on another branch, or on one that has been deleted. */
-async function* landedElsewhere(
-  { site, plan, task }: LandingRun,
-  { units, stack }: Round,
-): AsyncGenerator<TaskEvent> {
+async function* landedElsewhere({ site, plan, task }: LandingRun, { units, stack }: Round): Procedure {
   for (const { conversation, label, steps, landedOn } of units) {
     const isAsked = plan.tasks.includes(conversation) && steps.length === 0;
     if (!isAsked || !landedOn || (await site.contains(stack.target, landedOn.commit))) continue;
@@ -101,7 +99,7 @@ async function* write(
   { site, plan, task }: LandingRun,
   { units, stack: { target, layers } }: Round,
   written: number,
-): AsyncGenerator<TaskEvent, boolean> {
+): Procedure<boolean> {
   if (plan.isDryRun || layers.length === written || isHalted(task.state)) return true;
   if (written === 0) return yield* site.write(target, layers);
   const onto = await site.target(units);
@@ -124,7 +122,7 @@ async function* tryAgain(
   { stack, holds, verdict, ...round }: Round,
   { conversation }: Unit,
   problem: string | undefined,
-): AsyncGenerator<TaskEvent, Round> {
+): Procedure<Round> {
   const done = unitsIn(stack.layers);
   const units = await Promise.all(
     round.units.map(async (unit) =>
@@ -161,11 +159,7 @@ async function baseOf({ site, plan }: LandingRun, { units, stack }: Round): Prom
 }
 
 /** Hands a conflict or a break to its conversation, on top of the stack. Returns what went wrong, if anything. */
-async function* fix(
-  run: LandingRun,
-  round: Round,
-  unit: Unit,
-): AsyncGenerator<TaskEvent, string | undefined> {
+async function* fix(run: LandingRun, round: Round, unit: Unit): Procedure<string | undefined> {
   const hold = round.holds.get(unit.conversation) as Hold;
   const { code, check } = hold;
   const base = await baseOf(run, round);

@@ -1,9 +1,10 @@
 import type { CheckRun } from "../check/check-run.js";
 import type { Fact } from "../system/fact.js";
 import type { Step } from "../system/git/trees.js";
-import type { Base, TaskEvent, TaskSpec } from "../task/events.js";
+import type { Base, TaskSpec } from "../task/events.js";
 import type { HoldReason, LandingPlan } from "../task/landing.js";
 import type { TaskOptions } from "../task/options.js";
+import type { Procedure } from "../task/procedure.js";
 import type { TaskRecords } from "../task/records.js";
 import type { Run } from "../task/run/run.js";
 import type { TaskState } from "../task/state.js";
@@ -42,7 +43,7 @@ export interface Layer extends Version {
 /** Where a landing combines and checks work, and what it writes it to. */
 export interface LandingSite {
   /** Completes a write that a crash cut short. */
-  recover(): AsyncGenerator<TaskEvent>;
+  recover(): Procedure;
   units(): Promise<Unit[]>;
   unit(conversation: string): Promise<Unit | undefined>;
   target(units: Unit[]): Promise<Target>;
@@ -65,7 +66,7 @@ export interface LandingSite {
   untrackedUnder(unit: Unit): Promise<string[]>;
   linksBack(script: string): Promise<LinkBack[]>;
   /** Writes the layers to the target. Returns false, having written nothing, if the target changed meanwhile. */
-  write(target: Target, layers: Layer[]): AsyncGenerator<TaskEvent, boolean>;
+  write(target: Target, layers: Layer[]): Procedure<boolean>;
   close(): Promise<void>;
 }
 

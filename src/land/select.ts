@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { someOf } from "../system/text.js";
-import type { TaskEvent } from "../task/events.js";
 import { FIXABLE } from "../task/landing.js";
+import type { Procedure } from "../task/procedure.js";
 import { describeFailure, type Checker, type Verdict } from "./checker.js";
 import { combine, type Command, type Hold, type Holds, type Stack } from "./combine.js";
 import type { LandingSite, Layer } from "./port.js";
@@ -27,7 +27,7 @@ export async function* selectGreen(
   onto: Stack,
   units: Unit[],
   given: Holds,
-): AsyncGenerator<TaskEvent, Selection> {
+): Procedure<Selection> {
   const broken = new Map(given);
   let first: Stack | undefined;
   for (let last: Verdict | undefined; ;) {
@@ -76,7 +76,7 @@ async function* needsMissingCommits(
   under: Stack,
   layer: Layer,
   { command, isSetup }: Verdict,
-): AsyncGenerator<TaskEvent, Hold | undefined> {
+): Procedure<Hold | undefined> {
   const { hold, caughtUp } = (await site.behind(under.target, layer)) ?? {};
   if (!caughtUp) return hold;
   const stack = { ...under, layers: [...under.layers, { ...layer, ...caughtUp }] };
@@ -120,7 +120,7 @@ async function* checksToHalveBy(
   onto: Stack,
   stack: Stack,
   { command, isSetup }: Verdict,
-): AsyncGenerator<TaskEvent, Command[] | undefined> {
+): Procedure<Command[] | undefined> {
   if (!command || isSetup || includes(checker.checksOf(upTo(stack, onto.layers.length + 1)), command))
     return undefined;
   return (yield* checker.check(onto, [command])).passed ? [command] : undefined;
@@ -133,7 +133,7 @@ async function* firstToFail(
   good: number,
   whole: Verdict,
   checks: Command[] | undefined,
-): AsyncGenerator<TaskEvent, { layer: Layer; failure: Verdict }> {
+): Procedure<{ layer: Layer; failure: Verdict }> {
   let [bad, failure] = [stack.layers.length, whole];
   for (let count = good + 1; count < bad; count++)
     if (checker.known(upTo(stack, count), checks)?.passed) good = count;
@@ -151,7 +151,7 @@ async function* isRedAlone(
   checker: Checker,
   stack: Stack,
   { command, isSetup }: Verdict,
-): AsyncGenerator<TaskEvent, boolean> {
+): Procedure<boolean> {
   if (!command) return false;
   const isShared = stack.layers
     .map((layer) => checker.checksOf({ ...stack, layers: [layer] }))
@@ -168,7 +168,7 @@ async function* withoutOne(
   whole: Stack,
   units: Unit[],
   given: Holds,
-): AsyncGenerator<TaskEvent, Selection | undefined> {
+): Procedure<Selection | undefined> {
   const failure = yield* checker.check(whole);
   for (const { unit } of whole.layers.toReversed()) {
     const { stack, holds } = await combine(

@@ -10,10 +10,11 @@ import {
   type Repository,
 } from "../system/git/repository.js";
 import { clip, oneLine, someOf } from "../system/text.js";
-import { warning, type TaskEvent } from "../task/events.js";
+import { warning } from "../task/events.js";
 import { givingUp } from "../task/give-up.js";
 import type { PendingLanding } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
+import type { Procedure } from "../task/procedure.js";
 import type { TaskRecords } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
 import { keepingRef, refOwner } from "../work/refs.js";
@@ -90,7 +91,7 @@ export async function* writeToBranch(
   target: Target,
   layers: Layer[],
   privateFiles: PrivateFiles,
-): AsyncGenerator<TaskEvent, boolean> {
+): Procedure<boolean> {
   await checkBranch(repo, branch);
   const identity = Object.fromEntries(
     ["AUTHOR", "COMMITTER"]
@@ -161,7 +162,7 @@ export async function* finishBranchWrite(
   records: TaskRecords,
   { git }: Repository,
   { branch, commit, steps, landed }: PendingLanding,
-): AsyncGenerator<TaskEvent, boolean> {
+): Procedure<boolean> {
   if (!(await contains(git, `refs/heads/${branch}`, commit))) {
     yield { type: "landing" };
     return false;
@@ -180,7 +181,7 @@ async function* firstPublic(
   privateFiles: PrivateFiles,
   { unit, tree }: Layer,
   messages: string[],
-): AsyncGenerator<TaskEvent, string> {
+): Procedure<string> {
   for (const message of messages) {
     const leaks = await privateFiles.leaksOf(unit, tree, { message });
     if (leaks.length === 0) return clip(message, BODY_LENGTH);

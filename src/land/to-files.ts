@@ -4,9 +4,10 @@ import { shownPath } from "../system/git/raw-path.js";
 import { currentBranch, type Repository } from "../system/git/repository.js";
 import { changedPaths } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
-import { warning, type TaskEvent } from "../task/events.js";
+import { warning } from "../task/events.js";
 import type { LandedTask, LandingPlan } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
+import type { Procedure } from "../task/procedure.js";
 import { idsOf } from "../task/steps.js";
 import { existingFilesOf, userFilesAsBase } from "../work/base.js";
 import { refOwner } from "../work/refs.js";
@@ -50,7 +51,7 @@ export async function* writeToFiles(
   repo: Repository,
   target: Target,
   layers: Layer[],
-): AsyncGenerator<TaskEvent, boolean> {
+): Procedure<boolean> {
   const steps = layers.flatMap((layer) => layer.steps);
   const checked = layers.at(-1)?.tree ?? target.tree;
   const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => ({

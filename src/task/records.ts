@@ -1,5 +1,6 @@
 import type { Catalogue } from "./catalogue.js";
 import type { TaskEvent } from "./events.js";
+import type { Procedure, Yielded } from "./procedure.js";
 import type { TaskState } from "./state.js";
 
 /** The home's tasks, to read. */
@@ -35,8 +36,8 @@ export async function commitEach<R>(records: TaskRecords, steps: AsyncGenerator<
 export async function* ownEvents(
   records: TaskRecords,
   id: string,
-  steps: AsyncGenerator<TaskEvent | Amendment, void>,
-): AsyncGenerator<TaskEvent> {
+  steps: AsyncGenerator<Yielded | Amendment, void>,
+): Procedure {
   try {
     for (let step = await steps.next(); !step.done;) {
       const { value } = step;

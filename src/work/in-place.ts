@@ -7,6 +7,7 @@ import { enclosingRoot } from "../system/git/repository.js";
 import { withSlashes } from "../system/platform.js";
 import { log, warning, type TaskEvent } from "../task/events.js";
 import type { Job } from "../task/ports.js";
+import { fromProcedure, type Procedure } from "../task/procedure.js";
 import { isOver } from "../task/state.js";
 import { changesSince, takeBaseline, type Difference, type SharedObjects } from "./baseline.js";
 import { keepUndoPoint, noteForms } from "./undo-point.js";
@@ -26,34 +27,8 @@ const diffOf = async (found: Difference | undefined): Promise<FileDiff[]> =>
 
 /** The user's own tree. */
 export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects): DiffableWorkspace => ({
-  async *noteBaseline(job) {
-    const { id, state } = job.task;
-    const root = enclosingRoot(state.spec.directory);
-    if (state.baseline || state.permission === "read_only" || !root) return;
-    const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(root) };
-    const timeout = AbortSignal.timeout(BASELINE_MS);
-    const unlock = await objects.lock.lock(root);
-    try {
-      const hurried = (await git(state.spec.directory, job)).until(timeout);
-      const [baseline, uncommitted] = await takeBaseline(hurried, folders);
-      await noteForms(baseline.root, folders.scratch, uncommitted);
-      // Journalled under the lock, so that a task which ends now does not remove the shared objects.
-      yield { type: "baseline", baseline };
-    } catch (error) {
-      const text = `changes by shell commands will not be tracked: ${explain(error)}`;
-      yield* [log(text), warning({ code: "untracked", cause: `Its ${text}` })];
-    } finally {
-      unlock();
-    }
-  },
-
-  async *settle(job) {
-    const { state } = job.task;
-    // Journalled before the baseline is removed.
-    if (!state.filesChanged) yield* await recordChanges({ records, git }, objects, job);
-    const root = state.baseline?.root ?? enclosingRoot(state.spec.directory);
-    await Promise.all([removeScratch(records, state), root && objects.release(root)]);
-  },
+  noteBaseline: (job) => fromProcedure(noteBaseline({ records, git }, objects, job)),
+  settle: (job) => fromProcedure(settle({ records, git }, objects, job)),
 
   liveDiff: async ({ baseline, spec }, clientEnv) =>
     baseline
@@ -79,6 +54,35 @@ export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects
     };
   },
 });
+
+async function* noteBaseline({ records, git }: WorkspacePorts, objects: SharedObjects, job: Job): Procedure {
+  const { id, state } = job.task;
+  const root = enclosingRoot(state.spec.directory);
+  if (state.baseline || state.permission === "read_only" || !root) return;
+  const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(root) };
+  const timeout = AbortSignal.timeout(BASELINE_MS);
+  const unlock = await objects.lock.lock(root);
+  try {
+    const hurried = (await git(state.spec.directory, job)).until(timeout);
+    const [baseline, uncommitted] = await takeBaseline(hurried, folders);
+    await noteForms(baseline.root, folders.scratch, uncommitted);
+    // Journalled under the lock, so that a task which ends now does not remove the shared objects.
+    yield { type: "baseline", baseline };
+  } catch (error) {
+    const text = `changes by shell commands will not be tracked: ${explain(error)}`;
+    yield* [log(text), warning({ code: "untracked", cause: `Its ${text}` })];
+  } finally {
+    unlock();
+  }
+}
+
+async function* settle({ records, git }: WorkspacePorts, objects: SharedObjects, job: Job): Procedure {
+  const { state } = job.task;
+  // Journalled before the baseline is removed.
+  if (!state.filesChanged) yield* await recordChanges({ records, git }, objects, job);
+  const root = state.baseline?.root ?? enclosingRoot(state.spec.directory);
+  await Promise.all([removeScratch(records, state), root && objects.release(root)]);
+}
 
 /** Stores the task's diff and its undo point, and returns the events that say what it changed. */
 async function recordChanges(

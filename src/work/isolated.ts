@@ -10,6 +10,7 @@ import { withLoginPath } from "../system/process/login-shell.js";
 import { deferAsync } from "../system/streams.js";
 import { log, type TaskEvent, type Worktree } from "../task/events.js";
 import type { Job } from "../task/ports.js";
+import type { Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
@@ -25,8 +26,8 @@ import type { Worktrees } from "./worktrees.js";
 
 /** A workspace whose stages can also amend the conversation's earlier task, as when they save edits made by hand. */
 export interface Isolated extends Pick<DiffableWorkspace, "liveDiff">, CheckedWorktree {
-  prepare(job: Job): AsyncGenerator<TaskEvent | Amendment, void>;
-  settle(job: Job): AsyncGenerator<TaskEvent | Amendment, void>;
+  prepare(job: Job): AsyncGenerator<Yielded | Amendment, void>;
+  settle(job: Job): AsyncGenerator<Yielded | Amendment, void>;
 }
 
 /** A worktree, shared by a conversation's tasks. */

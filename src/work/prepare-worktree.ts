@@ -3,11 +3,11 @@ import { Refusal } from "../system/failure.js";
 import { globalConfigFor } from "../system/git/own-repository.js";
 import { updateRefs, type Repository } from "../system/git/repository.js";
 import { clip, clipStart, someOf } from "../system/text.js";
-import { log, warning, type TaskEvent, type Worktree } from "../task/events.js";
+import { log, warning, type Worktree } from "../task/events.js";
 import type { Job, ShellResult } from "../task/ports.js";
+import { resultOf, type Procedure, type Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
 import { hasOwnWork } from "../task/row.js";
-import { resultOf } from "../task/run/result-of.js";
 import { isHalted } from "../task/state.js";
 import { baseWithLanded } from "./base.js";
 import { checkoutAt, globalConfigOf, isIntact, refreshBranches, showAsClean } from "./checkout.js";
@@ -26,7 +26,7 @@ import type { Worktrees } from "./worktrees.js";
 export async function* prepareWorktree(
   worktrees: Worktrees,
   job: Job,
-): AsyncGenerator<TaskEvent | Amendment, void> {
+): AsyncGenerator<Yielded | Amendment, void> {
   const { task, signal } = job;
   const { spec } = task.state;
   const scratch = scratchOf(worktrees.records, task.id);
@@ -37,7 +37,7 @@ export async function* prepareWorktree(
   const included = existing ? Promise.resolve([]) : localFiles(repo, scratch);
   included.catch(() => undefined);
 
-  async function* chooseStart(): AsyncGenerator<TaskEvent, Start | undefined> {
+  async function* chooseStart(): Procedure<Start | undefined> {
     // Read again: a merge that had the lock first may have brought in some of its steps.
     const current = worktrees.ownerOf(spec.conversation)?.worktree ?? earlier;
     const start = await startOf(worktrees, job, repo, scratch, current, existing !== undefined);
@@ -93,7 +93,7 @@ async function* makeCheckout(
   repo: Repository,
   { worktree, clean: commit }: Start,
   included: Promise<string[]>,
-): AsyncGenerator<TaskEvent, Pick<Visible, "path" | "visible" | "setupKey" | "isSetUpAgain"> | undefined> {
+): Procedure<Pick<Visible, "path" | "visible" | "setupKey" | "isSetUpAgain"> | undefined> {
   const { task } = job;
   const { spec } = task.state;
   const { conversation: owner, options } = spec;
@@ -183,7 +183,7 @@ async function startOf(
   return { ...start, warnings };
 }
 
-async function* runSetup({ shell }: Job, script: string): AsyncGenerator<TaskEvent> {
+async function* runSetup({ shell }: Job, script: string): Procedure {
   yield log(`setup: ${script}`);
   const { code, ending, output = "" } = (yield* resultOf<ShellResult>(shell(script))) ?? {};
   if (code !== 0)

@@ -9,6 +9,7 @@ import { statOf } from "../system/git/raw-path.js";
 import type { Step } from "../system/git/trees.js";
 import { fail, log, warning, type TaskEvent, type Worktree } from "../task/events.js";
 import type { Job } from "../task/ports.js";
+import type { Procedure, Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 import { withoutByProducts } from "./by-products.js";
@@ -27,7 +28,7 @@ export const lostMessage = ({ path }: Worktree): string =>
 export async function* settleWorktree(
   worktrees: Worktrees,
   job: Job,
-): AsyncGenerator<TaskEvent | Amendment, void> {
+): AsyncGenerator<Yielded | Amendment, void> {
   const { task } = job;
   const { spec, worktree } = task.state;
   if (!worktree) return yield* worktrees.removeIfUnusedLocked(spec.conversation, job, task.id);
@@ -82,7 +83,7 @@ export async function settleCheck(worktrees: Worktrees, job: Job): Promise<TaskE
   return [{ type: "worktree", worktree }, ...facts.map(warning)];
 }
 
-async function* save(worktrees: Worktrees, job: Job): AsyncGenerator<TaskEvent> {
+async function* save(worktrees: Worktrees, job: Job): Procedure {
   const { records } = worktrees;
   const { task } = job;
   yield* await settleCheck(worktrees, job);
@@ -121,7 +122,7 @@ function withProof(worktree: Worktree, { spec, verification, filesChanged }: Tas
 }
 
 /** If the subagent wrote files after its worktree was deleted, they are moved beside its record. */
-async function* onLost({ records }: Worktrees, { task }: Job, worktree: Worktree): AsyncGenerator<TaskEvent> {
+async function* onLost({ records }: Worktrees, { task }: Job, worktree: Worktree): Procedure {
   const message = lostMessage(worktree);
   if (task.state.ending?.error?.code !== "worktree_lost")
     yield task.state.ending

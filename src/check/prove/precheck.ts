@@ -1,17 +1,18 @@
 import { EMPTY, firstValueFrom, takeUntil } from "rxjs";
-import { fail, type CheckOutcome, type TaskEvent } from "../../task/events.js";
+import { fail, type CheckOutcome } from "../../task/events.js";
+import { fromProcedure, type Procedure } from "../../task/procedure.js";
 import { stage, type Stage } from "../../task/run/run.js";
 import { isHalted } from "../../task/state.js";
 import type { CheckRun } from "../check-run.js";
-import { outcomeOfCheck, checkWithOld, wantsProof } from "./with-old.js";
+import { checkWithOld, outcomeOfCheck, wantsProof } from "./with-old.js";
 
 /** For `prove`: runs the check on the starting files, before the model is paid. One that cannot run fails here. */
 export const precheck = (run: CheckRun): Stage =>
   stage(run, "verify_failed", () =>
-    wantsProof(run.task.state) && !run.task.state.precheck ? checkStart(run) : EMPTY,
+    wantsProof(run.task.state) && !run.task.state.precheck ? fromProcedure(checkStart(run)) : EMPTY,
   );
 
-async function* checkStart(run: CheckRun): AsyncGenerator<TaskEvent, void, void> {
+async function* checkStart(run: CheckRun): Procedure {
   const { task, prechecks } = run;
   const { options, directory } = task.state.spec;
   const comparison = await run.worktree?.compare(run);

@@ -1,15 +1,15 @@
 import { posix } from "node:path";
-import { EMPTY, from } from "rxjs";
+import { EMPTY } from "rxjs";
 import { plural, someOf } from "../../system/text.js";
 import {
   log,
   type CheckOutcome,
   type Finding,
-  type TaskEvent,
   type TestCount,
   type Verification,
 } from "../../task/events.js";
 import type { ShellResult } from "../../task/ports.js";
+import { fromProcedure, type Procedure } from "../../task/procedure.js";
 import type { Check } from "../../task/run/until-accepted.js";
 import { checkOf, isHalted, type TaskState } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
@@ -18,7 +18,7 @@ import { testMatcher } from "../test-files.js";
 import { changedCheckFiles, type CheckFiles } from "./check-files.js";
 import { followsRename, onlyAdds } from "./follows-rename.js";
 import { precheck } from "./precheck.js";
-import { outcomeOfCheck, checkWithOld, wantsProof } from "./with-old.js";
+import { checkWithOld, outcomeOfCheck, wantsProof } from "./with-old.js";
 import { wrongCopies } from "./wrong-copy.js";
 
 // Code can end the runner with these before a test has failed, and a summary does not always show it.
@@ -30,7 +30,7 @@ export const prove: Check<CheckRun> = {
   after(run) {
     const { state } = run.task;
     return wantsProof(state) && state.verification?.passed && state.precheck
-      ? from(proveWork(run, state.verification, state.precheck))
+      ? fromProcedure(proveWork(run, state.verification, state.precheck))
       : EMPTY;
   },
 };
@@ -61,11 +61,7 @@ async function partsOf(comparison: Comparison, state: TaskState): Promise<Parts>
   };
 }
 
-async function* proveWork(
-  run: CheckRun,
-  verification: Verification,
-  before: CheckOutcome,
-): AsyncGenerator<TaskEvent> {
+async function* proveWork(run: CheckRun, verification: Verification, before: CheckOutcome): Procedure {
   const { state } = run.task;
   const comparison = await run.worktree?.compare(run);
   if (!comparison) return;
@@ -103,7 +99,7 @@ async function* failsOnOldCode(
   comparison: Comparison,
   { code, tests, check }: Parts,
   before: CheckOutcome,
-): AsyncGenerator<TaskEvent, boolean> {
+): Procedure<boolean> {
   if (code.length === 0) return false;
   // A new .gitignore rule can hide a file from the diff, and then these are not the starting files after all.
   const mayHideFiles = code.some((path) => posix.basename(path) === ".gitignore");
@@ -135,13 +131,13 @@ async function* blameTests(
   comparison: Comparison,
   parts: Parts,
   oldTests: CheckOutcome,
-): AsyncGenerator<TaskEvent, StartVerdict> {
+): Procedure<StartVerdict> {
   const { code, tests, addedTests, check } = parts;
   const rewritten = tests.filter((path) => !addedTests.includes(path));
   const passesWithOld = async function* (
     name: "old-check" | "old-and-added-tests",
     paths: string[],
-  ): AsyncGenerator<TaskEvent, boolean> {
+  ): Procedure<boolean> {
     return (
       (yield* checkWithOld(run, comparison, name, [...paths, ...check.paths], check.withOldCheck))?.code === 0
     );

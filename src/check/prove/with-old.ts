@@ -1,6 +1,6 @@
-import { log, type CheckOutcome, type TaskEvent } from "../../task/events.js";
+import { log, type CheckOutcome } from "../../task/events.js";
 import type { ShellResult } from "../../task/ports.js";
-import { resultOf } from "../../task/run/result-of.js";
+import { resultOf, type Procedure } from "../../task/procedure.js";
 import { checkOf, isHalted, type TaskState } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
 import type { CheckRun } from "../check-run.js";
@@ -30,7 +30,7 @@ export async function* checkWithOld(
   name: keyof typeof TRIALS,
   oldPaths: string[],
   texts = new Map<string, string>(),
-): AsyncGenerator<TaskEvent, ShellResult | undefined> {
+): Procedure<ShellResult | undefined> {
   if (isHalted(run.task.state)) return undefined;
   yield log(`prove: checking ${TRIALS[name]}`);
   const check$ = runCheck(run, checkOf(run.task.state) ?? "", { log: `${name}.log`, env: NO_CACHE });

@@ -1,4 +1,5 @@
-import type { Finding, TaskEvent } from "../../task/events.js";
+import type { Finding } from "../../task/events.js";
+import type { Procedure } from "../../task/procedure.js";
 import { checkOf } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
 import type { CheckRun } from "../check-run.js";
@@ -24,7 +25,7 @@ export async function* wrongCopies(
   comparison: Comparison,
   code: string[],
   needsCode: boolean,
-): AsyncGenerator<TaskEvent, Finding[]> {
+): Procedure<Finding[]> {
   const links = await run.worktree?.linksBack(run, checkOf(run.task.state) ?? "");
   const programs = code.filter((path) => !PROSE.test(path));
   const findings: Finding[] = [];

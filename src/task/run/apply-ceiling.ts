@@ -3,12 +3,13 @@ import { Refusal } from "../../system/failure.js";
 import { ceilingFor, refuseForeignCommands } from "../ceiling.js";
 import { log, type TaskEvent } from "../events.js";
 import { stricter, type Permission, type TaskOptions } from "../options.js";
+import { fromProcedure, type Procedure } from "../procedure.js";
 import { stage, type Run, type Stage } from "./run.js";
 
 type Ceiled = Pick<Run, "task" | "settings" | "clientEnv" | "requireSandbox">;
 
 /** From here on the task's commands run in the sandbox. Throws, before any cost, if there is none. */
-export async function* confinement(run: Ceiled): AsyncGenerator<TaskEvent> {
+export async function* confinement(run: Ceiled): Procedure {
   if (!run.task.state.isSandboxed) yield { type: "sandboxed" };
   await run.requireSandbox();
 }
@@ -40,5 +41,7 @@ export const applyCeiling = (run: Ceiled): Stage =>
       permission === state.permission
         ? []
         : [{ type: "lowered", permission }, log(`permission lowered to ${permission} by max_permission`)];
-    return state.isSandboxed || ceiling === "sandboxed" ? concat(lowered, confinement(run)) : lowered;
+    return state.isSandboxed || ceiling === "sandboxed"
+      ? concat(lowered, fromProcedure(confinement(run)))
+      : lowered;
   });
