@@ -23,7 +23,8 @@ const folders = (names) => ({
   message: "Imports point down the rooms; see docs/architecture.md.",
 });
 const BUILT_INS_ONLY = {
-  regex: "^(?!node:|\\.[./]*(client/|system/)?(dial|link|start-daemon|framing|greeting|home|release)\\.js)",
+  regex:
+    "^(?!node:|\\.[./]*(client/|system/)?(dial|link|start-daemon|framing|greeting|home|lines|release)\\.js)",
   message: "The relay starts as fast as Node only if it loads nothing else.",
   allowTypeImports: true,
 };
@@ -58,9 +59,10 @@ const layering = [
       return restrict(`src/${folder}/**`, above.length > 0 ? [folders(above)] : []);
     }),
   ),
-  restrict("src/{daemon/{relay,framing,greeting,client/{dial,link,start-daemon}},system/{home,release}}.ts", [
-    BUILT_INS_ONLY,
-  ]),
+  restrict(
+    "src/{daemon/{relay,framing,greeting,client/{dial,link,start-daemon}},system/{home,lines,release}}.ts",
+    [BUILT_INS_ONLY],
+  ),
 ];
 
 export default defineConfig(

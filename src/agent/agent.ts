@@ -19,10 +19,7 @@ import { allInstructions, parentInstructions } from "./parent-instructions.js";
 import { runClaude, type ProcessControls } from "./run-claude.js";
 import { withCliFiles } from "./sandboxed.js";
 
-export interface AgentContext extends Pick<
-  ProcessControls,
-  "marker" | "silenceLimits" | "onOutput" | "isLogFull"
-> {
+export interface AgentContext extends Pick<ProcessControls, "marker" | "silenceLimits" | "onOutput"> {
   task: ReadonlyTask;
   env: Environment;
   systemPromptFile: string;

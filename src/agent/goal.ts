@@ -5,9 +5,8 @@ import type { Environment } from "../system/process/environment.js";
 import { clip } from "../system/text.js";
 import type { Judgement } from "../task/events.js";
 import { asObject, asText, type Json } from "./json.js";
-import { parseJson, splitLines } from "./stream.js";
+import { parseJson, splitLines, wholeLines } from "./stream.js";
 import { configDirectory } from "./user-settings.js";
-import { wholeLines } from "./whole-lines.js";
 
 /** `/goal` takes these as "drop the goal", not as a condition. */
 export const clearsGoal = (condition: string): boolean =>

@@ -20,7 +20,6 @@ import { log, type TaskEvent } from "../task/events.js";
 import type { Overage } from "../task/ports.js";
 import type { CliEvent } from "./cli-event.js";
 import { advance, isUnpriced, NEW_EXCHANGE, type Outgoing } from "./exchange.js";
-import { gatherLogs } from "./gather.js";
 import { argsOf, environmentOf, type Launch } from "./launch.js";
 import { outcomeOf, type Outcome } from "./outcome.js";
 import { silence, type Silence, type SilenceLimits } from "./silence.js";
@@ -34,7 +33,6 @@ export interface ProcessControls {
   halt$: Observable<unknown>;
   silenceLimits: SilenceLimits;
   onOutput: () => void;
-  isLogFull?: () => boolean;
 }
 
 // A CLI that is well says its cost in a few milliseconds.
@@ -87,9 +85,8 @@ export const runClaude = (
       (stdout$) =>
         cliEvents(stdout$.pipe(tap(onOutput)), {
           ...launch,
-          isLogFull: controls.isLogFull,
           env: withSettingsEnv(launch.env, settingsFiles(launch.env, [launch.directory])),
-        }).pipe(gatherLogs()),
+        }),
     );
     const silence$ = silence(exchange$, output$, controls.silenceLimits).pipe(
       concatMap((meaning): TaskEvent[] => {

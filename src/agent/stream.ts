@@ -1,31 +1,46 @@
 import { map, mergeMap, Observable, type MonoTypeOperatorFunction, type OperatorFunction } from "rxjs";
 import split2 from "split2";
+import { NEWLINE, readWholeLines } from "../system/lines.js";
 import type { CliEvent } from "./cli-event.js";
 import { parseObject, type Json } from "./json.js";
-import { beginsWith, endOfLine, type Lines } from "./lines.js";
-import { skimChatter } from "./skim.js";
 import { Translator, type StreamContext } from "./translate.js";
-import { wholeLines } from "./whole-lines.js";
 
+const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const OVERSIZED = Buffer.from('{"type":"oversized_line"}\n');
 const THINKING = Buffer.from('{"type":"system","subtype":"thinking_tokens"');
 
 export const cliEvents = (stdout$: Observable<Buffer>, context: StreamContext): Observable<CliEvent> =>
-  stdout$.pipe(
-    wholeLines(),
-    dropThinking(),
-    skimChatter(context.isLogFull ?? (() => false)),
-    splitLines(),
-    parseJson(),
-    toCliEvents(context),
-  );
+  stdout$.pipe(wholeLines(), dropThinking(), splitLines(), parseJson(), toCliEvents(context));
 
-/** Leaves out blank lines, of which a CRLF one still holds its CR. */
-export const splitLines = (): OperatorFunction<Lines, string> => (chunk$) =>
+/**
+ * Regroups chunks to end in a newline: split2 scans its whole buffer again on every chunk, which
+ * is quadratic in a line's length. A line past the limit becomes a note that it was skipped.
+ */
+export const wholeLines =
+  (maxBytes = MAX_LINE_BYTES): MonoTypeOperatorFunction<Buffer> =>
+  (chunk$) =>
+    new Observable((subscriber) => {
+      const reader = readWholeLines((lines) => subscriber.next(lines), {
+        maxBytes,
+        overlong: () => subscriber.next(OVERSIZED),
+      });
+      return chunk$.subscribe({
+        next: reader.write,
+        error: (error) => subscriber.error(error),
+        complete: () => {
+          reader.end();
+          subscriber.complete();
+        },
+      });
+    });
+
+/** Leaves out blank lines, including those that hold only the CR of a CRLF. */
+export const splitLines = (): OperatorFunction<Buffer, string> => (chunk$) =>
   new Observable((subscriber) => {
     // Lines leave through the mapper, which is synchronous and skips the stream's own queue.
     const splitter = split2("\n", (line: string) => void (line.length > 1 && subscriber.next(line)));
     return chunk$.subscribe({
-      next: (chunk) => (typeof chunk === "string" ? subscriber.next(chunk) : splitter.write(chunk)),
+      next: (chunk) => splitter.write(chunk),
       error: (error) => subscriber.error(error),
       complete: () => subscriber.complete(),
     });
@@ -35,19 +50,24 @@ export const splitLines = (): OperatorFunction<Lines, string> => (chunk$) =>
  * Thinking lines are most of the bytes, and decoding and splitting them would be most of the work, so they
  * go while still bytes. Takes whole lines. Thinking blocks inside messages are dropped in translation.
  */
-export const dropThinking = (): MonoTypeOperatorFunction<Lines> =>
-  mergeMap((lines) => (typeof lines === "string" ? [lines] : runsWithoutThinking(lines)));
+export const dropThinking = (): MonoTypeOperatorFunction<Buffer> => mergeMap(runsWithoutThinking);
 
 function runsWithoutThinking(lines: Buffer): Buffer[] {
   const runs: Buffer[] = [];
   let kept = 0;
   for (let start = 0, end; start < lines.length; start = end) {
-    end = endOfLine(lines, start);
-    if (!beginsWith(THINKING, lines, start)) continue;
+    end = lines.indexOf(NEWLINE, start) + 1 || lines.length;
+    if (!isThinkingAt(lines, start)) continue;
     if (kept < start) runs.push(lines.subarray(kept, start));
     kept = end;
   }
   return kept < lines.length ? [...runs, lines.subarray(kept)] : runs;
+}
+
+// Several times as fast as Buffer.compare, which leaves JavaScript for every line.
+function isThinkingAt(lines: Buffer, start: number): boolean {
+  for (let at = THINKING.length - 1; at >= 0; at--) if (lines[start + at] !== THINKING[at]) return false;
+  return true;
 }
 
 /** The text of a line that is not JSON goes no further: it may be cut-off thinking. */
@@ -59,7 +79,7 @@ export const toCliEvents =
   (line$) =>
     new Observable((subscriber) => {
       const translator = new Translator(context);
-      // By mergeMap, each line would cost a subscription.
+      // Not mergeMap, which would make a subscription for each line.
       return line$.pipe(map((line) => translator.translate(line))).subscribe({
         next: (events) => events.forEach((event) => subscriber.next(event)),
         error: (error) => subscriber.error(error),

@@ -31,7 +31,6 @@ export interface StreamContext {
   sessionCostUsd?: number;
   env?: Environment;
   sandbox?: Sandbox;
-  isLogFull?: () => boolean;
 }
 
 /** Translates the lines of one process into events, remembering the little that spans lines. */
@@ -82,8 +81,6 @@ export class Translator {
         return [{ type: "request_cancelled", requestId: asText(line["request_id"]) ?? "" }];
       case "control_response":
         return this.response(asObject(line["response"]));
-      case "skipped_lines":
-        return [{ type: "skipped", lines: Math.floor(asAmount(line["count"]) ?? 0) }];
       case "oversized_line":
         return [log("skipped an output line longer than 64 MB")];
       case "unreadable_line":

@@ -1,8 +1,8 @@
-import { StringDecoder } from "node:string_decoder";
 import { stripVTControlCharacters } from "node:util";
 import { concatMap, defer, ignoreElements, merge, Subject, tap, type Observable } from "rxjs";
 import { countdown } from "../system/awake-time.js";
 import { explain } from "../system/failure.js";
+import { readTextLines } from "../system/lines.js";
 import type { Environment } from "../system/process/environment.js";
 import { shellCommand } from "../system/process/executables.js";
 import { forgetLoginShells } from "../system/process/login-shell.js";
@@ -19,10 +19,10 @@ import { TestCounter } from "./test-count.js";
 
 // For a command that hangs but keeps writing, as a watcher does.
 const LONGEST_RUN_MS = 3600_000;
-// Of a line that never ends, such as a progress bar, only the end is read.
-const MAX_LINE_LENGTH = 8000;
+// Of a longer line, such as a progress bar, only the end is read.
+const MAX_LINE_BYTES = 64 * 1024;
 
-// The last is cmd's.
+// Exit codes for a command that was not found or could not run. 9009 is that of Windows' cmd.
 const NOT_RUN = [126, 127, 9009];
 
 export interface ShellSpec {
@@ -42,22 +42,22 @@ export interface ShellSpec {
 /** Runs `setup` or `verify`, and keeps what matters of its output. */
 export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =>
   defer(() => {
-    const [decoder, digest, counter] = [new StringDecoder(), new OutputDigest(), new TestCounter()];
+    const [digest, counter] = [new OutputDigest(), new TestCounter()];
     const logFile = spec.logFile === undefined ? undefined : new CappedLog(spec.logFile);
     const output$ = new Subject<void>();
-    let unfinished = "";
     let timedOut = false;
-    const read = (text: string): void => {
-      const lines = stripVTControlCharacters(unfinished + text).split(/\r?\n/);
-      unfinished = (lines.pop() ?? "").slice(-MAX_LINE_LENGTH);
-      for (const line of lines) {
-        digest.add(line);
-        counter.add(line.slice(0, 300));
-      }
+    const read = (line: string): void => {
+      const text = stripVTControlCharacters(line);
+      digest.add(text);
+      counter.add(text.slice(0, 300));
     };
+    const lines = readTextLines(read, {
+      maxBytes: MAX_LINE_BYTES,
+      overlong: (_head, tail) => read(tail.toString()),
+    });
     const keep = (chunk: Buffer): void => {
       logFile?.write(chunk);
-      read(decoder.write(chunk));
+      lines.write(chunk);
       spec.onOutput();
       output$.next();
     };
@@ -78,7 +78,7 @@ export const runShell = (spec: ShellSpec): Observable<TaskEvent | ShellResult> =
     return runProcess(command, (stdout$) => stdout$.pipe(tap(keep), ignoreElements())).pipe(
       concatMap((event): (TaskEvent | ShellResult)[] => {
         if (event.type === "spawn") return [{ ...event, type: "spawned", role: "command" }];
-        read(`${event.spawnError ? explain(event.spawnError) : event.stderr}\n`);
+        lines.write(Buffer.from(`${event.spawnError ? explain(event.spawnError) : event.stderr}\n`));
         // A command may catch the signal and exit 0; that is still no pass.
         const code = timedOut ? undefined : event.code;
         const couldNotRun = code !== undefined && NOT_RUN.includes(code);
@@ -106,7 +106,7 @@ function describeExit(code: number | undefined, timedOut: boolean): string {
   return code === undefined ? "was ended by a signal, or could not start" : `exited with ${code}`;
 }
 
-/** Runs `setup` or a check in the sandbox. What that refused it is reported, and added to the output of a failure. */
+/** Runs `setup` or a check in the sandbox. The sandbox's denials are reported, and added to a failure's output. */
 export const runConfined = (spec: ShellSpec, sandbox: Sandbox): Observable<TaskEvent | ShellResult> =>
   runShell({ ...spec, wrapper: confined(sandbox, spec.script) }).pipe(
     concatMap((event): (TaskEvent | ShellResult)[] => {

@@ -131,7 +131,6 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
           env: own,
           silenceLimits,
           systemPromptFile,
-          isLogFull: () => store.isLogFull(task.id),
         };
         return state.permission === "sandboxed"
           ? sandboxes.around(task, { env: own, cwd: directoryOf(state), isCli: true }, (sandbox) =>

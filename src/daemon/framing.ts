@@ -1,6 +1,7 @@
+import { readTextLines } from "../system/lines.js";
+
 export const MAX_CALL_BYTES = 8 * 1024 * 1024;
 
-const NEWLINE = 10;
 const EDGE_BYTES = 200;
 
 export type RequestId = string | number;
@@ -13,29 +14,12 @@ export interface LineHandlers {
 
 /** Returns a handler for a stream's chunks. With `oversized`, it holds at most the limit of one call. */
 export function readLines({ line, oversized }: LineHandlers): (chunk: Buffer) => void {
-  let parts: Buffer[] = [];
-  let size = 0;
-  const isOversized = (): boolean => oversized !== undefined && size > MAX_CALL_BYTES;
-  const hold = (part: Buffer): void => {
-    parts.push(part);
-    size += part.length;
-    if (!isOversized()) return;
-    const whole = Buffer.concat(parts);
-    parts = [Buffer.concat([whole.subarray(0, EDGE_BYTES), whole.subarray(-EDGE_BYTES)])];
+  const limit = oversized && {
+    maxBytes: MAX_CALL_BYTES,
+    overlong: (head: Buffer, tail: Buffer) =>
+      oversized(idIn(head.subarray(0, EDGE_BYTES).toString() + tail.subarray(-EDGE_BYTES).toString())),
   };
-  return (chunk) => {
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; start = end + 1, end = chunk.indexOf(NEWLINE, start)) {
-      hold(chunk.subarray(start, end));
-      const text = Buffer.concat(parts).toString();
-      const skipped = isOversized();
-      parts = [];
-      size = 0;
-      if (skipped) oversized?.(idIn(text));
-      else if (text.trim()) line(text);
-    }
-    if (start < chunk.length) hold(chunk.subarray(start));
-  };
+  return readTextLines((text) => void (text.trim() && line(text)), limit).write;
 }
 
 // Clients write a request's id before or after its params, so the line's two ends are enough.

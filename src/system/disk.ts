@@ -26,16 +26,12 @@ export const makePrivateFolder = (path: string): string => (
 );
 
 /** Appends all of the text or none: half a line on a full disk would spoil the next one too. */
-export function appendWhole(
-  path: string,
-  text: string | Iterable<string>,
-  { sync = false, flags = "a" } = {},
-): void {
+export function appendWhole(path: string, text: string, { sync = false, flags = "a" } = {}): void {
   const fd = openSync(path, flags, 0o600);
   try {
     const { size } = fstatSync(fd);
     try {
-      for (const piece of typeof text === "string" ? [text] : text) writeFileSync(fd, piece);
+      writeFileSync(fd, text);
       if (sync) fdatasyncSync(fd);
     } catch (error) {
       ftruncateSync(fd, size);

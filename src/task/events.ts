@@ -257,9 +257,6 @@ export type TaskEvent =
   | { type: "allowance"; allowance: Allowance[] }
   | { type: "session"; id: string; billing?: Billing }
   | { type: "log"; text: string }
-  /** Never stored as such: the journal has a `log` for each. */
-  | { type: "logs"; texts: string[] }
-  | { type: "skipped"; lines: number }
   | { type: "text"; text: string }
   | { type: "warning"; fact: Fact }
   | { type: "touched"; path: string }
@@ -300,24 +297,12 @@ export interface LogLine {
 
 /** What a subagent can produce without end. The journal stores it only up to a cap. */
 export const isProgress = ({ type }: TaskEvent): boolean =>
-  type === "log" ||
-  type === "logs" ||
-  type === "text" ||
-  type === "touched" ||
-  type === "background" ||
-  type === "denied" ||
-  type === "skipped";
+  type === "log" || type === "text" || type === "touched" || type === "background" || type === "denied";
 
 // With the replay buffer's length, this bounds a task's log in memory.
 const LOG_LINE_LENGTH = 300;
 
 export const log = (text: string): TaskEvent => ({ type: "log", text: oneLine(text, LOG_LINE_LENGTH) });
-
-/** The log lines in an event, whose `n` is that of the first. */
-export function logLinesOf(event: Stamped): LogLine[] {
-  const texts = event.type === "logs" ? event.texts : event.type === "log" ? [event.text] : [];
-  return texts.map((text, index) => ({ n: (event.n ?? 0) + index, text }));
-}
 
 export const fail = (code: ErrorCode, cause: string, details?: Details): TaskEvent => ({
   type: "ending",

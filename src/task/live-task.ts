@@ -3,7 +3,6 @@ import {
   concat,
   filter,
   map,
-  mergeMap,
   observeOn,
   queueScheduler,
   ReplaySubject,
@@ -14,7 +13,7 @@ import {
   takeWhile,
   type Observable,
 } from "rxjs";
-import { logLinesOf, type LogLine, type Stamped, type TaskEvent } from "./events.js";
+import type { LogLine, Stamped, TaskEvent } from "./events.js";
 import { reduce } from "./reduce.js";
 import { isHalted, type TaskState } from "./state.js";
 
@@ -50,7 +49,11 @@ export class LiveTask {
     this.input$.subscribe(journal);
     this.input$.pipe(scan(reduce, state)).subscribe((next) => (this.current = next));
     this.event$.pipe(map(() => this.current)).subscribe(state$);
-    concat(earlierLog, this.event$.pipe(mergeMap(logLinesOf))).subscribe(log$);
+    const line$ = this.event$.pipe(
+      filter((event) => event.type === "log"),
+      map(({ n = 0, text }) => ({ n, text })),
+    );
+    concat(earlierLog, line$).subscribe(log$);
   }
 
   get state(): TaskState {
@@ -71,7 +74,7 @@ export class LiveTask {
     const [n, at] = [this.current.logCount + 1, Date.now()];
     // The journal's reader knows a log line by its first two keys.
     if (event.type === "log") return { type: "log", n, text: event.text, at };
-    return event.type === "logs" ? { ...event, n, at } : { ...event, at };
+    return { ...event, at };
   }
 
   push(event: Stamped): void {

@@ -146,10 +146,6 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       return { session: event.id, billing: state.billing === "overage" ? "overage" : event.billing };
     case "log":
       return { logCount: event.n ?? state.logCount + 1, lastLog: event.text };
-    case "logs":
-      return { logCount: state.logCount + event.texts.length, lastLog: event.texts.at(-1) };
-    case "skipped":
-      return { logCount: state.logCount + event.lines };
     case "text":
       return withText(state, event.text, false);
     case "earlier":

@@ -68,8 +68,6 @@ const FIELDS = {
   reported: {},
   dismissed: {},
   undone: {},
-  skipped: { lines: fc.constant(0) },
-  logs: { texts: fc.tuple(text) },
   merged: { steps: ids, onto: maybe(fc.record({ branch: id, commit: id })) },
   landing: { pending: maybe(fc.record({ branch: id, commit: id, steps: ids })) },
   landed: { tasks: fc.array(fc.record({ task_id: id }), { maxLength: 2 }) },

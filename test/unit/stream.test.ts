@@ -2,8 +2,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect } from "chai";
 import fc from "fast-check";
 import { filter, from, map } from "rxjs";
-import { cliEvents, dropThinking, parseJson, splitLines, toCliEvents } from "../../src/agent/stream.js";
-import { wholeLines } from "../../src/agent/whole-lines.js";
+import {
+  cliEvents,
+  dropThinking,
+  parseJson,
+  splitLines,
+  toCliEvents,
+  wholeLines,
+} from "../../src/agent/stream.js";
 import { collected, marbles, SEEDED } from "./marbles.js";
 
 const RECORDINGS = new URL("../../fixtures/recordings/", import.meta.url);

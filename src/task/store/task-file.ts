@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { errnoOf, messageOf, Refusal } from "../../system/failure.js";
+import { NEWLINE } from "../../system/lines.js";
 import type { LogLine, Stamped } from "../events.js";
 import { initialState, reduce } from "../reduce.js";
 import type { TaskState } from "../state.js";
@@ -7,32 +8,12 @@ import { migrate } from "./migrate.js";
 
 export const FORMAT = 1;
 
-const NEWLINE = 10;
 const HEADER_START = `{"format":${FORMAT},`;
 const LOG_START = '{"type":"log","n":';
 
 export const headerLine = (created: Stamped): string => `${JSON.stringify({ format: FORMAT, ...created })}\n`;
 
 export const eventLine = (event: Stamped): string => `${JSON.stringify(event)}\n`;
-
-const PIECE_LENGTH = 64 * 1024;
-
-/** An event's line, in pieces if it holds a long result: whole, that would be in memory three more times. */
-export function eventPieces(event: Stamped): Iterable<string> {
-  if (event.type !== "turn" || (event.turn.text?.length ?? 0) <= PIECE_LENGTH) return [eventLine(event)];
-  const {
-    turn: { text = "", ...turn },
-    at,
-  } = event;
-  return {
-    *[Symbol.iterator]() {
-      yield '{"type":"turn","turn":{"text":"';
-      for (let from = 0; from < text.length; from += PIECE_LENGTH)
-        yield JSON.stringify(text.slice(from, from + PIECE_LENGTH)).slice(1, -1);
-      yield `",${JSON.stringify(turn).slice(1)},"at":${at}}\n`;
-    },
-  };
-}
 
 export interface TaskRecord {
   state: TaskState;

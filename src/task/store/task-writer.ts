@@ -1,6 +1,6 @@
 import { appendWhole } from "../../system/disk.js";
-import { isProgress, logLinesOf, type LogLine, type Stamped } from "../events.js";
-import { eventLine, eventPieces } from "./task-file.js";
+import { isProgress, type LogLine, type Stamped } from "../events.js";
+import { eventLine } from "./task-file.js";
 
 /** Progress past this is not stored. Nothing else is ever left out, so a result always is. */
 const MAX_PROGRESS_BYTES = 8 * 1024 * 1024;
@@ -12,8 +12,6 @@ const CAP_NOTE = "[the stored log has reached its cap of 8 MB; only its last lin
 export class TaskWriter {
   /** Lines not yet on disk: progress for an instant, and anything that a full disk refused. */
   private backlog = "";
-  /** What comes before those, up to the last event that is no progress. */
-  private earlier: Iterable<string>[] = [];
   private text: Stamped | undefined;
   private committed: Stamped | undefined;
   private scheduled = false;
@@ -26,10 +24,10 @@ export class TaskWriter {
   ) {}
 
   get isBehind(): boolean {
-    return this.backlog !== "" || this.earlier.length > 0;
+    return this.backlog !== "";
   }
 
-  /** It stores no more progress. */
+  /** Whether the cap on progress is reached. */
   get isFull(): boolean {
     return this.progressBytes >= MAX_PROGRESS_BYTES;
   }
@@ -38,12 +36,9 @@ export class TaskWriter {
   write(event: Stamped): void {
     if (event === this.committed) return void (this.committed = undefined);
     if (event.type === "text") this.text = event;
-    else if (event.type === "logs")
-      for (const { n, text } of logLinesOf(event)) this.addProgress({ type: "log", n, text, at: event.at });
     else if (isProgress(event)) this.addProgress(event);
     else {
-      this.earlier.push([this.backlog + this.takeText()], eventPieces(event));
-      this.backlog = "";
+      this.backlog += this.takeText() + eventLine(event);
       return this.flush();
     }
     if (this.scheduled || this.isFull) return;
@@ -58,7 +53,7 @@ export class TaskWriter {
     });
   }
 
-  /** Writes an event ahead of the stream, for a client is about to be told of it. It is on disk on return, or this throws. */
+  /** Stores an event now, before a client is told of it, or throws. `write` then skips that event. */
   commit(event: Stamped, recentLog: LogLine[] = [], sync = true): void {
     const missing = recentLog.filter(({ n }) => n > this.storedLogs);
     this.backlog +=
@@ -82,12 +77,12 @@ export class TaskWriter {
   }
 
   discard(): void {
-    [this.earlier, this.backlog, this.text] = [[], "", undefined];
+    [this.backlog, this.text] = ["", undefined];
   }
 
   private append(last: string, sync: boolean): void {
-    appendWhole(this.path, chained([...this.earlier, [this.backlog + last]]), { sync });
-    [this.earlier, this.backlog] = [[], ""];
+    appendWhole(this.path, this.backlog + last, { sync });
+    this.backlog = "";
   }
 
   private addProgress(event: Stamped): void {
@@ -108,8 +103,4 @@ export class TaskWriter {
     this.text = undefined;
     return line;
   }
-}
-
-function* chained(lists: Iterable<string>[]): Iterable<string> {
-  for (const list of lists) for (const piece of list) if (piece) yield piece;
 }
