@@ -1,6 +1,6 @@
 import { isAbsolute, relative, resolve } from "node:path";
 import { realPath } from "../system/disk.js";
-import { globPattern } from "../system/glob-pattern.js";
+import { globPattern } from "../system/globs.js";
 import { rulePath, withSlashes, type Platform } from "../system/platform.js";
 import { fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { globMatcher, searchRoots, unmatchedGlobs } from "../../src/system/globs.js";
+import { globList, globMatcher, searchRoots, unmatchedGlobs } from "../../src/system/globs.js";
 
 describe("a glob", () => {
   for (const [glob, matched, unmatched] of [
@@ -7,7 +7,7 @@ describe("a glob", () => {
     ["src/*.js", ["src/a.js"], ["src/a/b.js", "lib/src/a.js"]],
     ["/a.js", ["a.js"], ["src/a.js"]],
     ["src/**/a.js", ["src/a.js", "src/b/c/a.js"], ["src/ba.js", "a.js"]],
-    ["src/**", ["src/a", "src/a/b"], ["srcs/a"]],
+    ["src/**", ["src", "src/a", "src/a/b"], ["srcs/a"]],
     [".", ["a", "a/b"], []],
     ["a?c", ["abc", "a中c", "a🎉c"], ["ac", "a/c"]],
     ["*.{js,ts{,x}}", ["a.js", "a.ts", "a.tsx"], ["a.jsx"]],
@@ -20,6 +20,13 @@ describe("a glob", () => {
     ["+(a|+(b)c)*(d)e", ["ae", "bbcabcdde"], ["be", "de"]],
     ["v!(x)+(a)", ["vya", "vxaa"], ["vxa"]],
     ["src/!(*.test).js", ["src/a.js"], ["src/a.test.js"]],
+    ["*.test.*", ["a.test.js", "a.test.js/b"], ["a.tests"]],
+    ["*?*?*?x", ["abcx", "abcdx"], ["abx"]],
+    ["src/*", ["src/a", "src/a/b"], ["src"]],
+    ["#a", ["#a", "b/#a"], ["a"]],
+    ["a*", ["a\nb", "a\\b"], ["b"]],
+    ["app/[id]/*.[jt]s", ["app/[id]/a.ts"], ["app/[id]/a.cs"]],
+    ["a/\\[id]/*", ["a/[id]/b"], ["a/i/b"]],
     ["app/(auth)/**", ["app/(auth)/page.tsx"], ["app/(shop)/page.tsx", "app/auth/page.tsx"]],
     ["app/[id]/*", ["app/[id]/page.tsx"], ["app/id/page.tsx"]],
     ["app/[[...slug]]/*", ["app/[[...slug]]/page.tsx"], ["app/slug/page.tsx"]],
@@ -37,15 +44,29 @@ describe("a glob", () => {
   for (const [name, glob] of Object.entries({
     "stars and marks": "*?".repeat(12),
     "folder stars": "**/*/".repeat(30),
-    choices: "{a,a}".repeat(100),
-    "nested repeats": `${"+(".repeat(300)}a${")".repeat(300)}`,
-    "nested exceptions": `x/${"*(!(".repeat(100)}a${"))".repeat(100)}`,
+    choices: "{a,aa}".repeat(6),
+    "many stars": "*a".repeat(400),
+    "nested repeats": `${"+(".repeat(10)}a${")".repeat(10)}`,
+    "a repeated exception": "x/*(*(!(*a*a)))",
     "open brackets": "{([".repeat(300),
   }))
     it(`comes to an end on ${name}`, () =>
       void expect(
         ["a".repeat(200), "a/".repeat(100), `x/${"a".repeat(200)}`].some(globMatcher([`${glob}b`])),
       ).to.equal(false));
+
+  for (const [glob, fault] of [
+    [`${"a/".repeat(400)}{1..100}`, "4,000 characters"],
+    ["{a,b}".repeat(100), "limit of 100 alternatives"],
+    ["@(a)".repeat(11), "limit of 10 groups"],
+    ["*(!(*(!(a))))", "more than one !(a)"],
+    ["{1..999999999}", "limit of 100 alternatives"],
+    ["a".repeat(1001), "limit of 1,000 characters"],
+  ])
+    it(`${glob.slice(0, 20)} is refused: ${fault}`, () => {
+      expect(globList.safeParse([glob]).error.issues[0].message).to.include(fault);
+      expect(() => globMatcher([glob])).to.throw(fault);
+    });
 
   it("is named when it matches nothing, unless it is an exception", () =>
     void expect(unmatchedGlobs(["src", "tset/**", "!*.snap"], ["src/a.js", "test/a.js"])).to.eql([
