@@ -12,7 +12,7 @@ import { Meter } from "./meter.js";
 import { occasionOf } from "./readings.js";
 import { LOGIN_HINT, readResult } from "./result.js";
 import { failOnEndlessRefusals } from "./unsupported-features.js";
-import { CURRENT_CLI, isOlder } from "./version.js";
+import { RECOMMENDED_CLI, isOlder } from "./version.js";
 
 // Text between results is kept only in case no result comes.
 const INTERIM_TEXT_LENGTH = 16_000;
@@ -127,7 +127,7 @@ export class Translator {
   }
 
   private get carried(): number {
-    return isOlder(this.version, CURRENT_CLI) ? 0 : (this.context.sessionCostUsd ?? 0);
+    return isOlder(this.version, RECOMMENDED_CLI) ? 0 : (this.context.sessionCostUsd ?? 0);
   }
 
   private assistant(line: Json): CliEvent[] {

@@ -6,7 +6,7 @@ import { builtInTools } from "./permissions.js";
 import { SANDBOXED_TOOLS } from "./sandboxed.js";
 import { isShell, parseRule } from "./tool-rules.js";
 import { hooksSwitchedOff } from "./user-settings.js";
-import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "./version.js";
+import { RECOMMENDED_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "./version.js";
 
 type Init = Extract<CliEvent, { type: "init" }>;
 
@@ -21,7 +21,7 @@ export const unsupportedFeatures = (init: Init, launch: Launch): TaskEvent[] => 
 ];
 
 function checkGoalSupport({ version, commands }: Init, { goal, env, directory }: Launch): TaskEvent[] {
-  if (goal === undefined || !isOlder(version, CURRENT_CLI)) return [];
+  if (goal === undefined || !isOlder(version, RECOMMENDED_CLI)) return [];
   const unavailable = (why: string): TaskEvent[] => [
     fail("goal_unavailable", `${why} Or use a prompt with verify.`),
   ];
@@ -74,7 +74,7 @@ export function failOnEndlessRefusals(
   feedback: string,
   hasGoal: boolean,
 ): TaskEvent[] {
-  if (refusalsInARow < MAX_REFUSALS || !isOlder(version, CURRENT_CLI)) return [];
+  if (refusalsInARow < MAX_REFUSALS || !isOlder(version, RECOMMENDED_CLI)) return [];
   const ended = `after ${MAX_REFUSALS} refusals in a row it was ended, since Claude CLI ${version} would go on for ever.`;
   if (feedback.includes("StructuredOutput"))
     return [fail("no_output", `It gave no output for output_schema, and ${ended}`)];

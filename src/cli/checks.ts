@@ -4,7 +4,7 @@ import { loginOf, versionOf } from "../agent/ask-cli.js";
 import { asText, asTexts } from "../agent/json.js";
 import { INSTALL_HINT, locateCli } from "../agent/locate.js";
 import { hooksSwitchedOff } from "../agent/user-settings.js";
-import { CURRENT_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../agent/version.js";
+import { RECOMMENDED_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../agent/version.js";
 import { configPath } from "../cursor/install/files.js";
 import { installedEntry } from "../cursor/install/mcp-json.js";
 import { ConfigFile } from "../daemon/settings/config-file.js";
@@ -36,7 +36,7 @@ async function cli(): Promise<Finding> {
   if (!version) return fail(`${path} does not say its version`, INSTALL_HINT);
   if (isOlder(version, OLDEST_CLI))
     return fail(`${version} at ${path} is older than ${OLDEST_CLI}`, UPDATE_HINT);
-  return isOlder(version, CURRENT_CLI)
+  return isOlder(version, RECOMMENDED_CLI)
     ? warn(`${version} at ${path} works, but gives less exact goal verdicts`, UPDATE_HINT)
     : ok(`${version} at ${path}`);
 }

@@ -17,7 +17,6 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CURRENT_CLI } from "../../src/agent/version.js";
 
 // The programs that tests, the demo and the benchmark run, and the user that they run as.
 
@@ -30,8 +29,9 @@ export const USER = isRoot ? { uid: 65534, gid: 65534 } : {};
 // What root installs and builds here, USER must be able to read.
 if (isRoot) process.umask(0o022);
 
-export const CLI_VERSION = process.env.TEST_CLAUDE_VERSION ?? CURRENT_CLI;
-export const isCurrentCli = CLI_VERSION === CURRENT_CLI;
+const PINNED_CLI = "2.1.358";
+export const CLI_VERSION = process.env.TEST_CLAUDE_VERSION ?? PINNED_CLI;
+export const isCurrentCli = CLI_VERSION === PINNED_CLI;
 
 // On macOS the usual temporary folder is too long for a socket, and under sudo it may be closed to USER.
 export const TEMP = process.platform === "win32" ? tmpdir() : "/tmp";

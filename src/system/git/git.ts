@@ -1,11 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
-import { delay, fromEvent, merge, of, take, timer, type Observable } from "rxjs";
+import { delay, fromEvent, merge, of, type Observable } from "rxjs";
 import { errnoOf, Refusal } from "../failure.js";
+import { capture } from "../process/capture.js";
 import type { Environment } from "../process/environment.js";
-import { killGroup, spawnGroup } from "../process/process-group.js";
-import { clipStart } from "../text.js";
 import { pathFromBytes, rawPath } from "./raw-path.js";
 
 // Our bookkeeping must run none of the user's hooks, and leave nothing working in the background.
@@ -120,45 +119,34 @@ export class Git {
     return new Git(this.cwd, this.env, [...this.limits, { signal, graceMs }], this.settings);
   }
 
-  run(args: string[], { input, accept = [], maxBytes = Infinity }: GitOptions = {}): Promise<GitOutput> {
+  async run(
+    args: string[],
+    { input, accept = [], maxBytes = Infinity }: GitOptions = {},
+  ): Promise<GitOutput> {
     const name = `git ${args.find((arg) => /^[a-z][a-z-]*$/.test(arg))}`;
-    return new Promise((resolve, reject) => {
-      const child = spawnGroup(
-        "git",
-        [...SETTINGS, ...args],
-        this.cwd,
-        withSettingsIn(this.env, this.settings),
+    const {
+      code,
+      stdout,
+      stderr,
+      isCut = false,
+      timedOut,
+      spawnError,
+    } = await capture(
+      {
+        file: "git",
+        args: [...SETTINGS, ...args],
+        cwd: this.cwd,
+        env: withSettingsIn(this.env, this.settings),
+      },
+      { input: input && rawPath(input), maxBytes, timeoutMs: TIMEOUT_MS, end$: this.overdue$() },
+    );
+    if (spawnError) throw this.notStarted(spawnError);
+    if (timedOut)
+      throw new Error(
+        `${name} did not finish in ${this.cwd}, and was ended. A git filter or a network drive may hang.`,
       );
-      child.on("error", (error) => reject(this.notStarted(error)));
-      if (child.pid === undefined) return;
-      const deadline = this.overdue$().subscribe(() => {
-        killGroup(child);
-        reject(
-          new Error(
-            `${name} did not finish in ${this.cwd}, and was ended. A git filter or a network drive may hang.`,
-          ),
-        );
-      });
-      const chunks: Buffer[] = [];
-      let size = 0;
-      let stderr = "";
-      child.stdout.on("data", (chunk: Buffer) => {
-        if (size <= maxBytes) chunks.push(chunk);
-        else killGroup(child);
-        size += chunk.length;
-      });
-      child.stderr
-        .setEncoding("utf8")
-        .on("data", (text: string) => (stderr = clipStart(stderr + text, 1000)));
-      child.stdin.on("error", () => undefined).end(input && rawPath(input));
-      child.on("close", (code) => {
-        deadline.unsubscribe();
-        const isCut = size > maxBytes;
-        if (isCut || code === 0 || accept.includes(code ?? -1))
-          resolve({ code: code ?? 0, stdout: Buffer.concat(chunks), stderr, isCut });
-        else reject(new Error(`${name} failed in ${this.cwd}: ${stderr.trim() || "it was ended"}`));
-      });
-    });
+    if (isCut || code === 0 || accept.includes(code ?? -1)) return { code: code ?? 0, stdout, stderr, isCut };
+    throw new Error(`${name} failed in ${this.cwd}: ${stderr.trim() || "it was ended"}`);
   }
 
   async line(args: string[], options?: GitOptions): Promise<string> {
@@ -178,7 +166,7 @@ export class Git {
     const limits = this.limits.map(({ signal, graceMs }) =>
       (signal.aborted ? (of(0) as Observable<unknown>) : fromEvent(signal, "abort")).pipe(delay(graceMs)),
     );
-    return merge(timer(TIMEOUT_MS), ...limits).pipe(take(1));
+    return merge(...limits);
   }
 
   // Node says "spawn git ENOENT" also when it is the directory that is missing.

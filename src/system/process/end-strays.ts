@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { EMPTY, exhaustMap, interval, map, scan, share, type Observable } from "rxjs";
+import { EMPTY, exhaustMap, filter, interval, map, scan, share, type Observable } from "rxjs";
+import { capture } from "./capture.js";
 import {
   listProcesses,
   markedWith,
   parseTable,
-  psLater,
+  PS,
   signal,
   TABLE,
   tableArguments,
@@ -65,9 +66,12 @@ export async function endProcesses(selector: ProcessSelector): Promise<void> {
 }
 
 const WATCH_MS = 500;
+const PS_TIMEOUT_MS = 60_000;
 const table$ = interval(WATCH_MS).pipe(
-  exhaustMap(() => psLater(tableArguments())),
-  map(parseTable),
+  exhaustMap(() => capture({ ...PS, args: tableArguments() }, { timeoutMs: PS_TIMEOUT_MS })),
+  // An incomplete table would make us forget the processes that it lacks.
+  filter(({ code }) => code === 0),
+  map(({ stdout }) => parseTable(stdout.toString())),
   share(),
 );
 

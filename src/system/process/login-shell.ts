@@ -1,16 +1,15 @@
 // An editor that was started from a desktop lacks what the login shell sets, and Cursor trims the rest.
-import { spawn } from "node:child_process";
 import { userInfo } from "node:os";
 import { delimiter, dirname } from "node:path";
+import { capture } from "./capture.js";
 import { ACCOUNT_NAMES, API_KEYS, PROVIDER_SWITCHES, type Environment } from "./environment.js";
 import { pathFolders, pathKey } from "./executables.js";
-import { signal } from "./process-table.js";
 
 const PROBE_MS = 10_000;
 const TIMED_OUT: Environment = {};
 const SLOW_SHELL =
   "The login shell did not answer within 10 seconds, so its PATH, proxies and other variables are missing. Mend its profile, and reload the editor.";
-// Long enough for the windows of one start to share it. A reload after that sees an edited profile.
+// Editor windows that open together share one probe. A later reload sees an edited profile.
 const FRESH_MS = 60_000;
 const SYSTEM_FOLDER = /^(\/usr(\/local)?)?\/(s?bin|games)$|^\/snap\/bin$/;
 
@@ -46,7 +45,7 @@ export async function withLoginPath(env: Environment): Promise<Environment> {
   return { ...env, [pathKey(env)]: [...new Set([...folders, dirname(process.execPath)])].join(delimiter) };
 }
 
-/** An editor's environment with what it left out of the login shell's, and that shell's PATH. */
+/** An editor's environment plus the login shell's variables that it lacks, and the folders on that shell's PATH. */
 export async function withLoginVariables(
   env: Environment,
 ): Promise<{ env: Environment; loginFolders: string[]; loginFault?: string }> {
@@ -76,13 +75,13 @@ function loginVariables(env: Environment, maxAgeMs: number): Promise<Environment
   const key = JSON.stringify([shell, env["HOME"], env["PATH"], given.sort()]);
   const known = probes.get(key);
   if (known && Date.now() - known.at < maxAgeMs) return known.variables;
-  const variables = // Interactive too, since nvm installs itself in the rc file. But that file may hand over to another shell.
-    probe(shell, ["-i", "-l"], env)
-      .then((found) => found ?? probe(shell, ["-l"], env))
-      .then(
-        (found) => found ?? {},
-        () => ({}),
-      );
+  // Interactive first, since nvm installs itself in the rc file. If that file starts another shell, try without it.
+  const variables = probe(shell, ["-i", "-l"], env)
+    .then((found) => found ?? probe(shell, ["-l"], env))
+    .then(
+      (found) => found ?? {},
+      () => ({}),
+    );
   probes.set(key, { at: Date.now(), variables });
   return variables;
 }
@@ -102,40 +101,23 @@ function variablesIn(listing: string): Environment {
   );
   return Object.fromEntries([
     ...pairs.filter(([name]) => name === "PATH" || isImportable(name)),
-    // Of a key, only that there is one.
+    // Record that a key is set, but not its value.
     ...pairs
       .filter(([name, value]) => value && API_KEYS.includes(name))
       .map(([name]) => [name, "set"] as const),
   ]);
 }
 
-// The tags mark the list off from whatever the profile prints.
-const probe = (shell: string, flags: string[], env: Environment): Promise<Environment | undefined> =>
-  new Promise((resolve) => {
-    const child = spawn(shell, [...flags, "-c", "echo '<env>'; /usr/bin/printenv; echo '</env>'"], {
-      env,
-      cwd: "/",
-      detached: true,
-      stdio: ["ignore", "pipe", "ignore"],
-    });
-    let output = "";
-    const deadline = setTimeout(() => {
-      if (child.pid !== undefined) signal(-child.pid, "SIGKILL");
-      finish(TIMED_OUT);
-    }, PROBE_MS);
-    const finish = (variables?: Environment): void => {
-      child.stdout.destroy();
-      resolve(variables);
-    };
-    child.stdout.setEncoding("utf8").on("data", (text: string) => {
-      output = (output + text).slice(-1_000_000);
-      const listing = /<env>\r?\n(.*?)<\/env>/s.exec(output)?.[1];
-      if (listing !== undefined) finish(variablesIn(listing));
-    });
-    child
-      .on("error", () => undefined)
-      .on("close", () => {
-        clearTimeout(deadline);
-        finish();
-      });
-  });
+async function probe(shell: string, flags: string[], env: Environment): Promise<Environment | undefined> {
+  // The tags mark the list off from whatever the profile prints.
+  const script = "echo '<env>'; /usr/bin/printenv; echo '</env>'";
+  // An agent that the profile starts would otherwise inherit our stderr pipe, and die when that closes.
+  const args = ["-c", 'exec "$0" "$@" </dev/null 2>/dev/null', shell, ...flags, "-c", script];
+  const { stdout, timedOut } = await capture(
+    { file: "/bin/sh", args, cwd: "/", env },
+    { timeoutMs: PROBE_MS, until: "</env>" },
+  );
+  if (timedOut) return TIMED_OUT;
+  const listing = /<env>\r?\n(.*?)<\/env>/s.exec(stdout.toString())?.[1];
+  return listing === undefined ? undefined : variablesIn(listing);
+}

@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { closeSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import type { Platform } from "../platform.js";
 import { MARKER_VARIABLE } from "./environment.js";
@@ -131,9 +131,7 @@ export const environmentArguments = (platform: Platform): string[] => [
 export const pidsWith = (variable: string, output: string): number[] =>
   output.split("\n").flatMap((line) => (line.includes(` ${variable}`) ? parseInt(line, 10) : []));
 
-const OPTIONS = { encoding: "utf8", env: { LC_ALL: "C", TZ: "UTC" }, maxBuffer: 1 << 28 } as const;
+export const PS = { file: "/bin/ps", env: { LC_ALL: "C", TZ: "UTC" } };
 
-export const ps = (args: string[]): string => spawnSync("/bin/ps", args, OPTIONS).stdout ?? "";
-
-export const psLater = (args: string[]): Promise<string> =>
-  new Promise((resolve) => execFile("/bin/ps", args, OPTIONS, (_error, stdout) => resolve(stdout)));
+export const ps = (args: string[]): string =>
+  spawnSync(PS.file, args, { encoding: "utf8", env: PS.env, maxBuffer: 1 << 28 }).stdout ?? "";

@@ -24,10 +24,10 @@ import {
 } from "rxjs";
 import { countdown } from "../awake-time.js";
 import { messageOf } from "../failure.js";
+import { spawnGroup } from "./capture.js";
 import { endProcesses, familyNow, GRACE_MS, watchFamily } from "./end-strays.js";
 import { MARKER_VARIABLE, type Environment } from "./environment.js";
 import { chunksOf } from "./fair-read.js";
-import { spawnGroup } from "./process-group.js";
 import { findProcess, listProcesses, TABLE, type ProcessEntry } from "./process-table.js";
 import { endJob } from "./windows-job.js";
 
@@ -79,13 +79,7 @@ export function runProcess<T>(
   return defer(() => {
     let child: ChildProcessWithoutNullStreams;
     try {
-      child = spawnGroup(
-        spec.file,
-        spec.args,
-        spec.cwd,
-        { ...spec.env, [MARKER_VARIABLE]: spec.marker },
-        spec.verbatim,
-      );
+      child = spawnGroup({ ...spec, env: { ...spec.env, [MARKER_VARIABLE]: spec.marker } });
     } catch (error) {
       return of(notStarted(error));
     }

@@ -1,10 +1,10 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import { makePrivateFolder, realPath, removeFolder } from "../disk.js";
 import { Refusal } from "../failure.js";
 import { privateTemp } from "../home.js";
+import { capture } from "../process/capture.js";
 import type { Environment } from "../process/environment.js";
 import { oneLine } from "../text.js";
 import { confined } from "./confined.js";
@@ -48,12 +48,9 @@ export async function probeSandbox(env: Environment): Promise<void> {
       env,
       commandEnv: {},
     };
-    const { file, args, ...options } = confined(sandbox, "echo > inside; echo > ../outside");
-    const said = await new Promise<string>((resolve) =>
-      execFile(file, args, { ...options, cwd: folder, timeout: PROBE_MS }, (_error, stdout, stderr) =>
-        resolve(stderr || stdout),
-      ),
-    );
+    const command = confined(sandbox, "echo > inside; echo > ../outside");
+    const { stdout, stderr } = await capture({ ...command, cwd: folder }, { timeoutMs: PROBE_MS });
+    const said = stderr || stdout.toString();
     if (!existsSync(join(folder, "inside")))
       throw unavailable(
         oneLine(said.replace("The sandbox could not start: ", ""), 400) || "it does not start",
