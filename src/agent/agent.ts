@@ -156,7 +156,7 @@ function afterExit(context: AgentContext, attempt: Attempt, outcome: Outcome): O
   // A CLI that lacks the flag takes a changed system prompt without it.
   if (outcome.unknownFlag === RENEW_FLAG && attempt.renewSystemPrompt)
     return runAttempt(context, { ...attempt, renewSystemPrompt: false });
-  // Steering that raced the end of the process opens another.
+  // Steering that arrived as the process was ending starts another process.
   if (
     !usageLimit &&
     inbox.length > 0 &&

@@ -32,7 +32,10 @@ export async function loginOf(cli: string, env: Environment): Promise<string | u
   return status?.["loggedIn"] === true ? (asText(status["authMethod"]) ?? "unknown method") : undefined;
 }
 
-/** Throws unless the sandbox works here and the CLI is new enough. An older CLI ignores sandbox settings that it does not know. */
+/**
+ * Throws unless the sandbox works here and the CLI is new enough. An older CLI ignores sandbox settings that it
+ * does not know.
+ */
 export async function requireSandbox(env: Environment, cli?: string): Promise<void> {
   const [version = ""] = await Promise.all([cli && versionOf(cli, env), probeSandbox(env)]);
   if (isOlder(version, LOWEST_SANDBOX_CLI))

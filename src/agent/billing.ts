@@ -1,9 +1,20 @@
-import { providersIn, type Environment } from "../system/process/environment.js";
+import { createHash } from "node:crypto";
+import {
+  ACCOUNT_NAMES,
+  API_KEYS,
+  PROVIDER_KEYS,
+  providersIn,
+  type Environment,
+} from "../system/process/environment.js";
 import type { Allowance, Billing } from "../task/events.js";
 import type { UsageLimit } from "../task/ports.js";
 import { asAmount, asObject, asText, type Json } from "./json.js";
+import { configDirectory } from "./user-settings.js";
 
-/** The CLI names only its own key. With a cloud provider or a gateway's token it says "none", as for a subscription. */
+/**
+ * Who is billed. The CLI's `apiKeySource` is "none" for a subscription, a cloud provider and a gateway alike,
+ * so the environment decides.
+ */
 export function billingOf(keySource: string | undefined, env: Environment): Billing | undefined {
   if (providersIn(env).length > 0) return "provider";
   if (keySource !== "none") return keySource === undefined ? undefined : "api_key";
@@ -49,3 +60,18 @@ export const allowanceInEvent = (info: Json): Allowance[] =>
 /** From an answer to `get_usage`, which has percentages and dates. */
 export const allowanceInUsage = (usage: Json): Allowance[] =>
   allowanceOf(asObject(usage["rate_limits"]), 100, (window) => Date.parse(asText(window["resets_at"]) ?? ""));
+
+/**
+ * An id that is equal for environments that bill the same account, and so share a usage limit.
+ * A short hash, so that it can be stored: no key can be recovered from it.
+ */
+export function accountOf(env: Environment): string {
+  const providers = providersIn(env);
+  const credential = API_KEYS.map((name) => env[name]).find(Boolean) ?? configDirectory(env);
+  // A terminal's AWS_PROFILE says nothing of who pays Anthropic.
+  const names = [...ACCOUNT_NAMES, ...PROVIDER_KEYS].filter(
+    (name) => providers.length > 0 || name.startsWith("ANTHROPIC_"),
+  );
+  const parts = [credential, providers, names.flatMap((name) => (env[name] ? [name, env[name]] : []))];
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 12);
+}

@@ -20,9 +20,9 @@ export interface CliResult {
   usageLimit?: UsageLimit;
   /** The API was overloaded or unreachable, which passes. */
   isOutage: boolean;
-  /** An interrupt ended it. */
+  /** An interrupt ended the turn. */
   aborted: boolean;
-  /** It only acknowledges that a background command has ended, and took no turn. */
+  /** This result only reports that a background command has ended. The model took no turn. */
   isNotice: boolean;
 }
 

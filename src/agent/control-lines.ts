@@ -1,4 +1,4 @@
-// The lines by which the CLI asks us something, or answers.
+// The CLI's control requests, and its responses to ours.
 import { oneLine, someOf } from "../system/text.js";
 import { fail } from "../task/events.js";
 import type { CliEvent } from "./cli-event.js";
@@ -43,7 +43,10 @@ export function toolRequest(line: Json): CliEvent[] {
   ];
 }
 
-/** An employer's policy can make the CLI drop the settings that hold the user's allow rules off. */
+/**
+ * Fails the task if the user's allow rules are still in force. An employer's policy can make the CLI ignore our
+ * setting that disables them.
+ */
 export function widenedRules(state: Json): CliEvent[] {
   if (state["managedOnly"] !== false) return [];
   const widening = asObjects(state["rules"])

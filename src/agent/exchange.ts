@@ -13,7 +13,7 @@ import {
 import { givingUp } from "../task/give-up.js";
 import type { Overage } from "../task/ports.js";
 import type { CliEvent, CliResult, ToolRequest } from "./cli-event.js";
-import { describeTool, subjectOf } from "./describe-tool.js";
+import { afterAnswer, afterStep, usageLine, type Readings } from "./cost.js";
 import {
   asPlainText,
   decisionLine,
@@ -27,16 +27,16 @@ import {
 import type { Launch } from "./launch.js";
 import { WRITE_HOOK, writeOutside } from "./own-folder.js";
 import { decideToolRequest, isRestricted, QUESTION_TOOL } from "./permissions.js";
-import { afterAnswer, afterStep, usageLine, type Readings } from "./readings.js";
 import { sandboxObjection } from "./sandboxed.js";
-import { unsupportedFeatures } from "./unsupported-features.js";
+import { describeTool, subjectOf } from "./tools.js";
+import { unsupportedFeatures } from "./version.js";
 
 export type Outgoing =
   /** The first message of a process, and the steering that is sent in it. */
   | { type: "opening"; id: string; parts: string[]; carries: Message[] }
   | { type: "steered"; message: Message }
   | { type: "answered"; id: string; decision: Decision }
-  /** It is about to be ended. */
+  /** The process is about to be ended, so ask for its cost. */
   | { type: "last_call" };
 
 /** The state of the stream-json protocol with one CLI process. */
@@ -55,10 +55,13 @@ export interface Exchange {
   turns: number;
   compacted: boolean;
   goalAbandoned: boolean;
-  /** It has given up, and read no steering since. Remarks that the CLI draws from it afterwards change nothing. */
+  /**
+   * The subagent has given up, and read no steering since. What a goal or a hook makes it say afterwards is
+   * ignored.
+   */
   gaveUp?: Failure;
   readings: Readings;
-  /** Set once it is about to be ended: what came of asking for its cost. */
+  /** The answer to our last request for the cost. `short`: the CLI may have spent more than it said. */
   lastReading?: "awaited" | "whole" | "short";
 }
 
@@ -162,7 +165,7 @@ export function advance(exchange: Exchange, input: CliEvent | Outgoing, launch: 
     case "earlier": {
       const gaveUp = exchange.gaveUp ? undefined : givingUp(input.text);
       if (!gaveUp || exchange.unread.length > 0) return { exchange, events: [input] };
-      // A goal or a Stop hook is sending it back to work. Unlike a kill, an interrupt still brings the cost.
+      // A goal or a Stop hook is sending the subagent back to work. We interrupt it, since a kill would lose the cost.
       return { exchange: { ...exchange, gaveUp }, events: [input], lines: [interruptLine("gave-up")] };
     }
     case "step": {
@@ -216,7 +219,7 @@ export const isUnpriced = ({ begun, busy, result, lastReading }: Exchange): bool
 function onResult(exchange: Exchange, result: CliResult): Transition {
   const isLastWord = !result.failure && exchange.unread.length === 0;
   const gaveUp = exchange.gaveUp ?? (isLastWord ? givingUp(result.turn.text) : undefined);
-  // After a failure nobody is left to use what a background command brings.
+  // After a failure, do not wait for background commands: nothing would use their output.
   const background = gaveUp || (result.failure && !result.aborted) ? [] : exchange.background;
   const pending = exchange.unread.length + background.length + Object.keys(exchange.requests).length > 0;
   const open = exchange.open && pending;

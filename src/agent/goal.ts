@@ -41,7 +41,7 @@ export const goalNotes = (transcript$: Observable<Buffer>): Observable<GoalNotes
     ),
   );
 
-// The stream shows a goal that was met and one that was given up alike; only the transcript differs.
+// The CLI's stream looks the same whether a goal was met or given up, so we read the transcript.
 export function readGoalNotes(env: Environment, session: string): Promise<GoalNotes | undefined> {
   const transcript$ = defer(() => {
     const projects = join(configDirectory(env), "projects");
@@ -54,11 +54,11 @@ export function readGoalNotes(env: Environment, session: string): Promise<GoalNo
   return lastValueFrom(goalNotes(transcript$).pipe(catchError(() => of(undefined))));
 }
 
-/** After any other ending the CLI has dropped the goal, and a resumed session must be given it again. */
+/** Whether a resumed session still has its goal. If not, `/goal` must be sent again. */
 export const isGoalActive = (notes: GoalNotes | undefined): boolean =>
   notes?.last?.["met"] === false && notes.last["failed"] !== true;
 
-/** `before` counts the notes from before this process, whose verdicts are not its own. */
+/** The verdict on a goal. The first `before` notes are from earlier processes, and are ignored. */
 export function judgementOf(notes: GoalNotes | undefined, before: number, abandoned: boolean): Judgement {
   const note = notes && notes.count > before ? notes.last : undefined;
   const reason = asText(note?.["reason"]);

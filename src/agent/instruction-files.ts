@@ -1,14 +1,14 @@
 // Reading instructions for a sandboxed task. We read them outside the sandbox, and the task may have written them.
-import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { isInside, realPath } from "../system/disk.js";
 import { mayRead } from "../system/sandbox/file-access.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
-import { decodeText } from "../system/text.js";
-import { covers, parseRule } from "./tool-rules.js";
+import { clip, decodeText } from "../system/text.js";
+import { covers, parseRule } from "./tools.js";
 import { configDirectory, settingsFiles, userHome, userRules } from "./user-settings.js";
 
-// A larger file is no set of instructions.
+// A larger file is unlikely to be instructions, and is skipped.
 export const MAX_BYTES = 1024 * 1024;
 // As in the CLI.
 const MAX_IMPORT_DEPTH = 5;
@@ -22,7 +22,7 @@ export function readerFor(sandbox: Sandbox, directories: string[]): Reader {
   const config = configDirectory(sandbox.env);
   const denied = userRules(settingsFiles(sandbox.env, directories), "deny")
     .map(parseRule)
-    // One without a path takes the tool away, and says nothing of instructions.
+    // A rule without a path only removes the tool. It does not forbid instruction files.
     .filter(({ scope }) => scope !== undefined);
   const isDenied = (file_path: string): boolean =>
     directories.some((directory) =>
@@ -79,4 +79,38 @@ export function withImports(files: string[], read: Reader, home: string): Map<st
   };
   for (const file of files) add(file, 0);
   return texts;
+}
+
+// A skill that the CLI loads can bring hooks, which run outside the sandbox. So a sandboxed task is told where the
+// skills are, and reads one as it reads any file.
+
+const MAX_SKILLS = 200;
+const MAX_HEADER_LENGTH = 1500;
+
+function pathsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+/** Lists the skills for the system prompt. If two have the same name, the earlier folder wins. */
+export function skillsIn(folders: string[], read: Reader): string[] {
+  const skills = new Map<string, string>();
+  const found = folders.flatMap((folder) => pathsIn(folder));
+  for (const skill of found.slice(0, MAX_SKILLS)) {
+    const file = realPath(join(skill, "SKILL.md"));
+    const text = read(file);
+    if (text === undefined || skills.has(basename(skill))) continue;
+    const header = /^---\r?\n([^]*?)\r?\n---/.exec(text)?.[1] ?? text.trim().split("\n", 1).join("");
+    if (!/^disable-model-invocation: *true/m.test(header))
+      skills.set(basename(skill), `Skill ${basename(skill)}, in ${file}\n${clip(header, MAX_HEADER_LENGTH)}`);
+  }
+  return skills.size === 0
+    ? []
+    : [
+        "The user has these skills. When one fits your work, or is asked for, read its file first and follow it. Its paths are from its own folder.",
+        ...skills.values(),
+      ];
 }

@@ -1,6 +1,8 @@
+import { createRequire } from "node:module";
+import { messageOf, Refusal } from "../system/failure.js";
 import type { Environment } from "../system/process/environment.js";
 import type { TaskOptions } from "../task/options.js";
-import { schemaForCli } from "./output-schema.js";
+import type { Json } from "./json.js";
 import type { OwnFolder } from "./own-folder.js";
 import { permissionArgs, type Limits } from "./permissions.js";
 import { sandboxEnvironment } from "./sandboxed.js";
@@ -49,7 +51,7 @@ export function argsOf(launch: Launch): string[] {
   ];
 }
 
-// By these the CLI would take itself for a part of the session that our client runs in.
+// These variables would make the CLI think that it is part of our client's own Claude session.
 const NESTING_VARIABLE = /^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID|CHILD_SESSION))$/;
 
 export const withoutNesting = (env: Environment): Environment =>
@@ -62,3 +64,30 @@ export const environmentOf = ({ env, directory, permission, sandbox }: Launch): 
   // Otherwise even `git status` rewrites the index.
   ...(permission === "read_only" && { GIT_OPTIONAL_LOCKS: "0" }),
 });
+
+/** The CLI knows only draft 7, and rejects a schema that so much as names another. */
+export const schemaForCli = (schema: Json): Json => ({ ...schema, $schema: undefined });
+
+/**
+ * Compiles it as the CLI will, so that a mistake shows at dispatch; older CLIs ignore a bad schema and do the
+ * paid work.
+ */
+export function checkOutputSchema(schema: Json): void {
+  // Loaded here, since few tasks have a schema and every start would pay for it.
+  const { Ajv } = createRequire(import.meta.url)("ajv") as typeof import("ajv");
+  try {
+    new Ajv({ validateFormats: false, logger: false }).compile(
+      JSON.parse(JSON.stringify(schemaForCli(schema))) as Json,
+    );
+  } catch (error) {
+    throw new Refusal(
+      "invalid_argument",
+      `output_schema is not a valid JSON Schema of draft 7: ${messageOf(error)}. Correct it.`,
+    );
+  }
+  if (schema["type"] !== undefined && schema["type"] !== "object")
+    throw new Refusal(
+      "invalid_argument",
+      'output_schema must have "type": "object", as the API requires. Wrap it: {"type":"object","properties":{"value":…}}.',
+    );
+}

@@ -3,13 +3,13 @@ import { dirname, join, resolve } from "node:path";
 import { Refusal } from "../system/failure.js";
 import type { Environment } from "../system/process/environment.js";
 import { findExecutable, isExecutable, pathFolders } from "../system/process/executables.js";
-import { compareVersions } from "../system/versions.js";
+import { compareVersions } from "../system/release.js";
 import { userHome } from "./user-settings.js";
 
 export const INSTALL_HINT =
   "Install it (npm install -g @anthropic-ai/claude-code), or set CLAUDE_ORCHESTRATOR_CLAUDE to its path.";
 
-/** The CLI that a client with this environment and working directory means. */
+/** The path of the Claude CLI for a client with this environment and working directory. */
 export function locateCli(env: Environment, cwd: string, loginFolders: string[] = []): string {
   const named = env["CLAUDE_ORCHESTRATOR_CLAUDE"]?.trim();
   if (named && /[\\/]/.test(named)) {

@@ -1,3 +1,5 @@
+import { distinctUntilChanged, map, NEVER, switchMap, type Observable } from "rxjs";
+import { countdown } from "../system/awake-time.js";
 import type { Failure } from "../system/fact.js";
 import { explain } from "../system/failure.js";
 import type { Exit } from "../system/process/run-process.js";
@@ -7,7 +9,6 @@ import type { Exchange } from "./exchange.js";
 import type { Launch } from "./launch.js";
 import { INSTALL_HINT } from "./locate.js";
 import { startupFailure } from "./result.js";
-import type { Silence } from "./silence.js";
 import { UPDATE_HINT } from "./version.js";
 
 /** How one CLI process ended. */
@@ -18,7 +19,7 @@ export interface Outcome {
   isOutage?: boolean;
   /** A flag that this CLI does not know. */
   unknownFlag?: string;
-  /** Its last turn was interrupted, and no other followed. */
+  /** The last turn was interrupted, and no other followed. */
   aborted: boolean;
   goalAbandoned: boolean;
 }
@@ -102,3 +103,37 @@ function noWork(text: string | undefined, { goal }: Launch): Failure {
     quote,
   };
 }
+
+// Long enough for the CLI to flush its transcript, or to begin a turn that it has queued.
+const LINGER_MS = 5000;
+
+/** What a silence means: the CLI hangs, has only background work left, or is done but does not exit. */
+export type Silence = "stalled" | "background" | "lingering";
+
+export type SilenceLimits = Record<"stalled" | "background", () => number>;
+
+function meaningOf({ busy, background, requests }: Exchange): Silence | undefined {
+  if (Object.keys(requests).length > 0) return undefined;
+  if (busy) return "stalled";
+  return background.length > 0 ? "background" : "lingering";
+}
+
+/** Emits when a process has been quiet for too long. Time spent waiting for our answer does not count. */
+export const silence = (
+  exchange$: Observable<Exchange>,
+  output$: Observable<unknown>,
+  silenceLimits: SilenceLimits,
+  tick$?: Observable<number>,
+): Observable<Silence> =>
+  exchange$.pipe(
+    map(meaningOf),
+    distinctUntilChanged(),
+    switchMap((meaning) => {
+      if (meaning === undefined) return NEVER;
+      const wait =
+        meaning === "lingering"
+          ? { limitMs: () => LINGER_MS }
+          : { limitMs: silenceLimits[meaning], reset$: output$ };
+      return countdown(wait, tick$).pipe(map(() => meaning));
+    }),
+  );

@@ -1,10 +1,10 @@
 import { join, relative, resolve } from "node:path";
 import { isInside, realPath } from "../system/disk.js";
 import { localPath, withSlashes } from "../system/platform.js";
-import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";
 import type { Limits } from "./permissions.js";
 import { writtenBy } from "./shell-writes.js";
+import { EDIT_TOOLS, fileOf } from "./tools.js";
 import { configDirectory, userHome } from "./user-settings.js";
 
 // A prompt often names the project's own path, and an isolated subagent that wrote there would bypass the merge.
@@ -15,7 +15,10 @@ export interface OwnFolder {
   root: string;
 }
 
-/** Asks the CLI to call back before each tool that can write. Unlike a deny rule, that lets us say where to write instead. */
+/**
+ * Asks the CLI to call back before each tool that can write. Unlike a deny rule, that lets us say where to
+ * write instead.
+ */
 export const WRITE_HOOK = {
   PreToolUse: [{ matcher: [...EDIT_TOOLS, "Bash", "PowerShell"].join("|"), hookCallbackIds: ["own-folder"] }],
 };

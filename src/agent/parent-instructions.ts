@@ -4,9 +4,8 @@ import { isInside } from "../system/disk.js";
 import type { Environment } from "../system/process/environment.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
 import { decodeText } from "../system/text.js";
-import { MAX_BYTES, readerFor, withImports } from "./instruction-files.js";
+import { MAX_BYTES, readerFor, skillsIn, withImports } from "./instruction-files.js";
 import type { OwnFolder } from "./own-folder.js";
-import { skillsIn } from "./skills.js";
 import { configDirectory, userHome } from "./user-settings.js";
 
 const FILES = ["CLAUDE.md", join(".claude", "CLAUDE.md"), "CLAUDE.local.md"];
@@ -15,7 +14,10 @@ const FILES = ["CLAUDE.md", join(".claude", "CLAUDE.md"), "CLAUDE.local.md"];
 const above = (path: string): string[] =>
   dirname(path) === path ? [] : [...above(dirname(path)), dirname(path)];
 
-/** The CLI reads instructions from every folder above its own. These are the ones that it would find only in the user's tree. */
+/**
+ * Instructions from the folders above the user's tree. The CLI reads its parent folders itself, but a worktree
+ * has different parents.
+ */
 export function parentInstructions({ root, path }: OwnFolder, env: Environment): string[] {
   const found = new Set(above(path));
   return contentsOf(
@@ -26,7 +28,7 @@ export function parentInstructions({ root, path }: OwnFolder, env: Environment):
   );
 }
 
-/** A sandboxed CLI reads no settings, and so none of these either: instructions, their imports, rules and skills. */
+/** Instructions, their imports, rules and skills, for the system prompt. A sandboxed CLI does not load them itself. */
 export function allInstructions(sandbox: Sandbox, directory: string, own: OwnFolder | undefined): string[] {
   const config = configDirectory(sandbox.env);
   const within = [...above(directory), directory];

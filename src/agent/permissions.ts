@@ -2,9 +2,8 @@ import type { Environment } from "../system/process/environment.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
 import type { Permission } from "../task/options.js";
 import type { ToolRequest } from "./cli-event.js";
-import { EDIT_TOOLS } from "./describe-tool.js";
 import { sandboxArgs, SANDBOXED_TOOLS } from "./sandboxed.js";
-import { covers, forEachShell, formatRule, isShell, parseRule, type ToolRule } from "./tool-rules.js";
+import { covers, EDIT_TOOLS, forEachShell, formatRule, isShell, parseRule, type ToolRule } from "./tools.js";
 import { settingsFiles, UNATTENDED_SETTINGS, userHome, userRules } from "./user-settings.js";
 
 export const QUESTION_TOOL = "AskUserQuestion";
@@ -12,7 +11,7 @@ const READING_TOOLS = forEachShell(["Read", "Grep", "Glob", "Bash", QUESTION_TOO
 const ESCAPING_TOOLS = [
   // These would change the permission mode, or move the work to where no diff looks.
   ...["EnterPlanMode", "ExitPlanMode", "EnterWorktree"],
-  // No wake-up would come.
+  // With `-p` the CLI exits, so a scheduled wake-up never happens.
   ...["ScheduleWakeup", "CronCreate"],
   // These reach the user's other Claude sessions, with no prompt.
   ...["SendMessage", "ListAgents"],
@@ -37,13 +36,13 @@ const isEdit = ({ tool }: ToolRule): boolean => EDIT_TOOLS.includes(tool);
 const rulesOf = (limits: Limits): ToolRule[] | undefined =>
   limits.allowedTools && forEachShell(limits.allowedTools).map(parseRule);
 
-/** The CLI passes every Read in its directory, so a scoped Read rule is ours to apply. */
+/** Whether Read is limited to some paths. We must enforce that, since the CLI allows every Read in its directory. */
 function scopesReads(rules: ToolRule[] | undefined): boolean {
   const reads = rules?.filter(({ tool }) => tool === "Read") ?? [];
   return reads.length > 0 && reads.every(({ scope }) => scope !== undefined);
 }
 
-/** The built-in tools that it gets, or undefined for all of them. */
+/** The built-in tools that the subagent gets, or undefined for all of them. */
 export function builtInTools(limits: Limits): string[] | undefined {
   const named = rulesOf(limits)
     ?.filter((rule) => !isMcp(rule))
@@ -69,7 +68,7 @@ export function permissionArgs(limits: Limits): string[] {
   const rules = rulesOf(limits);
   const tools = builtInTools(limits);
   const allow = allowRules(limits.permission, rules);
-  // "Managed rules only" holds off the user's allow rules, but their deny and ask rules with them.
+  // "Managed rules only" disables all of the user's rules, so their deny and ask rules are copied in here.
   const permissions = {
     allow,
     deny: [...ESCAPING_TOOLS, ...deny],
@@ -100,13 +99,13 @@ function allowRules(permission: Permission, rules: ToolRule[] | undefined): stri
   if (permission === "full") return (rules ?? []).map(formatRule);
   const edits = rules?.filter(isEdit) ?? [{ tool: "Edit" }];
   if (edits.length > 0 && edits.every(({ scope }) => scope === undefined)) return ["Edit(./**)"];
-  // An Edit rule speaks for every editing tool, so only the scopes inside the directory pass unasked.
+  // An Edit rule applies to every editing tool, so only paths inside the directory are allowed without asking.
   return edits.flatMap(({ scope }) =>
     scope === undefined || /^[/~]|\.\./.test(scope) ? [] : `Edit(${scope})`,
   );
 }
 
-/** What becomes of a call that the CLI's own rules did not pass. */
+/** Decides on a tool call that the CLI's own rules did not allow. */
 export function decideToolRequest(
   { tool, input, safetyConcern }: ToolRequest,
   limits: Limits,
@@ -120,9 +119,10 @@ export function decideToolRequest(
   if (limits.permission === "read_only") return "deny";
   if (limits.permission === "sandboxed") return "allow";
   if (limits.permission === "ask") return "ask";
-  // Even with prompts skipped the CLI asks: by the user's own ask rules, or by its own, which nobody expects.
+  // With prompts skipped the CLI still asks, for the user's ask rules or its own safety checks. Nobody waits to
+  // answer the latter.
   if (!rules) return safetyConcern === undefined ? "ask" : "deny";
-  // For a scoped command the CLI's shell parser has the last word, and it said no.
+  // The CLI's shell parser has already found that the command matches no scoped rule, and we defer to it.
   return isShell(tool) && !rules.some((rule) => rule.tool === tool && rule.scope === undefined)
     ? "deny"
     : "allow";

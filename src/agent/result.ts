@@ -4,12 +4,12 @@ import { clip, clipStart, oneLine } from "../system/text.js";
 import { addUsd } from "../task/spend.js";
 import { limitIn } from "./billing.js";
 import type { CliResult } from "./cli-event.js";
-import { subjectOf } from "./describe-tool.js";
 import { asAmount, asObject, asObjects, asText, asTexts, isObject, type Json } from "./json.js";
+import { subjectOf } from "./tools.js";
 
 export const LOGIN_HINT = "Run `claude auth login`, or correct ANTHROPIC_API_KEY, then try again.";
 
-/** What earlier lines said that a result needs. */
+/** What we need from earlier lines in order to read a result. */
 export interface ResultContext {
   directory: string;
   /** The `error` of the last assistant line. */
@@ -18,7 +18,7 @@ export interface ResultContext {
   rejection?: Json;
   /** What `total_cost_usd` stood at before this result. */
   totalBefore: number;
-  /** The beginning of its text, if the model was cut off and went on. */
+  /** The beginning of the result's text, if the model was cut off and then continued. */
   cutText: string;
 }
 
@@ -41,7 +41,7 @@ export function readResult(line: Json, context: ResultContext): CliResult {
         ? !hitLimit
         : failure?.code === "api_error" && isPassing(status, context.apiError)),
     turn: {
-      // An error's text belongs in its message, and must not replace the work's.
+      // An error's text goes into the failure, and must not replace the subagent's last words.
       text:
         line["is_error"] === true ? undefined : context.cutText + (asText(line["result"]) ?? "") || undefined,
       costUsd,
@@ -112,7 +112,10 @@ function failureOf(line: Json, apiError: string | undefined): Failure | undefine
   );
 }
 
-/** Refusals to start, which come on stderr or in a result, depending on the release. With a `reason` it is one for sure. */
+/**
+ * Recognises the CLI's refusal to start, which comes on stderr or in a result, depending on the release. A
+ * `reason` always means a refusal.
+ */
 export function startupFailure(said: string, reason?: string): Failure | undefined {
   if (reason === "sandbox_required_unavailable" || /sandbox required but unavailable/i.test(said))
     return {

@@ -21,8 +21,7 @@ import type { Overage } from "../task/ports.js";
 import type { CliEvent } from "./cli-event.js";
 import { advance, isUnpriced, NEW_EXCHANGE, type Outgoing } from "./exchange.js";
 import { argsOf, environmentOf, type Launch } from "./launch.js";
-import { outcomeOf, type Outcome } from "./outcome.js";
-import { silence, type Silence, type SilenceLimits } from "./silence.js";
+import { outcomeOf, silence, type Outcome, type Silence, type SilenceLimits } from "./outcome.js";
 import { cliEvents } from "./stream.js";
 import { settingsFiles, withSettingsEnv } from "./user-settings.js";
 
@@ -35,9 +34,9 @@ export interface ProcessControls {
   onOutput: () => void;
 }
 
-// A CLI that is well says its cost in a few milliseconds.
+// How long to wait for the cost before ending the CLI. A healthy one answers in a few milliseconds.
 const LAST_READING_MS = 1000;
-// A tool can start just before its request's cost is known, and then run for long.
+// Ask for the cost again this long after a step: a slow tool can start just before the cost is known.
 const LATE_READING_MS = 1000;
 
 const SILENCE_NOTES: Record<Silence, string> = {

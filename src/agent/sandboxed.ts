@@ -1,4 +1,5 @@
-// The CLI under permission "sandboxed". Its own sandbox holds its commands. Its other tools run outside that, so each call comes to us.
+// The CLI under permission "sandboxed". Its own sandbox holds its commands. Its other tools run outside that,
+// so each call comes to us.
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { realPath } from "../system/disk.js";
@@ -12,9 +13,8 @@ import { mayRead, maySearch, mayWrite } from "../system/sandbox/file-access.js";
 import { filesystemOf, mayReach, networkOf, type Sandbox } from "../system/sandbox/policy.js";
 import { shellWord } from "../system/text.js";
 import type { ToolRequest } from "./cli-event.js";
-import { EDIT_TOOLS, fileOf } from "./describe-tool.js";
 import { asText } from "./json.js";
-import { parseRule } from "./tool-rules.js";
+import { EDIT_TOOLS, fileOf, parseRule } from "./tools.js";
 import {
   configDirectory,
   settingsFiles,
@@ -26,7 +26,7 @@ import {
 const RULED_TOOLS = ["Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit", "WebFetch", "Agent"];
 export const SANDBOXED_TOOLS = ["Bash", ...RULED_TOOLS];
 
-/** What it needs of the user's own settings in order to log in and to choose a model. */
+/** The user's settings that a sandboxed CLI needs in order to log in and to choose a model. */
 const CARRIED = [
   "apiKeyHelper",
   "awsAuthRefresh",
@@ -37,11 +37,11 @@ const CARRIED = [
   "attribution",
 ];
 
-/** Besides the task's own: what the CLI's commands need of the CLI. */
+/** The sandbox, with read access to the CLI's own files that its commands need. */
 export function withCliFiles(sandbox: Sandbox, cli: string, directory: string, session: string): Sandbox {
   const env = withSettingsEnv(sandbox.env, settingsFiles(sandbox.env, []));
   const config = realPath(configDirectory(env));
-  // Where it puts a tool's output that is too long to show.
+  // Where the CLI puts a tool's output that is too long to show.
   const outputs = join(config, "projects", directory.replace(/[^a-zA-Z0-9]/g, "-"), session, "tool-results");
   // The CLI runs this file's text before each command, inside the sandbox.
   const preamble = join(sandbox.notes, "preamble.sh");
@@ -90,7 +90,7 @@ export const sandboxEnvironment = (sandbox: Sandbox): Environment => ({
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
 });
 
-/** The fix for a call that the sandbox forbids. Nothing if it may go ahead. */
+/** If the sandbox forbids a tool call, advice on how to allow it. Otherwise undefined. */
 export function sandboxObjection(
   { tool, input }: ToolRequest,
   sandbox: Sandbox,

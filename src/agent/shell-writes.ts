@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 
-// Shell commands cannot be told apart for certain. These are the usual ways to change a folder, or to go and work in it.
+// What a shell command writes cannot be known for certain. These programs are the usual ways to change or enter
+// a folder.
 const WRITERS = /^(cd|pushd|rm|rmdir|mv|touch|mkdir|tee|chmod|truncate|patch|unlink)$/;
 const CMDLETS = /^((Set|Add|Clear)-Content|Out-File|(New|Remove|Move|Rename)-Item|(Set|Push)-Location)$/i;
 const WRITES_LAST = /^(cp|ln|rsync|install|Copy-Item)$/;
@@ -11,7 +12,7 @@ const BEFORE_PROGRAM = /^(\w+=.*|[!{]|if|then|elif|else|do|while|until|time|env|
 const TOKEN = /#[^\n]*|[\d&]?(?:>[>|&]?|<+&?)|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|<>()"'\\])+|[;&|\n()]/gs;
 const HERE_DOCUMENT = /(?<!<)<<-?[ \t]*["'\\]?(\w+)/;
 
-/** The text that a command is fed is no command. */
+/** Removes here-documents, whose text is input and not commands. */
 function withoutHereDocuments(script: string): string {
   const lines = script.split("\n");
   for (let at = 0; at < lines.length; at++) {

@@ -6,13 +6,11 @@ import { deniedEvents, fail, log, warning, type Allowance, type Billing } from "
 import { allowanceInEvent, allowanceInUsage, billingOf, limitIn } from "./billing.js";
 import type { CliEvent } from "./cli-event.js";
 import { toolRequest, widenedRules } from "./control-lines.js";
-import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./describe-tool.js";
+import { Meter, occasionOf } from "./cost.js";
 import { asAmount, asObject, asObjects, asText, asTexts, type Json } from "./json.js";
-import { Meter } from "./meter.js";
-import { occasionOf } from "./readings.js";
 import { LOGIN_HINT, readResult } from "./result.js";
-import { failOnEndlessRefusals } from "./unsupported-features.js";
-import { RECOMMENDED_CLI, isOlder } from "./version.js";
+import { describeTool, EDIT_TOOLS, fileOf, shortPath } from "./tools.js";
+import { failOnEndlessRefusals, isOlder, RECOMMENDED_CLI } from "./version.js";
 
 // Text between results is kept only in case no result comes.
 const INTERIM_TEXT_LENGTH = 16_000;
@@ -116,7 +114,7 @@ export class Translator {
     const total = asAmount(asObject(answer["session"])["total_cost_usd"]);
     if (total !== undefined && occasion === "start") this.meter.startAt(total);
     const costUsd = total === undefined ? 0 : this.meter.read(total, this.carried);
-    // A subagent of its own asks the model meanwhile.
+    // While a tool runs, no request to the model is under way, unless that tool is a nested agent.
     const isWhole =
       this.calls.size > 0 && ![...this.calls.values()].some((tool) => /^(Agent|Task|Workflow)$/.test(tool));
     return [
@@ -156,7 +154,10 @@ export class Translator {
     return events;
   }
 
-  /** Words that no result will hold are kept if they may have been the report. */
+  /**
+   * Clears the model's text. With `keeps` it is emitted first, since it may be the report and no result will
+   * repeat it.
+   */
   private endOfWords(keeps: boolean): CliEvent[] {
     const text = this.cutText + this.words;
     this.cutText = this.words = "";

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { rulePath } from "../system/platform.js";
 import type { Environment } from "../system/process/environment.js";
 import { decodeText } from "../system/text.js";
-import { asObject, asTexts, type Json } from "./json.js";
-import { formatRule, isShell, parseRule } from "./tool-rules.js";
+import { asObject, asObjects, asTexts, parseObject, type Json } from "./json.js";
+import { formatRule, isShell, parseRule } from "./tools.js";
 
 export const userHome = (env: Environment): string => env["HOME"] ?? env["USERPROFILE"] ?? homedir();
 
@@ -37,7 +37,7 @@ function read(file: Omit<SettingsFile, "settings">): SettingsFile[] {
   }
 }
 
-/** The environment as the CLI sees it: the variables in its settings go over those that it is started with. */
+/** The environment as the CLI sees it: the variables in its settings override those that it is started with. */
 export const withSettingsEnv = (env: Environment, files: SettingsFile[]): Environment => ({
   ...env,
   ...Object.fromEntries(
@@ -81,9 +81,37 @@ export function hooksSwitchedOff(
     : undefined;
 }
 
-/** For every task. They go over the user's own settings. */
+/** Settings for every task. They override the user's own. */
 export const UNATTENDED_SETTINGS = {
   crossSessionInbound: "refuse",
-  // With this on, the CLI would wait out a limit in silence and in its slot, and be taken to hang.
+  // With this on, the CLI would wait out a usage limit silently, holding its slot, and we would think it had hung.
   env: { CLAUDE_CODE_RETRY_WATCHDOG: "0" },
 };
+
+function objectAt(path: string): Json {
+  try {
+    return parseObject(decodeText(readFileSync(path))) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+/** The user's hooks, MCP servers and plugins for a project. A sandboxed task runs without them. */
+export function leftOut(env: Environment, root: string): Record<"hooks" | "servers" | "plugins", string[]> {
+  const files = settingsFiles(env, [root]);
+  const own = objectAt(join(env["CLAUDE_CONFIG_DIR"] || userHome(env), ".claude.json"));
+  const lists = [own, asObject(asObject(own["projects"])[root]), objectAt(join(root, ".mcp.json"))];
+  const plugins = Object.fromEntries(
+    files.flatMap(({ settings }) => Object.entries(asObject(settings["enabledPlugins"]))),
+  );
+  return {
+    // Named by event and file, since a hook's command may hold a secret.
+    hooks: files.flatMap(({ path, settings }) =>
+      Object.entries(asObject(settings["hooks"]))
+        .filter(([, hooks]) => asObjects(hooks).length > 0)
+        .map(([event]) => `${event} in ${path}`),
+    ),
+    servers: [...new Set(lists.flatMap((list) => Object.keys(asObject(list["mcpServers"]))))],
+    plugins: Object.keys(plugins).filter((name) => plugins[name]),
+  };
+}

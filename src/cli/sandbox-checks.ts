@@ -1,7 +1,7 @@
 // What `init` and `doctor` say of the sandbox.
 import { requireSandbox } from "../agent/ask-cli.js";
-import { leftOut } from "../agent/left-out.js";
 import { locateCli } from "../agent/locate.js";
+import { leftOut } from "../agent/user-settings.js";
 import { ConfigFile } from "../daemon/settings/config-file.js";
 import { realPath } from "../system/disk.js";
 import { enclosingRoot } from "../system/git/repository.js";

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { filter, finalize } from "rxjs";
-import { accountOf } from "../agent/account.js";
 import { invokeClaude } from "../agent/agent.js";
+import { accountOf } from "../agent/billing.js";
 import { callerFor, isSubagent } from "../api/caller.js";
 import { identify, type Client } from "../api/identify.js";
 import type { Needs, Ports } from "../api/ports.js";

@@ -15,12 +15,12 @@ import { shellWord } from "./text.js";
 // The runtime lets every command write these, where other programs would find it.
 const ALWAYS_OPEN = ["/tmp/claude", join(homedir(), ".npm", "_logs"), join(homedir(), ".claude", "debug")];
 
-// The runtime wants ripgrep on Linux only, to search the folder where it starts. Ours is empty.
+// On Linux the runtime uses ripgrep to search its working directory. Ours is empty, so `true` will do.
 const NO_RIPGREP = { command: "true" };
 
 /** The wrapper's whole life: runs a script in the sandbox, and exits as it does. */
 export async function confine(script: string): Promise<never> {
-  // Stays so if the runtime's own handler of a signal ends this process.
+  // Set now, in case the runtime's own signal handler ends this process.
   process.exitCode = CANNOT_RUN;
   const refused = new Set<string>();
   try {
@@ -36,10 +36,10 @@ export async function confine(script: string): Promise<never> {
 async function run(script: string, refused: Set<string>): Promise<number> {
   const rules = JSON.parse(process.env[RULES_VARIABLE] ?? "") as Rules;
   delete process.env[RULES_VARIABLE];
-  // The runtime puts its placeholders where it is started, and there they would trouble the command.
+  // The runtime creates placeholder files in its working directory, so start it away from the command's.
   const cwd = process.cwd();
   process.chdir(mkdtempSync(join(rules.temp, "start-")));
-  // A mere warning there means that sockets, the daemon's among them, would be open.
+  // Warnings are fatal too: they mean that commands could reach Unix sockets, including the daemon's.
   const { errors, warnings } = SandboxManager.checkDependencies(NO_RIPGREP);
   if (errors.length + warnings.length > 0) throw new Error([...errors, ...warnings].join("; "));
   await SandboxManager.initialize(

@@ -61,7 +61,7 @@ export function renameFile(
   rename(from, to);
 }
 
-/** After a crash the file is the old one or the new one, never a mix. */
+/** Replaces a file atomically: after a crash it is the old one or the new one, never a mix. */
 export function replaceWhole(path: string, text: string, { sync = true } = {}): void {
   const draft = `${path}.draft`;
   makePrivateFolder(dirname(path));
@@ -74,7 +74,7 @@ export function replaceWhole(path: string, text: string, { sync = true } = {}): 
   }
 }
 
-/** Also true for the folder itself. */
+/** Whether the path is the folder or lies below it. */
 export const isInside = (folder: string, path: string): boolean =>
   join(path, sep).startsWith(join(folder, sep));
 
@@ -92,7 +92,7 @@ export function realPath(path: string): string {
 export const isDirect = (root: string, path: string): boolean =>
   realPath(dirname(path)) === join(realPath(root), relative(root, dirname(path)));
 
-/** Also one that holds read-only folders, as Go's module cache does. */
+/** Removes a folder, even one that holds read-only folders, as Go's module cache does. */
 export async function removeFolder(path: string): Promise<void> {
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
   const unlock = async (folder: string): Promise<void> => {
@@ -114,7 +114,10 @@ export function syncFolder(path: string): void {
   }
 }
 
-/** Visits all below a folder, following no link, and enters the folders for which `visit` says so. Paths are relative, with "/". */
+/**
+ * Visits all below a folder, following no link, and enters the folders for which `visit` says so. Paths are
+ * relative, with "/".
+ */
 export async function walk(root: string, visit: (path: string, stat: Stats) => boolean): Promise<void> {
   const paths = readdirSync(root);
   await inSlices(paths, (path) => {

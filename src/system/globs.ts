@@ -92,7 +92,10 @@ function anyOf(globs: string[]): (path: string) => boolean {
   return (path) => literals.includes(path) || patterns.some((matches) => matches(path));
 }
 
-/** Globs as in .gitignore: a folder takes all below it, a bare name matches at any depth, and `!` makes an exception. */
+/**
+ * Globs as in .gitignore: a folder takes all below it, a bare name matches at any depth, and `!` makes an
+ * exception.
+ */
 export function globMatcher(globs: string[]): (path: string) => boolean {
   const included = anyOf(globs.filter((glob) => !isException(glob)));
   const excepted = anyOf(globs.filter(isException).map((glob) => glob.slice(1)));

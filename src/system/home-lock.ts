@@ -36,7 +36,10 @@ export function takeLock(home: string, crashed?: number): (() => boolean) | unde
 
 const reservationIn = (home: string): string => join(home, "watchdog");
 
-/** While this process lives, only the daemon that it starts gets the lock. A client's would lack the tasks' environments. */
+/**
+ * While the watchdog `pid` lives, only the daemon that it starts gets the lock. One started by a client would
+ * lack the tasks' environments.
+ */
 export function reserveLock(home: string, pid: number | undefined): void {
   const [link, name] = [reservationIn(home), pid && holderName(pid)];
   if (readLink(link) === name) return;
@@ -59,5 +62,5 @@ function readLink(path: string): string | undefined {
 const isAlive = (holder: string | undefined): boolean =>
   holder !== undefined && holder === holderName(parseInt(holder, 10));
 
-/** With its start time, so that a reused pid is not taken for the holder. */
+/** A pid with its start time, so that a reused pid is not mistaken for the lock's holder. */
 const holderName = (pid: number): string => `${pid}@${findProcess(pid)?.identity ?? "gone"}`;

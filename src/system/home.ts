@@ -82,7 +82,7 @@ function secretOf(home: string): string {
     const draft = `${file}.${process.pid}`;
     writeFileSync(draft, crypto().randomBytes(32).toString("hex"), { mode: 0o600 });
     try {
-      // Of two clients that start at once, the first one's stays.
+      // If two clients start at once, the first one's key is kept.
       linkSync(draft, file);
     } catch (error) {
       if (!existsSync(file)) throw error;

@@ -5,14 +5,20 @@ import { shellWord } from "./text.js";
 
 export type Platform = NodeJS.Platform;
 
-/** A path as this system's programs take it. On Windows models and editors send `/c:/Proj`, and Git's bash `/c/Proj`. */
+/**
+ * A path as this system's programs take it. On Windows models and editors send `/c:/Proj`, and Git's bash
+ * `/c/Proj`.
+ */
 export function localPath(given: string, platform: Platform = process.platform): string {
   const windows = platform === "win32";
   const path = given.startsWith("file:") ? fileURLToPath(given, { windows }) : given;
   return windows ? path.replace(/^[\\/]([a-z]):?(?:[\\/]|$)/i, "$1:/") : path;
 }
 
-/** With forward slashes, as git and globs have it. Elsewhere than on Windows a backslash is part of a name, or an escape. */
+/**
+ * With forward slashes, as git and globs have it. Elsewhere than on Windows a backslash is part of a name, or
+ * an escape.
+ */
 export const withSlashes = (path: string, platform: Platform = process.platform): string =>
   platform === "win32" ? path.replaceAll("\\", "/") : path;
 
@@ -22,7 +28,10 @@ export const rulePath = (path: string, platform: Platform = process.platform): s
     ? `/${withSlashes(path, platform).replace(/^([a-z]):/i, (_, drive: string) => `/${drive.toLowerCase()}`)}`
     : `/${path}`;
 
-/** A glob for the files below a directory. An absolute one would match nothing in a worktree, and so protect nothing. */
+/**
+ * A glob for the files below a directory. An absolute one would match nothing in a worktree, and so protect
+ * nothing.
+ */
 export function globBelow(directory: string, given: string, platform: Platform = process.platform): string {
   const [, mark = "", rest = ""] = /^(!?)(.*)$/s.exec(withSlashes(given, platform)) ?? [];
   const glob = /^\/[a-z]:/i.test(rest) ? localPath(rest, platform) : rest;

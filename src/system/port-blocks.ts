@@ -26,7 +26,7 @@ async function isFree(first: number): Promise<boolean> {
 export class PortBlocks {
   private readonly taken = new Set<number>();
 
-  // Another home's daemon then seldom picks the same ones.
+  // A random start, so that another home's daemon seldom picks the same ports.
   constructor(private next = Math.floor(Math.random() * BLOCKS)) {}
 
   /** The block's first port, unless the machine has none free. */

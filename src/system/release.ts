@@ -24,8 +24,17 @@ export function ownRelease(): Release {
   return { version, builtAt: statSync(ENTRY_URL).mtimeMs };
 }
 
-/** One of the daemon's helper programs, which are this same one. */
+/** The command that runs this program again with other arguments, as one of the daemon's helpers. */
 export const ownCommand = (...args: string[]): Command => ({
   file: process.execPath,
   args: [...process.execArgv, fileURLToPath(ENTRY_URL), "daemon", ...args],
 });
+
+const numbersIn = (version: string): number[] => version.match(/\d+/g)?.map(Number) ?? [];
+
+/** Below zero if `a` is older. A numeric `localeCompare` would load ICU's collation, which takes 14 ms. */
+export function compareVersions(a: string, b: string): number {
+  const [left, right] = [numbersIn(a), numbersIn(b)];
+  const differences = left.slice(0, right.length).map((part, at) => part - (right[at] ?? 0));
+  return differences.find((difference) => difference !== 0) ?? left.length - right.length;
+}

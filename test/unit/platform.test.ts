@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect } from "chai";
 import { writtenBy } from "../../src/agent/shell-writes.js";
-import { covers, forEachShell, parseRule } from "../../src/agent/tool-rules.js";
+import { covers, forEachShell, parseRule } from "../../src/agent/tools.js";
 import { renameFile } from "../../src/system/disk.js";
 import { familyNow } from "../../src/system/process/end-strays.js";
 import { shellCommand } from "../../src/system/process/executables.js";

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { covers, parseRule } from "../../src/agent/tool-rules.js";
+import { covers, parseRule } from "../../src/agent/tools.js";
 import { logFile } from "../../src/daemon/log-file.js";
 import { globMatcher } from "../../src/system/globs.js";
 

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { PassThrough } from "node:stream";
 import { lastValueFrom, map, NEVER, tap, toArray } from "rxjs";
-import { chunksOf } from "../../src/system/process/fair-read.js";
+import { chunksOf } from "../../src/system/streams.js";
 import { runProcess } from "../../src/system/process/run-process.js";
 
 async function outputOf(script, onChunk = () => {}) {

@@ -2,7 +2,7 @@ import { interval, map, NEVER, take } from "rxjs";
 import { waitFor } from "../../src/api/tools/wait-for-tasks.js";
 import { NEW_EXCHANGE } from "../../src/agent/exchange.js";
 import { goalNotes, judgementOf } from "../../src/agent/goal.js";
-import { silence } from "../../src/agent/silence.js";
+import { silence } from "../../src/agent/outcome.js";
 import { deadline } from "../../src/task/run/deadline.js";
 import { awakeTicks, countdown } from "../../src/system/awake-time.js";
 import { marbles } from "./marbles.js";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { compareVersions } from "../../src/system/versions.js";
+import { compareVersions } from "../../src/system/release.js";
 
 describe("comparing versions", () => {
   it("goes by numbers, not by letters", () =>

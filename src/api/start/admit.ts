@@ -1,5 +1,5 @@
 import { first, firstValueFrom, forkJoin, map, of, timeout } from "rxjs";
-import { accountOf } from "../../agent/account.js";
+import { accountOf } from "../../agent/billing.js";
 import { goalCommand } from "../../agent/goal.js";
 import type { Fact } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";

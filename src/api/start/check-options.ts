@@ -1,5 +1,5 @@
 import { clearsGoal } from "../../agent/goal.js";
-import { checkOutputSchema } from "../../agent/output-schema.js";
+import { checkOutputSchema } from "../../agent/launch.js";
 import { Refusal } from "../../system/failure.js";
 import type { TaskOptions } from "../../task/options.js";
 

@@ -3,7 +3,7 @@ import { dirname, join, normalize, relative } from "node:path";
 import { isInside, realPath } from "../disk.js";
 import { adviceOn, messageOf, Refusal } from "../failure.js";
 import type { Environment } from "../process/environment.js";
-import { compareVersions } from "../versions.js";
+import { compareVersions } from "../release.js";
 import { Git } from "./git.js";
 import { readConfig, withoutHooks, type Config } from "./programs.js";
 import { statOf } from "./raw-path.js";

@@ -89,6 +89,6 @@ function stillThere(known: NonNullable<ProcessSelector["known"]>, table: Process
 export const familyNow = (earlier: ProcessEntry[], table: ProcessEntry[]): ProcessEntry[] =>
   familyOf(stillThere(earlier, table), table);
 
-/** Where a marker cannot be relied on, a process's descendants are noted while they can still be traced to it. */
+/** Polls for a process's descendants, since `ps` cannot always show their marker and an orphan loses its parent. */
 export const watchFamily = (leader: ProcessEntry | undefined): Observable<ProcessEntry[]> =>
   TABLE === "ps" && leader ? table$.pipe(scan(familyNow, [leader])) : EMPTY;

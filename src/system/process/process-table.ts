@@ -23,13 +23,13 @@ export function findProcess(pid: number): ProcessEntry | undefined {
   return TABLE && parseTable(ps(tableArguments(pid)))[0];
 }
 
-/** Whether the process is there now, and later whether it still is. */
+/** Returns a function that says whether the process which has this pid now is still alive. */
 export function aliveCheck(pid: number): () => boolean {
   const identity = findProcess(pid)?.identity;
   return () => (TABLE ? identity !== undefined && findProcess(pid)?.identity === identity : signal(pid, 0));
 }
 
-/** Says whether the process was there to get it. */
+/** Sends a signal, and returns whether that succeeded. */
 export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, name);
@@ -103,7 +103,7 @@ export interface ProcessEntry {
   parent: number;
   /** Its session with /proc, its process group with ps. */
   group: number;
-  /** Tells it from a later process with the same pid. */
+  /** Distinguishes this process from a later one with the same pid. */
   identity: string;
   /** With /proc, in clock ticks since boot. */
   startedAt?: number;

@@ -24,17 +24,17 @@ import {
 } from "rxjs";
 import { countdown } from "../awake-time.js";
 import { messageOf } from "../failure.js";
+import { chunksOf } from "../streams.js";
 import { spawnGroup } from "./capture.js";
 import { endProcesses, familyNow, GRACE_MS, watchFamily } from "./end-strays.js";
 import { MARKER_VARIABLE, type Environment } from "./environment.js";
-import { chunksOf } from "./fair-read.js";
 import { findProcess, listProcesses, TABLE, type ProcessEntry } from "./process-table.js";
 import { endJob } from "./windows-job.js";
 
 const STDERR_TAIL_BYTES = 4096;
-// Once all we can find is gone, an empty pipe that stays open is held by something out of our reach.
+// How long to wait for stdout to close after every known process has gone. One that we cannot find may hold it open.
 const DRAIN_MS = 2000;
-// For such a process that keeps the pipe full.
+// The limit if such a process keeps writing.
 const LONGEST_DRAIN_MS = 5 * 60_000;
 
 export interface Command {
@@ -52,7 +52,7 @@ export interface ProcessSpec extends Command {
   marker: string;
   /** Written to stdin, which closes when this completes. */
   stdin$?: Observable<string>;
-  /** Its first value ends the process. */
+  /** The first value of this ends the process. */
   end$: Observable<unknown>;
 }
 

@@ -38,7 +38,7 @@ function load(): Kernel {
   };
 }
 
-/** By the pid of their first member. */
+/** The jobs, by the pid of their first member. */
 const jobs = new Map<number, Handle>();
 
 function withProcess(pid: number, use: (process: Handle, kernel: Kernel) => unknown): void {
@@ -49,7 +49,7 @@ function withProcess(pid: number, use: (process: Handle, kernel: Kernel) => unkn
   kernel.close(handle);
 }
 
-/** Call it before the first spawn, whose process could otherwise start another meanwhile. */
+/** Call this before the first spawn. Loading is slow, and a child could meanwhile start a process outside its job. */
 export const loadJobs = (): void => void (kernel ??= load());
 
 /** Makes a process that has just been started the first member of a job. */

@@ -6,10 +6,10 @@ import type { Command } from "../process/run-process.js";
 import { ownCommand } from "../release.js";
 import { shellWord } from "../text.js";
 import { withoutSecrets } from "./credentials.js";
-import { PRELOAD_FILE } from "./node/variable.js";
+import { PRELOAD_FILE } from "./node/patches.js";
 import type { Limits, Sandbox } from "./policy.js";
 
-/** Hands the wrapper its rules. */
+/** The variable that passes the sandbox's rules to `confine.ts`. */
 export const RULES_VARIABLE = "CLAUDE_ORCHESTRATOR_SANDBOX";
 export const CANNOT_RUN = 126;
 
@@ -29,12 +29,16 @@ export function outerEnvironment({ env, writable, temp }: Sandbox): Environment 
     PATH: pathFolders(env).filter(isSafe).join(delimiter),
     CLAUDE_CODE_TMPDIR: temp,
     TMPDIR: temp,
-    // A first bash whose stdin is a socket reads ~/.bashrc, and would complain in each output that it is closed.
+    // A top-level bash whose stdin is a socket reads ~/.bashrc. That file is hidden, so every output would
+    // begin with an error.
     SHLVL: "2",
   };
 }
 
-/** Shell lines that run inside the sandbox before each command. They set the variables that the outer part does without. */
+/**
+ * Shell lines that run inside the sandbox before each command. They restore the variables that
+ * `outerEnvironment` removed.
+ */
 export function preambleOf(sandbox: Sandbox): string {
   const { env, commandEnv, notes } = sandbox;
   const outer = outerEnvironment(sandbox);
@@ -51,7 +55,10 @@ export function preambleOf(sandbox: Sandbox): string {
   ].join("\n");
 }
 
-/** A script as a command that runs it in the sandbox. The runtime serves one sandbox in a process, hence the wrapper. */
+/**
+ * A script as a command that runs it in the sandbox. The runtime serves one sandbox in a process, hence the
+ * wrapper.
+ */
 export function confined(sandbox: Sandbox, script: string): Command & { env: Environment } {
   const rules = { ...sandbox, env: undefined, commandEnv: undefined, preamble: preambleOf(sandbox) };
   return {

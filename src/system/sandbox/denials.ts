@@ -8,14 +8,14 @@ import { sandboxSettings, type SandboxSettings } from "./settings.js";
 
 const WHERE = "in config.json or the project file";
 const NEVER = "No setting opens this to a sandboxed task.";
-// A command can print any number of them.
+// A command can print any number of denials.
 const MAX_PER_OUTPUT = 5;
 const SCANNED_LENGTH = 100_000;
 
 export interface Denial {
   tool: string;
   input: string;
-  /** For one by the sandbox: the setting that would allow it. */
+  /** If the sandbox denied it: advice that names the setting to change. */
   fix?: string;
   /** The same as data, if there is such a setting. */
   setting?: SandboxSettings;
@@ -38,7 +38,7 @@ export function remedyForWrite(sandbox: Sandbox, path: string, isFolder = false)
     return {
       fix: `Your own repository is read-only to it. To let it commit, use isolation "worktree", or add "${repository}" to sandbox.writable ${WHERE}.`,
     };
-  // Within its own folder only the files that other programs obey are closed.
+  // Inside the task's folder, only the files that configure other programs are read-only.
   if (isInside(sandbox.folder, folder) || !mayWrite(widened, resolve(sandbox.folder, path)))
     return { fix: NEVER };
   // Such as the user's home.
@@ -81,7 +81,7 @@ function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
       fix: `${NEVER} \`git -c\` sets a value for one command.`,
     };
   const path = READ_ONLY.test(line) ? pathIn(line) : undefined;
-  // A test may print such words of its own accord.
+  // A test may print these words although nothing was denied.
   if (
     !path ||
     (mayWrite(sandbox, resolve(sandbox.folder, path)) && !PLACEHOLDERS.some((name) => path.includes(name)))
@@ -93,7 +93,7 @@ function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
   };
 }
 
-/** What a command's output shows the sandbox to have refused. The system tells nobody else of a refused write. */
+/** What a command's output shows the sandbox to have refused. A refused write is reported nowhere else. */
 export function denialsIn(output: string, tool: string, sandbox: Sandbox): Denial[] {
   const denials = clipStart(output, SCANNED_LENGTH)
     .split("\n")

@@ -9,7 +9,7 @@ import type { Sandbox } from "./policy.js";
 const SYSTEM = ["/proc", "/sys", "/dev"];
 const MAX_LINKS = 40;
 
-/** Where a path leads, also through a link to something that is not there yet. Nothing if that cannot be told. */
+/** Where a path leads, also through a link to something that is not there yet. Undefined if that cannot be told. */
 function destinationOf(path: string): string | undefined {
   const names = path.split(sep);
   let here: string = sep;
@@ -27,11 +27,11 @@ function destinationOf(path: string): string | undefined {
   return here;
 }
 
-// A disk may ignore case, so what is closed is closed in any.
+// The folders that contain the path. Ignores case, since the disk may.
 const closing = (folders: string[], path: string): string[] =>
   folders.filter((folder) => isInside(folder.toLowerCase(), path.toLowerCase()));
 
-/** The nearest rule decides. */
+/** The rule for the deepest folder decides. */
 function isHidden({ hidden, visible, writable }: Sandbox, path: string): boolean {
   const open = [...visible, ...writable].filter((folder) => isInside(folder, path));
   return closing(hidden, path).some((closed) => !open.some((folder) => folder.length > closed.length));
@@ -42,7 +42,7 @@ export function mayRead(sandbox: Sandbox, path: string): boolean {
   return real !== undefined && !isHidden(sandbox, real);
 }
 
-/** A search reads all that is below. */
+/** Whether a folder may be searched: it must be readable, with nothing hidden below it. */
 export const maySearch = (sandbox: Sandbox, path: string): boolean =>
   mayRead(sandbox, path) && !sandbox.hidden.some((closed) => isInside(realPath(path), closed));
 

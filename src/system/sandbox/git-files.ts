@@ -5,17 +5,20 @@ import { dirname, join, resolve } from "node:path";
 import { namesIn, removeIfEmpty } from "../git/placeholders.js";
 import { statOf } from "../git/raw-path.js";
 
-/** Whoever writes one of these chooses programs for git to run. Those that are there are mounted read-only. */
+/** Files in `.git` that can make git run a program. Those that exist are mounted read-only. */
 export const STEERS_GIT = ["config", "config.worktree", "commondir", "hooks"];
 
 const listIn = (notes: string): string => join(notes, "git-files.json");
 
-/** On disk, so that it is known after a crash too. */
+/** Records the names in `.git` before a process starts. The list is on disk, to survive a crash. */
 export function noteGitFiles(folder: string, notes: string): void {
   if (!existsSync(listIn(notes))) writeFileSync(listIn(notes), JSON.stringify(namesIn(join(folder, ".git"))));
 }
 
-/** Removes the empty things that the sandbox mounted on. Renames what git would obey, and returns that. */
+/**
+ * Removes the sandbox's empty mount points from `.git`. Renames any new `STEERS_GIT` files, and returns their
+ * paths.
+ */
 export function disarmGitFiles(folder: string, notes: string): string[] {
   if (!existsSync(listIn(notes))) return [];
   const before = JSON.parse(readFileSync(listIn(notes), "utf8")) as string[];

@@ -11,28 +11,27 @@ import { enclosingRoot } from "../git/repository.js";
 import { privateTemp } from "../home.js";
 import type { Environment } from "../process/environment.js";
 import { PACKAGE_URL } from "../release.js";
-import { cacheVariables } from "./caches.js";
 import { credentialStores } from "./credentials.js";
 import { disarmGitFiles, gitFoldersOf, noteGitFiles, removeMountPoints, STEERS_GIT } from "./git-files.js";
-import { mirrorsOf } from "./mirrors.js";
-import { PRELOAD_FILE, PRELOAD_VARIABLE, type Preload } from "./node/variable.js";
+import { PRELOAD_FILE, PRELOAD_VARIABLE, type Preload } from "./node/patches.js";
+import { cacheVariables, mirrorsOf } from "./package-managers.js";
 import { REGISTRIES, type Sandbox } from "./policy.js";
 import type { SandboxSettings } from "./settings.js";
 
 export interface SandboxPlace {
-  /** The orchestrator's. */
+  /** The orchestrator's home. */
   home: string;
   userHome: string;
   id: string;
   project: string;
   folder: string;
-  /** Where its processes start. */
+  /** Where the task's processes start. */
   cwd: string;
-  /** Whether the folder is the user's own, whose editor and git obey some of its files. */
+  /** Whether the folder is the user's own. Some files there configure their editor and git. */
   isInPlace: boolean;
   /** A trial of other settings must not pass on what an earlier one downloaded. */
   hasEmptyCaches: boolean;
-  /** For our files that its processes read. */
+  /** A folder for files that we write and the task's processes read. */
   notes: string;
 }
 
@@ -97,7 +96,7 @@ export async function openSandbox(
   if (!closesRepository) noteGitFiles(folder, notes);
   const starts = [...new Set([folder, cwd])];
   if (isForCli) starts.forEach(makePlaceholders);
-  // In the user's own folder our commands, too, must be kept from making these.
+  // Create these so that they can be mounted read-only. Otherwise `setup` or `verify` could create and fill them.
   else if (isInPlace)
     for (const name of OBEYED_FOLDERS) if (!statOf(join(folder, name))) mkdirSync(join(folder, name));
   return {
@@ -109,9 +108,9 @@ export async function openSandbox(
       ...within([...STEERS_GIT.map((name) => join(".git", name)), ...(isInPlace ? OBEYED : [])]).filter(
         (path) => statOf(path),
       ),
-      // Else the CLI puts a dozen placeholders into it.
+      // If `.claude` were writable, the CLI would put a dozen placeholder files in it.
       ...(isForCli ? starts.map((start) => join(start, ".claude")) : []),
-      // The CLI would open a linked worktree's repository, and with it the user's branches.
+      // The CLI would make a linked worktree's repository writable, and with it the user's branches.
       ...gitDirectories.filter((path) => !isInside(folder, path)),
       ...(closesRepository || statOf(repository)?.isFile() ? [repository] : []),
     ],
@@ -126,7 +125,7 @@ export async function openSandbox(
     allowsSockets: settings.sockets ?? false,
     env: withGitSettings(env, {
       "core.excludesFile": join(notes, "excludes"),
-      // The keys are out of its reach.
+      // The signing keys are hidden from the task.
       "commit.gpgSign": "false",
       "tag.gpgSign": "false",
     }),
@@ -143,7 +142,7 @@ const usesPnpm = (folder: string): boolean => namesIn(folder).some((name) => nam
 const gitDirectoriesOf = (git: Git): Promise<string[]> =>
   git.lines(["rev-parse", "--path-format=absolute", "--git-common-dir"]).catch(() => []);
 
-/** The user's own patterns, whose file ours takes the place of. */
+/** The user's global ignore patterns. We replace their `core.excludesFile`, so ours must include them. */
 async function excludesOf(git: Git, userHome: string): Promise<string> {
   const named = await git.line(["config", "--path", "core.excludesFile"]).catch(() => "");
   const usual = join(git.env["XDG_CONFIG_HOME"] || join(userHome, ".config"), "git", "ignore");
@@ -160,8 +159,8 @@ function withGitSettings(env: Environment, settings: Record<string, string>): En
 }
 
 /**
- * After each process, and after a crash. `inUse` has the folders in which other processes are at work.
- * Returns the files that it had made for git to obey, and that are now set aside.
+ * Cleans up after each process, and after a crash. `inUse` has the folders in which other processes are at work.
+ * Returns the git settings and hooks that the process created, which have been renamed.
  */
 export function tidyAfter({ folder, cwd, notes, isInPlace }: SandboxPlace, inUse: string[]): string[] {
   const renamed = disarmGitFiles(folder, notes);

@@ -1,24 +1,27 @@
 import type { Environment } from "../process/environment.js";
 import type { FilesystemConfig, NetworkConfig } from "@anthropic-ai/sandbox-runtime";
 
-/** What a task's processes may touch. One of these serves the CLI's commands, its other tools, and our commands. */
+/** What a task's processes may touch. It applies to the CLI's commands and other tools, and to `setup` and `verify`. */
 export interface Sandbox {
-  /** The task's own. */
+  /** The task's working folder. */
   folder: string;
   temp: string;
-  /** For our files that its processes read. */
+  /** A folder for files that we write and the task's processes read. */
   notes: string;
   writable: string[];
-  /** Exceptions within those. */
+  /** Paths inside `writable` that may not be written. */
   readOnly: string[];
   hidden: string[];
-  /** Exceptions within those, besides what is writable. */
+  /** Paths inside `hidden` that may be read. Writable paths may be read too. */
   visible: string[];
   domains: string[];
   allowsSockets: boolean;
-  /** For its processes, with git settings under which a commit works. */
+  /** For all of the task's processes. Includes the git settings that a commit needs. */
   env: Environment;
-  /** For its commands only: these name folders that the task can write, which no program outside may load from. */
+  /**
+   * Set only inside the sandbox: these name folders that the task can write, so no program outside may load
+   * from them.
+   */
   commandEnv: Environment;
 }
 
@@ -33,7 +36,10 @@ export const REGISTRIES = [
 
 export type Limits = Omit<Sandbox, "env" | "commandEnv">;
 
-/** In the words of both sandboxes. Only macOS can allow sockets by their path. */
+/**
+ * The network rules, in the format that the CLI and the sandbox runtime share. Only macOS can allow sockets by
+ * their path.
+ */
 export const networkOf = ({ domains, allowsSockets, temp, folder }: Limits): NetworkConfig => ({
   allowedDomains: domains,
   deniedDomains: [],

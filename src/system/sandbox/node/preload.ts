@@ -1,7 +1,5 @@
 // Each Node program in the sandbox loads this first. It only keeps tools working, and guards nothing.
-import { readCopiesInstead } from "./copies.js";
-import { socketsOverLoopback } from "./sockets.js";
-import { PRELOAD_VARIABLE, type Preload } from "./variable.js";
+import { PRELOAD_VARIABLE, readCopiesInstead, socketsOverLoopback, type Preload } from "./patches.js";
 
 const { copies = {}, lacksSockets } = JSON.parse(process.env[PRELOAD_VARIABLE] ?? "{}") as Partial<Preload>;
 readCopiesInstead(copies);

@@ -1,8 +1,30 @@
+// Patches to `fs` and `net` that keep Node programs working in the sandbox. `preload.ts` applies them.
+import fs, { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { Server, Socket, type AddressInfo } from "node:net";
+
+export const PRELOAD_FILE = "preload.cjs";
+/** Holds a `Preload`, as JSON. */
+export const PRELOAD_VARIABLE = "CLAUDE_ORCHESTRATOR_PRELOAD";
+
+export interface Preload {
+  /** For each hidden settings file, the path of its copy without credentials. */
+  copies: Record<string, string>;
+  lacksSockets: boolean;
+}
+
+// Yarn gives up if ~/.npmrc or ~/.yarnrc.yml exists and cannot be read, and has no setting to look elsewhere.
+export function readCopiesInstead(copies: Record<string, string>): void {
+  const copyOf = new Map<unknown, string>(Object.entries(copies));
+  if (copyOf.size === 0) return;
+  for (const name of ["readFile", "readFileSync"] as const) {
+    const read = fs[name] as (...args: unknown[]) => unknown;
+    Reflect.set(fs, name, (path: unknown, ...rest: unknown[]) => read(copyOf.get(path) ?? path, ...rest));
+  }
+}
+
 // On Linux the sandbox allows all Unix sockets or none, and "all" would include those of Docker, tmux and ssh-agent.
 // Tools such as tsx use one only to talk to their own children. So they get a port on the command's own loopback
 // instead, and a file at the socket's path holds its number.
-import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { Server, Socket, type AddressInfo } from "node:net";
 
 const MARK = "loopback port ";
 const HOST = "127.0.0.1";

@@ -2,8 +2,34 @@ import { isAbsolute, relative, resolve } from "node:path";
 import { realPath } from "../system/disk.js";
 import { globPattern } from "../system/globs.js";
 import { rulePath, withSlashes, type Platform } from "../system/platform.js";
-import { fileOf } from "./describe-tool.js";
 import { asText, type Json } from "./json.js";
+
+export const EDIT_TOOLS = ["Edit", "Write", "NotebookEdit", "MultiEdit"];
+
+export const fileOf = (input: Json): string | undefined =>
+  asText(input["file_path"]) ?? asText(input["notebook_path"]);
+
+/** A path relative to the directory if it is inside it, and otherwise unchanged. */
+export function shortPath(path: string, directory: string): string {
+  if (!isAbsolute(path)) return path;
+  const inside = relative(directory, path);
+  return inside === "" || /^\.\.([\\/]|$)/.test(inside) ? path : inside;
+}
+
+const SUBJECT_FIELDS = ["command", "pattern", "url", "query", "description", "skill", "path"];
+
+/** The one input that tells a reader what a tool call is about. */
+export function subjectOf(input: Json, directory: string): string | undefined {
+  const file = fileOf(input);
+  if (file !== undefined) return shortPath(file, directory);
+  for (const field of SUBJECT_FIELDS) if (typeof input[field] === "string") return input[field];
+  return Object.values(input).find((value) => typeof value === "string");
+}
+
+export function describeTool(name: string, input: Json, directory: string): string {
+  const subject = subjectOf(input, directory);
+  return subject ? `${name}: ${subject}` : name;
+}
 
 /** `Bash(npm test:*)` is the tool `Bash` with the scope `npm test:*`. */
 export interface ToolRule {

@@ -1,9 +1,11 @@
-// What a tool keeps is run later, so it must not go where the user's own installs look.
+// Package managers in the sandbox get their own caches, since the user's installs would run what a task put in theirs.
 import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../process/environment.js";
+import { decodeText } from "../text.js";
 
-const VARIABLES = [
+const CACHE_VARIABLES = [
   // Most tools heed these. The rest have a variable of their own, which the user may have set too.
   ...["XDG_CACHE_HOME", "XDG_STATE_HOME"],
   ...["npm_config_cache", "npm_config_store_dir", "pnpm_config_store_dir", "pnpm_config_cache_dir"],
@@ -29,7 +31,7 @@ export function cacheVariables(
   usesPnpm: boolean,
 ): Environment {
   // npm warns of a setting that only pnpm knows.
-  const own = VARIABLES.filter((name) => usesPnpm || name !== "npm_config_store_dir");
+  const own = CACHE_VARIABLES.filter((name) => usesPnpm || name !== "npm_config_store_dir");
   // npm reads its variables in any case.
   const respelled = Object.keys(env).filter((name) => own.includes(name.toLowerCase()));
   const usersCache = env["XDG_CACHE_HOME"] || join(userHome, ".cache");
@@ -42,4 +44,33 @@ export function cacheVariables(
       .map(([name, below]): [string, string] => [name, env[name] ?? join(usersCache, below)])
       .filter(([, path]) => existsSync(path)),
   ]);
+}
+
+const REGISTRY_VARIABLE =
+  /^(npm_config_registry|COREPACK_NPM_REGISTRY|YARN_(NPM_REGISTRY_SERVER|REGISTRY)|PIP_(EXTRA_)?INDEX_URL|UV_(DEFAULT_INDEX|INDEX_URL)|GOPROXY)$/i;
+const HOLDS_SECRET = /^[^=]*(auth|password|token|key|secret)[^=]*=|\/\/[^/\s]*@/i;
+
+/** Which lines of each hidden settings file are copied for the task. */
+const KEPT = { ".npmrc": /^\s*[@\w]/, ".yarnrc.yml": /^(npmRegistryServer|nodeLinker):/ };
+
+/**
+ * The user's npm and yarn settings without their credentials, and the hosts that those or the environment name
+ * as registries.
+ */
+export async function mirrorsOf(
+  userHome: string,
+  env: Environment,
+): Promise<{ files: Map<string, string>; hosts: string[] }> {
+  const files = new Map<string, string>();
+  const named = Object.entries(env).flatMap(([name, value = ""]) =>
+    REGISTRY_VARIABLE.test(name) ? value : [],
+  );
+  for (const [name, kept] of Object.entries(KEPT)) {
+    const text = await readFile(join(userHome, name)).then(decodeText, () => "");
+    const lines = text.split(/\r?\n/).filter((line) => kept.test(line) && !HOLDS_SECRET.test(line));
+    files.set(name, lines.join("\n"));
+    named.push(...lines.filter((line) => /^\s*(@[^:]+:)?registry\s*=|^npmRegistryServer:/.test(line)));
+  }
+  const urls = named.flatMap((line) => line.match(/https?:\/\/[^\s,|"']+/g) ?? []);
+  return { files, hosts: urls.flatMap((url) => URL.parse(url)?.host ?? []) };
 }
