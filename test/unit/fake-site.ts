@@ -1,6 +1,7 @@
 import { defer } from "rxjs";
 import { land } from "../../src/land/land.js";
 import { FIXABLE } from "../../src/task/landing.js";
+import { fromProcedure } from "../../src/task/procedure.js";
 import { idsOf } from "../../src/task/steps.js";
 import { exits, fakeRun } from "./fake-run.js";
 
@@ -104,7 +105,7 @@ export async function landed(
     },
   });
   run.history = { ...run.history, state: () => ({ spec: { options: {} } }) };
-  for await (const event of land(run)) run.emit(event);
+  await fromProcedure(land(run)).forEach((event) => run.emit(event));
   const { state } = run.task;
   return {
     ...seen,
