@@ -11,7 +11,7 @@ interface Follow {
 export type Yielded = TaskEvent | Follow;
 
 /** Work in steps. Each event that it yields is journalled before it makes its next change on disk. */
-export type Procedure<Result = void> = AsyncGenerator<Yielded, Result>;
+export type Procedure<Result = void> = AsyncGenerator<Yielded, Result, void>;
 
 /** Unsubscribing ends the stream that the procedure is following, and runs its `finally` blocks. */
 export const fromProcedure = (procedure: Procedure): Observable<TaskEvent> =>
@@ -33,6 +33,7 @@ export const fromProcedure = (procedure: Procedure): Observable<TaskEvent> =>
   });
 
 /** Runs a command inside a procedure: passes on its events, and returns its result, if it has one. */
+// eslint-disable-next-line @typescript-eslint/require-await -- a procedure can only delegate to another one
 export async function* resultOf<Result extends { type: "shell_result" }>(
   command$: Observable<TaskEvent | Result>,
 ): Procedure<Result | undefined> {
