@@ -11,11 +11,21 @@ import { isUnmerged, type TaskRow } from "../task/row.js";
 import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
 import { inReportOrder, type ReportState, type Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
-import { hasLanded, landingNote, landingSummary, taskInList, wayOn, type TaskView } from "./task-view.js";
+import {
+  hasLanded,
+  holdsOf,
+  landingNote,
+  landingSummary,
+  taskInList,
+  wayOn,
+  type TaskView,
+} from "./task-view.js";
 
 // With no `since`, what needs nothing more is left out after this long.
 const SETTLED_MS = 24 * 3600_000;
 const WHY_LENGTH = 200;
+
+type Hold = HeldTask & { branch?: string };
 
 export interface ConversationView {
   conversation: string;
@@ -42,8 +52,8 @@ export interface ConversationView {
   unmerged?: true;
   /** How many conversations its last merge brought, if that can be undone. */
   undoes?: number;
-  /** Why its latest landing, which aimed at `branch` and checked with `verify`, left it out. */
-  held?: HeldTask & { branch?: string; verify?: string };
+  /** Why a landing left it out, and the branch that this aimed at. */
+  held?: Hold;
   /** Oldest first. */
   tasks: TaskView[];
 }
@@ -57,7 +67,7 @@ interface Digest {
   landing?: {
     tasks: string[];
     branch?: string;
-    verify?: string;
+
     isDryRun: boolean;
     held: HeldTask[];
     hasLanded: boolean;
@@ -72,7 +82,7 @@ function digestOf(store: TaskStore, row: TaskRow): Digest {
   if (known) return known;
   try {
     const state = store.state(row.id);
-    const { landing, options } = state.spec;
+    const { landing } = state.spec;
     const digest = {
       files: state.filesChanged ?? [],
       lines: state.linesChanged,
@@ -80,8 +90,8 @@ function digestOf(store: TaskStore, row: TaskRow): Digest {
       allowance: state.allowance,
       landing: landing && {
         ...landing,
-        verify: options.verify,
-        held: state.held ?? [],
+
+        held: holdsOf(state),
         hasLanded: hasLanded(state),
       },
     };
@@ -96,7 +106,7 @@ function digestOf(store: TaskStore, row: TaskRow): Digest {
 /** Looks at the home's conversations as they are at one moment. */
 export class Report {
   private readonly landings: (NonNullable<Digest["landing"]> & { row: TaskRow })[];
-  private readonly holds = new Map<string, HeldTask>();
+  private readonly holds = new Map<string, Hold>();
   /** The latest landing of each conversation. */
   private readonly aims = new Map<string, Report["landings"][number]>();
   /** The conversations that each merge brought, by its commit. */
@@ -109,7 +119,7 @@ export class Report {
       return landing ? { ...landing, row } : [];
     });
     for (const landing of this.landings) {
-      for (const held of landing.held) this.holds.set(held.task_id, held);
+      for (const held of landing.held) this.holds.set(held.task_id, { ...held, branch: landing.branch });
       for (const conversation of landing.tasks) this.aims.set(conversation, landing);
     }
     for (const { merges = [], conversation, kind } of rows)
@@ -175,7 +185,7 @@ export class Report {
       unpriced: tasks.some(({ unpriced }) => unpriced) || undefined,
       unmerged: conversation.hasUnmergedWork || undefined,
       undoes: lastMerge === undefined ? undefined : (this.merges.get(lastMerge)?.size ?? 1),
-      held: held && { ...held, branch: aim?.branch, verify: aim?.verify },
+      held,
       tasks,
     };
     try {
@@ -186,7 +196,7 @@ export class Report {
         label,
         text,
         next = [],
-      } = task.spec.landing && isOver(task) ? ofLanding(task, view) : ofTask(task, view, aim?.branch);
+      } = task.spec.landing && isOver(task) ? ofLanding(task, view) : ofTask(task, view, aim);
       const why = text
         ? { label, text: oneLine(text, WHY_LENGTH - (label ? label.length + 2 : 0)) }
         : undefined;
@@ -196,7 +206,7 @@ export class Report {
     }
   }
 
-  private holdOn({ newest }: Conversation): HeldTask | undefined {
+  holdOn({ newest }: Conversation): Hold | undefined {
     return isUnmerged(newest) && this.holds.get(newest.id);
   }
 
@@ -257,11 +267,11 @@ interface Reason {
 function ofTask(
   task: TaskState,
   { state, held, branch: landedOn }: ConversationView,
-  aimedAt?: string,
+  aim?: { branch?: string; row: TaskRow },
 ): Reason {
   const { ending, verification, warnings, waiting } = task;
   // Named in full: with no arguments a landing takes all that is ready, into the user's files.
-  const land: Action = { do: "land", task: task.spec.id, branch: aimedAt };
+  const land: Action = { do: "land", tasks: [task.spec.id], branch: aim?.branch };
   switch (state) {
     case "needs_input":
       return { text: activityOf(task), next: [{ do: "status" }, { do: "answer" }] };
@@ -282,21 +292,14 @@ function ofTask(
           text: verification?.findings?.[0]?.detail ?? "it builds on work whose pass is suspect",
           next: [{ do: "diff" }, { ...land, accept: "suspect" }],
         };
-      if (held) {
-        const next = held.next ?? [{ do: "land" }];
-        return {
-          label: `held, ${held.code}`,
-          text: factText(held),
-          next: next.map((action) => (action.do === "land" ? { ...land, ...action } : action)),
-        };
-      }
+      if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
       return verification?.stale
         ? { label: "stale", text: "its files were edited after the check", next: [{ do: "verify" }] }
         : { text: warnings[0] && factText(warnings[0]), next: warnings[0]?.next ?? [{ do: "show" }] };
     case "ready":
       return {
         text: verification?.passed ? "Its check passed." : "It has no check.",
-        next: [aimedAt ? land : { do: "land" }],
+        next: [aim && aim.row.endedAt === undefined ? { do: "wait", task: aim.row.id } : land],
       };
     case "working":
     case "waiting":

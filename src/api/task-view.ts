@@ -163,10 +163,17 @@ export function taskView(store: Pick<TaskStore, "live" | "rows" | "row" | "state
 
 function outcomeOf(state: TaskState): Partial<TaskView> {
   const { waiting = 0, preparing = 0, setup = 0, model = 0, checks = 0 } = state.time;
-  const error = state.ending?.error;
+  const [error, { landing }] = [state.ending?.error, state.spec];
   return {
-    error: error && { ...error, next: wasCutShort(state.ending) ? INTERRUPTED.next : error.next },
-    ...(state.spec.landing && { landed: state.landed ?? [], held: state.held ?? [] }),
+    error: error && {
+      ...error,
+      next: wasCutShort(state.ending)
+        ? INTERRUPTED.next
+        : landing
+          ? error.next?.map(aimedAt(landing.tasks, landing.branch))
+          : error.next,
+    },
+    ...(state.spec.landing && { landed: state.landed ?? [], held: holdsOf(state) }),
     note: state.spec.landing
       ? landingNote(state)
       : state.ending?.status === "interrupted"
@@ -184,6 +191,19 @@ function outcomeOf(state: TaskState): Partial<TaskView> {
     structured_output: state.structuredOutput,
   };
 }
+
+/** A landing with no arguments would take all that is ready, into the user's files. */
+const aimedAt =
+  (tasks: string[], branch: string | undefined) =>
+  (action: Action): Action =>
+    action.do === "land" ? { ...action, tasks, branch } : action;
+
+/** A landing's holds, with actions that land the same task on the same target. */
+export const holdsOf = ({ held = [], spec }: TaskState): HeldTask[] =>
+  held.map((hold) => ({
+    ...hold,
+    next: (hold.next ?? [{ do: "land" }]).map(aimedAt([hold.task_id], spec.landing?.branch)),
+  }));
 
 const INTERRUPTED: Fact = {
   code: "interrupted",

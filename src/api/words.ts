@@ -23,11 +23,12 @@ const TOOL_FOR = {
 const MAX_MESSAGE_LENGTH = 3500;
 
 function callFor(action: Action): string {
-  const { task, branch, accept, option, exclude, fixes } = action;
+  const { task, tasks, branch, accept, option, exclude, fixes } = action;
   if (action.do === "push") return `git push -u origin ${shellWord(branch ?? "")}`;
   if (action.do === "resume") return "`claude-orchestrator resume` in a terminal";
   const args = [
-    task && (action.do === "land" || action.do === "wait" ? `task_ids ["${task}"]` : `task_id "${task}"`),
+    task && (action.do === "wait" ? `task_ids ["${task}"]` : `task_id "${task}"`),
+    tasks && `task_ids ${JSON.stringify(tasks)}`,
     branch && `branch ${JSON.stringify(branch)}`,
     option && `another ${option}`,
     accept && `accept ["${accept}"]`,

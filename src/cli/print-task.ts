@@ -3,7 +3,7 @@ import type { SomeOfTask } from "../api/answers.js";
 import type { Request, TaskView } from "../api/task-view.js";
 import type { Reply } from "../api/tools/index.js";
 import { allowanceText, costText, duration, escapeControls, PROOFS, sizeText } from "../dashboard/format.js";
-import { factText } from "../system/fact.js";
+import { CONTINUE, factText } from "../system/fact.js";
 import { plural, someOf } from "../system/text.js";
 import { EXIT } from "./command.js";
 import { err, fitWidth, out, safe, statusColour, table, type Output } from "./terminal.js";
@@ -37,7 +37,11 @@ export function printSummary(task: SomeOfTask, output: Output, fields: [string, 
 function outcomeFields(task: SomeOfTask): [string, string][] {
   const { error, note, goal, verification: check } = task;
   const found: [string, string | false | undefined][] = [
-    ["error", error && `${error.code}: ${factInWords(error, task.task_id)}`],
+    [
+      "error",
+      error &&
+        `${error.code}: ${factInWords(task.kind === "landing" ? error : { ...error, next: error.next ?? CONTINUE.next }, task.task_id)}`,
+    ],
     ["note", note && factInWords(note, task.task_id)],
     [
       "landed",

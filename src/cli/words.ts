@@ -16,7 +16,12 @@ function commandFor(action: Action, subject = "TASK"): string {
     answer: ["answer", task],
     merge: ["merge", task, fixes && "--on-conflict resolve"],
     undo: ["undo", task],
-    land: ["land", action.task, branch && `--branch ${shellWord(branch)}`, fixes && "--on-failure fix"],
+    land: [
+      "land",
+      ...(action.tasks ?? []),
+      branch && `--branch ${shellWord(branch)}`,
+      fixes && "--on-failure fix",
+    ],
     push: ["git push -u origin", branch && shellWord(branch)],
     resume: ["resume"],
     wait: ["wait", task],

@@ -4,10 +4,11 @@ import { runCheck, type CheckResult } from "../check/run-check.js";
 import type { Fact } from "../system/fact.js";
 import { oneLine, someOf } from "../system/text.js";
 import { log, warning, type TaskSpec } from "../task/events.js";
+import type { Command } from "../task/landing.js";
 import { resultOf, type Procedure } from "../task/procedure.js";
 import { confinement, refuseAboveCeiling } from "../task/run/apply-ceiling.js";
 import { hasOwnSteps } from "../task/steps.js";
-import { topOf, unitsIn, type Command, type Stack } from "./combine.js";
+import { topOf, unitsIn, type Stack } from "./combine.js";
 import type { LandingRun } from "./port.js";
 import type { Unit } from "./unit.js";
 
@@ -40,18 +41,20 @@ export class Checker {
     private readonly prefix: string,
   ) {}
 
-  /** The landing's own `verify`, else each distinct check of the work in the stack. */
+  /** The landing's own `verify`, else each distinct check of the work in the stack; and those that held that work before. */
   checksOf({ layers }: Stack): Command[] {
     const { spec, landed = [] } = this.run.task.state;
     const { verify } = spec.options;
-    if (verify !== undefined) return verify.trim() ? [{ prefix: this.prefix, script: verify }] : [];
     const inStack = unitsIn(layers).map(({ conversation }) => conversation);
     // Work that landed before a restart is in the target now, and its check must still pass.
     const hasLanded = (id: string): boolean => landed.some(({ task_id }) => task_id === id);
-    return commandsOf(
-      this.units.filter(({ conversation, id }) => inStack.includes(conversation) || hasLanded(id)),
-      "verify",
+    const units = this.units.filter(
+      ({ conversation, id }) => inStack.includes(conversation) || hasLanded(id),
     );
+    const owed = units.flatMap(({ conversation }) => this.run.plan.owedChecks?.[conversation] ?? []);
+    const own =
+      verify === undefined ? commandsOf(units, "verify") : verify.trim() ? [{ script: verify }] : [];
+    return distinct([...own, ...owed].map((check) => ({ prefix: this.prefix, ...check })));
   }
 
   known(stack: Stack, checks = this.checksOf(stack)): Verdict | undefined {

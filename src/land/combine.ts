@@ -1,6 +1,6 @@
-import type { Fact, Guard } from "../system/fact.js";
+import type { Guard } from "../system/fact.js";
 import { oneLine, someOf } from "../system/text.js";
-import type { HoldReason } from "../task/landing.js";
+import type { HeldTask } from "../task/landing.js";
 import { hasOwnSteps, idsOf } from "../task/steps.js";
 import type { LandingSite, Layer, Target, Version } from "./port.js";
 import type { Unit } from "./unit.js";
@@ -11,16 +11,10 @@ export interface Stack {
   layers: Layer[];
 }
 
-export type Hold = Fact<HoldReason> & { check?: Command };
+export type Hold = Omit<HeldTask, "task_id" | "name">;
 
 /** By conversation. */
 export type Holds = Map<string, Hold>;
-
-/** A shell command, and its directory from the repository's root. */
-export interface Command {
-  prefix: string;
-  script: string;
-}
 
 export const topOf = ({ target, layers }: Stack): Version => layers.at(-1) ?? target;
 

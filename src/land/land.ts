@@ -188,7 +188,7 @@ function outcomeEvents(
 ): TaskEvent[] {
   const held = units.flatMap(({ conversation, id, name }) => {
     const hold = holds.get(conversation);
-    return hold ? { task_id: id, name, ...hold, check: undefined } : [];
+    return hold ? { task_id: id, name, ...hold } : [];
   });
   const events: TaskEvent[] = [{ type: "held", tasks: held }];
   if (plan.isDryRun)

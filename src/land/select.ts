@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { someOf } from "../system/text.js";
-import { FIXABLE } from "../task/landing.js";
+import { FIXABLE, type Command } from "../task/landing.js";
 import type { Procedure } from "../task/procedure.js";
 import { describeFailure, type Checker, type Verdict } from "./checker.js";
-import { combine, type Command, type Hold, type Holds, type Stack } from "./combine.js";
+import { combine, type Hold, type Holds, type Stack } from "./combine.js";
 import type { LandingSite, Layer } from "./port.js";
 import type { Unit } from "./unit.js";
 

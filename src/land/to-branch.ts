@@ -140,6 +140,12 @@ export async function* writeToBranch(
     landed: landedIn(layers, commits),
     steps: idsOf(layers.flatMap(({ steps }) => steps)),
   };
+  const pushed = before ? undefined : await commitAt(repo.git, `refs/remotes/origin/${branch}`);
+  if (pushed && !(await contains(repo.git, tip.commit, pushed)))
+    yield warning({
+      code: "remote_differs",
+      cause: `origin has an earlier ${branch}, with commits that this new one lacks, so a push would be refused. If that one is merged, delete it there first.`,
+    });
   yield { type: "landing", pending };
   try {
     await repo.git.run([

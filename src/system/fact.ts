@@ -61,8 +61,10 @@ export interface Action {
     | "list"
     | "report"
     | "dispatch";
-  /** Default: the task that the fact is about. For a landing, all work that is ready. */
+  /** Default: the task that the fact is about. */
   task?: string;
+  /** The tasks to land. */
+  tasks?: string[];
   branch?: string;
   /** The task option to correct. */
   option?: string;

@@ -1,5 +1,11 @@
 import type { Details, Fact, Guard } from "../system/fact.js";
 
+/** A shell command, and its directory from the repository's root. */
+export interface Command {
+  prefix: string;
+  script: string;
+}
+
 /** What a landing was asked to do. */
 export interface LandingPlan {
   /** The conversations whose work is to land. */
@@ -8,6 +14,8 @@ export interface LandingPlan {
   fixes: boolean;
   accept: Guard[];
   isDryRun: boolean;
+  /** By conversation: the checks of earlier landings that held it. With no `prefix`, one runs in the landing's directory. */
+  owedChecks?: Record<string, (Partial<Command> & { script: string })[]>;
 }
 
 export interface LandedTask {
@@ -22,6 +30,8 @@ export type HoldReason =
 export interface HeldTask extends Fact<HoldReason> {
   task_id: string;
   name?: string;
+  /** The check that it broke. */
+  check?: Command;
 }
 
 /** The next action for a hold that a subagent can be paid to fix. */

@@ -73,7 +73,7 @@ export async function undoWork(needs: Merging, taskId: string): Promise<UndoResu
 
 /** A merge is of a conversation, whichever of its tasks was named, and so is its undo. */
 function lastMergeOf({ store }: Needs<"store">, id: string): Merge {
-  const rows = store.rows.conversationOf(store.row(id)).tasks;
+  const { tasks: rows, hasUnmergedWork } = store.rows.conversationOf(store.row(id));
   const holder = rows.findLast(({ merges }) => merges)?.id;
   const merge = holder === undefined ? undefined : store.state(holder).merges.at(-1);
   if (merge && store.rows.get(merge.task)) return merge;
@@ -86,7 +86,7 @@ function lastMergeOf({ store }: Needs<"store">, id: string): Merge {
   if (!merge && branch)
     throw new Refusal(
       "invalid_state",
-      `The work of ${id} is on the branch ${branch}, and not in your files. Use git to take it off that branch.`,
+      `${hasUnmergedWork ? `The newest work of ${id} is not merged. Its earlier work` : `The work of ${id}`} is on the branch ${branch}, and not in your files. Use git to take it off that branch.`,
     );
   const why = merge
     ? `was merged as part of ${merge.task}, whose record was removed`

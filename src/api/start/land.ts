@@ -6,6 +6,7 @@ import { Refusal } from "../../system/failure.js";
 import { enclosingRoot } from "../../system/git/repository.js";
 import { plural, someOf } from "../../system/text.js";
 import type { Base } from "../../task/events.js";
+import type { LandingPlan } from "../../task/landing.js";
 import type { ReadonlyTask } from "../../task/live-task.js";
 import type { TaskOptions } from "../../task/options.js";
 import type { TaskRow } from "../../task/row.js";
@@ -63,11 +64,36 @@ export async function landingDraft(
       fixes: request.on_failure === "fix",
       accept,
       isDryRun: request.dry_run ?? false,
+      owedChecks: verify === undefined && tasks.length > 0 ? owedChecks(needs.store, branch) : undefined,
     },
     given: verify === undefined ? {} : { verify },
     inherited: { isolation: "worktree", setup, setup_inputs, verify: defaults.verify || undefined },
     projectFile,
   };
+}
+
+export const landingsIn = (store: Admitting["store"]): TaskState[] =>
+  store.rows
+    .all()
+    .filter(({ kind, id }) => kind === "landing" && !store.unreadable.has(id))
+    .map(({ id }) => store.state(id));
+
+/** Landing held work again must not get round the check that held it, or that it was never put to. */
+function owedChecks(store: Admitting["store"], branch: string | undefined): LandingPlan["owedChecks"] {
+  const owed: LandingPlan["owedChecks"] = {};
+  for (const { spec, held = [] } of landingsIn(store)) {
+    const { verify } = spec.options;
+    // The project's check runs anyway, as it is by now.
+    const given = verify && !spec.projectFile?.applied.includes("verify") ? [{ script: verify }] : undefined;
+    for (const { task_id, check } of held) {
+      const row = store.rows.get(task_id);
+      if (!row?.unmerged) continue;
+      // Another task's check may need that task's work, which only the same target has.
+      const others = check && verify === undefined && spec.landing?.branch === branch ? [check] : [];
+      owed[row.conversation] = given ?? [...(owed[row.conversation] ?? []), ...others];
+    }
+  }
+  return owed;
 }
 
 /** For a landing: continues a conversation on top of a base, and resolves when that has ended or the landing halts. */

@@ -15,6 +15,7 @@ import type { TaskView } from "../task-view.js";
 import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
 import { billingFor } from "./dispatch.js";
 import { followUp } from "./follow-up.js";
+import { landingsIn } from "./land.js";
 
 export interface Resumed {
   tasks: { task_id: string; resumed_from: string; name?: string }[];
@@ -131,12 +132,6 @@ export async function goOn(needs: Admitting, state: TaskState, continuations?: n
   supersede(needs, spec.id);
   return started;
 }
-
-const landingsIn = (store: Admitting["store"]): TaskState[] =>
-  store.rows
-    .all()
-    .filter(({ kind, id }) => kind === "landing" && !store.unreadable.has(id))
-    .map(({ id }) => store.state(id));
 
 /** The landings that ran while these tasks were down, and so held them. One that was stopped is left out. */
 function landingsPast({ store }: Needs<"store">, tasks: TaskRow[]): string[] {

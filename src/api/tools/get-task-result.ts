@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { result } from "../answers.js";
 import { noticeHandEdits } from "../changes/diff.js";
+import { Report } from "../conversation-view.js";
 import { taskIdOf } from "../identify.js";
 import { markReported, resultPage } from "../results.js";
 import { taskView } from "../task-view.js";
@@ -17,7 +18,11 @@ export const getTaskResult = defineTool({
     if (offset === 0) await noticeHandEdits(call, id);
     const task = taskView(call.store, id);
     markReported(call, [id]);
-    return task;
+    const held =
+      task.unmerged && new Report(call.store).holdOn(call.store.rows.conversationOf(call.store.row(id)));
+    return held
+      ? { ...task, note: { ...held, cause: `A landing held it as ${held.code}. ${held.cause}` } }
+      : task;
   },
   present: (task, { offset = 0 }, { store }) => resultPage(store, task, offset),
 });

@@ -97,7 +97,7 @@ export function Actions({
       await call("land_tasks", {
         task_ids: [task_id],
         branch: row.held?.branch,
-        verify: row.held?.verify,
+
         on_failure: "fix",
       }),
     );

@@ -3,10 +3,11 @@ import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
 import { factText, type Fact } from "../../system/fact.js";
 import { shellWord } from "../../system/text.js";
+import type { HoldReason } from "../../task/landing.js";
 import { escapeControls, PROOFS } from "../format.js";
 import { Badge, Notice, Section, Verbatim } from "./parts.js";
 
-const HOLDS: Record<string, string> = {
+const HOLDS: Record<HoldReason, string> = {
   unfinished: "is not finished",
   suspect: "has a suspect pass",
   conflict: "conflicts with the other work",

@@ -18,7 +18,7 @@ export async function refuseOtherBranch(
   if (head !== (theirs ?? userCommit) && (head !== userCommit || !head))
     throw new Refusal(
       "invalid_state",
-      `The task began on ${userBranch}, but ${root} is now on ${branch}. Switch back, unless the work belongs here.`,
+      `The task's work is based on the branch ${userBranch}, but ${root} is now on ${branch}. Switch to that, unless the work belongs here.`,
       { next: [{ do: doing, accept: "other_branch" }] },
     );
 }

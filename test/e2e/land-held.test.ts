@@ -1,0 +1,74 @@
+import { expect } from "chai";
+import { agent, withWorld, world } from "../support/each.js";
+import {
+  item,
+  land,
+  outcomeOf,
+  planned,
+  project,
+  reportRows,
+  warningsIn,
+  whenAskedToFix,
+  work,
+  workOn,
+} from "../support/isolated.js";
+
+const NIGHT = { branch: "night" };
+const NOT_BROKEN = "test ! -e broken";
+const onBranch = () => world.sh("git diff --name-only main night").split("\n");
+
+describe("landing held work again", () => {
+  withWorld({ standIn: true, prepare: () => project() });
+  const heldByThePlan = () =>
+    planned(
+      [item("good", "touch good"), item("bad", "touch bad broken")],
+      { ...NIGHT, verify: NOT_BROKEN },
+      { verify: "true" },
+    );
+
+  it("by the report's own command runs the plan's check, and has the fix made", async () => {
+    await heldByThePlan();
+    whenAskedToFix("rm broken");
+    const [, command] = /next: (land .*)/.exec((await world.cli(["report"])).stdout);
+    expect((await world.cli(command.split(" "))).code).to.equal(0);
+    expect(onBranch()).to.eql(["bad", "good"]);
+  });
+
+  it("keeps that check for any target and after a follow-up, until another is given", async () => {
+    const { held } = await heldByThePlan();
+    await workOn(held[0], "touch more");
+    await work("touch ready", { name: "ready" });
+    expect(outcomeOf(await land())).to.eql([["ready"], { bad: "breaks_check" }]);
+    expect(outcomeOf(await land(NIGHT))).to.eql([[], { bad: "breaks_check" }]);
+    expect(outcomeOf(await land({ ...NIGHT, verify: "true" }))).to.eql([["bad"], {}]);
+  });
+
+  it("keeps the check of another task that it broke", async () => {
+    const tasks = [item("good", "touch good", { verify: NOT_BROKEN }), item("bad", "touch broken")];
+    expect(outcomeOf(await planned(tasks, NIGHT))).to.eql([["good"], { bad: "breaks_check" }]);
+    expect(outcomeOf(await land(NIGHT))).to.eql([[], { bad: "breaks_check" }]);
+  });
+
+  it("is advised with its task and its branch, wherever the hold shows", async () => {
+    const [{ task_id, detail }] = (await heldByThePlan()).held;
+    const call = `land_tasks with task_ids ["${task_id}"], branch "night", on_failure "fix"`;
+    const { note } = await agent.call("get_task_result", { task_id });
+    for (const advice of [detail, note, (await reportRows()).bad.next]) expect(advice).to.include(call);
+
+    const ready = await work("touch ready", { name: "ready" });
+    expect((await reportRows()).ready.next).to.equal(`land_tasks with task_ids ["${ready.task_id}"]`);
+  });
+});
+
+describe("a landing on a branch that was pushed, squashed and deleted", () => {
+  withWorld({ standIn: true, prepare: () => project() });
+
+  it("says that a push would be refused", async () => {
+    await planned([item("one", "touch one")], NIGHT);
+    world.sh(`git init -q --bare ../remote; git remote add origin ../remote; git push -q origin night
+      git merge -q --squash night; git commit -qm night; git branch -qD night`);
+    expect(warningsIn(await planned([item("two", "touch two")], NIGHT))).to.include(
+      "a push would be refused",
+    );
+  });
+});
