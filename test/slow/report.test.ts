@@ -99,7 +99,12 @@ describe("around a plan", () => {
       expect(tasks.map(({ name, state }) => [name, state])).to.eql(order.map((state) => [state, state]));
       expect(tasks[1]).to.include({ why: "verify_failed: not ok: the reason", next: "send_instruction" });
       expect(tasks[2].next).to.equal("verify_task");
-      expect(tasks[3]).to.include({ next: "land_tasks", files: 2, added: 3, removed: 1 });
+      expect(tasks[3]).to.include({
+        next: `land_tasks with task_ids ["${tasks[3].task_id}"]`,
+        files: 2,
+        added: 3,
+        removed: 1,
+      });
       expect((await agent.call("get_report", { offset: 6 })).tasks).to.eql(tasks.slice(6));
       expect(await reportRows({ since: "2999-01-01" })).to.have.keys("needs_input", "working", "waiting");
       expect((await agent.refusal("get_report", { since: "lately" })).code).to.equal("invalid_argument");

@@ -20,9 +20,7 @@ export const getTaskResult = defineTool({
     markReported(call, [id]);
     const held =
       task.unmerged && new Report(call.store).holdOn(call.store.rows.conversationOf(call.store.row(id)));
-    return held
-      ? { ...task, note: { ...held, cause: `A landing held it as ${held.code}. ${held.cause}` } }
-      : task;
+    return held ? { ...task, note: { ...held, cause: `A landing held it. ${held.cause}` } } : task;
   },
   present: (task, { offset = 0 }, { store }) => resultPage(store, task, offset),
 });

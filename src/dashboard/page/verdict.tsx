@@ -43,7 +43,7 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
         <p class={task.status === "running" ? "soft clip" : "soft"}>{escapeControls(task.activity)}</p>
       )}
       {error && <Said tone="failed" fact={error} />}
-      <Notice tone={landed.length > 0 ? "completed" : "blocked"}>{note?.cause}</Notice>
+      <Notice tone={landed.length > 0 ? "completed" : "blocked"}>{!row?.held && note?.cause}</Notice>
       {push && <Verbatim>{`git push -u origin ${shellWord(push)}`}</Verbatim>}
       <Notice tone="completed">{row?.state === "landed" && !row.kind && row.why?.text}</Notice>
       {row?.held && (
