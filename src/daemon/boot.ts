@@ -5,10 +5,10 @@ import { takeLock } from "../system/home-lock.js";
 import { openHome } from "../system/home.js";
 import { endProcesses } from "../system/process/end-strays.js";
 import { STARTED } from "./greeting.js";
-import type { Handover } from "./handover.js";
+import type { Succession } from "./handover.js";
 
 /** Starts the daemon, and tells whoever started it how that went. */
-export async function boot(crashed?: { pid: number; handover: Handover }): Promise<void> {
+export async function boot(crashed?: { pid: number; takeOver: (home: string) => Succession }): Promise<void> {
   // The starter stops listening once it knows.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   // V8 would let garbage grow to several times the live heap. Set here, where a Node that lacks the flag only warns.
@@ -16,10 +16,12 @@ export async function boot(crashed?: { pid: number; handover: Handover }): Promi
   try {
     const home = openHome();
     const holdsLock = takeLock(home, crashed?.pid);
+    // At once, so that the tasks' environments survive a crash during this start too.
+    const succession = holdsLock && crashed?.takeOver(home);
     // Imported only by the winner: twenty clients may be starting one each.
     const isServing =
-      holdsLock !== undefined &&
-      (await (await import("./daemon.js")).serve(home, holdsLock, crashed?.handover));
+      holdsLock !== undefined && (await (await import("./daemon.js")).serve(home, holdsLock, succession));
+    if (!isServing) succession?.dismiss();
     console.log(isServing ? STARTED.ready : STARTED.taken);
   } catch (error) {
     process.stderr.write(`${messageOf(error)}\n`, () => process.exit(1));
@@ -35,6 +37,8 @@ export async function sweep(markerPrefix: string): Promise<void> {
   if (!pid) return;
   const note = await text(process.stdin);
   await endProcesses({ markerPrefix });
-  const handover = note && (await import("./handover.js")).readHandover(note);
-  if (handover) await boot({ pid: Number(pid), handover });
+  if (!note) return;
+  const { readHandover, Succession } = await import("./handover.js");
+  const handover = readHandover(note);
+  if (handover) await boot({ pid: Number(pid), takeOver: (home) => new Succession(home, handover) });
 }

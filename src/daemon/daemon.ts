@@ -34,7 +34,7 @@ import { Connection } from "./connection.js";
 import { continuePlans } from "./continue-plans.js";
 import type { DaemonStatus, Hello } from "./greeting.js";
 import { instructionsFor } from "./guidance.js";
-import { Succession, type Handover } from "./handover.js";
+import { Succession } from "./handover.js";
 import { logFile } from "./log-file.js";
 import { Notifier } from "./notifier.js";
 import { interruptRunning, recover } from "./recover.js";
@@ -45,12 +45,16 @@ const RETENTION_MS = 5000;
 const GOODBYE_MS = 1000;
 
 /** Resolves once the daemon listens, or to false if another one does. */
-export async function serve(home: string, holdsLock: () => boolean, handover?: Handover): Promise<boolean> {
+export async function serve(
+  home: string,
+  holdsLock: () => boolean,
+  successor?: Succession,
+): Promise<boolean> {
   const log = logFile(home);
 
   // One task's or client's fault must not end all the others.
   process.on("uncaughtException", (error) => log(`unexpected error: ${error.stack}`));
-  return new Daemon(home, holdsLock, log).start(handover);
+  return new Daemon(home, holdsLock, log).start(successor);
 }
 
 const isNewer = (a: Release, b: Release): boolean =>
@@ -80,10 +84,10 @@ class Daemon {
     setMaxListeners(0, this.shutdown.signal);
   }
 
-  async start(handover?: Handover): Promise<boolean> {
+  async start(successor?: Succession): Promise<boolean> {
     // Listening comes first: on Windows it is the lock, and nothing may be recovered without that.
     if (!(await this.listen())) return false;
-    await (this.opened = this.open(handover));
+    await (this.opened = this.open(successor));
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"])
       process.on(signal, () => void this.shutDown(signal));
     interval(TICK_MS).subscribe(() => this.checkHealth());
@@ -98,7 +102,7 @@ class Daemon {
     return true;
   }
 
-  private async open(handover?: Handover): Promise<void> {
+  private async open(successor?: Succession): Promise<void> {
     this.ports = assemble(this.home, this.log, this.shutdown.signal);
     this.notifier = new Notifier(this.ports, this.home, this.shutdown.signal);
     try {
@@ -108,12 +112,12 @@ class Daemon {
       // It is there already, or the disk is full.
     }
     const { store, scheduler } = this.ports;
-    for (const { env, tasks } of handover?.clients ?? [])
+    for (const { env, tasks } of successor?.inherited.clients ?? [])
       scheduler.enter(
         tasks.flatMap((id) => store.live.get(id) ?? []),
         env,
       );
-    const succession = (this.succession = new Succession(this.home, handover?.restarts));
+    const succession = (this.succession = successor ?? new Succession(this.home));
     scheduler.environments$
       // A deliberate stop hands nothing over, also if it is cut short.
       .pipe(takeUntil(fromEvent(this.shutdown.signal, "abort")), endWith(new Map()))

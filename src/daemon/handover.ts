@@ -35,18 +35,23 @@ export class Succession {
 
   constructor(
     private readonly home: string,
-    private readonly restarts: number[] = [],
+    /** What the daemon before this one left, if it crashed. */
+    readonly inherited: Handover = { restarts: [], clients: [] },
   ) {
     this.watchdog = startWatchdog(ownCommand("sweep", daemonPrefix(home)));
+    this.keep(inherited.clients);
   }
 
   /** By task. With none, a crash starts no daemon. */
   handOver(environments: Map<string, Environment>): void {
     const clients = new Map<Environment, string[]>();
     for (const [id, env] of environments) clients.set(env, [...(clients.get(env) ?? []), id]);
-    const note = { restarts: this.restarts, clients: [...clients].map(([env, tasks]) => ({ env, tasks })) };
-    this.watchdog.keep(clients.size > 0 ? JSON.stringify(note) : "");
-    reserveLock(this.home, clients.size > 0 ? this.watchdog.pid : undefined);
+    this.keep([...clients].map(([env, tasks]) => ({ env, tasks })));
+  }
+
+  private keep(clients: { env: Environment; tasks: string[] }[]): void {
+    this.watchdog.keep(clients.length > 0 ? JSON.stringify({ ...this.inherited, clients }) : "");
+    reserveLock(this.home, clients.length > 0 ? this.watchdog.pid : undefined);
   }
 
   dismiss(): void {

@@ -47,7 +47,9 @@ export class Planner extends Editor {
   }
 
   async settle() {
-    while ((await this.attempt("wait_for_tasks", {}))?.timed_out !== false);
+    // After too many crashes in a minute, a plan waits for `resume`.
+    while ((await this.attempt("wait_for_tasks", {}))?.timed_out !== false)
+      await this.run.world.cli(["resume"], this.options);
   }
 
   async round(isReal, count) {
