@@ -66,7 +66,7 @@ export const environmentOf = ({ env, directory, permission, sandbox }: Launch): 
 });
 
 /** The CLI knows only draft 7, and rejects a schema that so much as names another. */
-export const schemaForCli = (schema: Json): Json => ({ ...schema, $schema: undefined });
+const schemaForCli = (schema: Json): Json => ({ ...schema, $schema: undefined });
 
 /**
  * Compiles it as the CLI will, so that a mistake shows at dispatch; older CLIs ignore a bad schema and do the

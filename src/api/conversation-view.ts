@@ -67,7 +67,6 @@ interface Digest {
   landing?: {
     tasks: string[];
     branch?: string;
-
     isDryRun: boolean;
     held: HeldTask[];
     hasLanded: boolean;
@@ -90,7 +89,6 @@ function digestOf(store: TaskStore, row: TaskRow): Digest {
       allowance: state.allowance,
       landing: landing && {
         ...landing,
-
         held: holdsOf(state),
         hasLanded: hasLanded(state),
       },

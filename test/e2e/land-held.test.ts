@@ -3,6 +3,7 @@ import { agent, withWorld, world } from "../support/each.js";
 import {
   item,
   land,
+  NIGHT,
   outcomeOf,
   planned,
   project,
@@ -13,7 +14,6 @@ import {
   workOn,
 } from "../support/isolated.js";
 
-const NIGHT = { branch: "night" };
 const NOT_BROKEN = "test ! -e broken";
 const onBranch = () => world.sh("git diff --name-only main night").split("\n");
 

@@ -5,6 +5,7 @@ import {
   gitStateOf,
   item,
   land,
+  NIGHT,
   LINES,
   outcomeOf,
   pause,
@@ -18,7 +19,6 @@ import {
 } from "../support/isolated.js";
 import { until } from "../support/until.js";
 
-const NIGHT = { branch: "night" };
 const NOT_BOTH = "! { test -e x && test -e y; }";
 
 describe("a plan", () => {

@@ -4,6 +4,7 @@ import {
   ISOLATED,
   item,
   land,
+  NIGHT,
   outcomeOf,
   planned,
   project,
@@ -14,7 +15,6 @@ import {
   workOn,
 } from "../support/isolated.js";
 
-const NIGHT = { branch: "night" };
 const KEY = "sk-test-4eC39HqLyjWDarjtT1zdp7dc";
 const PASTE = `echo "connect({ auth: 'Bearer $(sed -n s/API_KEY=//p .env)' });" > client.js`;
 const onBranch = () => world.sh("git rev-list --objects night | cut -d' ' -f1 | git cat-file --batch");

@@ -4,6 +4,7 @@ import {
   discard,
   item,
   land,
+  NIGHT,
   outcomeOf,
   planned,
   project,
@@ -14,7 +15,6 @@ import {
   workOn,
 } from "../support/isolated.js";
 
-const NIGHT = { branch: "night" };
 const FIXING = { ...NIGHT, on_failure: "fix" };
 const TODAY = "echo today > today; git add -A; git commit -qm today";
 const PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now";

@@ -5,6 +5,7 @@ import {
   folderOf,
   item,
   land,
+  NIGHT,
   merge,
   outcomeOf,
   pause,
@@ -18,7 +19,6 @@ import {
 } from "../support/isolated.js";
 import { until } from "../support/until.js";
 
-const NIGHT = { branch: "night" };
 const FIX = { on_failure: "fix" };
 const NOT_BOTH = "! { test -e x && test -e y; }";
 const subjects = (range = "main..night") => world.sh(`git log --reverse --format=%s ${range}`).split("\n");

@@ -4,6 +4,7 @@ import { acts, agent, world } from "./each.js";
 // Isolated tasks that run shell commands in the stand-in, and what their tests look at.
 
 export const ISOLATED = { isolation: "worktree" };
+export const NIGHT = { branch: "night" };
 export const LINES = "1\n2\n3\n4\n5\n6\n7\n";
 
 /** A repository in which a subagent can commit. */

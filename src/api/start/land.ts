@@ -17,7 +17,7 @@ import type { Admitting, Draft } from "./admit.js";
 import { followUp } from "./follow-up.js";
 import { placeOf } from "./project-defaults.js";
 
-const STOP_MS = 30_000;
+export const STOP_MS = 30_000;
 
 export interface LandRequest {
   branch?: string;

@@ -15,7 +15,7 @@ import type { TaskView } from "../task-view.js";
 import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
 import { billingFor } from "./dispatch.js";
 import { followUp } from "./follow-up.js";
-import { landingsIn } from "./land.js";
+import { landingsIn, STOP_MS } from "./land.js";
 
 export interface Resumed {
   tasks: { task_id: string; resumed_from: string; name?: string }[];
@@ -27,7 +27,6 @@ export interface Resumed {
   refused: { task_id: string; error: Failure }[];
 }
 
-const STOP_MS = 30_000;
 const GO_ON =
   "You were interrupted, and the commands that you were running were ended. Look at the state of your files, and continue where you left off.";
 
