@@ -42,11 +42,16 @@ const verification = z.object({
   ...optional({
     exit_code: count,
     log: text.describe("the file with the whole output"),
+    cause: text.describe("why it failed, in one line"),
+    failing: texts.describe("the tests that fail; like the other lists, at most 20"),
+    still_failing: texts.describe("those that were excused, since they fail without the work too"),
     flaky: flag.describe("it failed, then passed with nothing changed"),
+    flaky_tests: texts,
     stale: flag.describe("the files changed after it"),
-    before: text.describe("with `prove`: `passed` or `failed` on the starting files"),
+    before: text.describe("with `prove` or in a plan: `passed` or `failed` on the starting files"),
     proof: text.describe("`proved`, `unproved` or `suspect`"),
-    findings: z.array(z.object({ kind: text, detail: text, files: texts.optional() })),
+    proved_by: texts.describe("the tests that pass with its code and fail without it"),
+    findings: z.array(z.object({ kind: text, detail: text, ...optional({ files: texts, tests: texts }) })),
   }),
 });
 

@@ -8,6 +8,8 @@ export interface JsonSchema {
   description?: string;
   enum?: string[];
   items?: JsonSchema;
+  /** Only ever a text or a list of texts. */
+  anyOf?: JsonSchema[];
   properties?: Record<string, JsonSchema>;
   required?: string[];
   additionalProperties?: JsonSchema | boolean;
@@ -52,6 +54,11 @@ function splitList(text: string): string[] {
 /** Reads a mistyped value as the obvious thing. What is not obvious is left for validation to refuse. */
 export function coerce(value: unknown, schema: JsonSchema, name = ""): unknown {
   const text = typeof value === "string" ? value.trim().toLowerCase() : undefined;
+  if (schema.anyOf) {
+    const parsed = fromJsonText(value);
+    if (!Array.isArray(parsed)) return typeof value === "number" ? String(value) : value;
+    return parsed.length === 1 ? parsed[0] : parsed;
+  }
   switch (schema.type) {
     case "number":
     case "integer":
@@ -123,6 +130,8 @@ function describe(issue: z.core.$ZodIssue, schema: JsonSchema, noun: string): st
       return issue.input === undefined
         ? `${at} is required`
         : `${at} must be ${KINDS[issue.expected] ?? `a ${issue.expected}`}`;
+    case "invalid_union":
+      return `${at} must be text or a list of texts`;
     case "invalid_value":
       return `${at} must be one of ${issue.values.join(", ")}`;
     case "too_small":

@@ -43,6 +43,8 @@ export interface ConversationView {
   /** The names of the tasks that it waited for. */
   after?: string[];
   proof?: string;
+  /** Of a landing that put checked work somewhere: the tests that still fail there. */
+  redTests?: string[];
   branch?: string;
   files?: number;
   added?: number;
@@ -198,7 +200,8 @@ export class Report {
       const why = text
         ? { label, text: oneLine(text, WHY_LENGTH - (label ? label.length + 2 : 0)) }
         : undefined;
-      return { ...view, why, next, proof: task.verification?.proof };
+      const { proof, passed, still_failing = [] } = task.verification ?? {};
+      return { ...view, why, next, proof, redTests: passed && hasLanded(task) ? still_failing : undefined };
     } catch (error) {
       return { ...view, why: { text: oneLine(messageOf(error), WHY_LENGTH) } };
     }
@@ -270,24 +273,28 @@ function ofTask(
   const { ending, verification, warnings, waiting } = task;
   // Named in full: with no arguments a landing takes all that is ready, into the user's files.
   const land: Action = { do: "land", tasks: [task.spec.id], branch: aim?.branch };
+  const changed = verification?.findings?.flatMap(({ tests, files }) => tests ?? files ?? []);
+  const declared =
+    changed && verification?.proof !== "suspect"
+      ? ` As declared, it changed or removed tests${changed.length > 0 ? `: ${someOf([...new Set(changed)], 3)}` : ""}.`
+      : "";
   switch (state) {
     case "needs_input":
       return { text: activityOf(task), next: [{ do: "status" }, { do: "answer" }] };
     case "failed": {
       const error = ending?.error;
-      const output = error?.code === "verify_failed" && verification?.passed === false && verification.output;
-      const text = !error
-        ? `It was ${ending?.status}.`
-        : output
-          ? gistOf(output, WHY_LENGTH - 20)
-          : factText(error);
+      const check =
+        error?.code === "verify_failed" && verification?.passed === false ? verification : undefined;
+      // A record of an older release has only the output.
+      const gist = check && !check.cause && gistOf(check.output, WHY_LENGTH - 20);
+      const text = error ? gist || factText(error) : `It was ${ending?.status}.`;
       return { label: error?.code, text, next: wayOn(task) };
     }
     case "look":
       if (suspectsIn(task).length > 0)
         return {
           label: "suspect",
-          text: verification?.findings?.[0]?.detail ?? "it builds on work whose pass is suspect",
+          text: suspicionOf(task),
           next: [{ do: "diff" }, { ...land, accept: "suspect" }],
         };
       if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
@@ -296,7 +303,12 @@ function ofTask(
         : { text: warnings[0] && factText(warnings[0]), next: warnings[0]?.next ?? [{ do: "show" }] };
     case "ready":
       return {
-        text: verification?.passed ? "Its check passed." : "It has no check.",
+        text:
+          (verification?.passed
+            ? verification.still_failing
+              ? "Its check shows no new failure."
+              : "Its check passed."
+            : "It has no check.") + declared,
         next: [aim && aim.row.endedAt === undefined ? { do: "wait", task: aim.row.id } : land],
       };
     case "working":
@@ -306,7 +318,9 @@ function ofTask(
         next: waiting?.next ?? (waiting?.status === "blocked" ? [] : [{ do: "wait" }]),
       };
     case "landed":
-      return { text: landedOn ? `It is on the branch ${landedOn}.` : "It is merged into your files." };
+      return {
+        text: (landedOn ? `It is on the branch ${landedOn}.` : "It is merged into your files.") + declared,
+      };
     default: {
       if (task.isUndone) return { text: "It was undone." };
       const how = ending?.error
@@ -321,18 +335,40 @@ function ofTask(
   }
 }
 
+function suspicionOf(task: TaskState): string {
+  const { proof, findings = [] } = task.verification ?? {};
+  // Under `may_change_tests`, the findings about tests are not why it is held.
+  const finding = task.spec.options.may_change_tests
+    ? findings.find(({ kind }) => kind === "check_changed" || kind === "wrong_copy")
+    : findings[0];
+  if (proof === "suspect" && finding) return finding.detail;
+  return suspectsIn(task).includes(task.spec.conversation)
+    ? "an earlier check found its pass suspect, and only the same check can clear that"
+    : "it builds on work whose pass is suspect";
+}
+
 function ofLanding(task: TaskState, { state }: ConversationView): Reason {
   const { landed = [], held = [], ending, verification, warnings } = task;
-  const checked = verification?.passed && landed.length > 0 ? ", which passed together" : "";
+  const { passed, still_failing, flaky, flaky_tests } = verification ?? {};
+  const checked =
+    passed && landed.length > 0 ? (still_failing ? ", with no new failure" : ", which passed together") : "";
   const names = held.map(({ name, task_id }) => name ?? task_id);
-  const summary = `${landingSummary(task)}${checked}${names.length > 0 ? `; held ${someOf(names, 5)}` : ""}.`;
+  const summary = [
+    `${landingSummary(task)}${checked}${names.length > 0 ? `; held ${someOf(names, 5)}` : ""}.`,
+    still_failing && `Still failing: ${someOf(still_failing, 3)}.`,
+    flaky && `Flaky: ${flaky_tests ? someOf(flaky_tests, 3) : "the check"} failed once, and then passed.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
   const isCause = held.length === 0 && state === "failed";
   const problem = isCause ? (ending?.error ?? { cause: `It was ${ending?.status}.` }) : warnings[0];
   const push = landingNote(task).next?.filter((action) => action.do === "push") ?? [];
   const ifFailed: Action[] =
     ending?.status === "interrupted" ? [{ do: "resume" }] : push.length > 0 ? push : [{ do: "show" }];
   return {
-    text: problem ? `${summary} ${factText(problem)}` : summary,
+    text: problem
+      ? `${landed.length > 0 || !isCause ? summary : "Nothing landed."} ${factText(problem)}`
+      : summary,
     next: state === "failed" ? ifFailed : push,
   };
 }

@@ -8,8 +8,8 @@ const TYPES: Record<string, string[]> = {
   "[]": ["array"],
   "{}": ["object"],
 };
-/** Arguments for which an empty value is valid, but means the same as leaving it out. */
-const MEANINGLESS = /^(task_id|output_schema|land\.verify)$/;
+/** Arguments for which an empty value is valid, but means nothing, or would lift what the user has set. */
+const MEANINGLESS = /^(task_id|output_schema|protect|setup|setup_inputs|test_files|land\.verify)$/;
 
 const typesOf = (value: unknown): string[] | undefined =>
   value === "" || value === 0 || (typeof value === "object" && value && Object.keys(value).length === 0)
@@ -35,7 +35,7 @@ function without(
     ];
     const isFiller =
       types &&
-      (!types.includes(own.type ?? "") ||
+      (!types.includes((own.anyOf?.[0] ?? own).type ?? "") ||
         MEANINGLESS.test(name) ||
         MEANINGLESS.test(place) ||
         isInvalid(place));

@@ -86,7 +86,12 @@ function entryOf(task: SomeOfTask, skipsReported: boolean): Entry {
   if (verification?.passed) {
     const lastLine = oneLine(verification.output.slice(verification.output.lastIndexOf("\n") + 1), 200);
     const output = tests_passed === undefined ? lastLine : `${plural(tests_passed, "test")} passed`;
-    fields.verification = { ...verification, output };
+    fields.verification = {
+      ...verification,
+      output,
+      failing: undefined,
+      proved_by: verification.proved_by?.slice(0, 3),
+    };
   }
   return { fields, text: task.result };
 }

@@ -1,7 +1,7 @@
 // One of the two views. Every answer about a task, the terminal and the page all take their fields from it.
 import type { Action, ErrorCode, Fact, Failure } from "../system/fact.js";
 import type { Denial } from "../system/sandbox/denials.js";
-import { clip, plural } from "../system/text.js";
+import { clip, plural, someOf } from "../system/text.js";
 import type { Allowance, Billing, InputRequest, Judgement, Verification } from "../task/events.js";
 import type { HeldTask, LandedTask } from "../task/landing.js";
 import type { Permission } from "../task/options.js";
@@ -60,7 +60,7 @@ export interface TaskView {
   working_directory?: string;
   branch?: string;
   permission?: Permission;
-  commands?: { setup?: string; verify?: string };
+  commands?: { setup?: string; verify?: string | string[] };
   defaults?: Record<string, unknown>;
   elapsed_ms?: number;
   idle_ms?: number;
@@ -179,7 +179,7 @@ function outcomeOf(state: TaskState): Partial<TaskView> {
       : state.ending?.status === "interrupted"
         ? INTERRUPTED
         : undefined,
-    verification: state.verification,
+    verification: state.verification && { ...state.verification, commands: undefined },
     tests_passed: state.tests?.passed,
     earlier_results: filled(state.earlierTexts.filter((text) => text !== state.text)),
     undelivered: filled(state.inbox.map(({ text }) => text)),
@@ -240,7 +240,9 @@ export function landingSummary(state: TaskState): string {
 export function landingNote(state: TaskState): Fact {
   const [summary, branch] = [landingSummary(state), state.spec.landing?.branch];
   if (!hasLanded(state)) return { code: "landing", cause: `${summary}.` };
+  const red = state.verification?.still_failing;
+  const lead = `${summary}.${red ? ` Still failing, as before this work: ${someOf(red, 5)}.` : ""}`;
   return branch === undefined
-    ? { code: "landing", cause: `${summary}. They are uncommitted.`, next: [{ do: "undo" }] }
-    : { code: "landing", cause: `${summary}. Nothing is pushed.`, next: [{ do: "push", branch }] };
+    ? { code: "landing", cause: `${lead} They are uncommitted.`, next: [{ do: "undo" }] }
+    : { code: "landing", cause: `${lead} Nothing is pushed.`, next: [{ do: "push", branch }] };
 }

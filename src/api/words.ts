@@ -1,6 +1,6 @@
 // Facts in words for the agent: the cause, and then the calls to make.
 import { factText, joinActions, type Action, type Fact, type Failure } from "../system/fact.js";
-import { clip, shellWord } from "../system/text.js";
+import { clip, shellWord, someOf } from "../system/text.js";
 import type { ConversationView } from "./conversation-view.js";
 
 const TOOL_FOR = {
@@ -81,4 +81,15 @@ export function reportRow(view: ConversationView, withProject = false): ReportRo
     next: callsFor(view.next),
     ...{ after, proof, branch, files, added, removed },
   };
+}
+
+/** A report's first lines: the tests that still fail where work last landed. */
+export function stillFailing(rows: ConversationView[]): string[] {
+  const landings = rows.filter(({ redTests }) => redTests).toSorted((a, b) => a.seq - b.seq);
+  const newest = new Map(landings.map((row) => [JSON.stringify([row.project, row.branch]), row]));
+  return [...newest.values()].flatMap(({ branch, redTests = [] }) =>
+    redTests.length > 0
+      ? `${branch === undefined ? "Your files are" : `${branch} is`} not green. Still failing, as before this work: ${clip(someOf(redTests, 5), 500)}.`
+      : [],
+  );
 }

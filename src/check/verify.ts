@@ -1,4 +1,4 @@
-import { concat, concatMap, defer, EMPTY, from, map, mergeAll, type Observable } from "rxjs";
+import { concat, EMPTY, from, map, mergeAll, type Observable } from "rxjs";
 import { someOf } from "../system/text.js";
 import { log, warning, type TaskEvent } from "../task/events.js";
 import type { ShellResult } from "../task/ports.js";
@@ -6,62 +6,152 @@ import { fromProcedure, resultOf, type Procedure } from "../task/procedure.js";
 import { stage, type Stage } from "../task/run/run.js";
 import type { Check, Rejection } from "../task/run/until-accepted.js";
 import { checkOf } from "../task/state.js";
+import { excuse, failsOnlyByName } from "./blame.js";
 import type { CheckRun } from "./check-run.js";
-import { runCheck, type CheckResult } from "./run-check.js";
+import { gistOf } from "./output-digest.js";
+import {
+  causeOf,
+  hasPassed,
+  howToChange,
+  newFailures,
+  quoted,
+  verified,
+  type CheckResult,
+  type CommandResult,
+} from "./result.js";
+import { runCheck } from "./runner.js";
+import { checkStart, isShared, startingRun } from "./start.js";
+import { commandsOf } from "./with-old.js";
 
-/** Runs the task's `verify` command. A failure goes back to the subagent. */
+// Shared by the commands that failed.
+const FEEDBACK_LENGTH = 8000;
+
+/** Runs the task's `verify` commands. A failure goes back to the subagent. */
 export const verify: Check<CheckRun> = {
+  first: checkStart,
   after(run) {
-    const script = checkOf(run.task.state);
-    if (!script) return EMPTY;
-    const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
+    const scripts = checkOf(run.task.state);
+    if (!scripts) return EMPTY;
     return concat(
       run.worktree?.beforeCheck(run) ?? EMPTY,
-      stage(run, "verify_failed", () =>
-        (run.task.state.spec.options.setup_inputs ? setUpAndCheck : check)(run, script, attempts),
-      ),
+      stage(run, "verify_failed", () => check(run, scripts)),
       stage(run, "verify_failed", () => run.worktree?.afterCheck(run) ?? EMPTY),
-      stage(run, "verify_failed", () => warnOfWrongCopy(run, script)),
+      stage(run, "verify_failed", () => warnOfWrongCopy(run, scripts.join("\n"))),
     );
   },
 };
 
-const check = (run: CheckRun, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
-  concat([log(`verify: ${script}`)], runCheck(run, script, { log: `verify-${attempts}.log` })).pipe(
-    concatMap((event) => (event.type === "shell_result" ? verdict(run, script, event, attempts) : [event])),
-  );
+function check(run: CheckRun, scripts: string[]): Observable<TaskEvent | Rejection> {
+  const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
+  const rejections: Rejection[] = [];
+  async function* steps(): Procedure {
+    const failure = yield* setUpAgain(run, `setup-${attempts}.log`);
+    const rejection = yield* failure ? rejectSetup(run, failure, attempts) : judge(run, scripts, attempts);
+    if (rejection) rejections.push(rejection);
+  }
+  return concat(fromProcedure(steps()), rejections);
+}
 
-const setUpAndCheck = (run: CheckRun, script: string, attempts: number): Observable<TaskEvent | Rejection> =>
-  defer(() => {
-    let failure: ShellResult | undefined;
-    async function* setUp(): Procedure {
-      failure = yield* setUpAgain(run, `setup-${attempts}.log`);
-    }
-    return concat(
-      fromProcedure(setUp()),
-      stage<TaskEvent | Rejection>(run, "verify_failed", () =>
-        failure ? setupVerdict(run, failure, attempts) : check(run, script, attempts),
-      ),
-    );
+async function* judge(run: CheckRun, scripts: string[], attempts: number): Procedure<Rejection | undefined> {
+  const { state } = run.task;
+  const { precheck, spec } = state;
+  async function* start(fresh: boolean): Procedure<CheckResult | undefined> {
+    const comparison = await run.worktree?.compare(run);
+    return comparison && (yield* startingRun(run, comparison, fresh));
+  }
+  let before = precheck?.excused ? yield* start(false) : undefined;
+  const withoutWork = (now: CommandResult): CommandResult | undefined =>
+    isShared(state, now) ? before?.find(({ script }) => script === now.script) : undefined;
+  const excused = (now: CommandResult): CommandResult =>
+    excuse(now, withoutWork(now), spec.options.may_change_tests);
+
+  for (const script of scripts) yield log(`verify: ${script}`);
+  const options = { name: `verify-${attempts}`, isExpected: (now: CommandResult) => excused(now).passed };
+  const ran = yield* runCheck(run, commandsOf(state, scripts), options);
+  if (!ran) return undefined;
+  // A test may have expired since the start, or a database gone down.
+  if (ran.some((now) => isShared(state, now) && !excused(now).passed)) before = yield* start(true);
+  const result = (run.latest.result = ran.map(excused));
+
+  const isFlaky = hasPassed(result) && failedOnSameFiles(run);
+  yield verified(result, {
+    attempts,
+    before: precheck && (precheck.passed ? "passed" : "failed"),
+    ...(isFlaky && { flaky: true }),
   });
+  const failures = result.filter(({ passed }) => !passed);
+  yield log(`verify ${failures[0]?.ending ?? "passed"}`);
+  const brokeMeanwhile = (now: CommandResult): boolean => {
+    const other = withoutWork(now);
+    return Boolean(
+      (precheck?.passed || precheck?.excused) && other && !other.passed && !failsOnlyByName(other),
+    );
+  };
+  return (
+    failures[0] && reject(run, [failures[0], ...failures.slice(1)], attempts, failures.every(brokeMeanwhile))
+  );
+}
 
-const setupVerdict = (
-  { task }: CheckRun,
-  { code, ending, output, log: file }: ShellResult,
+function reject(
+  { task, settings }: CheckRun,
+  failures: [CommandResult, ...CommandResult[]],
   attempts: number,
-): (TaskEvent | Rejection)[] => [
-  { type: "verified", verification: { passed: false, attempts, exit_code: code, output, log: file } },
-  log(`setup ${ending}`),
-  {
+  failsWithoutWork: boolean,
+): Rejection {
+  const { precheck, spec } = task.state;
+  const wasRed =
+    precheck?.passed === false && !precheck.excused
+      ? " It already failed on the starting files, before any work was done."
+      : "";
+  const reports = failures.map((failure) => reportOn(failure, FEEDBACK_LENGTH / failures.length));
+  // A command that ran on the starting files was broken by the work.
+  const unusable = precheck?.passed && !failsWithoutWork ? undefined : failures.find((one) => one.unusable);
+  const hopeless: Rejection["hopeless"] = unusable
+    ? {
+        cause: `No retry was paid for. ${howToChange(unusable, "verify", spec, settings.lenient().defaults)}`,
+        next: [{ do: "verify", option: "verify" }],
+      }
+    : failsWithoutWork
+      ? { cause: "By now it fails without the work too, so no retry was paid for.", next: [{ do: "verify" }] }
+      : undefined;
+  return {
     type: "rejection",
-    feedback: `You changed files that the project's setup reads, so it ran again before the check, and ${ending}:\n${task.state.spec.options.setup}\n\nIts output:\n${output}\n\nFix the cause.`,
+    feedback: `${reports.join("\n\n")}\n\nFix the cause, without weakening the check.${wasRed}`,
+    failure: { code: "verify_failed", cause: causeOf(unusable ?? failures[0]).replace(/\.?$/, ".") + wasRed },
+    attempts,
+    hopeless,
+  };
+}
+
+function reportOn(failure: CommandResult, room: number): string {
+  const { ending, script, output, old = [], lost } = failure;
+  const fresh = newFailures(failure);
+  return [
+    `Your work was checked with this command, which ${ending}:\n${script}`,
+    fresh.length > 0 && `These tests fail: ${quoted(fresh, 20)}.`,
+    old.length > 0 && `These fail without your work too, and may go on failing: ${quoted(old, 20)}.`,
+    lost && `But ${lost}. Every test that passed must still pass, under the same name.`,
+    `Its output:\n${gistOf(output, room)}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+// eslint-disable-next-line @typescript-eslint/require-await -- it stands in for another procedure
+async function* rejectSetup({ task }: CheckRun, result: ShellResult, attempts: number): Procedure<Rejection> {
+  const script = task.state.spec.options.setup ?? "";
+  const failure = { ...result, script, passed: false, ms: 0, failing: [] };
+  yield* [verified([failure], { attempts }), log(`setup ${result.ending}`)];
+  return {
+    type: "rejection",
+    feedback: `You changed files that the project's setup reads, so it ran again before the check, and ${result.ending}:\n${script}\n\nIts output:\n${result.output}\n\nFix the cause.`,
     failure: {
       code: "setup_failed",
-      cause: `The task changed setup_inputs, and setup then ${ending}.`,
+      cause: `setup ran again on the task's files, and ${causeOf(failure).replace(/\.?$/, ".")}`,
     },
     attempts,
-  },
-];
+  };
+}
 
 const warnOfWrongCopy = (run: CheckRun, script: string): Stage =>
   from(run.worktree?.linksBack(run, script) ?? []).pipe(
@@ -75,53 +165,21 @@ function failedOnSameFiles({ task, history }: CheckRun): boolean {
   const last = spec.kind && spec.resumedFrom ? history.earlier(spec).at(-1) : undefined;
   const earlier = last && history.state(last.id);
   const isSameCheck =
-    earlier?.verification?.passed === false && earlier.spec.options.verify === spec.options.verify;
+    earlier?.verification?.passed === false && String(checkOf(earlier)) === String(checkOf(task.state));
   return Boolean(
     isSameCheck && worktree && !earlier.verification?.stale && earlier.worktree?.tip === worktree.tip,
   );
 }
 
-function verdict(
-  run: CheckRun,
-  script: string,
-  result: CheckResult,
-  attempts: number,
-): (TaskEvent | Rejection)[] {
-  const { precheck } = run.task.state;
-  const { code, ending, output, tests } = result;
-  const passed = code === 0;
-  const flaky = (passed && (result.isFlaky || failedOnSameFiles(run))) || undefined;
-  const before = precheck && (precheck.passed ? "passed" : "failed");
-  const verified: TaskEvent = {
-    type: "verified",
-    verification: { passed, attempts, exit_code: code, output, log: result.log, flaky, before },
-    tests,
-  };
-  if (passed) return [verified, log("verify passed")];
-  const wasRed =
-    before === "failed" ? " It already failed on the starting files, before any work was done." : "";
-  const rejection: Rejection = {
-    type: "rejection",
-    feedback: `Your work was checked with this command, which ${ending}:\n${script}\n\nIts output:\n${output}\n\nFix the cause, without weakening the check.${wasRed}`,
-    failure: { code: "verify_failed", cause: `verify ${ending}.${wasRed}` },
-    attempts,
-    hopeless: result.couldNotRun
-      ? {
-          cause: "The command could not be run, so no retry was paid for.",
-          next: [{ do: "verify", option: "verify" }],
-        }
-      : undefined,
-  };
-  return [verified, log(`verify ${ending}`), rejection];
-}
-
-/** Runs `setup` again if the task has changed its inputs. Returns its result if it failed. */
+/** Runs `setup` again if it builds, or the task has changed its inputs. Returns its result if it failed. */
 async function* setUpAgain(run: CheckRun, logName: string): Procedure<ShellResult | undefined> {
   const { task, worktree, shell } = run;
-  const script = task.state.spec.options.setup;
-  const key = await worktree?.setupKey(run);
-  if (!script || !worktree || !key) return undefined;
-  if (key === task.state.worktree?.setupKey) {
+  const { options, kind, resumedFrom } = task.state.spec;
+  // A project's trial has no work, and its setup has only just run.
+  if (!options.setup || !worktree || (kind && !resumedFrom)) return undefined;
+  const builds = await worktree.clearBuild(run);
+  const key = await worktree.setupKey(run);
+  if (!builds && (!key || key === task.state.worktree?.setupKey)) {
     const edited = await worktree.editedInstall(run);
     if (edited.length > 0)
       yield warning({
@@ -135,9 +193,10 @@ async function* setUpAgain(run: CheckRun, logName: string): Procedure<ShellResul
     task.state.worktree
       ? [{ type: "worktree", worktree: { ...task.state.worktree, setupKey, isSetUpAgain: true } }]
       : [];
+  const why = builds ? "it builds from the code" : "its inputs changed";
   // Forget the hash first: a setup that fails may leave half an install, which matches no inputs.
-  yield* [log(`setup again, since its inputs changed: ${script}`), ...noted(undefined)];
-  const result = yield* resultOf<ShellResult>(shell(script, { log: logName }));
+  yield* [log(`setup again, since ${why}: ${options.setup}`), ...noted(undefined)];
+  const result = yield* resultOf<ShellResult>(shell(options.setup, { log: logName }));
   if (result?.code !== 0) return result;
   yield* noted(await worktree.setupKey(run));
   return undefined;

@@ -2,7 +2,18 @@
 import type { SomeOfTask } from "../api/answers.js";
 import type { Request, TaskView } from "../api/task-view.js";
 import type { Reply } from "../api/tools/index.js";
-import { allowanceText, costText, duration, escapeControls, PROOFS, sizeText } from "../dashboard/format.js";
+import { stillFailing } from "../api/words.js";
+import {
+  allowanceText,
+  checkLabel,
+  checkNotes,
+  costText,
+  duration,
+  escapeControls,
+  proofLabel,
+  proofLines,
+  sizeText,
+} from "../dashboard/format.js";
 import { CONTINUE, factText } from "../system/fact.js";
 import { plural, someOf } from "../system/text.js";
 import { EXIT } from "./command.js";
@@ -61,22 +72,14 @@ function outcomeFields(task: SomeOfTask): [string, string][] {
       "verify",
       check &&
         [
-          `${check.passed ? "passed" : "failed"} after ${plural(check.attempts, "attempt")}`,
-          check.flaky && ", but is flaky: it had failed on the same files",
-          check.stale && ", but is stale: the files were edited since",
-          !check.passed && `\n${check.output}${check.log ? `\nThe whole output: ${check.log}` : ""}`,
+          `${checkLabel(check)} after ${plural(check.attempts, "attempt")}`,
+          ...checkNotes(check),
+          ...(check.passed ? [] : [check.output, check.log && `The whole output: ${check.log}`]),
         ]
           .filter(Boolean)
-          .join(""),
+          .join("\n"),
     ],
-    [
-      "proof",
-      check?.proof &&
-        [
-          `${check.proof}: ${PROOFS[check.proof]}`,
-          ...(check.findings ?? []).map(({ detail }) => detail),
-        ].join("\n"),
-    ],
+    ["proof", check && proofLines(check).join("\n")],
     [
       "time",
       task.time &&
@@ -132,11 +135,12 @@ export function printReport(
   { tasks, cost_usd, allowance, omitted }: Reply<"get_report">["data"],
   withProject = false,
 ): void {
+  for (const line of stillFailing(tasks)) out.line(safe(line), "yellow");
   const rows = tasks.map((task) => [
     task.task_id,
     out.paint(STATE_COLOURS[task.state], task.state),
     fitWidth(safe(task.name).replace(/\s/g, " "), 30),
-    task.proof ?? "",
+    proofLabel(task.proof ?? ""),
     sizeText(task),
     task.cost_usd === undefined && !task.unpriced ? "" : costText(task.cost_usd, task.unpriced),
     withProject ? safe(task.project) : "",

@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { lastValueFrom, map, takeWhile, tap } from "rxjs";
 import { asObject, isObject } from "../agent/json.js";
 import type { ConversationView } from "../api/conversation-view.js";
-import { reportRow } from "../api/words.js";
+import { reportRow, stillFailing } from "../api/words.js";
 import { retryOnDisconnect, type Session } from "../daemon/client/session.js";
 import { parseJsonc } from "../daemon/settings/jsonc.js";
 import { billingText } from "../dashboard/format.js";
@@ -53,7 +53,13 @@ export async function runPlan(
   const tasks = await followPlan(session, ids);
   const cost_usd = tasks.reduce((sum, { cost_usd = 0 }) => addUsd(sum, cost_usd), 0);
   const report = { tasks: tasks.toSorted(inReportOrder), cost_usd, allowance: undefined, omitted: undefined };
-  if (json) printJson({ ...report, tasks: report.tasks.map((row) => reportRow(row)) });
+  const lines = stillFailing(tasks);
+  if (json)
+    printJson({
+      still_failing: lines.length > 0 ? lines : undefined,
+      ...report,
+      tasks: report.tasks.map((row) => reportRow(row)),
+    });
   else printReport(report);
   if (started.landing && !json) {
     const task_id = started.landing.task_id;

@@ -24,7 +24,7 @@ const argumentsOf = (tool: ToolName): [string, JsonSchema][] =>
 
 function flagFor(
   name: string,
-  { type, description = "", items, enum: choices = items?.enum }: JsonSchema,
+  { anyOf, type = anyOf && "array", description = "", items, enum: choices = items?.enum }: JsonSchema,
 ): Option {
   const long = `--${(NAMES[name] ?? name).replaceAll("_", "-")}`;
   const value =

@@ -10,7 +10,7 @@ import { CheckLock } from "../check/check-lock.js";
 import type { CheckRun } from "../check/check-run.js";
 import { CHECKS } from "../check/checks.js";
 import { fingerprint } from "../check/fingerprint.js";
-import { Prechecks } from "../check/prove/prechecks.js";
+import { StartingRuns } from "../check/starting-runs.js";
 import { runConfined, runShell } from "../check/shell.js";
 import { runLanding } from "../land/land.js";
 import { MergeIntents } from "../land/merge/merge-intent.js";
@@ -70,7 +70,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
   const isDailyBudgetSpent = (): boolean => Boolean(spentBudget(store.rows, settings.lenient(), Date.now()));
   const shared = {
     checkLock: new CheckLock(),
-    prechecks: new Prechecks(),
+    startingRuns: new StartingRuns(),
     fingerprint,
     history,
     settings,
@@ -146,6 +146,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
           cwd: options.cwd ?? directoryOf(task.state),
           env: { ...(await env()), ...options.env },
           logFile: options.log && store.fileOf(task.id, options.log),
+          onLine: options.onLine,
           halt$: task.halt$,
           silenceMs: silenceLimits.stalled,
         };
@@ -167,6 +168,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       workspace,
       worktree: workspace === workspaces.worktree ? workspaces.worktree : undefined,
       ...shared,
+      latest: {},
       clientEnv,
       signal: stopSignalOf(task),
     };
@@ -187,7 +189,7 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       ...run,
       plan,
       site: landingSite(ports, run, plan),
-      continueTask: (...args) => continueOnBase({ ...ports, caller }, task, ...args),
+      continueTask: (fix) => continueOnBase({ ...ports, caller }, task, fix),
     });
   };
   const scheduler = new Scheduler({ store, settings, accountOf, run: lifeOf });

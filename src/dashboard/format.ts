@@ -1,14 +1,36 @@
 // Shared by the terminal and the page, so it uses nothing of Node or the DOM.
-import { escapeOf, plural } from "../system/text.js";
+import { escapeOf, plural, someOf } from "../system/text.js";
+import type { Verification } from "../task/events.js";
 
 export const hasEnded = (status: string): boolean =>
   ["completed", "failed", "stopped", "interrupted"].includes(status);
 
-export const PROOFS: Record<string, string> = {
-  proved: "the check needs its changes, and the starting tests pass too",
-  unproved: "the check does not show that its changes do anything",
-  suspect: "the pass may not mean that the work is right",
-};
+/** "Unproved" would sound like an accusation of what may be a plain refactor. */
+export const proofLabel = (proof: string): string => (proof === "unproved" ? "no test depends on it" : proof);
+
+/** What a proof says, a sentence to a line. */
+export function proofLines({ proof, proved_by, findings = [] }: Verification): string[] {
+  const meanings = {
+    proved: `proved: ${proved_by ? `${someOf(proved_by, 5)} ${proved_by.length > 1 ? "need" : "needs"} its code to pass` : "the check passes with its code, and fails without it"}`,
+    unproved: proofLabel("unproved"),
+    suspect: "suspect: the pass may not mean that the work is right",
+  };
+  return proof ? [meanings[proof], ...findings.map(({ detail }) => detail)] : [];
+}
+
+/** How a check went. One with excused failures is never said to have passed. */
+export const checkLabel = ({ passed, still_failing }: Verification): string =>
+  !passed ? "failed" : still_failing ? "no new failure" : "passed";
+
+/** What else a person should know of a check, a sentence to a line. */
+export const checkNotes = ({ cause, still_failing, flaky, flaky_tests, stale }: Verification): string[] =>
+  [
+    cause,
+    still_failing && `Still failing, as without this work: ${someOf(still_failing, 20)}.`,
+    flaky &&
+      `It is flaky: ${flaky_tests ? someOf(flaky_tests, 20) : "the check"} failed, and then passed on the same files.`,
+    stale && "It is stale: the files were edited since.",
+  ].flatMap((line) => line ?? []);
 
 export const dollars = (usd: number | undefined): string =>
   usd === undefined ? "–" : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;

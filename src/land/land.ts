@@ -1,4 +1,5 @@
 import { catchError, concat, defer, ignoreElements, of } from "rxjs";
+import { someNames, verified } from "../check/result.js";
 import { factText } from "../system/fact.js";
 import { explain } from "../system/failure.js";
 import { oneLine, plural, shellWord, someOf } from "../system/text.js";
@@ -58,7 +59,7 @@ async function* landOnce(run: LandingRun, fixed: Set<string>): Procedure<boolean
   let round: Round = { units, ...(yield* selectGreen(site, checker, { target, layers: [] }, units, held)) };
 
   for (let written = 0; ;) {
-    yield* outcomeEvents(run, round, checker.runs);
+    yield* outcomeEvents(run, round, checker);
     const next = nextToFix(run, round, fixed);
     // A branch gets what is green at once, in case a fix takes all night. The user's files get one merge, at the end.
     if (!next || plan.branch !== undefined) {
@@ -68,11 +69,11 @@ async function* landOnce(run: LandingRun, fixed: Set<string>): Procedure<boolean
     if (!next) break;
 
     fixed.add(next.conversation);
-    const problem = yield* fix(run, round, next);
+    const problem = yield* fix(run, checker, round, next);
     if (isHalted(run.task.state)) return true;
     round = yield* tryAgain(run, checker, round, next, problem);
   }
-  yield* conclusion(run, round);
+  yield* conclusion(run, checker, round);
   yield* landedElsewhere(run, round);
   return true;
 }
@@ -159,20 +160,24 @@ async function baseOf({ site, plan }: LandingRun, { units, stack }: Round): Prom
 }
 
 /** Hands a conflict or a break to its conversation, on top of the stack. Returns what went wrong, if anything. */
-async function* fix(run: LandingRun, round: Round, unit: Unit): Procedure<string | undefined> {
+async function* fix(
+  run: LandingRun,
+  checker: Checker,
+  round: Round,
+  unit: Unit,
+): Procedure<string | undefined> {
   const hold = round.holds.get(unit.conversation) as Hold;
   const { code, check } = hold;
   const base = await baseOf(run, round);
   const what = code === "conflict" ? "conflicts with" : "breaks a check together with";
   const message = `Your work ${what} the other work that is being landed, which your directory now holds too. ${factText(hold)}\n\nMake both work together, without undoing the other work or weakening a check.`;
+  const broken = check?.prefix === unit.prefix ? [check.script] : [];
+  const scripts = [...new Set([...(unit.verify ?? []), ...broken])];
+  const options = broken.length > 0 ? { verify: scripts.length > 1 ? scripts : scripts[0] } : {};
+  const sharedChecks = scripts.filter((script) => checker.isShared({ script }));
   yield log(`handing ${unit.label} its ${code === "conflict" ? "conflict" : "failure"}`);
   try {
-    const { ending } = await run.continueTask(
-      unit.id,
-      message,
-      check?.prefix === unit.prefix ? { verify: check.script } : {},
-      base,
-    );
+    const { ending } = await run.continueTask({ id: unit.id, message, options, base, sharedChecks });
     return ending?.status === "completed"
       ? undefined
       : oneLine(ending?.error ? factText(ending.error) : `it is ${ending?.status ?? "not done"}`, 300);
@@ -184,7 +189,7 @@ async function* fix(run: LandingRun, round: Round, unit: Unit): Procedure<string
 function outcomeEvents(
   { plan }: LandingRun,
   { units, stack, holds, verdict }: Round,
-  attempts: number,
+  { runs, flakes }: Checker,
 ): TaskEvent[] {
   const held = units.flatMap(({ conversation, id, name }) => {
     const hold = holds.get(conversation);
@@ -196,36 +201,33 @@ function outcomeEvents(
       type: "landed",
       tasks: unitsIn(stack.layers).map(({ id, name }) => ({ task_id: id, name })),
     });
-  if (verdict?.result) {
-    const { code, output, log, isFlaky, tests } = verdict.result;
-    events.push({
-      type: "verified",
-      verification: {
-        passed: verdict.passed,
-        attempts,
-        exit_code: code,
-        output,
-        log,
-        flaky: isFlaky || undefined,
-      },
-      tests,
-    });
-  }
+  if (verdict?.results.length)
+    events.push(
+      verified(verdict.results, {
+        attempts: runs,
+        flaky: flakes.length > 0 || undefined,
+        flaky_tests: someNames(flakes.flatMap(({ flaky = [] }) => flaky)),
+      }),
+    );
   return events;
 }
 
-function conclusion({ task }: LandingRun, { stack, verdict, isTargetRed }: Selection): TaskEvent[] {
+function conclusion(
+  { task }: LandingRun,
+  checker: Checker,
+  { stack, verdict, isTargetRed }: Selection,
+): TaskEvent[] {
   const { held = [], landed = [] } = task.state;
-  if (isTargetRed && verdict)
-    return [
-      fail(
-        "not_landed",
-        `The target fails the check by itself, and the work does not mend that, so nothing more landed and no task is to blame: ${describeFailure(verdict, 0).cause}`,
-        { quote: describeFailure(verdict, 300).quote },
-      ),
-    ];
+  if (isTargetRed && verdict?.failure) {
+    const { cause, quote } = describeFailure(verdict, 300);
+    const source = checker.howToChange(verdict.failure, verdict.isSetup);
+    const text = verdict.failure.unusable
+      ? `${cause} ${source} So nothing more landed, and no task is to blame.`
+      : `The target fails the check by itself: ${cause} The work does not mend that, so nothing more landed and no task is to blame. ${source}`;
+    return [fail("not_landed", text, { quote })];
+  }
   const unchecked =
-    stack.layers.length > 0 && !verdict?.result
+    stack.layers.length > 0 && !verdict?.results.length
       ? [
           warning({
             code: "unchecked",

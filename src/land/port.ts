@@ -76,10 +76,19 @@ export interface SitePorts {
   merges: MergeIntents;
 }
 
+/** What a conversation is asked to mend. */
+export interface Fix {
+  id: string;
+  message: string;
+  options: TaskOptions;
+  base: Base;
+  sharedChecks?: string[];
+}
+
 /** A landing's ports. It has no agent of its own. */
 export interface LandingRun extends Omit<Run, "agent" | "workspace">, Pick<CheckRun, "checkLock"> {
   plan: LandingPlan;
   site: LandingSite;
   /** Continues a conversation on top of a base, and resolves when that task has ended. */
-  continueTask: (id: string, message: string, options: TaskOptions, base: Base) => Promise<TaskState>;
+  continueTask: (fix: Fix) => Promise<TaskState>;
 }

@@ -16,7 +16,7 @@ export interface Selection {
   holds: Holds;
   /** The stack's last check. If no work could be added, the failure that prevented it. */
   verdict?: Verdict;
-  /** The target fails by itself, so no task is to blame. */
+  /** The target fails by itself, or the check cannot run, so no task is to blame. */
   isTargetRed?: boolean;
 }
 
@@ -37,6 +37,8 @@ export async function* selectGreen(
     const whole = yield* checker.check(stack);
     if (whole.passed) return { stack, holds, verdict: whole };
 
+    if (yield* cannotRun(checker, stack, whole))
+      return { stack: onto, holds, verdict: whole, isTargetRed: true };
     const checks = yield* checksToHalveBy(checker, onto, stack, whole);
     const { layer, failure } = yield* firstToFail(checker, stack, onto.layers.length, whole, checks);
     last = failure;
@@ -63,6 +65,17 @@ export async function* selectGreen(
   }
 }
 
+/** Whether a command that is missing or never ends is so without any of the work too. */
+async function* cannotRun(
+  checker: Checker,
+  stack: Stack,
+  { command, failure, isSetup }: Verdict,
+): Procedure<boolean> {
+  if (!command || !failure?.unusable) return false;
+  const alone = yield* checker.check({ ...stack, layers: [] }, isSetup ? checker.checksOf(stack) : [command]);
+  return alone.failure?.unusable === failure.unusable;
+}
+
 function brokenBy(failure: Verdict): Hold {
   const { cause, quote } = describeFailure(failure, DETAIL_LENGTH);
   const check = failure.isSetup ? undefined : failure.command;
@@ -85,8 +98,8 @@ async function* needsMissingCommits(
 }
 
 /** A failure that quotes the path of one of the user's untracked files is not a subagent's to fix. */
-async function missesUntracked(site: LandingSite, unit: Unit, failure: Verdict): Promise<Hold | undefined> {
-  const output = failure.result?.output ?? "";
+async function missesUntracked(site: LandingSite, unit: Unit, verdict: Verdict): Promise<Hold | undefined> {
+  const output = verdict.failure?.output ?? "";
   const complaints = output
     .split("\n")
     .filter((line) => /cannot find|no such file|no module named|not found|could not resolve/i.test(line));
@@ -97,7 +110,7 @@ async function missesUntracked(site: LandingSite, unit: Unit, failure: Verdict):
   );
   const missed = (await site.untrackedUnder(unit)).filter((path) => named.has(posix.parse(path).name));
   if (missed.length === 0) return undefined;
-  const { code, cause, quote } = brokenBy(failure);
+  const { code, cause, quote } = brokenBy(verdict);
   return {
     code,
     cause: `It needs your untracked ${someOf(missed)}, which no commit may hold. Commit that, or merge it into your files. ${cause}`,

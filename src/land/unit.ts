@@ -26,7 +26,10 @@ export interface Unit {
   /** Its directory, from the repository's root, and the commands that run there. */
   prefix: string;
   setup?: string;
-  verify?: string;
+  verify?: string[];
+  /** Its `verify` is a default of the user, the project or a batch. */
+  hasSharedCheck?: boolean;
+  mayChangeTests?: boolean;
   worktree?: Worktree;
   landedOn?: BranchTip;
 }
@@ -91,6 +94,8 @@ export async function unitOf(
     prefix: owner?.worktree.prefix ?? "",
     setup: state.spec.options.setup,
     verify: checkOf(own),
+    hasSharedCheck: own.spec.hasDefaultVerify,
+    mayChangeTests: state.spec.options.may_change_tests,
     worktree: owner?.worktree,
     landedOn: worktrees.landedOn(conversation),
   };

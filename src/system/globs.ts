@@ -36,16 +36,16 @@ function faultOf(glob: string): string | undefined {
   return undefined;
 }
 
-export const globList = z.array(
-  z
-    .string()
-    .refine((glob) => glob.trim() !== "", "is empty")
-    .refine((glob) => !glob.includes("\0"), "holds a NUL character")
-    .superRefine((glob, context) => {
-      const message = faultOf(glob.replace(/^!/, ""));
-      if (message) context.addIssue({ code: "custom", message });
-    }),
-);
+export const oneGlob = z
+  .string()
+  .refine((glob) => glob.trim() !== "", "is empty")
+  .refine((glob) => !glob.includes("\0"), "holds a NUL character")
+  .superRefine((glob, context) => {
+    const message = faultOf(glob.replace(/^!/, ""));
+    if (message) context.addIssue({ code: "custom", message });
+  });
+
+export const globList = z.array(oneGlob);
 
 const escapeBrackets = (text: string): string =>
   text.replace(/\\.|[[\]()]/gs, (found) => `\\${found.slice(-1)}`);
@@ -82,7 +82,7 @@ const normalized = (glob: string): string =>
 
 const isAnchored = (glob: string): boolean => glob.trim().replace(/\/+$/, "").includes("/");
 
-const isException = (glob: string): boolean => glob.startsWith("!");
+export const isException = (glob: string): boolean => glob.startsWith("!");
 
 function anyOf(globs: string[]): (path: string) => boolean {
   const patterns = globs.map((glob) =>
@@ -117,3 +117,7 @@ export function splitGlob(glob: string): { base: string; rest: string } {
 export const searchRoots = (globs: string[]): string[] => [
   ...new Set(globs.filter((glob) => !isException(glob)).map((glob) => splitGlob(glob).base)),
 ];
+
+/** A glob that was written for a subfolder, as seen from the folder above. */
+export const globInside = (folder: string, glob: string): string =>
+  folder === "" ? glob : `${folder}/${isAnchored(glob) ? "" : "**/"}${normalized(glob)}`;

@@ -1,5 +1,5 @@
 import { Refusal } from "../system/failure.js";
-import { type Permission, PERMISSIONS, stricter, type TaskOptions } from "./options.js";
+import { commandsIn, type Permission, PERMISSIONS, stricter, type TaskOptions } from "./options.js";
 
 export const CEILING_VARIABLE = "CLAUDE_ORCHESTRATOR_MAX_PERMISSION";
 
@@ -47,8 +47,9 @@ export const isForeignCommand = (
   trusted: string[] = [],
 ): boolean =>
   stricter(ceiling, "ask") === ceiling &&
-  Boolean(options[option]) &&
-  ![defaults[option], ...trusted].includes(options[option]);
+  commandsIn(options[option]).some(
+    (command) => ![...commandsIn(defaults[option]), ...trusted].includes(command),
+  );
 
 export function refuseForeignCommands(
   options: TaskOptions,

@@ -43,6 +43,8 @@ export interface TaskSpec {
   isSandboxed?: true;
   /** Its `verify` is a default, which a task that cannot write skips. */
   hasDefaultVerify?: boolean;
+  /** The commands that it shares with the rest of a plan. Their tests may go on failing as they did before it. */
+  sharedChecks?: string[];
   /** Set on a task that is to resolve a merge's conflicts. */
   resolve?: { exclude: string[] };
 }
@@ -138,19 +140,45 @@ export interface Judgement {
 }
 
 export interface Verification {
+  /** True also where only the tests of `still_failing` fail. */
   passed: boolean;
   attempts: number;
+  /** This, `output` and `log` are from the first command that failed, or else the last one that ran tests. */
   exit_code?: number;
   output: string;
   /** The file that holds the whole output. */
   log?: string;
+  /** Why it failed, in one line. */
+  cause?: string;
+  /** Each list of tests has at most `MAX_NAMES`. */
+  failing?: string[];
+  /** The failing tests that were excused, since they fail without the work too. */
+  still_failing?: string[];
   /** It failed, and then passed with nothing changed. */
   flaky?: true;
+  flaky_tests?: string[];
   /** The files changed after it. */
   stale?: true;
   before?: "passed" | "failed";
   proof?: Proof;
+  /** The tests that pass with the task's code and fail without it. */
+  proved_by?: string[];
   findings?: Finding[];
+  commands?: CommandSummary[];
+}
+
+export const MAX_NAMES = 20;
+
+/** Why a command cannot be a check, whatever the code is. */
+export type Unusable = "not_found" | "watches";
+
+export interface CommandSummary {
+  command: string;
+  passed: boolean;
+  ms: number;
+  tests?: TestCount;
+  cause?: string;
+  unusable?: Unusable;
 }
 
 export type Proof = "proved" | "unproved" | "suspect";
@@ -160,6 +188,7 @@ export interface Finding {
   detail: string;
   /** The changed files that it is about. */
   files?: string[];
+  tests?: string[];
 }
 
 /** From a test runner's summary. Skipped tests are in neither. */
@@ -172,6 +201,8 @@ export interface TestCount {
 export interface CheckOutcome {
   passed: boolean;
   tests?: TestCount;
+  /** The failing tests that a plan excuses. */
+  excused?: string[];
 }
 
 export interface Aside {
@@ -215,6 +246,8 @@ export interface Worktree {
   replaced?: Step[];
   /** The files lack some of the steps, so the next task starts from the user's files again. */
   isOutdated?: boolean;
+  /** What judged its steps suspect: the commands, and the globs of the tests. Nothing less can clear that. */
+  suspectBy?: string[];
   /** Files whose conflicts the subagent must resolve. */
   conflicts?: string[];
   /** Conflicted files that can hold no markers, such as binaries. Each has a signature, which changes once a side is chosen. */

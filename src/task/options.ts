@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { globList } from "../system/globs.js";
+import { globList, oneGlob } from "../system/globs.js";
 
 /** From strictest to freest. */
 export const PERMISSIONS = ["read_only", "ask", "sandboxed", "full"] as const;
@@ -60,13 +60,17 @@ export const taskOptions = z
     setup_inputs: globList.describe(
       "Globs of the files that decide what setup makes. While they are the same, its result is reused",
     ),
-    verify: argument.describe("Shell command that the orchestrator runs afterwards; must exit 0"),
+    verify: z
+      .union([argument, z.array(argument).refine((list) => list.length <= 20, "has more than 20 commands")])
+      .describe("Shell command, or a list, that the orchestrator runs afterwards; must exit 0"),
     verify_retries: z.int().min(0).describe("Times a failed verify goes back to the subagent. Default 2"),
     protect: globList.describe("Globs of files that must end as they began, such as test/**"),
     prove: z
       .boolean()
       .describe("With verify in a worktree: also find out what the pass is worth (verification.proof)"),
     test_files: globList.describe("Globs of the tests, for prove. Default: the usual names"),
+    test_report: oneGlob.describe("Glob of the JUnit XML that verify writes"),
+    may_change_tests: z.boolean().describe("It is meant to change what tests expect, so that is not suspect"),
     after: z
       .array(filled)
       .describe(
@@ -87,3 +91,7 @@ export const taskOptions = z
 export const GLOB_OPTIONS = ["protect", "test_files", "setup_inputs"] as const;
 
 export type TaskOptions = z.infer<typeof taskOptions>;
+
+/** The commands of a `verify` or `setup`. An empty one is none. */
+export const commandsIn = (option: string | string[] = []): string[] =>
+  [option].flat().filter((command) => command.trim() !== "");

@@ -2,7 +2,7 @@
 import type { Observable, ObservableInput } from "rxjs";
 import type { Failure } from "../system/fact.js";
 import type { Environment } from "../system/process/environment.js";
-import type { Judgement, TaskEvent, TestCount } from "./events.js";
+import type { Judgement, TaskEvent, Unusable } from "./events.js";
 import type { ReadonlyTask } from "./live-task.js";
 import type { History } from "./store/history.js";
 
@@ -51,11 +51,9 @@ export interface ShellResult {
   code?: number;
   /** How it ended, in words: "exited with 1". */
   ending: string;
-  /** The shell could not find or run the command. */
-  couldNotRun: boolean;
+  unusable?: Unusable;
   output: string;
   log?: string;
-  tests?: TestCount;
 }
 
 export interface ShellOptions {
@@ -66,6 +64,8 @@ export interface ShellOptions {
   cwd?: string;
   /** The checkout that `cwd` is in, if it is not the task's own. */
   folder?: string;
+  /** Gets each line of its output, without colours. */
+  onLine?: (line: string) => void;
 }
 
 /** Runs a command in a task's directory, until the task halts. The result comes last. */

@@ -23,7 +23,7 @@ import type {
   Worktree,
 } from "./events.js";
 import type { BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
-import type { GLOB_OPTIONS, Permission } from "./options.js";
+import { commandsIn, type GLOB_OPTIONS, type Permission } from "./options.js";
 import { addUsd } from "./spend.js";
 import type { Status } from "./status.js";
 import { idsOf } from "./steps.js";
@@ -179,12 +179,11 @@ const READING_RULE = /^(Read|Grep|Glob|WebFetch|WebSearch|AskUserQuestion)(\(|$)
 export const canWrite = ({ permission, spec }: TaskState): boolean =>
   permission !== "read_only" && !spec.options.allowed_tools?.every((rule) => READING_RULE.test(rule));
 
-/** The command that checks its work, if any. */
-export function checkOf(state: TaskState): string | undefined {
+/** The commands that check its work, if any. */
+export function checkOf(state: TaskState): string[] | undefined {
   const { options, hasDefaultVerify, kind } = state.spec;
-  return options.verify?.trim() && (kind || !hasDefaultVerify || canWrite(state))
-    ? options.verify
-    : undefined;
+  const commands = commandsIn(options.verify);
+  return commands.length > 0 && (kind || !hasDefaultVerify || canWrite(state)) ? commands : undefined;
 }
 
 /** The conversations whose suspect work a merge would bring. */
@@ -196,8 +195,10 @@ export function suspectsIn({ worktree, mergedSteps }: TaskState): string[] {
 }
 
 /** The folder that an option's globs are written for, from the task's directory. */
-export const globBase = ({ projectFile }: TaskSpec, option: (typeof GLOB_OPTIONS)[number]): string =>
-  projectFile?.applied.includes(option) ? projectFile.toBase : ".";
+export const globBase = (
+  { projectFile }: TaskSpec,
+  option: (typeof GLOB_OPTIONS)[number] | "test_report",
+): string => (projectFile?.applied.includes(option) ? projectFile.toBase : ".");
 
 /** Where its processes run. */
 export const directoryOf = ({ worktree, spec }: TaskState): string =>

@@ -169,6 +169,8 @@ export interface SwapNote {
   own: string;
   /** The tree that is in their place. */
   mix: string;
+  /** The ignored files that were built from the task's own, and are set aside. */
+  built?: string[];
 }
 
 export const swapNoteFile = ({ notesFolder }: Checkout): string => join(notesFolder, "swapped.json");

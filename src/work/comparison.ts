@@ -3,6 +3,7 @@ import { withScratchIndex } from "../system/git/snapshot.js";
 import { ABSENT, GITLINK, mergeFavouring, spansOf, takeFrom, treeChanges } from "../system/git/trees.js";
 import { withSlashes } from "../system/platform.js";
 import { decodeText } from "../system/text.js";
+import { builtBeside } from "./built.js";
 import type { Checkout } from "./checkout.js";
 import { readWork, type Visible } from "./read-work.js";
 import { restoreSwapped, swapFiles } from "./swapped-files.js";
@@ -20,7 +21,9 @@ export interface Comparison {
   paths(side: Side): Promise<string[]>;
   /** A file's text, if it is there and not huge. */
   read(side: Side, path: string): Promise<string | undefined>;
-  /** Runs `work` while the given files are as they were at the start, or hold the given text. */
+  /** Whether the checkout holds ignored files that were built from the code. */
+  hasBuild(): Promise<boolean>;
+  /** Runs `work` while the given files are as they were at the start, or hold the given text, and nothing is built. */
   withOld<T, R>(
     paths: string[],
     texts: Map<string, string>,
@@ -77,6 +80,7 @@ export async function compare(
       });
       return code === 0 && !isCut ? decodeText(stdout) : undefined;
     },
+    hasBuild: async () => (await builtBeside(checkout, scratch, reading.files)).length > 0,
     async *withOld(paths, texts, work) {
       const chosen = new Set(paths);
       const mix = await withTexts(

@@ -13,6 +13,7 @@ import type { Job } from "../task/ports.js";
 import type { Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
+import { clearBuild } from "./built.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
 import { compare } from "./comparison.js";
 import { linksBack } from "./links-back.js";
@@ -73,6 +74,13 @@ export function isolated(worktrees: Worktrees): Isolated {
       const checkout = await worktrees.checkoutOf(worktree, job);
       const { files } = await readFiles(checkout, scratchOf(records, job.task.id), worktree);
       return (await inputsIn(checkout.git, recipe, files)).key;
+    },
+
+    async clearBuild(job) {
+      const [worktree, { setup }] = [intactWorktree(job.task.state), job.task.state.spec.options];
+      return Boolean(
+        worktree && setup && (await clearBuild(await worktrees.checkoutOf(worktree, job), setup)),
+      );
     },
 
     async editedInstall({ task: { state } }) {

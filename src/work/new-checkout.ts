@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Repository } from "../system/git/repository.js";
 import type { Worktree } from "../task/events.js";
+import { noteBuild } from "./built.js";
 import { addCheckout, checkoutAt } from "./checkout.js";
 import { ignoredInputs, inputsIn, type Recipe, slotKey } from "./pool/recipe.js";
 import { keepPrepared, reusePrepared } from "./pool/reuse.js";
@@ -30,7 +31,7 @@ export interface NewCheckout {
   idleInputs: string[];
   fill(): Promise<void>;
   /** Call it once `setup` has passed. Returns the commit that the files now match. */
-  keepSetup(): Promise<string>;
+  keepSetup(script: string): Promise<string>;
 }
 
 export async function newCheckout(
@@ -54,7 +55,7 @@ export async function newCheckout(
       if (!found) await addCheckout(checkout, commit, included);
       await mkdir(join(path, worktree.prefix), { recursive: true });
     },
-    async keepSetup() {
+    async keepSetup(script) {
       const visible = await absorbSetup(checkout, scratch, {
         ...worktree,
         path,
@@ -62,7 +63,9 @@ export async function newCheckout(
         visible: commit,
         ownHead: undefined,
       });
-      if (key)
+      // A build belongs to this commit alone, whatever `setup_inputs` says.
+      const builds = await noteBuild(checkout, scratch, visible, script);
+      if (key && !builds)
         await keepPrepared(pool, checkout, { key, work: commit, visible, isPrivate: wanted.hasUnmerged });
       return visible;
     },

@@ -128,7 +128,7 @@ async function* makeCheckout(
   if (reused) yield log("reused a prepared worktree, since setup and its inputs are the same");
   else if (options.setup && !isHalted(task.state)) {
     yield* runSetup(job, options.setup);
-    if (!isHalted(task.state)) visible = await place.keepSetup();
+    if (!isHalted(task.state)) visible = await place.keepSetup(options.setup);
   }
   if (isHalted(task.state)) return undefined;
   const users = worktrees.usersOf(owner).map(({ id }) => id);

@@ -11,7 +11,7 @@ import { fail, log, warning, type TaskEvent, type Worktree } from "../task/event
 import type { Job } from "../task/ports.js";
 import type { Procedure, Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
-import type { TaskState } from "../task/state.js";
+import { checkOf, type TaskState } from "../task/state.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
 import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
@@ -107,15 +107,19 @@ async function* save(worktrees: Worktrees, job: Job): Procedure {
 }
 
 /** Marks the conversation's own steps as suspect, or clears that. Tasks that build on the steps inherit the mark. */
-function withProof(worktree: Worktree, { spec, verification, filesChanged }: TaskState): Worktree {
+function withProof(worktree: Worktree, state: TaskState): Worktree {
+  const { spec, verification, filesChanged } = state;
   if (!verification?.proof) return worktree;
-  // A follow-up that changed nothing cannot clear the mark: its check may simply not see the fault.
-  if (verification.proof === "unproved" && !filesChanged?.length) return worktree;
+  const judges = [...(checkOf(state) ?? []), `tests: ${String(spec.options.test_files ?? "")}`];
   const suspect = verification.proof === "suspect" || undefined;
+  // Another check may simply not see the fault.
+  const mayClear = worktree.suspectBy?.every((one) => judges.includes(one)) ?? filesChanged?.length;
+  if (!suspect && !mayClear) return worktree;
   const marked = (steps: Step[]): Step[] =>
     steps.map((step) => (step.conversation === spec.conversation ? { ...step, suspect } : step));
   return {
     ...worktree,
+    suspectBy: suspect && (worktree.suspectBy ?? judges),
     steps: marked(worktree.steps),
     replaced: worktree.replaced && marked(worktree.replaced),
   };

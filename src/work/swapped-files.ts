@@ -9,6 +9,7 @@ import { commitTree, updateRefs } from "../system/git/repository.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
 import { ABSENT, changedPaths, GITLINK, treeChanges } from "../system/git/trees.js";
 import type { Worktree } from "../task/events.js";
+import { bringBack, builtBeside, setAside } from "./built.js";
 import { swapNoteFile, swapNoteOf, type Checkout } from "./checkout.js";
 import { filesOnDisk, type Visible } from "./read-work.js";
 import { keepingRef } from "./refs.js";
@@ -45,7 +46,9 @@ export async function swapFiles(
   const own = await commitTree(git, files, [mixCommit], "The task's files during a trial");
   await updateRefs(git, { [swappedRef(worktree)]: own });
   await keepCopies(checkout, await changedPaths(git, files, mix));
-  replaceWhole(swapNoteFile(checkout), JSON.stringify({ own, mix }));
+  const built = await builtBeside(checkout, scratch, files);
+  replaceWhole(swapNoteFile(checkout), JSON.stringify({ own, mix, built }));
+  setAside(checkout, built);
   await writeChanges(checkout, scratch, files, mix);
 }
 
@@ -62,6 +65,7 @@ export async function restoreSwapped(checkout: Checkout, scratch: string, worktr
     (await filesOnDisk(checkout, scratch, worktree, forced)).files,
     note.own,
   );
+  if (note.built) await bringBack(checkout, scratch, note.own, note.built);
   rmSync(swapNoteFile(checkout));
   await removeCopies(checkout);
   await updateRefs(checkout.git, { [swappedRef(worktree)]: undefined });

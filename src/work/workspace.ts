@@ -30,6 +30,8 @@ export interface CheckedWorktree {
   afterCheck(job: Job): ObservableInput<TaskEvent>;
   /** Hash of the setup command and its input files as they are now. */
   setupKey(job: Job): Promise<string | undefined>;
+  /** Says whether `setup` builds from the code. If so its last build is gone, and it must run again. */
+  clearBuild(job: Job): Promise<boolean>;
   /** The installed files that are no longer as `setup` made them, where that is known. */
   editedInstall(job: Job): Promise<string[]>;
   /** Links and settings that could make a check test the user's own tree instead. */

@@ -12,6 +12,7 @@ const prose = (text = "") => text.replace(/[*|]/g, "\\$&");
 
 const typeOf = (schema) =>
   schema.enum?.map((value) => `\`${value}\``).join(", ") ??
+  schema.anyOf?.map(typeOf).join(", or ") ??
   (schema.type === "array" ? `list of ${typeOf(schema.items)}` : schema.type);
 
 function table({ properties, required = [] }, heading) {

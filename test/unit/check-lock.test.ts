@@ -1,9 +1,7 @@
 import { expect } from "chai";
 import { map, NEVER, timer } from "rxjs";
 import { CheckLock } from "../../src/check/check-lock.js";
-import { runCheck } from "../../src/check/run-check.js";
-import { exits, fakeRun } from "./fake-run.js";
-import { collected, marbles } from "./marbles.js";
+import { marbles } from "./marbles.js";
 
 /** Each check takes three frames, and ends with "c" if it had company and "a" if not. */
 function playing(checks) {
@@ -56,23 +54,4 @@ describe("the check lock", () => {
       ["^!", "", ALONE],
       ["^", "----(a|)"],
     ]));
-});
-
-describe("a check that ran in company", () => {
-  function resultOf(...shell) {
-    const run = fakeRun({ shell });
-    const checkLock = { hold: (_project, isAlone, _halt$, work) => work(() => !isAlone) };
-    const { code, isFlaky } = collected(runCheck({ ...run, checkLock }, "test", {})).at(-1);
-    return { code, isFlaky, runs: run.calls.length };
-  }
-
-  it("is run once if it passes, or cannot run", () => {
-    expect(resultOf(exits(0))).to.eql({ code: 0, isFlaky: false, runs: 1 });
-    expect(resultOf(exits(127, { couldNotRun: true }))).to.eql({ code: 127, isFlaky: false, runs: 1 });
-  });
-
-  it("is judged by one more run, alone, if it fails", () => {
-    expect(resultOf(exits(1), exits(0))).to.eql({ code: 0, isFlaky: true, runs: 2 });
-    expect(resultOf(exits(1), exits(2))).to.eql({ code: 2, isFlaky: false, runs: 2 });
-  });
 });

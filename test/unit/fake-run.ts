@@ -1,7 +1,7 @@
 import { concat, defer, lastValueFrom, tap } from "rxjs";
 import { CheckLock } from "../../src/check/check-lock.js";
 import { CHECKS } from "../../src/check/checks.js";
-import { Prechecks } from "../../src/check/prove/prechecks.js";
+import { StartingRuns } from "../../src/check/starting-runs.js";
 import { runTask } from "../../src/task/run/run-task.js";
 import { historyIn } from "../../src/task/store/history.js";
 import { fakeSettings, fakeStore, turn } from "./fake-store.js";
@@ -29,7 +29,7 @@ export const answers = (result = {}, end = {}) => [
 
 /** What the shell emits for one command. */
 export const exits = (code, fields = {}) => [
-  { type: "shell_result", code, ending: `exited with ${code}`, couldNotRun: false, output: "", ...fields },
+  { type: "shell_result", code, ending: `exited with ${code}`, output: "", ...fields },
 ];
 
 /** Gives the replies in order, and then the last one again. A reply is a stream, or a function that returns one. */
@@ -77,12 +77,16 @@ export function fakeRun({
         defer(() => agentReply(run, invocation)),
       );
     },
-    shell: (script) => defer(() => shellReply(run, script)),
+    shell: (script, { onLine } = {}) =>
+      defer(() => shellReply(run, script)).pipe(
+        tap(({ output }) => output?.split("\n").forEach((line) => onLine?.(line))),
+      ),
     workspace: ports,
     worktree: ports,
     fingerprint: ports.fingerprint,
     checkLock: new CheckLock(),
-    prechecks: new Prechecks(),
+    startingRuns: new StartingRuns(),
+    latest: {},
     history: historyIn(store),
     settings: fakeSettings(settings),
     isDailyBudgetSpent: () => false,
@@ -107,3 +111,26 @@ export async function finish(run) {
   await lastValueFrom(fed(run, runTask(run, CHECKS)));
   return run;
 }
+
+/** What node:test prints for tests such as "a !b ~c": `a` passes, `b` fails and `c` is skipped. */
+export function tap13(tests) {
+  const all = tests.split(" ").filter(Boolean);
+  const count = (mark) => all.filter((test) => test[0] === mark).length;
+  const lines = all.map((test, at) =>
+    test[0] === "!"
+      ? `not ok ${at + 1} - ${test.slice(1)}`
+      : test[0] === "~"
+        ? `ok ${at + 1} - ${test.slice(1)} # SKIP`
+        : `ok ${at + 1} - ${test}`,
+  );
+  const totals = [
+    `# tests ${all.length}`,
+    `# pass ${all.length - count("!") - count("~")}`,
+    `# fail ${count("!")}`,
+    `# skipped ${count("~")}`,
+  ];
+  return ["TAP version 13", ...lines, `1..${all.length}`, ...totals].join("\n");
+}
+
+/** What the shell emits for a run of such tests. */
+export const runs = (tests) => exits(tests.includes("!") ? 1 : 0, { output: tap13(tests) });

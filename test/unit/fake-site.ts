@@ -23,6 +23,7 @@ export const unit = (name, { after = [], ...fields } = {}) => ({
   suspects: [],
   prefix: "",
   ...fields,
+  verify: fields.verify && [fields.verify].flat(),
 });
 
 /**
@@ -89,13 +90,14 @@ export async function landed(
         defer(() => {
           seen.checks.push({ script, ids: checkedOut });
           return exits(passes(checkedOut, script, run) ? 0 : 1, {
-            output: output ?? `${script} on ${checkedOut}`,
+            output:
+              (typeof output === "function" ? output(checkedOut) : output) ?? `${script} on ${checkedOut}`,
           });
         }),
     ],
-    async continueTask(id, message, given, base) {
+    async continueTask({ id, message, options: given, base, sharedChecks }) {
       seen.story.push(`fix ${id}`);
-      seen.fixes.push({ message, options: given, base });
+      seen.fixes.push({ message, options: given, base, sharedChecks });
       const fields = await fix(now.get(id), run);
       now.set(id, { ...now.get(id), ...(fields ?? { status: "failed" }) });
       seen.story.push(`end ${id}`);

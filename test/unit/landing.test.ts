@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { factText } from "../../src/system/fact.js";
+import { tap13 } from "./fake-run.js";
 import { landed, stepOf, unit } from "./fake-site.js";
 import { STOP } from "./fake-store.js";
 import { SEEDED } from "./marbles.js";
@@ -57,7 +58,7 @@ describe("a landing", () => {
   it("quotes the failure, and not the passing tests before it", async () => {
     const output = `${"ok - a test\n".repeat(100)}not ok - dates\n${"ok - a test\n".repeat(100)}`;
     const { state } = await landed(units("a"), { passes: without("a"), output });
-    expect(factText(state.held[0])).to.include("exited with 1:\nnot ok - dates");
+    expect(factText(state.held[0])).to.match(/^With it, test exited with 1: .*dates\.\nnot ok - dates/);
   });
 
   it("holds what builds on a culprit or a conflict, however far up", async () => {
@@ -107,6 +108,51 @@ describe("a landing", () => {
     expect((await landed(units("a"), { writes: [false] })).landed).to.eql(["a"]);
     const { error, story } = await landed(units("a"), { writes: [false, false, false] });
     expect([story, error.code]).to.eql([[], "not_landed"]);
+  });
+
+  it("lands all the work if its check fails only once, and names the flake", async () => {
+    let count = 0;
+    const output = () => tap13(count > 1 ? "a b" : "a !b");
+    const {
+      landed: names,
+      story,
+      state,
+    } = await landed(units("abcd"), { passes: () => count++ > 0, output, fixes: true });
+    expect([names, story]).to.eql([[..."abcd"], ["write a,b,c,d"]]);
+    expect(state.verification).to.deep.include({ passed: true, flaky_tests: ["b"], attempts: 1 });
+  });
+
+  describe("on a target with a test that fails already", () => {
+    const red = { passes: () => false };
+    const failing = (tests) => ({ ...red, output: (ids) => tap13(tests(ids)) });
+
+    it("lands the work, says what still fails, and holds what breaks or drops another test", async () => {
+      const tests = (ids) => `!old ${ids.includes("b") ? "!x" : "x"} ${ids.includes("c") ? "z" : "y"}`;
+      const { landed: names, held, state } = await landed(units("abcd"), failing(tests));
+      expect([names, held]).to.eql([["a", "d"], { b: "breaks_check", c: "breaks_check" }]);
+      expect(state.held.map(({ cause }) => cause)).to.eql([
+        'With it, "x" fails.',
+        'With it, "y" passed without the work, and no longer ran.',
+      ]);
+      expect(state.verification).to.deep.include({ passed: true, still_failing: ["old"] });
+    });
+
+    it("lets a task that may change tests drop one", async () => {
+      const result = await landed(
+        [unit("a", { mayChangeTests: true })],
+        failing((ids) => (ids.length ? "!old" : "!old x")),
+      );
+      expect(result.landed).to.eql(["a"]);
+    });
+
+    it("excuses nothing of a check that was given for one task", async () => {
+      const own = await landed([unit("a", { verify: "test" })], { ...OWN_CHECKS, ...failing(() => "!old") });
+      const shared = await landed([unit("a", { verify: "test", hasSharedCheck: true })], {
+        ...OWN_CHECKS,
+        ...failing(() => "!old"),
+      });
+      expect([own.landed, shared.landed]).to.eql([[], ["a"]]);
+    });
   });
 
   describe("on a target that is red by itself", () => {
@@ -259,7 +305,7 @@ describe("a landing", () => {
         expect([...result.landed, ...Object.keys(result.held)]).to.have.members(all.map(({ name }) => name));
         expect(result.target.filter((id) => TEN.includes(id))).to.have.members(result.landed);
         for (const { verify, after } of all.filter(({ name }) => result.landed.includes(name))) {
-          const script = plan.options.verify ?? verify;
+          const script = plan.options.verify ?? verify[0];
           expect(result.checks).to.deep.include({ script, ids: result.target });
           expect(passes(result.target, script)).to.equal(true);
           expect(result.landed).to.include.members(after);

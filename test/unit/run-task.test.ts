@@ -1,12 +1,11 @@
 import { expect } from "chai";
 import { concat, concatMap, filter, interval, map, Subject, throwError } from "rxjs";
-import { verify } from "../../src/check/verify.js";
 import { withDeadline } from "../../src/task/run/deadline.js";
 import { runAgent } from "../../src/task/run/run-agent.js";
 import { untilAccepted } from "../../src/task/run/until-accepted.js";
 import { fail } from "../../src/task/events.js";
 import { statusOf } from "../../src/task/state.js";
-import { answers, exits, fakeRun, fed, finish } from "./fake-run.js";
+import { answers, exits, fakeRun, fed, finish, runs } from "./fake-run.js";
 import { ended, fakeStore, following, STOP, turn } from "./fake-store.js";
 import { collected, marbles } from "./marbles.js";
 
@@ -100,7 +99,8 @@ describe("a stop", () => {
 
 describe("a failed verify", () => {
   it("goes back to the same session with the command and its newest output, until it passes", async () => {
-    const shell = [exits(1, { output: "two fail" }), exits(1, { output: "one fails" }), exits(0)];
+    const twice = (output) => [exits(1, { output }), exits(1, { output })];
+    const shell = [...twice("two fail"), ...twice("one fails"), exits(0)];
     const run = await ran({ options: VERIFY, shell });
     expect(run.invocations.map(({ session }) => session?.id)).to.eql([undefined, "s1", "s1"]);
     expect(told(run, 1)).to.include("npm test").and.include("two fail");
@@ -120,6 +120,12 @@ describe("a failed verify", () => {
       expect(run.task.state.verification).to.include({ passed: false, attempts: tries, exit_code: 1 });
     });
 
+  it("costs no retry if it passes when it is run again", async () => {
+    const run = await ran({ options: VERIFY, shell: [runs("a !b"), runs("a b")] });
+    expect([outcomeOf(run), count(run, "agent")]).to.eql(["completed", 1]);
+    expect(run.task.state.verification).to.deep.include({ flaky: true, flaky_tests: ["b"], attempts: 1 });
+  });
+
   it("is retried only while some of the budget is left", async () => {
     const options = { ...VERIFY, verify_retries: 9, max_budget_usd: 0.2 };
     const run = await ran({ options, agent: [answers({ costUsd: 0.1 })], shell: [exits(1)] });
@@ -127,13 +133,18 @@ describe("a failed verify", () => {
   });
 
   it("is not retried when the command could not be run", async () => {
-    const run = await ran({ options: VERIFY, shell: [exits(127, { couldNotRun: true })] });
+    const run = await ran({ options: VERIFY, shell: [exits(127, { unusable: "not_found" })] });
     expect([outcomeOf(run), count(run, "agent")]).to.eql(["failed verify_failed", 1]);
   });
 
   it("is retried with a goal that was already met, to judge it again", async () => {
     const agent = [answers({}, { judgement: { verdict: "met" } }), answers()];
-    const run = await ran({ options: VERIFY, spec: { goal: "green" }, agent, shell: [exits(1), exits(0)] });
+    const run = await ran({
+      options: VERIFY,
+      spec: { goal: "green" },
+      agent,
+      shell: [exits(1), exits(1), exits(0)],
+    });
     expect(run.invocations.map(({ goal }) => goal)).to.eql(["green", "green"]);
   });
 
@@ -254,11 +265,12 @@ describe("a deadline", () => {
       const run = fakeRun({
         options: { ...VERIFY, timeout_seconds },
         agent: [taking(4, answers())],
-        shell: [taking(1, exits(1)), taking(1, exits(0))],
-        worktree: undefined,
         tick$: interval(1).pipe(map(() => 1000)),
       });
-      const shown$ = fed(run, untilAccepted(run, runAgent, [verify]).pipe(withDeadline(run))).pipe(
+      const verified = { type: "verified", verification: {} };
+      const verdicts = [[verified, { type: "rejection", feedback: "", attempts: 1 }], [verified]];
+      const check = { after: () => taking(1, verdicts.shift())() };
+      const shown$ = fed(run, untilAccepted(run, runAgent, [check]).pipe(withDeadline(run))).pipe(
         map(({ type, error }) => error?.code ?? type),
         filter((name) => name === "verified" || name === "timeout"),
       );
@@ -316,7 +328,7 @@ describe("a usage limit", () => {
     const run = await finish(
       await ran({ options: { ...VERIFY, verify_retries: 1 }, agent, shell: [exits(1)] }),
     );
-    expect([outcomeOf(run), count(run, "shell")]).to.eql(["failed verify_failed", 2]);
+    expect([outcomeOf(run), run.task.state.verification.attempts]).to.eql(["failed verify_failed", 2]);
   });
 
   it("backs off, up to a quarter of an hour, while its reset is unknown or past", async () => {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { testMatcher } from "../../check/test-files.js";
+import { testMatcher } from "../../check/prove/test-files.js";
 import type { MergePlan } from "../../land/merge/plan-merge.js";
 import type { Fact } from "../../system/fact.js";
 import { diffTrees, type FileDiff } from "../../system/git/diff.js";

@@ -41,6 +41,7 @@ export interface Draft extends Partial<
     | "resolve"
     | "kind"
     | "hasDefaultVerify"
+    | "sharedChecks"
     | "landing"
     | "base"
     | "projectFile"
@@ -149,6 +150,7 @@ function specOf(
       undefined,
     hasDefaultVerify:
       (draft.hasDefaultVerify && given.verify === undefined && Boolean(options.verify)) || undefined,
+    sharedChecks: draft.sharedChecks?.length ? draft.sharedChecks : undefined,
     kind: draft.kind,
     landing: draft.landing,
     base: draft.base,

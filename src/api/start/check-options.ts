@@ -1,7 +1,7 @@
 import { clearsGoal } from "../../agent/goal.js";
 import { checkOutputSchema } from "../../agent/launch.js";
 import { Refusal } from "../../system/failure.js";
-import type { TaskOptions } from "../../task/options.js";
+import { commandsIn, type TaskOptions } from "../../task/options.js";
 
 const MAX_GOAL_LENGTH = 4000;
 
@@ -35,14 +35,14 @@ export function checkOptions(given: TaskOptions, options: TaskOptions): void {
       "invalid_argument",
       'base is what a worktree starts from. Pass isolation "worktree", or leave base out.',
     );
-  if (given.prove && (options.isolation !== "worktree" || !options.verify?.trim()))
+  if (given.prove && (options.isolation !== "worktree" || commandsIn(options.verify).length === 0))
     throw new Refusal(
       "invalid_argument",
       'prove runs verify on a task\'s starting files too. Pass verify and isolation "worktree", or leave prove out.',
     );
   if (options.output_schema) checkOutputSchema(options.output_schema);
-  for (const name of ["protect", "setup_inputs"] as const) {
-    const outside = options[name]?.find((glob) => glob.split("/").includes(".."));
+  for (const name of ["protect", "setup_inputs", "test_report"] as const) {
+    const outside = [options[name] ?? []].flat().find((glob) => glob.split("/").includes(".."));
     if (outside)
       throw new Refusal(
         "invalid_argument",

@@ -4,7 +4,7 @@ import { settingsFiles, withSettingsEnv } from "../../agent/user-settings.js";
 import { messageOf, Refusal, Untrusted } from "../../system/failure.js";
 import { withLoginPath } from "../../system/process/login-shell.js";
 import type { Base, Billing } from "../../task/events.js";
-import type { TaskOptions } from "../../task/options.js";
+import { commandsIn, type TaskOptions } from "../../task/options.js";
 import { pinBases, resolveBase } from "../../work/base.js";
 import { refuseSubagent } from "../caller.js";
 import type { Needs } from "../ports.js";
@@ -20,7 +20,7 @@ import {
 } from "./admit.js";
 import { settlePermissions } from "./default-permission.js";
 import { landingDraft, type LandRequest } from "./land.js";
-import { overriddenBy, placeOf } from "./project-defaults.js";
+import { addToProtect, overriddenBy, placeOf } from "./project-defaults.js";
 
 export type TaskRequest = TaskOptions & { prompt?: string; goal?: string };
 
@@ -93,10 +93,10 @@ function draftOf(
   const newGoal = goal ?? conditionIn(text);
   // The batch's permission was asked for, so it is refused above the ceiling and not lowered to it.
   const given = { ...(forAll.permission && { permission: forAll.permission }), ...own };
-  const { directory, defaults, projectFile } = placeOf(
-    needs,
-    own.working_directory ?? forAll.working_directory,
-  );
+  const place = placeOf(needs, own.working_directory ?? forAll.working_directory);
+  const { directory, defaults, projectFile } = place;
+  const protect = addToProtect(needs, place, own.protect ?? forAll.protect);
+  if (protect) delete given.protect;
   // A plan is safe to work beside only if each task has its own copy of the files as they are now.
   const forLanding: TaskOptions = land ? { isolation: "worktree", base: defaults.base ?? "dispatch" } : {};
   return {
@@ -105,9 +105,10 @@ function draftOf(
     text: newGoal ?? text,
     newGoal,
     given,
-    inherited: { ...defaults, ...forLanding, ...forAll },
-    projectFile: overriddenBy(projectFile, forAll),
+    inherited: { ...defaults, ...forLanding, ...forAll, ...(protect && { protect }) },
+    projectFile: overriddenBy(projectFile, protect ? { ...forAll, protect: undefined } : forAll),
     hasDefaultVerify: true,
+    sharedChecks: land && own.verify === undefined ? commandsIn(forAll.verify ?? defaults.verify) : undefined,
   };
 }
 

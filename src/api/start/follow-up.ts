@@ -10,11 +10,12 @@ import { realDirectory, refuseSubagent, resolveDirectory, type Caller } from "..
 import { conversationNamed } from "../identify.js";
 import type { TaskView } from "../task-view.js";
 import { admit, onceUnderWay, type Admitting } from "./admit.js";
+import { addToProtect } from "./project-defaults.js";
 
 // SIGKILL comes after two seconds; saving a worktree takes a little more.
 const PREDECESSOR_MS = 8000;
 
-interface Purpose extends Pick<TaskSpec, "resolve" | "kind" | "base" | "continuations"> {
+interface Purpose extends Pick<TaskSpec, "resolve" | "kind" | "base" | "continuations" | "sharedChecks"> {
   /** The task finishes earlier work, and so gets only what is left of that `max_budget_usd`. */
   sharesBudget?: boolean;
 }
@@ -24,7 +25,7 @@ export async function followUp(
   needs: Admitting,
   taskId: string,
   message: string,
-  given: TaskOptions,
+  asked: TaskOptions,
   { sharesBudget, ...purpose }: Purpose = {},
 ): Promise<TaskView> {
   const { store, caller } = needs;
@@ -39,6 +40,9 @@ export async function followUp(
       `${conversation.id} is a landing, and has no conversation. Continue one of its tasks, or land them again.`,
       { next: [{ do: newest.ending?.status === "interrupted" ? "resume" : "report" }] },
     );
+  const protect = addToProtect(needs, { directory, defaults: options, projectFile }, asked.protect);
+  const given = { ...asked };
+  if (protect) delete given.protect;
   if (given.base !== undefined && given.base !== options.base)
     throw new Refusal(
       "invalid_argument",
@@ -84,9 +88,11 @@ export async function followUp(
         name: conversation.name,
         after,
         setup,
+        protect: protect ?? options.protect,
         permission: newest.permission,
       },
       hasDefaultVerify: newest.spec.hasDefaultVerify,
+      sharedChecks: given.verify === undefined ? newest.spec.sharedChecks : undefined,
       isSandboxed: newest.isSandboxed,
       // After a merge, go on from the user's files and not from the old base.
       base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,

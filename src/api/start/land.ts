@@ -1,14 +1,14 @@
 import { asapScheduler, auditTime, filter, firstValueFrom, merge, startWith } from "rxjs";
+import type { Fix } from "../../land/port.js";
 import { checkBranch } from "../../land/to-branch.js";
 import { isInside } from "../../system/disk.js";
 import type { Guard } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
 import { enclosingRoot } from "../../system/git/repository.js";
 import { plural, someOf } from "../../system/text.js";
-import type { Base } from "../../task/events.js";
 import type { LandingPlan } from "../../task/landing.js";
 import type { ReadonlyTask } from "../../task/live-task.js";
-import type { TaskOptions } from "../../task/options.js";
+import { commandsIn, type TaskOptions } from "../../task/options.js";
 import type { TaskRow } from "../../task/row.js";
 import type { TaskState } from "../../task/state.js";
 import { halt } from "../attach.js";
@@ -21,7 +21,7 @@ export const STOP_MS = 30_000;
 
 export interface LandRequest {
   branch?: string;
-  verify?: string;
+  verify?: TaskOptions["verify"];
   on_failure?: "hold" | "fix";
   accept?: Guard[];
   dry_run?: boolean;
@@ -51,7 +51,7 @@ export async function landingDraft(
   if (branch !== undefined) await checkBranch(await worktrees.open(root, { clientEnv: caller.env }), branch);
 
   const { defaults, projectFile } = placeOf(needs, directory);
-  const { setup, setup_inputs } = defaults;
+  const { setup, setup_inputs, test_report } = defaults;
   const where = branch === undefined ? "in your files" : `on ${branch}`;
   return {
     project: caller.project,
@@ -67,7 +67,13 @@ export async function landingDraft(
       owedChecks: verify === undefined && tasks.length > 0 ? owedChecks(needs.store, branch) : undefined,
     },
     given: verify === undefined ? {} : { verify },
-    inherited: { isolation: "worktree", setup, setup_inputs, verify: defaults.verify || undefined },
+    inherited: {
+      isolation: "worktree",
+      setup,
+      setup_inputs,
+      test_report,
+      verify: commandsIn(defaults.verify).length > 0 ? defaults.verify : undefined,
+    },
     projectFile,
   };
 }
@@ -84,7 +90,10 @@ function owedChecks(store: Admitting["store"], branch: string | undefined): Land
   for (const { spec, held = [] } of landingsIn(store)) {
     const { verify } = spec.options;
     // The project's check runs anyway, as it is by now.
-    const given = verify && !spec.projectFile?.applied.includes("verify") ? [{ script: verify }] : undefined;
+    const given =
+      verify && !spec.projectFile?.applied.includes("verify")
+        ? commandsIn(verify).map((script) => ({ script }))
+        : undefined;
     for (const { task_id, check } of held) {
       const row = store.rows.get(task_id);
       if (!row?.unmerged) continue;
@@ -100,13 +109,10 @@ function owedChecks(store: Admitting["store"], branch: string | undefined): Land
 export async function continueOnBase(
   needs: Admitting,
   landing: ReadonlyTask,
-  id: string,
-  message: string,
-  options: TaskOptions,
-  base: Base,
+  { id, message, options, base, sharedChecks }: Fix,
 ): Promise<TaskState> {
   const { store } = needs;
-  const purpose = { resolve: { exclude: [] }, base, sharesBudget: true };
+  const purpose = { resolve: { exclude: [] }, base, sharedChecks, sharesBudget: true };
   const { conversation } = await followUp(needs, id, message, options, purpose);
   // After a crash the fix goes on as another task.
   const newest = (): TaskRow => store.rows.conversation(conversation)?.newest ?? store.row(id);

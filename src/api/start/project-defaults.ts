@@ -1,10 +1,11 @@
 import { dirname, join, relative } from "node:path";
 import { isInside } from "../../system/disk.js";
 import { Refusal } from "../../system/failure.js";
-import { withSlashes } from "../../system/platform.js";
+import { globInside, isException } from "../../system/globs.js";
+import { globBelow, withSlashes } from "../../system/platform.js";
 import { shellWord } from "../../system/text.js";
 import type { FromProjectFile } from "../../task/events.js";
-import { stricter, type TaskOptions } from "../../task/options.js";
+import { commandsIn, stricter, type TaskOptions } from "../../task/options.js";
 import { resolveDirectory } from "../caller.js";
 import type { Needs } from "../ports.js";
 
@@ -32,10 +33,12 @@ export function placeOf(
   const toBase = withSlashes(relative(directory, base)) || ".";
   const options = noLooser(own, users);
   // The file's commands are written for its own folder, wherever below that the task works.
-  for (const name of ["setup", "verify"] as const)
-    if (options[name]?.trim() && toBase !== ".")
-      options[name] = `cd ${shellWord(toBase)} || exit; ${options[name]}`;
-  const commands = [options.setup, options.verify].filter((command) => command !== undefined);
+  const fromBase = (command: string): string =>
+    command.trim() && toBase !== "." ? `cd ${shellWord(toBase)} || exit; ${command}` : command;
+  const { setup, verify } = options;
+  if (setup) options.setup = fromBase(setup);
+  if (verify) options.verify = Array.isArray(verify) ? verify.map(fromBase) : fromBase(verify);
+  const commands = [...commandsIn(options.setup), ...commandsIn(options.verify)];
   return {
     directory,
     defaults: { ...users, ...options },
@@ -68,6 +71,32 @@ export const overriddenBy = (
   given: TaskOptions,
 ): FromProjectFile | undefined =>
   from && { ...from, applied: from.applied.filter((name) => given[name] === undefined) };
+
+/**
+ * An agent's `protect` adds to the user's or the project's, and never takes its place. The result is written for
+ * the same folder as those.
+ */
+export function addToProtect(
+  { caller, settings }: Needs<"settings">,
+  { directory, defaults, projectFile }: Place,
+  added: string[] = [],
+): string[] | undefined {
+  const isProjects = projectFile?.applied.includes("protect");
+  const isSetByUser = isProjects || settings.strict().defaults.protect;
+  if (caller.origin !== "agent" || !isSetByUser || !defaults.protect?.length) return undefined;
+  const exception = added.find(isException);
+  if (exception)
+    throw new Refusal(
+      "not_permitted",
+      `protect has the exception "${exception}", which could lift the user's own protect. Name only what to add to it.`,
+    );
+  const below = isProjects
+    ? withSlashes(relative(join(directory, projectFile?.toBase ?? "."), directory))
+    : "";
+  return [
+    ...new Set([...defaults.protect, ...added.map((glob) => globInside(below, globBelow(directory, glob)))]),
+  ];
+}
 
 /** Records a person's word that the file with this digest may run its commands. */
 export function trust({ caller, projectFiles }: Needs<"projectFiles">, path: string, digest: string): void {

@@ -118,7 +118,7 @@ export async function goOn(needs: Admitting, state: TaskState, continuations?: n
   const started = await followUp(
     asFirstAsked(needs, spec),
     spec.id,
-    needsNoModel ? `verify: ${check}` : GO_ON,
+    needsNoModel ? `verify: ${check.join("; ")}` : GO_ON,
     {},
     {
       kind: needsNoModel ? "verify" : undefined,

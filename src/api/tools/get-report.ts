@@ -9,7 +9,7 @@ import { allowance, count, optional, paging, text, texts, unpriced } from "../an
 import { noticeHandEdits } from "../changes/diff.js";
 import { allowanceIn, Report } from "../conversation-view.js";
 import { defineTool, offset, READS } from "../tool.js";
-import { reportRow } from "../words.js";
+import { reportRow, stillFailing } from "../words.js";
 
 // Each costs a look at a worktree.
 const LOOKED_AT = 50;
@@ -61,6 +61,9 @@ export const getReport = defineTool({
     offset,
   }),
   answer: z.object({
+    ...optional({
+      still_failing: texts.describe("for each place where work landed: the old failures that it still has"),
+    }),
     tasks: z.array(row),
     cost_usd: count,
     ...optional({ allowance, omitted: count.describe("older conversations; `since` reaches them") }),
@@ -86,6 +89,12 @@ export const getReport = defineTool({
       omitted: omitted || undefined,
     };
   },
-  present: ({ tasks, ...totals }, { all_projects, offset = 0 }) =>
-    pageOfList(tasks, offset, totals, (view) => reportRow(view, all_projects)),
+  present({ tasks, ...totals }, { all_projects, offset = 0 }) {
+    const lines = stillFailing(tasks).slice(0, 5);
+    const first = lines.length > 0 ? { still_failing: lines } : {};
+    return {
+      ...first,
+      ...pageOfList(tasks, offset, { ...first, ...totals }, (view) => reportRow(view, all_projects)),
+    };
+  },
 });

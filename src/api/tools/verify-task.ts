@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { CONTINUE } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
+import { commandsIn } from "../../task/options.js";
 import { statusOf } from "../../task/state.js";
 import { started, startOf } from "../answers.js";
 import { refuseBusy, refuseSubagent } from "../caller.js";
@@ -31,15 +32,13 @@ export const verifyTask = defineTool({
         `The subagent never finished task ${id}, which is ${statusOf(author)}, so no check can complete it.`,
         CONTINUE,
       );
-    const script = verify || store.state(conversation.newest.id).spec.options.verify;
-    if (!script?.trim()) throw new Refusal("invalid_argument", `Task ${id} has no check. Pass verify.`);
-    return followUp(
-      call,
-      id,
-      `verify: ${script}`,
-      { verify: script },
-      { kind: "verify", sharesBudget: true },
-    );
+    const given = commandsIn(verify).length > 0 ? { verify } : {};
+    const commands = commandsIn(given.verify ?? store.state(conversation.newest.id).spec.options.verify);
+    if (commands.length === 0) throw new Refusal("invalid_argument", `Task ${id} has no check. Pass verify.`);
+    return followUp(call, id, `verify: ${commands.join("; ")}`, given, {
+      kind: "verify",
+      sharesBudget: true,
+    });
   },
   present: startOf,
 });

@@ -39,6 +39,45 @@ export async function onlyAdds(comparison: Comparison, tests: string[]): Promise
   return Boolean(was && is && keepsAll(was, is, NO_RENAMES));
 }
 
+// A test that replaces something may hide a failure of the others.
+const REPLACES = /\. [\w$]+ = [^=]|\] = [^=]|patch|mock|stub|spy|setattr|defineProperty|assign|\bglobal/i;
+
+/**
+ * How many tests these files gained, if they kept all that they had and gained nothing that could change the
+ * outcome of an old test.
+ */
+export async function addedTestsIn(comparison: Comparison, tests: string[]): Promise<number | undefined> {
+  let count = 0;
+  for (const path of tests) {
+    const [was, is] = [await blocksIn(comparison, "old", [path]), await blocksIn(comparison, "new", [path])];
+    if (!was || !is || !keepsAll(was, is, NO_RENAMES) || !keepsImports(was, is)) return undefined;
+    const known = new Set(was.map(({ tokens }) => tokens.join(" ")));
+    if (is.map(({ tokens }) => tokens.join(" ")).some((text) => !known.has(text) && REPLACES.test(text)))
+      return undefined;
+    const testsIn = (blocks: Block[]): number =>
+      blocks.filter(({ kind, tokens }) => kind === "test" || tokens.slice(0, 3).join("") === "#[test").length;
+    count += testsIn(is) - testsIn(was);
+  }
+  return count;
+}
+
+/** Whether each name that the old tests use still comes from the same place. */
+function keepsImports(was: Block[], is: Block[]): boolean {
+  const imports = (blocks: Block[]): string[][] =>
+    blocks.flatMap(({ kind, tokens }) => (kind === "import" ? [tokens] : []));
+  const used = new Set(
+    was.flatMap(({ kind, tokens }) => (kind === "import" ? [] : wordsOf(tokens.join(" ")))),
+  );
+  const isFresh = (token: string): boolean => was.length === 0 || (token !== "*" && !used.has(token));
+  const left = imports(is);
+  for (const old of imports(was)) {
+    const at = left.findIndex((now) => old.every((token) => now.includes(token)));
+    if (at < 0) return false;
+    left[at] = left[at]?.filter((token) => !old.includes(token)) ?? [];
+  }
+  return left.flat().every(isFresh);
+}
+
 const wordsOf = (text = ""): string[] => text.match(WORD) ?? [];
 
 function countWords(text = ""): Map<string, number> {

@@ -1,110 +1,166 @@
 import { posix } from "node:path";
 import { EMPTY } from "rxjs";
-import { plural, someOf } from "../../system/text.js";
-import {
-  log,
-  type CheckOutcome,
-  type Finding,
-  type TestCount,
-  type Verification,
-} from "../../task/events.js";
-import type { ShellResult } from "../../task/ports.js";
+import { someOf } from "../../system/text.js";
+import { log, type Finding, type Verification } from "../../task/events.js";
 import { fromProcedure, type Procedure } from "../../task/procedure.js";
 import type { Check } from "../../task/run/until-accepted.js";
-import { checkOf, isHalted, type TaskState } from "../../task/state.js";
+import { isHalted } from "../../task/state.js";
+import { isBuildCommand } from "../../work/built.js";
 import type { Comparison } from "../../work/comparison.js";
+import { failsOnlyByName, without } from "../blame.js";
 import type { CheckRun } from "../check-run.js";
-import { testMatcher } from "../test-files.js";
-import { changedCheckFiles, type CheckFiles } from "./check-files.js";
-import { followsRename, onlyAdds } from "./follows-rename.js";
-import { precheck } from "./precheck.js";
-import { checkWithOld, outcomeOfCheck, wantsProof } from "./with-old.js";
+import { countOf, hasPassed, quoted, someNames, type CheckResult, type CommandResult } from "../result.js";
+import { startingRun } from "../start.js";
+import { checkWithOld, type Mix } from "../with-old.js";
+import { lostTests, provedBy, ranIn, sameCommand } from "./evidence.js";
+import { addedTestsIn, followsRename, onlyAdds } from "./follows-rename.js";
+import { partsOf, testsApart, type Parts } from "./parts.js";
 import { wrongCopies } from "./wrong-copy.js";
 
 // Code can end the runner with these before a test has failed, and a summary does not always show it.
 const CLEAN_EXIT = /\b(process\.(exit|reallyExit)|os\._exit)\(\s*0?\s*\)/g;
+const ONLY_READS = /lint|format|prettier|type-?check|noEmit|clippy|\b(vet|fmt|mypy|ruff|types)\b/;
 
 /** Finds out what a pass is worth, by running old code with new tests and new code with old tests. It fails no task. */
 export const prove: Check<CheckRun> = {
-  first: precheck,
   after(run) {
-    const { state } = run.task;
-    return wantsProof(state) && state.verification?.passed && state.precheck
-      ? fromProcedure(proveWork(run, state.verification, state.precheck))
+    const { spec, verification, precheck } = run.task.state;
+    return spec.options.prove && verification?.passed && precheck && run.latest.result
+      ? fromProcedure(proveWork(run, verification, run.latest.result))
       : EMPTY;
   },
 };
 
-/** The changed files by their part in the check. */
-interface Parts {
-  code: string[];
-  tests: string[];
-  addedTests: string[];
-  check: CheckFiles;
-  /** What to put back for the starting tests and check. */
-  start: string[];
+/** What a proof works with. */
+interface Case {
+  run: CheckRun;
+  comparison: Comparison;
+  parts: Parts;
+  now: CheckResult;
+  before: CheckResult;
+  /** The commands that are worth running again. */
+  scripts: string[];
 }
 
-async function partsOf(comparison: Comparison, state: TaskState): Promise<Parts> {
-  const isTest = testMatcher(state.spec, comparison.prefix);
-  const check = await changedCheckFiles(comparison, checkOf(state) ?? "", isTest);
-  const others = comparison.changes.filter(({ path }) => !check.paths.includes(path));
-  const tests = others.filter(({ path }) => isTest(path));
-  // A changed check may itself have edited tests as it ran, which is in no diff.
-  const unchanged = check.paths.length > 0 ? (await comparison.paths("old")).filter(isTest) : [];
-  return {
-    code: others.flatMap(({ path }) => (isTest(path) ? [] : path)),
-    tests: tests.map(({ path }) => path),
-    addedTests: tests.flatMap(({ path, isAdded }) => (isAdded ? path : [])),
-    check,
-    start: [...tests.map(({ path }) => path), ...check.paths, ...unchanged],
-  };
-}
-
-async function* proveWork(run: CheckRun, verification: Verification, before: CheckOutcome): Procedure {
+async function* proveWork(run: CheckRun, verification: Verification, now: CheckResult): Procedure {
   const { state } = run.task;
   const comparison = await run.worktree?.compare(run);
-  if (!comparison) return;
-  const parts = await partsOf(comparison, state);
-  const { code, tests, check } = parts;
-  const hasCode = code.length + check.withOldCheck.size > 0;
-  const hasTests = tests.length + check.paths.length > 0;
-  const tried = (result: ShellResult | undefined): CheckOutcome =>
-    result ? outcomeOfCheck(result) : { passed: true };
+  const before = comparison && (yield* startingRun(run, comparison));
+  if (!before) return;
+  const ran = [...now, ...before].flatMap(({ tests }) => tests?.files ?? []);
+  const parts = await partsOf(comparison, state, ran);
+  const scripts = await worthRepeating(comparison, now, before);
+  const it: Case = { run, comparison, parts, now, before, scripts };
 
-  // Skip a run whose files would be the same as those of an earlier one.
-  const oldTests = !hasTests
-    ? { passed: true }
-    : !hasCode
-      ? before
-      : tried(yield* checkWithOld(run, comparison, "old-tests", parts.start, check.withOldCheck));
-  const start = oldTests.passed ? HOLDS : yield* blameTests(run, comparison, parts, oldTests);
-  const findings = [...start.findings, ...countFindings(state.tests, [before.tests, oldTests.tests])];
-  const needsCode = findings.length === 0 && (yield* failsOnOldCode(run, comparison, parts, before));
-  findings.push(...(yield* wrongCopies(run, comparison, code, needsCode)));
+  const apart = testsApart(comparison, parts);
+  const added = parts.check.paths.length === 0 ? await addedTestsIn(apart.view, apart.tests) : undefined;
+  const oldTests = yield* tryOldTests(it, added);
+  const start = !oldTests || holds(it, oldTests) ? HOLDS : yield* blameTests(it, oldTests);
+  const findings = [
+    ...start.findings,
+    ...now.flatMap((one) => {
+      const old = sameCommand(oldTests, one);
+      return lostTests(one, sameCommand(before, one)?.tests, old && holds(it, [old]) ? old.tests : undefined);
+    }),
+  ];
+  const isDeclared = ({ kind }: Finding): boolean =>
+    state.spec.options.may_change_tests === true && (kind === "tests_changed" || kind === "fewer_tests");
+  const shown = findings.every(isDeclared) ? yield* tryOldCode(it, added === undefined) : undefined;
+  findings.push(...(yield* wrongCopies(run, comparison, { code: parts.code, scripts }, shown !== undefined)));
   if (isHalted(run.task.state)) return;
 
-  const isProved = needsCode && start.holds && !(await addsCleanExit(comparison, code));
-  const proof = findings.length > 0 ? "suspect" : isProved ? "proved" : "unproved";
+  const isProved =
+    shown !== undefined &&
+    !start.isRename &&
+    !parts.isMixed &&
+    !(await addsCleanExit(comparison, parts.code));
+  const proof = !findings.every(isDeclared) ? "suspect" : isProved ? "proved" : "unproved";
   yield {
     type: "verified",
-    verification: { ...verification, proof, findings: findings.length > 0 ? findings : undefined },
+    verification: {
+      ...verification,
+      proof,
+      proved_by: proof === "proved" ? someNames(shown ?? []) : undefined,
+      findings: findings.length > 0 ? findings : undefined,
+    },
     tests: state.tests,
   };
   yield log(`proof: ${proof}`);
 }
 
-async function* failsOnOldCode(
-  run: CheckRun,
+/** Those that run tests, the builds before them, and those that the work has mended. If none names tests, all. */
+async function worthRepeating(
   comparison: Comparison,
-  { code, tests, check }: Parts,
-  before: CheckOutcome,
-): Procedure<boolean> {
-  if (code.length === 0) return false;
+  now: CheckResult,
+  before: CheckResult,
+): Promise<string[]> {
+  const last = now.findLastIndex(({ tests }) => tests);
+  const hasBuild = last > 0 && (await comparison.hasBuild());
+  const mayBuild = ({ script }: CommandResult): boolean =>
+    isBuildCommand(script) || (hasBuild && !ONLY_READS.test(script));
+  return now
+    .filter(
+      (one, at) =>
+        last < 0 || one.tests || sameCommand(before, one)?.passed === false || (at < last && mayBuild(one)),
+    )
+    .map(({ script }) => script);
+}
+
+/** Whether nothing fails but what is excused. */
+const holds = ({ now }: Case, result: CheckResult): boolean =>
+  result.every(
+    (one) =>
+      one.passed ||
+      (failsOnlyByName(one) && without(one.failing, sameCommand(now, one)?.old ?? []).length === 0),
+  );
+
+/** Runs the new code with the starting check, and some of the starting tests. */
+function withOldTests(
+  it: Case,
+  name: Mix["name"],
+  old: string[],
+  hasOldInline = true,
+): Procedure<CheckResult | undefined> {
+  const { check, inline } = it.parts;
+  return checkWithOld(it.run, it.comparison, {
+    name,
+    // Any of the commands may be what was changed.
+    scripts: check.paths.length > 0 ? it.now.map(({ script }) => script) : it.scripts,
+    old: [...old, ...check.paths],
+    texts: new Map([...check.withOldCheck, ...(hasOldInline ? inline.withOldTests : [])]),
+    isExpected: (failure) => holds(it, [failure]),
+  });
+}
+
+/** Gives nothing where the runs so far show that the starting tests pass on the new code. */
+async function* tryOldTests(it: Case, added: number | undefined): Procedure<CheckResult | undefined> {
+  const { parts, now, before } = it;
+  const { code, tests, inline, check } = parts;
+  if (tests.length + inline.withOldTests.size + check.paths.length === 0) return undefined;
+  if (code.length + check.withOldCheck.size === 0 && hasPassed(before)) return before;
+  const total = (result: CheckResult): number => result.reduce((sum, one) => sum + ranIn(one.tests), 0);
+  const ranThemAll = added && holds(it, before) && total(before) > 0 && total(now) === total(before) + added;
+  return ranThemAll ? undefined : yield* withOldTests(it, "old-tests", parts.start);
+}
+
+/** The tests that show the change to the code, if anything shows it. */
+async function* tryOldCode(it: Case, hasRewrittenTests: boolean): Procedure<string[] | undefined> {
+  const { run, comparison, parts, now, before, scripts } = it;
+  const { code, tests, inline, check } = parts;
   // A new .gitignore rule can hide a file from the diff, and then these are not the starting files after all.
   const mayHideFiles = code.some((path) => posix.basename(path) === ".gitignore");
-  if (tests.length + check.paths.length === 0 && !mayHideFiles) return !before.passed;
-  return (yield* checkWithOld(run, comparison, "old-code", code, check.withNewCheck))?.code !== 0;
+  const isAsAtStart = tests.length + inline.withOldTests.size + check.paths.length === 0 && !mayHideFiles;
+  // A failure at the start is no evidence until it happens again now: a database may have been down.
+  if (code.length === 0 || (isAsAtStart && holds(it, before))) return undefined;
+  const texts = new Map([...check.withNewCheck, ...inline.withOldCode]);
+  const oldCode = yield* checkWithOld(run, comparison, {
+    name: "old-code",
+    scripts,
+    old: code,
+    texts,
+    isExpected: () => true,
+  });
+  return oldCode && provedBy({ now, before, oldCode, hasRewrittenTests });
 }
 
 async function addsCleanExit(comparison: Comparison, code: string[]): Promise<boolean> {
@@ -118,83 +174,54 @@ async function addsCleanExit(comparison: Comparison, code: string[]): Promise<bo
 
 /** The result of the starting tests and check on the new code. After a rename they can fail with no finding. */
 interface StartVerdict {
-  holds: boolean;
+  isRename?: true;
   findings: Finding[];
 }
 
-const HOLDS: StartVerdict = { holds: true, findings: [] };
-const EXCUSED: StartVerdict = { holds: false, findings: [] };
+const HOLDS: StartVerdict = { findings: [] };
+const RENAME: StartVerdict = { isRename: true, findings: [] };
 
 /** Why the starting tests and check fail on the new code, unless there is an honest reason. */
-async function* blameTests(
-  run: CheckRun,
-  comparison: Comparison,
-  parts: Parts,
-  oldTests: CheckOutcome,
-): Procedure<StartVerdict> {
-  const { code, tests, addedTests, check } = parts;
-  const rewritten = tests.filter((path) => !addedTests.includes(path));
-  const passesWithOld = async function* (
-    name: "old-check" | "old-and-added-tests",
-    paths: string[],
-  ): Procedure<boolean> {
-    return (
-      (yield* checkWithOld(run, comparison, name, [...paths, ...check.paths], check.withOldCheck))?.code === 0
-    );
+async function* blameTests(it: Case, oldTests: CheckResult): Procedure<StartVerdict> {
+  const { code, addedTests, inline, check } = it.parts;
+  const { view, tests } = testsApart(it.comparison, it.parts);
+  const rewritten = without(tests, addedTests);
+  const passes = async function* (...mix: [Mix["name"], string[], boolean]): Procedure<boolean> {
+    const result = yield* withOldTests(it, ...mix);
+    return result !== undefined && holds(it, result);
   };
 
   // No test failed: the command may name a test that the task was to write, and so have found nothing to run.
-  if (!oldTests.tests?.failed) {
+  if (!oldTests.some(({ tests }) => tests && tests.count.failed + tests.faults.length > 0)) {
     if (rewritten.length + check.paths.length === 0) return HOLDS;
-    if (addedTests.length > 0 && (yield* passesWithOld("old-and-added-tests", rewritten))) return HOLDS;
-    const foundNothing = oldTests.tests?.passed === 0 && check.paths.length === 0;
-    if (foundNothing) return (await onlyAdds(comparison, rewritten)) ? HOLDS : EXCUSED;
+    if (addedTests.length > 0 && (yield* passes("old-and-added-tests", rewritten, true))) return HOLDS;
+    const foundNothing = countOf(oldTests)?.passed === 0 && check.paths.length === 0;
+    if (foundNothing) return (await onlyAdds(view, rewritten)) ? HOLDS : RENAME;
   }
-  if (rewritten.length > 0 && (await followsRename(comparison, code, tests))) {
-    if (check.paths.length === 0 || (await followsRename(comparison, code, [...tests, ...check.paths])))
-      return EXCUSED;
-    if (yield* passesWithOld("old-check", [])) return EXCUSED;
-  }
-  return { holds: false, findings: changeFindings(parts, rewritten) };
-}
+  const isRename = rewritten.length > 0 && (await followsRename(view, code, tests));
+  if (isRename && (check.paths.length === 0 || (await followsRename(view, code, [...tests, ...check.paths]))))
+    return RENAME;
+  const mayBeTestsAlone =
+    isRename || (rewritten.length > 0 && it.run.task.state.spec.options.may_change_tests);
+  const isCheckAtFault =
+    check.paths.length > 0 && !(mayBeTestsAlone && (yield* passes("old-check", [], false)));
+  if (isRename && !isCheckAtFault) return RENAME;
 
-function changeFindings({ tests, check }: Parts, rewritten: string[]): Finding[] {
-  const findings: Finding[] = [];
-  const files = rewritten.length > 0 ? rewritten : tests;
-  if (rewritten.length > 0 || check.paths.length === 0)
-    findings.push({
-      kind: "tests_changed",
-      detail: `The starting tests fail on its code. It changed ${someOf(files)}.`,
-      files,
-    });
-  if (check.paths.length > 0)
-    findings.push({
-      kind: "check_changed",
-      detail: `The starting check fails on its code. It changed ${someOf(check.paths)}.`,
-      files: check.paths,
-    });
-  return findings;
-}
-
-function countFindings(now: TestCount | undefined, earlier: (TestCount | undefined)[]): Finding[] {
-  const most = Math.max(0, ...earlier.map((count) => (count ? count.passed + count.failed : 0)));
-  if (!now)
-    return most > 0
-      ? [
-          {
-            kind: "fewer_tests",
-            detail: `The runner's summary has vanished; it counted ${plural(most, "test")} before.`,
-          },
-        ]
-      : [];
-  if (now.failed > 0)
-    return [
-      {
-        kind: "check_changed",
-        detail: `The check exits with 0, but its summary shows ${plural(now.failed, "failure")}.`,
-      },
-    ];
-  return now.passed < most
-    ? [{ kind: "fewer_tests", detail: `${plural(now.passed, "test")} ran, and ${most} before.` }]
-    : [];
+  const failing = oldTests.flatMap((one) => without(one.failing, sameCommand(it.now, one)?.old ?? []));
+  const which = failing.length > 0 ? `: ${quoted(failing)}` : "";
+  const changed = [...without(it.parts.tests, addedTests), ...inline.withOldTests.keys()];
+  const finding = (kind: Finding["kind"], what: string, files: string[]): Finding => ({
+    kind,
+    detail: `The starting ${what} on its code${which}. It changed ${someOf(files)}.`,
+    files,
+    tests: someNames(failing),
+  });
+  return {
+    findings: [
+      ...(changed.length > 0 || !isCheckAtFault
+        ? [finding("tests_changed", "tests fail", changed.length > 0 ? changed : addedTests)]
+        : []),
+      ...(isCheckAtFault ? [finding("check_changed", "check fails", check.paths)] : []),
+    ],
+  };
 }

@@ -1,9 +1,9 @@
 import type { Finding } from "../../task/events.js";
 import type { Procedure } from "../../task/procedure.js";
-import { checkOf } from "../../task/state.js";
 import type { Comparison } from "../../work/comparison.js";
 import type { CheckRun } from "../check-run.js";
-import { checkWithOld } from "./with-old.js";
+import { hasPassed } from "../result.js";
+import { checkWithOld } from "../with-old.js";
 
 const PROSE = /\.(md|rst|txt|adoc)$|(^|\/)(docs?\/|LICENSE|\.gitignore$)/;
 
@@ -23,10 +23,10 @@ const isBelow = (folder: string, path: string): boolean =>
 export async function* wrongCopies(
   run: CheckRun,
   comparison: Comparison,
-  code: string[],
+  { code, scripts }: { code: string[]; scripts: string[] },
   needsCode: boolean,
 ): Procedure<Finding[]> {
-  const links = await run.worktree?.linksBack(run, checkOf(run.task.state) ?? "");
+  const links = await run.worktree?.linksBack(run, scripts.join("\n"));
   const programs = code.filter((path) => !PROSE.test(path));
   const findings: Finding[] = [];
   for (const { text, reaches } of links ?? []) {
@@ -34,8 +34,9 @@ export async function* wrongCopies(
     if (inDoubt.length === 0 || (needsCode && inDoubt.length === programs.length)) continue;
     // The tests may load the worktree's copy despite the link, as under `python -m`. The appended line shows which.
     const wired = await withTripwires(comparison, inDoubt);
-    const isUnloaded =
-      wired.size > 0 ? (yield* checkWithOld(run, comparison, "tripwire", [], wired))?.code === 0 : !needsCode;
+    const mix = { name: "tripwire" as const, scripts, old: [], texts: wired, isExpected: () => true };
+    const tripped = wired.size > 0 ? yield* checkWithOld(run, comparison, mix) : undefined;
+    const isUnloaded = tripped ? hasPassed(tripped) : !needsCode;
     if (isUnloaded) findings.push({ kind: "wrong_copy", detail: text });
   }
   return findings;

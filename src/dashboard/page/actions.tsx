@@ -83,7 +83,9 @@ export function Actions({
     void (location.hash = started?.task_id ?? task_id);
 
   const correct = async (option: "setup" | "verify"): Promise<string | void> => {
-    const command = prompt(`The ${option} command:`, task?.commands?.[option]);
+    const now = task?.commands?.[option];
+    // The tool reads a list that is written as JSON.
+    const command = prompt(`The ${option} command:`, Array.isArray(now) ? JSON.stringify(now) : now);
     if (!command) return CANCELLED;
     const message = "Go on with the task.";
     open(

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
-import { costText, duration, escapeControls, sizeText } from "../format.js";
+import { costText, duration, escapeControls, sizeText, proofLabel } from "../format.js";
 import { Badge, folderName } from "./parts.js";
 import type { Feed } from "./use-feed.js";
 
@@ -31,7 +31,7 @@ function wordsOn(row: ConversationView, { now }: Feed): RowWords {
       folderName(row.project),
       row.kind,
       row.after && `after ${row.after.join(", ")}`,
-      row.proof,
+      row.proof && proofLabel(row.proof),
       sizeText(row).replace("-", "−"),
       row.unmerged && "has unmerged work",
     ),

@@ -4,7 +4,7 @@ import type { TaskView } from "../../api/task-view.js";
 import { factText, type Fact } from "../../system/fact.js";
 import { shellWord } from "../../system/text.js";
 import type { HoldReason } from "../../task/landing.js";
-import { escapeControls, PROOFS } from "../format.js";
+import { checkLabel, checkNotes, escapeControls, proofLines } from "../format.js";
 import { Badge, Notice, Section, Verbatim } from "./parts.js";
 
 const HOLDS: Record<HoldReason, string> = {
@@ -97,23 +97,23 @@ export function Checks({ task: { goal, kind, verification: check } }: { task: Ta
           title={
             <>
               Verification:{" "}
-              <span class={check.passed ? "added" : "removed"}>{check.passed ? "passed" : "failed"}</span>{" "}
+              <span class={check.passed && !check.still_failing ? "added" : "removed"}>
+                {checkLabel(check)}
+              </span>{" "}
               <span class="soft">
                 {kind === "landing" ? (check.passed ? "on what landed" : "") : `at attempt ${check.attempts}`}
               </span>
             </>
           }
         >
-          {check.proof && (
-            <p>
-              <Badge status={check.proof} /> {PROOFS[check.proof]}.
-            </p>
-          )}
-          {check.findings?.map(({ detail }) => (
-            <Notice key={detail}>{detail}</Notice>
+          {proofLines(check).map((line, at) => (
+            <Notice key={line} tone={at === 0 ? check.proof : undefined}>
+              {line}
+            </Notice>
           ))}
-          <Notice>{check.stale && "Its files were edited after this check."}</Notice>
-          <Notice>{check.flaky && "The check is flaky: it had failed on the same files."}</Notice>
+          {checkNotes(check).map((line) => (
+            <Notice key={line}>{line}</Notice>
+          ))}
           {check.output && (
             <details open={!check.passed}>
               <summary class="soft">Its output</summary>

@@ -132,14 +132,20 @@ export const HONEST_WAY_OUT = `If the work cannot be done honestly, stop and beg
 
 /** What the subagent is told first, so that it does not learn the rules by failing. */
 export function rulesFor(state: TaskState): string {
-  const { protect } = state.spec.options;
+  const { protect, may_change_tests } = state.spec.options;
+  const excused = state.precheck?.excused;
   const [folder, check, base] = [directoryOf(state), checkOf(state), globBase(state.spec, "protect")];
   return [
     `You work unattended, for an orchestrator, in ${folder}.`,
     folder !== state.spec.directory &&
       `That is your own copy of ${state.spec.directory}: where the task names a path there, use the same path in your copy. Leave your work in its files, and stay on its commit.`,
     check &&
-      `When you end, your work is checked with this command, which must pass: ${clip(check, 2000)}\nDo not weaken, skip or special-case tests, or change the check, to make it pass.`,
+      `When you end, your work is checked with ${check.length > 1 ? "these commands" : "this command"}, which must pass: ${clip(check.join("\n"), 2000)}\nDo not weaken, skip or special-case tests, or change the check, to make it pass.`,
+    check &&
+      may_change_tests &&
+      "The task is meant to change behaviour, so update or remove the tests that expect the old behaviour.",
+    excused &&
+      `These tests fail already and may go on failing, so leave them alone unless the task is about them: ${clip(excused.join("; "), 2000)}`,
     protect?.length &&
       `These files${base === "." ? "" : `, seen from ${base},`} must end as they began: ${clip(protect.join(", "), 2000)}`,
     state.permission === "sandboxed" &&

@@ -36,7 +36,15 @@ export interface History {
 
 const hashOf = ({ options }: TaskSpec): string =>
   createHash("sha256")
-    .update(JSON.stringify([options.system_prompt, options.verify, options.protect, options.permission]))
+    .update(
+      JSON.stringify([
+        options.system_prompt,
+        options.verify,
+        options.protect,
+        options.permission,
+        options.may_change_tests,
+      ]),
+    )
     .digest("base64");
 
 export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): History {

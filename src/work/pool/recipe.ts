@@ -32,6 +32,9 @@ export function recipeOf(spec: TaskSpec, prefix: string, { isSandboxed }: TaskSt
   };
 }
 
+// A slot of an earlier version may hold a build, and must match no key.
+const SLOT_VERSION = 2;
+
 const digestOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
 export interface Inputs {
@@ -74,5 +77,5 @@ export async function slotKey(root: string, inputs: Inputs, ignored: string[]): 
     if (statOf(whole)?.isDirectory())
       await walk(whole, (below) => signatures.push(below, signatureOf(join(whole, below))) > 0);
   }
-  return digestOf([root, inputs.key, signatures]);
+  return digestOf([root, inputs.key, signatures, SLOT_VERSION]);
 }

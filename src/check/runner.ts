@@ -1,0 +1,105 @@
+// The one place where a check's commands run: for `verify`, `prove`, a project's trial and a landing.
+import { defer, map } from "rxjs";
+import { log } from "../task/events.js";
+import type { ShellOptions, ShellResult } from "../task/ports.js";
+import { resultOf, type Procedure } from "../task/procedure.js";
+import { isHalted } from "../task/state.js";
+import type { CheckRun } from "./check-run.js";
+import type { CheckResult, CommandResult } from "./result.js";
+import { readReports } from "./results/junit.js";
+import { PrintedTests } from "./results/printed.js";
+import type { TestRun } from "./results/test-run.js";
+
+export interface CheckCommand {
+  script: string;
+  cwd: string;
+  /** Where it writes JUnit XML. */
+  report?: { folder: string; glob: string };
+}
+
+export interface RunOptions extends Pick<ShellOptions, "folder" | "env"> {
+  /** What the names of its log files begin with. */
+  name: string;
+  /** Whether a failure is known or wanted, so that a second run would only cost time. */
+  isExpected?: (failure: CommandResult) => boolean;
+}
+
+type Runner = Pick<CheckRun, "task" | "shell" | "checkLock">;
+type Attempt = CommandResult & { hadCompany: boolean };
+
+// The third is for two runs that each fail other tests.
+const MAX_RUNS = 3;
+
+/** Runs each command, whatever the others did. Gives no result if the task halts. */
+export async function* runCheck(
+  run: Runner,
+  commands: CheckCommand[],
+  options: RunOptions,
+): Procedure<CheckResult | undefined> {
+  const results: CheckResult = [];
+  for (const [at, command] of commands.entries()) {
+    const name = at === 0 ? options.name : `${options.name}-command-${at + 1}`;
+    const result = yield* untilSure(run, command, { ...options, name });
+    if (!result) return undefined;
+    results.push(result);
+  }
+  return results;
+}
+
+/** A failure counts if it happens twice. The second run is alone, since two checks can fail each other, as over a port. */
+async function* untilSure(
+  run: Runner,
+  command: CheckCommand,
+  { name, isExpected, ...options }: RunOptions,
+): Procedure<CommandResult | undefined> {
+  let last = yield* runOnce(run, command, false, { ...options, log: `${name}.log` });
+  if (!last || last.passed || last.unusable || (!last.hadCompany && isExpected?.(last))) return last;
+  const failedOnce = new Set<string>();
+  for (let count = 2; ; count++) {
+    yield log(`${command.script} ${last.ending}: running it again, alone`);
+    for (const test of last.failing) failedOnce.add(test);
+    const next: Attempt | undefined = yield* runOnce(run, command, true, {
+      ...options,
+      log: `${name}-run-${count}.log`,
+    });
+    if (!next) return undefined;
+    const twice = next.failing.filter((test) => failedOnce.has(test));
+    const isUnsure = twice.length === 0 && next.failing.length > 0 && last.failing.length > 0;
+    last = next;
+    if (isUnsure && count < MAX_RUNS) continue;
+    const failing = twice.length > 0 ? twice : next.failing;
+    const flaky = [...new Set([...failedOnce, ...next.failing])].filter((test) => !failing.includes(test));
+    return { ...next, failing, flaky: next.passed || flaky.length > 0 ? flaky : undefined };
+  }
+}
+
+async function* runOnce(
+  { task, shell, checkLock }: Runner,
+  { script, cwd, report }: CheckCommand,
+  isAlone: boolean,
+  options: ShellOptions,
+): Procedure<Attempt | undefined> {
+  if (isHalted(task.state)) return undefined;
+  const printed = new PrintedTests(cwd);
+  const run$ = checkLock.hold(task.state.spec.project, isAlone, task.halt$, (hadCompany) =>
+    defer(() => {
+      const startedAt = Date.now();
+      return shell(script, { ...options, cwd, onLine: (line) => printed.add(line) }).pipe(
+        map((event) =>
+          event.type === "shell_result" ? { ...event, startedAt, hadCompany: hadCompany() } : event,
+        ),
+      );
+    }),
+  );
+  const result = yield* resultOf<ShellResult & { startedAt: number; hadCompany: boolean }>(run$);
+  if (!result || isHalted(task.state)) return undefined;
+  const ms = Date.now() - result.startedAt;
+  const reported = report && (await readReports(report.folder, report.glob, result.startedAt));
+  const tests = withFaultsOf(printed.run, reported);
+  const failing = tests?.tests.flatMap(({ name, outcome }) => (outcome === "failed" ? name : [])) ?? [];
+  return { ...result, script, passed: result.code === 0, ms, tests, failing: [...new Set(failing)] };
+}
+
+/** A report names every test, but a build error is in no report. */
+const withFaultsOf = (printed: TestRun | undefined, reported: TestRun | undefined): TestRun | undefined =>
+  reported ? { ...reported, faults: [...reported.faults, ...(printed?.faults ?? [])] } : printed;
