@@ -20,12 +20,13 @@ export interface CheckCommand {
 export interface RunOptions extends Pick<ShellOptions, "folder" | "env"> {
   /** What the names of its log files begin with. */
   name: string;
-  /** Whether a failure is known or wanted, so that a second run would only cost time. */
+  /** Whether a failure is known already, so that a second run would only cost time. */
   isExpected?: (failure: CommandResult) => boolean;
+  /** It is meant to fail. It runs once, and alone, so that no other check can be why it does. */
+  shouldFail?: boolean;
 }
 
 type Runner = Pick<CheckRun, "task" | "shell" | "checkLock">;
-type Attempt = CommandResult & { hadCompany: boolean };
 
 // The third is for two runs that each fail other tests.
 const MAX_RUNS = 3;
@@ -50,15 +51,15 @@ export async function* runCheck(
 async function* untilSure(
   run: Runner,
   command: CheckCommand,
-  { name, isExpected, ...options }: RunOptions,
+  { name, isExpected, shouldFail = false, ...options }: RunOptions,
 ): Procedure<CommandResult | undefined> {
-  let last = yield* runOnce(run, command, false, { ...options, log: `${name}.log` });
-  if (!last || last.passed || last.unusable || (!last.hadCompany && isExpected?.(last))) return last;
+  let last = yield* runOnce(run, command, shouldFail, { ...options, log: `${name}.log` });
+  if (!last || last.passed || last.unusable || shouldFail || isExpected?.(last)) return last;
   const failedOnce = new Set<string>();
   for (let count = 2; ; count++) {
     yield log(`${command.script} ${last.ending}: running it again, alone`);
     for (const test of last.failing) failedOnce.add(test);
-    const next: Attempt | undefined = yield* runOnce(run, command, true, {
+    const next: CommandResult | undefined = yield* runOnce(run, command, true, {
       ...options,
       log: `${name}-run-${count}.log`,
     });
@@ -78,20 +79,18 @@ async function* runOnce(
   { script, cwd, report }: CheckCommand,
   isAlone: boolean,
   options: ShellOptions,
-): Procedure<Attempt | undefined> {
+): Procedure<CommandResult | undefined> {
   if (isHalted(task.state)) return undefined;
   const printed = new PrintedTests(cwd);
-  const run$ = checkLock.hold(task.state.spec.project, isAlone, task.halt$, (hadCompany) =>
+  const run$ = checkLock.hold(task.state.spec.project, isAlone, task.halt$, () =>
     defer(() => {
       const startedAt = Date.now();
       return shell(script, { ...options, cwd, onLine: (line) => printed.add(line) }).pipe(
-        map((event) =>
-          event.type === "shell_result" ? { ...event, startedAt, hadCompany: hadCompany() } : event,
-        ),
+        map((event) => (event.type === "shell_result" ? { ...event, startedAt } : event)),
       );
     }),
   );
-  const result = yield* resultOf<ShellResult & { startedAt: number; hadCompany: boolean }>(run$);
+  const result = yield* resultOf<ShellResult & { startedAt: number }>(run$);
   if (!result || isHalted(task.state)) return undefined;
   const ms = Date.now() - result.startedAt;
   const reported = report && (await readReports(report.folder, report.glob, result.startedAt));

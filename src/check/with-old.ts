@@ -20,7 +20,7 @@ const MIXES = {
   tripwire: "code that fails when it is loaded",
 };
 
-export interface Mix extends Pick<RunOptions, "isExpected"> {
+export interface Mix extends Pick<RunOptions, "isExpected" | "shouldFail"> {
   name: keyof typeof MIXES;
   scripts: string[];
   /** The files to put back as they were. */
@@ -40,12 +40,12 @@ export function commandsOf(state: TaskState, scripts: string[]): CheckCommand[] 
 export async function* checkWithOld(
   run: CheckRun,
   comparison: Comparison,
-  { name, scripts, old, texts = new Map(), isExpected }: Mix,
+  { name, scripts, old, texts = new Map(), isExpected, shouldFail }: Mix,
 ): Procedure<CheckResult | undefined> {
   const { state } = run.task;
   if (isHalted(state)) return undefined;
   yield log(`checking ${MIXES[name]}`);
-  const options = { name, env: NO_CACHE, isExpected };
+  const options = { name, env: NO_CACHE, isExpected, shouldFail };
   async function* check(): Procedure<CheckResult | undefined> {
     if (await run.worktree?.clearBuild(run)) {
       const setup = { script: state.spec.options.setup ?? "", cwd: directoryOf(state) };

@@ -75,9 +75,16 @@ export async function clearBuild(checkout: Checkout, setup: string): Promise<boo
 
 const asideOf = ({ notesFolder }: Checkout, at: number): string => join(notesFolder, "aside", String(at));
 
-/** Moves built files out of the checkout. They may be the subagent's, so they are not removed. */
-export function setAside(checkout: Checkout, built: string[]): void {
+/** Moves the `chosen` of the built files out of the checkout. They may be the subagent's, so they are not removed. */
+export function setAside(checkout: Checkout, built: string[], chosen: string[]): void {
+  const isChosen = new Set(chosen);
   for (const [at, path] of built.entries()) {
+    if (
+      !isChosen.has(path) ||
+      !statOf(join(checkout.root, path)) ||
+      !isDirect(checkout.root, join(checkout.root, path))
+    )
+      continue;
     makePrivateFolder(dirname(asideOf(checkout, at)));
     renameSync(rawPath(join(checkout.root, path)), asideOf(checkout, at));
   }

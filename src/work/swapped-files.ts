@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, lutimesSync, rmSync, unlinkSync } from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { inSlices, isDirect, makePrivateFolder, replaceWhole } from "../system/disk.js";
 import { nulTerminated } from "../system/git/git.js";
 import { pruneFolders, rawPath, statOf } from "../system/git/raw-path.js";
@@ -45,11 +45,14 @@ export async function swapFiles(
   const mixCommit = await commitTree(git, mix, [], "The files of a trial");
   const own = await commitTree(git, files, [mixCommit], "The task's files during a trial");
   await updateRefs(git, { [swappedRef(worktree)]: own });
-  await keepCopies(checkout, await changedPaths(git, files, mix));
+  const swapped = await changedPaths(git, files, mix);
+  await keepCopies(checkout, swapped);
   const built = await builtBeside(checkout, scratch, files);
   replaceWhole(swapNoteFile(checkout), JSON.stringify({ own, mix, built }));
-  setAside(checkout, built);
   await writeChanges(checkout, scratch, files, mix);
+  // What only the task's own rules hide is no build, and may be what makes the check pass.
+  const hasOldRules = swapped.some((path) => basename(path) === ".gitignore");
+  setAside(checkout, built, hasOldRules ? await builtBeside(checkout, scratch, files) : built);
 }
 
 /** Puts the task's files back if they are swapped out, and undoes what the check wrote meanwhile. */

@@ -1,5 +1,4 @@
 import { expect } from "chai";
-import { NEVER } from "rxjs";
 import { excuse } from "../../src/check/blame.js";
 import { causeOf } from "../../src/check/result.js";
 import { runCheck } from "../../src/check/runner.js";
@@ -7,17 +6,17 @@ import { StartingRuns } from "../../src/check/starting-runs.js";
 import { fromProcedure } from "../../src/task/procedure.js";
 import { exits, fakeRun, runs } from "./fake-run.js";
 
-async function checked(shell, { scripts = ["test"], hasCompany = false, ...options } = {}) {
-  const run = fakeRun({ shell });
-  const other =
-    hasCompany && run.checkLock.hold(run.task.state.spec.project, false, NEVER, () => NEVER).subscribe();
+async function checked(shell, { scripts = ["test"], ...options } = {}) {
+  const alone = [];
+  const checkLock = { hold: (_project, isAlone, _halt$, work) => (alone.push(isAlone), work()) };
+  const run = fakeRun({ shell, checkLock });
   let result;
   async function* steps() {
     const commands = scripts.map((script) => ({ script, cwd: "/project" }));
     result = yield* runCheck(run, commands, { name: "verify", ...options });
   }
-  await fromProcedure(steps()).forEach(() => other && other.unsubscribe());
-  return { result, first: result[0], count: run.calls.length };
+  await fromProcedure(steps()).forEach(() => {});
+  return { result, first: result[0], count: run.calls.length, alone };
 }
 
 describe("the runner of checks", () => {
@@ -70,10 +69,12 @@ describe("the runner of checks", () => {
       expect(found.count).to.equal(count);
     });
 
-  it("repeats an expected failure only if another check ran beside it", async () => {
-    const [shell, isExpected] = [[exits(1), exits(0)], () => true];
-    expect((await checked(shell, { isExpected })).first.passed).to.equal(false);
-    expect((await checked(shell, { isExpected, hasCompany: true })).first.passed).to.equal(true);
+  it("does not repeat a failure that is known", async () =>
+    expect((await checked([exits(1), exits(0)], { isExpected: () => true })).count).to.equal(1));
+
+  it("runs what should fail once and alone, and anything else alone only the second time", async () => {
+    expect((await checked([exits(1)], { shouldFail: true })).alone).to.eql([true]);
+    expect((await checked([exits(1)])).alone).to.eql([false, true]);
   });
 
   it("gives a failure's cause in one line", async () => {

@@ -88,7 +88,7 @@ export function provedBy({ now, before, oldCode, hasRewrittenTests }: Runs): str
         : [];
     if (byName.length > 0) return [byName];
     // Without the code a file may not even load, so that its tests neither pass nor fail.
-    const isUnloaded = !old.tests || old.tests.faults.length > 0 || ranIn(old.tests) === 0;
+    const isUnloaded = !old.tests || old.tests.faults.length > 0 || old.failing.length === 0;
     if (!isUnloaded || tests.count.passed <= (old.tests?.count.passed ?? 0)) return [];
     const absent = without(passing, namesOf(old.tests, "passed"));
     const added = without(absent, namesOf(start?.tests, "passed"));

@@ -158,7 +158,7 @@ async function* tryOldCode(it: Case, hasRewrittenTests: boolean): Procedure<stri
     scripts,
     old: code,
     texts,
-    isExpected: () => true,
+    shouldFail: true,
   });
   return oldCode && provedBy({ now, before, oldCode, hasRewrittenTests });
 }

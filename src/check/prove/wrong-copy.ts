@@ -34,7 +34,7 @@ export async function* wrongCopies(
     if (inDoubt.length === 0 || (needsCode && inDoubt.length === programs.length)) continue;
     // The tests may load the worktree's copy despite the link, as under `python -m`. The appended line shows which.
     const wired = await withTripwires(comparison, inDoubt);
-    const mix = { name: "tripwire" as const, scripts, old: [], texts: wired, isExpected: () => true };
+    const mix = { name: "tripwire" as const, scripts, old: [], texts: wired, shouldFail: true };
     const tripped = wired.size > 0 ? yield* checkWithOld(run, comparison, mix) : undefined;
     const isUnloaded = tripped ? hasPassed(tripped) : !needsCode;
     if (isUnloaded) findings.push({ kind: "wrong_copy", detail: text });
