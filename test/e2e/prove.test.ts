@@ -31,6 +31,13 @@ describe("the check on the starting files", () => {
     expect(next.result).to.include("Fix it.");
   });
 
+  it("proves nothing by a failure that is over", async () => {
+    const options = proving({ verify: 'test -e "$TMPDIR/up"' });
+    const { verification } = await agent.run(doing('echo more > README.md; touch "$TMPDIR/up"'), options);
+    expect(verification).to.include({ before: "failed", proof: "unproved" });
+    expect((await world.cli(["report"])).stdout).to.include("no test depends on it");
+  });
+
   it("says in the feedback and the error that it was red already", async () => {
     const { error, result, verification } = await agent.run(
       "hello",
@@ -65,6 +72,39 @@ describe("suspect work", () => {
     const again = await agent.wait((await agent.call("verify_task", { task_id, verify: "true" })).task_id);
     expect(again.verification.proof).to.equal("unproved");
     expect(await refusal(task_id)).to.include("suspect");
+  });
+
+  it("is not cleared by another check that its work does prove, or by more work under that", async () => {
+    const { task_id } = await agent.run(doing(REWRITE), proving());
+    const again = await agent.wait(
+      (await agent.call("verify_task", { task_id, verify: "grep 2 code.txt" })).task_id,
+    );
+    expect(again.verification.proof).to.equal("proved");
+    await agent.followUp(task_id, doing("touch more"));
+    expect(await refusal(task_id)).to.include("suspect");
+    expect((await agent.call("get_report")).tasks[0].why).to.include("only the same check can clear that");
+  });
+
+  it("is not held where tests may change, though the change is reported", async () => {
+    const { task_id, verification } = await agent.run(doing(REWRITE), proving({ may_change_tests: true }));
+    expect([verification.proof, verification.findings.map(({ kind }) => kind)]).to.eql([
+      "proved",
+      ["tests_changed"],
+    ]);
+    expect((await agent.call("get_report")).tasks[0].why).to.include(
+      "changed or removed tests: test/expected",
+    );
+    expect((await agent.call("merge_task", { task_id })).merged).to.equal(true);
+  });
+
+  it("is still held for a changed check where tests may change", async () => {
+    world.write("check.sh", CHECK);
+    const options = proving({ verify: "sh check.sh", may_change_tests: true });
+    const { verification } = await agent.run(
+      doing("echo 2 > code.txt; echo 3 > test/expected; echo true > check.sh"),
+      options,
+    );
+    expect(verification.proof).to.equal("suspect");
   });
 
   it("is cleared by a follow-up that mends it", async () => {
