@@ -43,8 +43,8 @@ export const mocha: Reader = (tally) => {
       tally.test([...suites.map((suite) => suite.title), title.replace(/ \(\d+ms\)$/, "")], outcomeOf(mark));
       if (hasStarted && depth > 0 && mark === "✔") tally.isOpen = true;
     } else if (!isObject && !/^ +at .*(:\d+\)?|>\)|\d\))$/.test(line)) {
-      // mocha prints no suite without a test, so a title stands until it has had one.
-      if (depth === 0 || suites[depth]?.hasResult !== false)
+      // mocha prints no suite without a test, so a title stands until it has had one, unless it came before the run.
+      if (suites[depth]?.hasResult !== false || (depth === 0 && (blanks > 0 || !tally.hasTests)))
         suites.splice(depth, Infinity, { title: line.trim(), hasResult: false });
     }
   }
@@ -152,7 +152,9 @@ export const vitest: Reader = (tally) => {
     tally.file(file);
     const title = rest.startsWith(" > ") ? rest.slice(3) : "";
     if (mark === "FAIL ") {
-      if (section.startsWith("Failed Suites")) sharing.push(add(title || "failed to run", "fault"));
+      if (sharing.length >= 1000) sharing = [];
+      if (section.startsWith("Failed Suites"))
+        sharing.push(title ? add(title, "fault") : tally.fault(`${file} failed to run`));
       else sharing.push(recall(failures, `${project} ${file} ${title}`) ?? add(title, "failed"));
     } else if (title) add(title.replace(VITEST_NOTES, ""), outcomeOf(mark));
     if (title) file = "";
@@ -180,7 +182,7 @@ export const vitest: Reader = (tally) => {
       add((match[2] ?? "").replace(VITEST_NOTES, ""), outcomeOf(match[1]));
     else {
       if (/^std(out|err) \| /.test(line)) file = "";
-      if (sharing.length > 0) tally.explain(...sharing.slice(0, 1000));
+      if (sharing.length > 0) tally.explain(...sharing);
       sharing = [];
       tally.hear(line);
     }

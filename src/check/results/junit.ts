@@ -15,14 +15,16 @@ const TICK_MS = 10;
 /** The regular files at or below a path. A link is neither one nor a folder, so none is followed. */
 async function* filesAt(root: string, path: string): AsyncGenerator<string> {
   const entries = await readdir(join(root, path), { withFileTypes: true }).catch(() => undefined);
-  if (!entries) return yield path;
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+  if (!entries) yield path;
+  for (const entry of (entries ?? []).sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const below = posix.join(path, entry.name);
     if (entry.isFile()) yield below;
     else if (entry.isDirectory() && entry.name !== "node_modules" && entry.name !== ".git")
       yield* filesAt(root, below);
   }
 }
+
+const CONTROL = /[^\P{Cc}\t\n\r]|&#(x0*1b|0*27);(\[[\d;]*m)?/giu;
 
 const elementsOf = (element: XmlElement): XmlElement[] =>
   element.children.filter((child) => child instanceof XmlElement);
@@ -45,9 +47,9 @@ function readCase(tally: Tally, element: XmlElement, suites: string[]): void {
     (SOURCE.test(name) && (name === classname || message === "test failed")) ||
     /^"(before|after) (all|each)" hook/.test(name);
   // node:test gives every case the class "test".
-  const owner = classname === "test" || suites.includes(classname) ? "" : classname;
+  const owner = classname === "test" || classname === name || suites.includes(classname) ? "" : classname;
   const outcome = isSkipped ? "skipped" : !problem ? "passed" : isFault ? "fault" : "failed";
-  const parts = name === classname && isFault ? [name] : [...suites, owner, name];
+  const parts = [...suites.filter((suite) => !isFault || suite !== name), owner, name];
   const entry = tally.test(parts, outcome, file ?? (SOURCE.test(classname) ? classname : undefined));
   tally.say(entry, message);
   tally.explain(entry);
@@ -75,7 +77,7 @@ async function parseReport(path: string): Promise<XmlElement> {
     // Runners copy a test's colours into the report, though XML allows no control characters.
     const text = stripVTControlCharacters(decodeText(buffer.subarray(0, bytesRead)));
     // The parser reads no DTD, so an entity that one defines stays as it is written.
-    const { root } = parseXml(text.replace(/[^\P{Cc}\t\n\r]/gu, ""), { ignoreUndefinedEntities: true });
+    const { root } = parseXml(text.replace(CONTROL, ""), { ignoreUndefinedEntities: true });
     if (!root || !/^testsuites?$/.test(root.name)) throw new Error("it is not JUnit XML");
     return root;
   } finally {
@@ -97,12 +99,10 @@ export async function readReports(cwd: string, glob: string, since: number): Pro
   const results = new Results(cwd);
   const tally = new Tally(results, "JUnit");
   for await (const path of filesAt(root, base)) {
-    // A folder of reports holds other files too.
-    if (
-      !matches(path) ||
-      (path !== base && !glob.includes(posix.extname(path) || "/.") && !path.endsWith(".xml"))
-    )
-      continue;
+    // A glob may name a folder, which holds other files too.
+    const isReport =
+      path.endsWith(".xml") || path === base || posix.extname(path) === (posix.extname(glob) || ".xml");
+    if (!isReport || !matches(path)) continue;
     const stats = await lstat(join(root, path)).catch(() => undefined);
     if (!stats?.isFile() || stats.mtimeMs < since - TICK_MS) continue;
     try {

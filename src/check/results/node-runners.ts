@@ -1,7 +1,9 @@
 import { type Entry, indentOf, type Reader, recall, remember, type Tally } from "./tally.js";
+import { MAX_NAMES } from "./test-run.js";
 
 // node:test reports a whole file as one test if the file crashed or declared none.
 const SCRIPT = /\.[cm]?[jt]sx?$/;
+const isFile = (title: string): boolean => /^(\/|[A-Z]:\\)/.test(title) && SCRIPT.test(title);
 const THROWN = /^(?:# )?(\w*Error\b.*)/;
 const TOTAL = /^[#ℹ] (pass|fail|cancelled|skip|skipped|todo) +(\d+)$/;
 
@@ -18,8 +20,10 @@ const unquoted = (value: string): string => value.replace(/^(['"`])(.*)\1$/, "$2
 /** node:test's TAP, tape, and plain TAP. A parent's point comes after those of its subtests. */
 export const tap: Reader = (tally) => {
   const suites: string[] = [];
+  /** Whether a point has failed at each depth, within the present parent. */
+  const failedAt: boolean[] = [];
   let [points, planned, lastDepth, yaml] = [0, 0, 0, -1];
-  let [hasVersion, hasPlan, isParent, isMessage] = [false, false, false, false];
+  let [hasVersion, hasPlan, isParent, hasFailed, isMessage] = [false, false, false, false, false];
   let [comment, thrown] = ["", ""];
   let last: Entry | undefined;
 
@@ -32,29 +36,25 @@ export const tap: Reader = (tally) => {
     else if (key === "error" || key === "message")
       tally.say(entry, (value === "test failed" && thrown) || value);
     else if (key === "location") tally.file(value.replace(/:\d+:\d+$/, ""), entry);
-    else if (key === "type" && value === "suite")
-      tally.change(entry, entry.outcome === "failed" || entry.outcome === "fault" ? "fault" : "dropped");
-    else if (key === "failureType" && value === "subtestsFailed" && isParent) tally.change(entry, "dropped");
+    else if (key === "type" && value === "suite") tally.change(entry, hasFailed ? "fault" : "dropped");
+    else if (key === "failureType" && isParent && hasFailed)
+      tally.change(entry, value === "subtestsFailed" ? "dropped" : "fault");
     else if (key === "exitCode") tally.change(entry, "fault");
   }
 
-  const failedAt: boolean[] = [];
   function readPoint(depth: number, isOk: boolean, text: string): void {
     const [title = "", directive = ""] = text.split(/(?:^| )# *(?=skip|todo|time=)/i);
     const outcome = /^(skip|todo)/i.test(directive) ? "skipped" : isOk ? "passed" : "failed";
     // tape names a test in a comment, and has a point for each assertion.
     const above = suites.length === 0 && hasVersion ? [comment] : suites.slice(0, depth);
-    isParent = lastDepth > depth;
-    // A suite whose tests passed has failed in a hook. TAP without node:test's reasons tells no more.
-    const isFault = outcome === "failed" && (!failedAt[depth + 1] || hasVersion);
+    [isParent, hasFailed] = [lastDepth > depth, outcome === "failed"];
+
     const file = depth === 0 && !isParent && isFile(title) ? unescaped(title) : undefined;
-    last = tally.test(
-      [...above, unescaped(title)],
-      isParent ? (isFault ? "fault" : "dropped") : outcome,
-      file,
-    );
+    // A parent that fails though its subtests passed has failed in a hook, or in its own code.
+    const isFault = hasFailed && (isParent ? !failedAt[depth + 1] : Boolean(file));
+    last = tally.test([...above, unescaped(title)], isFault ? "fault" : isParent ? "dropped" : outcome, file);
     failedAt.length = depth + 1;
-    failedAt[depth] ||= outcome === "failed";
+    failedAt[depth] ||= hasFailed;
     lastDepth = depth;
     if (depth === 0 && ++points === planned) end();
   }
@@ -95,8 +95,6 @@ export const tap: Reader = (tally) => {
   };
 };
 
-const isFile = (title: string): boolean => /^(\/|[A-Z]:\\)/.test(title) && SCRIPT.test(title);
-
 /** node:test's default from Node 23 on. A suite opens with "▶", and ends with a result of the same title. */
 export const nodeSpec: Reader = (tally) => {
   const suites: string[] = [];
@@ -126,7 +124,8 @@ export const nodeSpec: Reader = (tally) => {
     if (isCrash) tally.say(entry, thrown);
     thrown = "";
     if (outcome !== "failed") return;
-    if (!recall(failures, title)?.push(entry)) remember(failures, title, [entry]);
+    if (tally.named.failed <= MAX_NAMES && !recall(failures, title)?.push(entry))
+      remember(failures, title, [entry]);
   }
 
   return (line) => {

@@ -14,6 +14,7 @@ export const pytest: Reader = (tally) => {
   const errors = new Map<string, string>();
   /** Whether each failed test is among the summary's passes, as when only its subtest or teardown failed. */
   const alsoPassed = new Map<string, boolean>();
+  const hadPassed = new WeakSet<Entry>();
   let [section, heading, reports, isFramed] = ["", "", 0, false];
   /** A summary below a test's heading may be the test's own output. It is taken back if more follows. */
   let doubtful: { passed: number; failed: number; skipped: number } | undefined;
@@ -29,7 +30,8 @@ export const pytest: Reader = (tally) => {
     const [path = "", parameters = ""] = id.split(/(?<=::[^[]*)(\[.*)/);
     const parts = path.split("::");
     const entry = recall(tests, id) ?? tally.test([parts.join(" > ") + parameters], outcome, parts[0]);
-    if (outcome === "failed" && entry.outcome !== "failed") tally.change(entry, outcome);
+    if (outcome === "failed" && entry.outcome === "passed") hadPassed.add(entry);
+    if (outcome === "failed") tally.change(entry, outcome);
     remember(tests, id, entry);
     return entry;
   }
@@ -49,13 +51,21 @@ export const pytest: Reader = (tally) => {
     const [setup, teardown] = ["setup", "teardown"].map((when) =>
       recall(errors, `ERROR at ${when} of ${title}`),
     );
-    const isAside = word === "SUB" || (word === "ERROR" && teardown !== undefined && setup === undefined);
+    const isAside =
+      word === "SUB" || hadPassed.has(entry) || (word === "ERROR" && Boolean(teardown) && !setup);
     remember(alsoPassed, id, isAside && recall(alsoPassed, id) !== false);
     const whole = message.endsWith("...") ? "" : message;
     if (!entry.message) tally.say(entry, whole || (recall(errors, title) ?? setup ?? teardown ?? message));
   }
 
+  function takeBack(): void {
+    if (!doubtful || tally.isOpen) return;
+    tally.summary({ passed: -doubtful.passed, failed: -doubtful.failed, skipped: -doubtful.skipped });
+    [doubtful, section, tally.isOpen] = [undefined, "FAILURES", true];
+  }
+
   function readSummary(line: string): void {
+    if (numberOf(line, "failed", "error") > 0) takeBack();
     const moved = [...alsoPassed.values()].filter(Boolean).length;
     // pytest counts reports, of which one test may have several and a file that did not load has one.
     const count = {
@@ -77,10 +87,7 @@ export const pytest: Reader = (tally) => {
     else if (!tally.isOpen && /^[.FEsxXu,-]+ +\[ *\d+%\]$/.test(line)) begin(false);
     else if ((match = /^(=+|_+) (\S.*) \1[=_]?$/.exec(line))) {
       const title = match[2] ?? "";
-      if (doubtful && !tally.isOpen) {
-        tally.summary({ passed: -doubtful.passed, failed: -doubtful.failed, skipped: -doubtful.skipped });
-        [doubtful, section, tally.isOpen] = [undefined, "FAILURES", true];
-      }
+      takeBack();
       // With -q, a file that does not load comes before any progress.
       if (!tally.isOpen && title.startsWith("ERROR collecting ")) begin(false);
       if (line.startsWith("_")) heading = title;
@@ -152,7 +159,7 @@ export const unittest: Reader = (tally) => {
       // A docstring, or what the test prints, comes between its name and its outcome.
       if ((match = /^(\w+) \((\w+\.[\w.]+)\)( \.\.\.|$)/.exec(line))) {
         running = [match[1] ?? "", match[2] ?? ""];
-        if (match[3]) tally.isOpen = true;
+        if (match[3] && line.startsWith("test")) tally.isOpen = true;
       }
       if (
         running &&
