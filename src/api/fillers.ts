@@ -35,7 +35,7 @@ function without(
     ];
     const isFiller =
       types &&
-      (!types.includes((own.anyOf?.[0] ?? own).type ?? "") ||
+      (!types.includes(own.type ?? (own.anyOf && typeof item) ?? "") ||
         MEANINGLESS.test(name) ||
         MEANINGLESS.test(place) ||
         isInvalid(place));

@@ -29,52 +29,39 @@ export const taskOptions = z
     name: filled
       .refine((name) => name.length <= 100, "is longer than 100 characters")
       .describe("Label for lists and for `after`"),
-    system_prompt: z.string().refine(fitsArgument, TOO_LONG).describe("Added to the CLI's own system prompt"),
-    model: filled.describe("Alias (sonnet, opus, haiku) or full model name"),
+    system_prompt: z.string().refine(fitsArgument, TOO_LONG).describe("Added to the CLI's own"),
+    model: filled.describe("sonnet, opus, haiku or a full name"),
     fallback_model: filled.describe("Used while the model is overloaded"),
     effort: z.enum(["low", "medium", "high", "xhigh", "max"]).describe("How hard the model thinks"),
     max_turns: z.int().positive().describe("Fails after this many model turns"),
-    max_budget_usd: z
-      .number()
-      .positive()
-      .describe("Fails once it has cost this much, retries and fixes included"),
-    api_retries: z
-      .int()
-      .min(0)
-      .max(100)
-      .describe("Times it is queued again, after growing waits, if the API fails. Default 6"),
+    max_budget_usd: z.number().positive().describe("Fails at this cost, retries and fixes included"),
+    api_retries: z.int().min(0).max(100).describe("Tries after the API fails, with growing waits. Default 6"),
     working_directory: filled.describe("Default: the project root"),
     allowed_tools: z
       .array(toolRule)
       .describe("The only tools it may use: names, or rules such as Bash(npm test:*). [] is none"),
-    timeout_seconds: z.number().positive().describe("Running time after which it is stopped and fails"),
+    timeout_seconds: z.number().positive().describe("Fails after this much running time"),
     isolation: z
       .enum(["none", "worktree"])
-      .describe(
-        "worktree: works in its own copy of the repo, uncommitted files included, to be merged or landed",
-      ),
+      .describe("worktree: its own copy of the repo, with uncommitted files, to merge or land"),
     base: filled.describe(
       'What a worktree starts from: a git revision, or "dispatch" for the files as they are now. Default: as they are when it starts',
     ),
     setup: argument.describe("Shell command run first in a new worktree, such as npm ci"),
-    setup_inputs: globList.describe(
-      "Globs of the files that decide what setup makes. While they are the same, its result is reused",
-    ),
+    setup_inputs: globList.describe("Globs of the files that setup reads. It is reused until they change"),
     verify: z
       .union([argument, z.array(argument).refine((list) => list.length <= 20, "has more than 20 commands")])
-      .describe("Shell command, or a list, that the orchestrator runs afterwards; must exit 0"),
+      .describe("Shell commands run afterwards; each must exit 0"),
     verify_retries: z.int().min(0).describe("Times a failed verify goes back to the subagent. Default 2"),
     protect: globList.describe("Globs of files that must end as they began, such as test/**"),
-    prove: z
-      .boolean()
-      .describe("With verify in a worktree: also find out what the pass is worth (verification.proof)"),
-    test_files: globList.describe("Globs of the tests, for prove. Default: the usual names"),
+    prove: z.boolean().describe("With verify in a worktree: find out what a pass is worth"),
+    test_files: globList.describe("Globs of the tests, for prove. Default: detected"),
     test_report: oneGlob.describe("Glob of the JUnit XML that verify writes"),
-    may_change_tests: z.boolean().describe("It is meant to change what tests expect, so that is not suspect"),
+    may_change_tests: z.boolean().describe("It is meant to change what tests expect"),
     after: z
       .array(filled)
       .describe(
-        "Task ids, or names in this batch, that must complete first; it gets their results and, if isolated, their changes",
+        "Ids, or names in this batch, to complete first; it gets their results and, if isolated, changes",
       ),
     permission: z
       .enum(PERMISSIONS)
@@ -84,7 +71,7 @@ export const taskOptions = z
     output_schema: z
       .record(z.string(), z.unknown())
       .refine((schema) => fitsArgument(JSON.stringify(schema)), TOO_LONG)
-      .describe("JSON Schema (an object) of the result's structured_output"),
+      .describe("JSON Schema (an object) of structured_output"),
   })
   .partial();
 
