@@ -6,6 +6,9 @@ import type { TestResult, TestRun } from "./results/test-run.js";
 export const namesOf = (run: TestRun | undefined, wanted: TestResult["outcome"]): string[] =>
   run?.tests.flatMap(({ name, outcome }) => (outcome === wanted ? name : [])) ?? [];
 
+/** Some runners name only a few of the tests that pass, such as the slow ones. */
+export const namesAllPasses = (run: TestRun): boolean => namesOf(run, "passed").length >= run.count.passed;
+
 export const without = (names: string[], others: string[]): string[] => {
   const known = new Set(others);
   return names.filter((name) => !known.has(name));
@@ -20,7 +23,9 @@ export const failsOnlyByName = ({ code, tests }: CommandResult): boolean =>
 
 /** What passed before and no longer does, in words. Where a runner names only its failures, the counts tell. */
 function lostSince(before: TestRun, now: TestRun, flaky: string[]): string | undefined {
-  const lost = without(namesOf(before, "passed"), [...namesOf(now, "passed"), ...flaky]);
+  const lost = namesAllPasses(now)
+    ? without(namesOf(before, "passed"), [...namesOf(now, "passed"), ...flaky])
+    : [];
   if (lost.length > 0) return `${quoted(lost)} passed without the work, and no longer ran`;
   const fewer = before.count.passed - now.count.passed - flaky.length;
   return fewer > 0 ? `${plural(fewer, "test")} passed without the work, and no longer ran` : undefined;

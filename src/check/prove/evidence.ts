@@ -1,7 +1,7 @@
 // What the results of two runs say about each other: which tests show a change, and which no longer run.
 import { plural } from "../../system/text.js";
 import type { Finding } from "../../task/events.js";
-import { namesOf, without } from "../blame.js";
+import { namesAllPasses, namesOf, without } from "../blame.js";
 import { quoted, someNames, type CheckResult, type CommandResult } from "../result.js";
 import type { TestRun } from "../results/test-run.js";
 
@@ -15,7 +15,6 @@ const ranNames = (run: TestRun | undefined): string[] => [
   ...namesOf(run, "passed"),
   ...namesOf(run, "failed"),
 ];
-const namesAllPasses = (run: TestRun): boolean => namesOf(run, "passed").length >= run.count.passed;
 
 /**
  * Compares a command that passed with its run on the starting files, and with that of the starting tests on the
@@ -64,10 +63,18 @@ export interface Runs {
   oldCode: CheckResult;
   /** Whether a test that was there at the start may have been changed. */
   hasRewrittenTests: boolean;
+  /** The files that stand for their tests, where the runner does not name those. */
+  changedTests: string[];
 }
 
 /** The tests that pass with the code and fail without it. Empty if a failure with no names shows it, and absent if nothing does. */
-export function provedBy({ now, before, oldCode, hasRewrittenTests }: Runs): string[] | undefined {
+export function provedBy({
+  now,
+  before,
+  oldCode,
+  hasRewrittenTests,
+  changedTests,
+}: Runs): string[] | undefined {
   const hasTests = now.some(({ tests }) => tests);
   // If setup or a build failed, the tests did not get to run.
   const stoppedEarly = oldCode.find((one) => !one.passed && !sameCommand(now, one));
@@ -90,6 +97,7 @@ export function provedBy({ now, before, oldCode, hasRewrittenTests }: Runs): str
     // Without the code a file may not even load, so that its tests neither pass nor fail.
     const isUnloaded = !old.tests || old.tests.faults.length > 0 || old.failing.length === 0;
     if (!isUnloaded || tests.count.passed <= (old.tests?.count.passed ?? 0)) return [];
+    if (!namesAllPasses(tests)) return [changedTests];
     const absent = without(passing, namesOf(old.tests, "passed"));
     const added = without(absent, namesOf(start?.tests, "passed"));
     return [added.length > 0 ? added : absent];

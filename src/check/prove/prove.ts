@@ -160,7 +160,7 @@ async function* tryOldCode(it: Case, hasRewrittenTests: boolean): Procedure<stri
     texts,
     shouldFail: true,
   });
-  return oldCode && provedBy({ now, before, oldCode, hasRewrittenTests });
+  return oldCode && provedBy({ now, before, oldCode, hasRewrittenTests, changedTests: tests });
 }
 
 async function addsCleanExit(comparison: Comparison, code: string[]): Promise<boolean> {
