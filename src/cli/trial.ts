@@ -5,19 +5,33 @@ import type { Session } from "../daemon/client/session.js";
 import { PROJECT_FILE, type ProjectFile } from "../daemon/settings/project-file.js";
 import { isInside } from "../system/disk.js";
 import { factText } from "../system/fact.js";
-import { plural } from "../system/text.js";
+import { plural, someOf } from "../system/text.js";
+import type { CommandSummary, Unusable } from "../task/events.js";
 import { INCLUDE_FILE } from "../work/local-files.js";
 import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
 
 const AGAIN = `in ${PROJECT_FILE}, then run \`claude-orchestrator trust\` and \`claude-orchestrator doctor --trial\`.`;
+const INSTALL = "Install that, so that your login shell finds it, or change";
 
-const seconds = (ms = 0): string => `${(ms / 1000).toFixed(1)} s`;
+const WAYS: Record<Unusable, string> = {
+  not_found: `${INSTALL} verify ${AGAIN}`,
+  watches: `Set verify to a form that runs once, such as \`vitest run\`, \`jest --watchAll=false\` or the runner without --watch, ${AGAIN}`,
+};
+
+export const seconds = (ms = 0): string => `${(ms / 1000).toFixed(1)} s`;
+
+/** Where each command came from, if not from the project file. */
+type Sources = ReadonlyMap<string, string>;
+
+export const runTrial = (session: Session, { path, defaults }: ProjectFile): Promise<Trial> =>
+  session.ask("trial", { directory: join(dirname(path), defaults.working_directory ?? ".") });
 
 /** Tries a project file at no cost, and says what to change. */
-export async function tryProject(session: Session, { path, defaults }: ProjectFile): Promise<NamedFinding[]> {
-  const directory = join(dirname(path), defaults.working_directory ?? ".");
-  const trial = await session.ask("trial", { directory });
-  const findings = findingsOf(trial, defaults);
+export const tryProject = async (session: Session, file: ProjectFile): Promise<NamedFinding[]> =>
+  adviceOn(await runTrial(session, file), file.defaults);
+
+export function adviceOn(trial: Trial, defaults: ProjectFile["defaults"], sources?: Sources): NamedFinding[] {
+  const findings = findingsOf(trial, defaults, sources);
   if (!trial.needs) return findings;
   // The usual advice would send the user looking for a fault in their project.
   return [
@@ -45,20 +59,20 @@ function offer(needs: NonNullable<Trial["needs"]>): Finding {
   );
 }
 
-function findingsOf(trial: Trial, defaults: ProjectFile["defaults"]): NamedFinding[] {
+function findingsOf(trial: Trial, defaults: ProjectFile["defaults"], sources?: Sources): NamedFinding[] {
   const { time, error, verification, warnings } = trial;
   const findings: NamedFinding[] = [];
   const add = (name: string, finding: Finding): number => findings.push({ name, ...finding });
 
   if (error?.code === "setup_failed" && time.setup !== undefined) {
     add("worktree", ok(`made in ${seconds(time.preparing)}`));
-    add(
-      "setup",
-      fail(
-        `after ${seconds(time.setup)}, ${factText(error)}`,
-        `Correct setup ${AGAIN} If it lacks a file that git ignores, name that in ${INCLUDE_FILE}.`,
-      ),
-    );
+    const text = factText(error);
+    const missing = /([\w.+-]+): (command )?not found|\benv: \W?([\w.+-]+)\W?: No such/.exec(text);
+    const origin = sources?.get(defaults.setup ?? "") ?? PROJECT_FILE;
+    const fix = missing
+      ? `setup, from ${origin}, needs ${missing[1] ?? missing[3]}. ${INSTALL} setup ${AGAIN}`
+      : `Correct setup ${AGAIN} If it lacks a file that git ignores, name that in ${INCLUDE_FILE}.`;
+    add("setup", fail(`after ${seconds(time.setup)}, ${text}`, fix));
     return findings;
   }
   if (!verification && trial.status !== "completed")
@@ -75,7 +89,18 @@ function findingsOf(trial: Trial, defaults: ProjectFile["defaults"]): NamedFindi
     add("worktree", ok(`made in ${seconds(time.preparing)}`));
     if (time.setup !== undefined) add("setup", ok(`passed in ${seconds(time.setup)}`));
   }
-  add("verify", verdictOn(trial));
+  const commands = verification?.commands ?? [];
+  for (const ran of commands) {
+    const fault = faultOf(ran, sources?.get(ran.command));
+    if (ran.unusable) add("verify", fail(fault, WAYS[ran.unusable]));
+    else if (commands.length > 1)
+      add(
+        "command",
+        ran.passed ? ok(`${ran.command} (${seconds(ran.ms)})`) : { level: "fail", finding: fault },
+      );
+  }
+  // A command that could not be used says nothing of whether the project is red.
+  if (!commands.some(({ unusable }) => unusable)) add("verify", verdictOn(trial));
   for (const warning of warnings) {
     const isWrongCopy = warning.code === "wrong_copy";
     add(
@@ -85,6 +110,10 @@ function findingsOf(trial: Trial, defaults: ProjectFile["defaults"]): NamedFindi
   }
   return findings;
 }
+
+/** A cause begins with its command, unless it names a test. */
+export const faultOf = ({ command, cause = "" }: CommandSummary, source = PROJECT_FILE): string =>
+  `${cause.startsWith(command.slice(0, 70)) ? "" : `${command}: `}${cause} (the command is from ${source})`;
 
 function verdictOn({ verification, tests, time }: Trial): Finding {
   const took = seconds(time.checks);
@@ -97,6 +126,12 @@ function verdictOn({ verification, tests, time }: Trial): Finding {
     return fail(
       `ran no tests, in ${took}, so it would say nothing of a task's work`,
       `Point verify at your tests ${AGAIN}`,
+    );
+  const isNamed = verification.commands?.every(({ passed, tests }) => passed || tests?.failed);
+  if (!verification.passed && verification.failing && isNamed)
+    return fail(
+      `red on your files as they are, after ${took}. These tests fail: ${someOf(verification.failing)}\n${verification.cause ?? ""}`.trim(),
+      `A plan excuses tests that fail without its work too; a single task does not. If they pass in your own folder, the worktree lacks something: name ignored files in ${INCLUDE_FILE}, or add to setup ${AGAIN}`,
     );
   if (!verification.passed)
     return fail(

@@ -37,7 +37,10 @@ export async function trial(needs: Admitting, asked: string, signal: AbortSignal
   const first = await runOnce(needs, { ...draft, warning: undefined }, signal);
   const { time, ending, verification, tests, warnings } = first;
   const found = { time, error: ending?.error, status: ending?.status, verification, tests, warnings };
-  const hasFailed = ending?.error?.code === "setup_failed" || verification?.passed === false;
+  // No setting of the sandbox ends a watch mode.
+  const hasFailed =
+    ending?.error?.code === "setup_failed" ||
+    verification?.commands?.some(({ passed, unusable }) => !passed && unusable !== "watches");
   if (!first.isSandboxed || !hasFailed || !projectFile) return found;
 
   // What `setup` made under other settings must be neither reused nor kept.
