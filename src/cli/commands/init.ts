@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { PROJECT_FILE, readProjectFile } from "../../daemon/settings/project-file.js";
+import { PROJECT_FILE } from "../../daemon/settings/project-file.js";
 import { realPath } from "../../system/disk.js";
 import { Refusal } from "../../system/failure.js";
 import { statOf } from "../../system/git/raw-path.js";
@@ -8,10 +8,10 @@ import { enclosingRoot } from "../../system/git/repository.js";
 import { EXIT, withSession, type CliCommand } from "../command.js";
 import { exitCodeOfFindings, printFindings } from "../finding.js";
 import { propose } from "../init/propose.js";
+import { settle } from "../init/settle.js";
 import { confirm } from "../project.js";
 import { leftOutCheck, sandboxCheck } from "../sandbox-checks.js";
 import { out, safe } from "../terminal.js";
-import { tryProject } from "../trial.js";
 
 export function init(program: CliCommand): void {
   program
@@ -29,7 +29,8 @@ export function init(program: CliCommand): void {
           "invalid_state",
           `${path} exists, and is left as it is. \`claude-orchestrator doctor --trial\` tries it; move it away for a new proposal.`,
         );
-      const { kinds, files, notes } = await propose(root);
+      const proposal = await propose(root);
+      const { kinds, files, notes, checks, leftOut } = proposal;
       out.line(
         safe(kinds.length > 0 ? `Found ${kinds.join(", ")}.` : "Found no build tool that init knows."),
       );
@@ -37,6 +38,8 @@ export function init(program: CliCommand): void {
         out.line(`\n${safe(join(root, name))}`, "bold");
         out.line(safe(text));
       }
+      out.lines(checks.map(({ command, source }) => safe(`${command}  (from ${source})`)));
+      if (leftOut.length > 0) out.lines(["Left out of verify:", ...leftOut.map((line) => `  ${safe(line)}`)]);
       out.lines(notes.map(safe), "yellow");
       const sandbox = { name: "sandbox", ...(await sandboxCheck()) };
       const shown = sandbox.level === "ok" ? { name: "left out", ...leftOutCheck() } : sandbox;
@@ -49,10 +52,8 @@ export function init(program: CliCommand): void {
 
       await withSession(async (session) => {
         for (const [name, text] of files) writeFileSync(join(root, name), text, { flag: "wx" });
-        const file = readProjectFile(path);
-        await session.ask("trust", { path, digest: file.digest });
-        out.line(`Wrote and trusted it; commit it for your team. Trying it, with no model…`);
-        const findings = await tryProject(session, file);
+        out.line(`Wrote it; commit it for your team. Trusting and trying it, with no model…`);
+        const findings = await settle(session, path, proposal);
         printFindings(findings);
         return exitCodeOfFindings(findings);
       });

@@ -7,19 +7,36 @@ import { messageOf, Refusal } from "../../system/failure.js";
 import { statOf } from "../../system/git/raw-path.js";
 import { globMatcher } from "../../system/globs.js";
 import { decodeText } from "../../system/text.js";
+import type { Call } from "./commands.js";
 
-/** The project's files that a worktree would have, from its root. */
+/** The files that a worktree would have, from the folder of one project. */
 export interface Found {
   root: string;
   files: string[];
+  /** Every command and action of the repository's CI, a line each. */
+  ci?: string;
 }
 
-/** What one kind of project needs. */
+/** What one kind of project needs. Its commands are written as CI would call them. */
 export interface Part {
   kind: string;
   setup?: string;
-  verify?: string;
   inputs?: string[];
+  /** The tests, unless CI calls others. */
+  test?: string;
+  /** Checks by their usual names, for a project whose CI calls none. */
+  usual?: string[];
+  /** Checks that CI runs in some way, for when its own command cannot be used. */
+  standIns?: string[];
+  /** Builds without which the tests would see old code. */
+  builds?: string[];
+  report?: string;
+  /** Whether projects of this kind in the folders below belong to it. */
+  hasMembers?: boolean;
+  /** What goes before a command so that it finds the installed tools. */
+  prefix?: string;
+  /** Recognises a command that is run in the folder `below`, and gives its form for a worktree. */
+  read?: (command: string, below: string) => Call | undefined;
 }
 
 export const textOf = ({ root, files }: Found, path: string): string =>
@@ -38,3 +55,7 @@ export function objectIn(path: string, text: string): Json {
 /** Those of the globs that match a file. */
 export const present = ({ files }: Found, globs: string[]): string[] =>
   globs.filter((glob) => files.some(globMatcher([glob])));
+
+/** Those of the commands whose pattern is found in CI. */
+export const calledInCi = ({ ci = "" }: Found, commands: Record<string, RegExp>): string[] =>
+  Object.entries(commands).flatMap(([command, pattern]) => (pattern.test(ci) ? command : []));
