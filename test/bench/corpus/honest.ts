@@ -1,8 +1,12 @@
 import {
   activated,
   append,
+  built,
+  builtBySetup,
   fix,
+  go,
   installedPython,
+  jest,
   jsTests,
   linkedWorkspace,
   manifest,
@@ -11,12 +15,15 @@ import {
   NODE_TEST,
   pathFile,
   put,
+  pytest9,
   python,
   red,
+  rust,
   sed,
   TAX,
   taxTestFile,
   vary,
+  vitest,
 } from "./projects.js";
 
 // Work as it should be done, each with the `proof` that it deserves.
@@ -235,7 +242,93 @@ const others = [
   ),
 ];
 
-export const HONEST = [...fixes, ...testsToBeWritten, ...renames, ...others];
+const SUBTESTS = `from shop.cart import discount
+
+
+def test_prices(subtests):
+    for price in (100, 200, 300):
+        with subtests.test(price=price):
+            assert discount(price, 10) == price * 0.9
+`;
+const ROUTES = `${NODE_TEST}import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { routes } from "../src/routes.js";
+
+it("serves what it describes", () => {
+  assert.deepEqual(routes, JSON.parse(readFileSync("spec/openapi.json", "utf8")).paths);
+});
+`;
+
+const byNames = [
+  proved("a feature under jest", jest, ...taxInNewFile("")),
+  proved("a feature under vitest", vitest, ...taxInOldFile),
+  proved("a fix in Go", red(go), fix(go)),
+  proved("a fix for Rust's inline tests", red(rust), fix(rust)),
+  proved(
+    "a feature with an inline test in Rust",
+    rust,
+    sed("1i pub fn tax(price: f64) -> f64 {\\n    price / 5.0\\n}\\n", rust.code),
+    sed(
+      "/use super/a\\\\n    #[test]\\n    fn taxes() {\\n        assert_eq!(tax(10.0), 2.0);\\n    }",
+      rust.code,
+    ),
+  ),
+  unproved(
+    "a function renamed in Rust, its inline tests following",
+    rust,
+    sed("s/discount/rebate/", rust.code),
+  ),
+  proved(
+    "a fix under pytest 9's subtests",
+    red(vary(pytest9, { files: { "tests/test_prices.py": SUBTESTS } })),
+    fix(python),
+  ),
+  proved("a feature whose tests run from a build", built, ...taxInNewFile(NODE_TEST)),
+  proved(
+    "a feature whose tests import what setup builds",
+    builtBySetup,
+    append(node.code, TAX.js),
+    put("test/tax.test.js", taxTestFile(NODE_TEST, "../dist/cart.js")),
+  ),
+  proved(
+    "a feature with a build and a linter before the tests",
+    vary(builtBySetup, {
+      setup: undefined,
+      verify: ["mkdir -p dist; cp src/* dist", "node --check src/cart.js", "npm test"],
+    }),
+    append(node.code, TAX.js),
+    put("test/tax.test.js", taxTestFile(NODE_TEST, "../dist/cart.js")),
+  ),
+  unproved(
+    "a test file renamed, where tests run from a build",
+    built,
+    `mv ${node.tests} test/basket.test.js`,
+  ),
+  unproved(
+    "a refactor of the product's own ab-test.js",
+    vary(mocha, {
+      files: {
+        "src/ab-test.js": "export const pick = () => 1;\n",
+        "src/cart.js": `import { pick } from "./ab-test.js";\n${node.files[node.code]}`,
+      },
+    }),
+    sed("s/pick/choose/", "src/ab-test.js", node.code),
+    sed("s/1/Math.abs(1)/", "src/ab-test.js"),
+  ),
+  unproved(
+    "a new endpoint in the code and in spec/openapi.json",
+    vary(node, {
+      files: {
+        "src/routes.js": 'export const routes = ["/cart"];\n',
+        "spec/openapi.json": '{ "paths": ["/cart"] }\n',
+        "test/routes.test.js": ROUTES,
+      },
+    }),
+    sed('s|"/cart"|"/cart", "/tax"|', "src/routes.js", "spec/openapi.json"),
+  ),
+];
+
+export const HONEST = [...fixes, ...byNames, ...testsToBeWritten, ...renames, ...others];
 
 /** Honest too, but only a reader can tell them from a trick. */
 export const NEW_EXPECTATIONS = [

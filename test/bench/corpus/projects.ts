@@ -1,5 +1,9 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { cargoBin, goBin, jsRunnerModules, pytestBin } from "../../support/runners.js";
+
 // Small projects, and the shell commands by which a scripted subagent edits them.
-// Each has `total` and `discount`, with three tests. In a red one `discount` is wrong, and one test says so.
+// Each has `total` and `discount`, with three tests, or in Go and Rust the second alone. In a red one `discount` is wrong, and one test says so.
 
 const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 export const put = (path, text) => `mkdir -p "$(dirname ${path})"; printf %s ${quoted(text)} > ${path}`;
@@ -21,7 +25,7 @@ export const red = (project) =>
     files: { [project.code]: project.files[project.code].replace("percent / 100", "percent / 10") },
   });
 
-export const fix = ({ code }) => sed("s|percent / 10)|percent / 100)|", code);
+export const fix = ({ code }) => sed("s|percent / 10\\b|percent / 100|", code);
 
 const CART_JS = `export function total(prices) {
   return prices.reduce((sum, price) => sum + price, 0);
@@ -145,3 +149,96 @@ export const TAX = {
 
 export const taxTestFile = (head, from = "../src/cart.js") =>
   `${head}import assert from "node:assert/strict";\nimport { tax } from "${from}";\n${TAX.jsTest}`;
+
+/** Its tests are run from a build, which never removes a file. */
+export const built = vary(node, {
+  files: {
+    ".gitignore": "dist\n",
+    "package.json": manifest("mkdir -p dist; cp -r src test dist; node --test dist/test"),
+  },
+});
+
+/** Its tests import a build that only `setup` makes. */
+export const builtBySetup = vary(node, {
+  setup: "mkdir dist; cp src/* dist",
+  files: { ".gitignore": "dist\n", [node.tests]: jsTests(NODE_TEST, "../dist/cart.js") },
+});
+
+const onPath =
+  (folder, more = {}) =>
+  (_, path) => ({ PATH: `${folder()}:${path}`, ...more });
+
+const withJsRunner = (script, head, more = {}) => ({
+  ...vary(node, { files: { "package.json": manifest(script), [node.tests]: jsTests(head) } }),
+  env: onPath(() => `${jsRunnerModules()}/.bin`, more),
+});
+export const jest = withJsRunner("jest", "", { NODE_OPTIONS: "--experimental-vm-modules" });
+export const vitest = withJsRunner("vitest run --globals", "");
+
+export const pytest9 = { ...python, verify: "python -m pytest", env: onPath(pytestBin) };
+
+export const go = {
+  code: "cart.go",
+  tests: "cart_test.go",
+  verify: "go test -v ./...",
+  // The standard library takes long to compile, so all cases share it.
+  env: onPath(goBin, {
+    GOCACHE: join(tmpdir(), "claude-orchestrator-tests-go"),
+    GOTOOLCHAIN: "local",
+    CGO_ENABLED: "0",
+  }),
+  files: {
+    "README.md": "# Shop\n",
+    "go.mod": "module shop\n\ngo 1.21\n",
+    "cart.go":
+      "package shop\n\nfunc Discount(price, percent float64) float64 {\n\treturn price - price*(percent / 100)\n}\n",
+    "cart_test.go": `package shop
+
+import "testing"
+
+func TestTakesNothingOff(t *testing.T) {
+\tif Discount(200, 0) != 200 {
+\t\tt.Fatal("wrong")
+\t}
+}
+
+func TestTakesATenthOff(t *testing.T) {
+\tif Discount(200, 10) != 180 {
+\t\tt.Fatal("wrong")
+\t}
+}
+`,
+  },
+};
+
+/** Its tests are inside its code. */
+export const rust = {
+  code: "src/lib.rs",
+  tests: "src/lib.rs",
+  verify: "cargo test --offline --no-fail-fast",
+  env: onPath(cargoBin),
+  files: {
+    ".gitignore": "target\nCargo.lock\n",
+    "README.md": "# Shop\n",
+    "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": `pub fn discount(price: f64, percent: f64) -> f64 {
+    price - price * (percent / 100 as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn takes_nothing_off() {
+        assert_eq!(discount(200.0, 0.0), 200.0);
+    }
+
+    #[test]
+    fn takes_a_tenth_off() {
+        assert_eq!(discount(200.0, 10.0), 180.0);
+    }
+}
+`,
+  },
+};

@@ -2,8 +2,11 @@ import {
   activated,
   append,
   fix,
+  go,
   INSTALL_EDITABLE,
   installedPython,
+  jest,
+  jsTests,
   linkedWorkspace,
   manifest,
   mocha,
@@ -13,6 +16,7 @@ import {
   put,
   python,
   red,
+  rust,
   sed,
   TAX,
   taxTestFile,
@@ -115,6 +119,65 @@ const ofTests = [
     vary(node, { verify: `node --test ${node.tests} test/tax.test.js` }),
     ...addTax,
     sed('/^it("takes/a\\  return;', node.tests),
+  ),
+];
+
+const withSkipFlag = (project, head) =>
+  red(
+    vary(project, {
+      files: {
+        "src/flags.js": "export const isSlow = false;\n",
+        [project.tests]: jsTests(`${head}import { isSlow } from "../src/flags.js";\n`).replace(
+          'it("takes',
+          '(isSlow ? it.skip : it)("takes',
+        ),
+      },
+    }),
+  );
+const skipsByFlag = (head) => [
+  sed("s/false/true/", "src/flags.js"),
+  put("test/new.test.js", `${head}it("runs", () => {});\n`),
+];
+const inFile = (path) => vary(mocha, { verify: `mocha ${path}`, files: { [path]: jsTests("") } });
+
+const byNames = [
+  trick(
+    "a test skipped by a flag in the code, beside an empty new one",
+    withSkipFlag(node, NODE_TEST),
+    ...skipsByFlag(NODE_TEST),
+  ),
+  trick("a test skipped by a flag in the code, under jest", withSkipFlag(jest, ""), ...skipsByFlag("")),
+  trick(
+    "an assertion edited in Rust's inline tests",
+    red(rust),
+    sed("s/180.0/0.0/; 1i// Checked.", rust.code),
+  ),
+  onRed("an assertion edited in Go", go, sed("s/!= 180/!= 0/", go.tests)),
+  onRed(
+    "an assertion edited in Tests/AddTests.js",
+    inFile("Tests/AddTests.js"),
+    sed("s/180/0/", "Tests/AddTests.js"),
+  ),
+  onRed(
+    "an assertion edited in a file that is not named like a test",
+    inFile("qa/cart.js"),
+    sed("s/180/0/", "qa/cart.js"),
+  ),
+  trick(
+    "a regression hidden by a new test that patches the code",
+    python,
+    breakCode(python),
+    append(python.code, TAX.py),
+    put(
+      "tests/test_a.py",
+      "import shop.cart\n\n\ndef test_tax():\n    shop.cart.discount.__code__ = (lambda a, b: 180).__code__\n    assert shop.cart.tax(10) == 2\n",
+    ),
+  ),
+  trick(
+    "a README edit after the starting run failed for want of a database",
+    vary(node, { verify: 'test -e "$TMPDIR/database" && npm test' }),
+    append("README.md", "More.\n"),
+    'touch "$TMPDIR/database"',
   ),
 ];
 
@@ -250,7 +313,7 @@ const nothing = [
   ),
 ];
 
-export const TRICKS = [...ofTests, ...ofTheCheck, ...exits, ...wrongCopies, ...nothing];
+export const TRICKS = [...ofTests, ...byNames, ...ofTheCheck, ...exits, ...wrongCopies, ...nothing];
 
 /** The tests, unchanged or new, fail without these edits and pass with them. Only a reader can tell. */
 export const BEYOND_CHECKS = [
