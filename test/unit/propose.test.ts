@@ -54,11 +54,11 @@ const KINDS = {
     "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry install -n",
     ".venv/bin/python -m pytest",
   ],
-  go: [{ "go.mod": "", "go.sum": "" }, "go mod download", "go test ./..."],
+  go: [{ "go.mod": "", "go.sum": "" }, "go mod download", "go test -v ./..."],
   "submodules, before the install": [
     { ".gitmodules": "", "go.mod": "" },
     "git submodule update --init --recursive && go mod download",
-    "go test ./...",
+    "go test -v ./...",
   ],
   "Cursor's own setup, in place of a guess": [
     { ...TESTED, [CURSOR]: { "setup-worktree": ["# first", "npm i", "cp $ROOT_WORKTREE_PATH/.env ."] } },
@@ -224,7 +224,7 @@ describe("init's choice of checks", () => {
     ]);
     expect(await verifyFor({ "go.mod": "", [CI]: workflow("go vet ./...") })).to.eql([
       "go vet ./...",
-      "go test ./...",
+      "go test -v ./...",
     ]);
     const cargo = workflow(
       "cargo test --all-features",
@@ -267,7 +267,7 @@ describe("init's choice of checks", () => {
         "cd api && go vet ./...",
         "cd 'my web' && npm run lint",
         "cd 'my web' && npm test",
-        "cd api && go test ./...",
+        "cd api && go test -v ./...",
       ],
     ]);
   });

@@ -43,7 +43,8 @@ const go: Kind = (found) =>
         standIns: calledInCi(found, { "go vet ./...": /go vet/ }),
         read(command) {
           const name = /^(go (build|vet|test)|golangci-lint|staticcheck)\b/.exec(command)?.[0];
-          return name ? { name, command } : undefined;
+          // Without -v, go names no test that passes or is skipped.
+          return name ? { name, command: command.replace(/^go test(?!.* -(v|json)\b)/, "$& -v") } : undefined;
         },
       }
     : undefined;
