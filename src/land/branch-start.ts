@@ -1,21 +1,18 @@
 import { isInside, realPath } from "../system/disk.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
-import { commitAt, contains, treeOf, type Repository } from "../system/git/repository.js";
-import { applySteps, changedPaths, type Span } from "../system/git/trees.js";
+import { commitAt, contains, type Repository } from "../system/git/repository.js";
+import { changedPaths, type Span } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
 import type { ReadonlyRecords } from "../task/records.js";
+import { changeSinceFork, hasTakenIn } from "../work/on-branch.js";
 import type { Hold } from "./combine.js";
 import type { Target } from "./port.js";
 import type { Unit } from "./unit.js";
 
 // Which commit a landing on a branch adds to. The work needs the commits that it started from, and the branch
 // must lose nothing that it has.
-
-// Bounds on the search for the commit in which a branch was squashed.
-const MAX_PATHS = 100;
-const MAX_COMMITS = 50;
 
 /** `tip` is where the branch is now, if it exists. */
 export async function startOfBranch(
@@ -59,35 +56,6 @@ const hadLanding = (records: ReadonlyRecords, { root }: Repository, branch: stri
       return false;
     }
   });
-
-/** What `commit` changed since its history parted from `other`'s. Nothing if they have no common history. */
-async function changeSinceFork(git: Git, commit: string, other: string): Promise<Span | undefined> {
-  const fork = await git.line(["merge-base", commit, other], { accept: [1] });
-  return fork ? { from: await treeOf(git, fork), to: await treeOf(git, commit) } : undefined;
-}
-
-/** Whether `base` has all the work of `tip`, by a merge, a squash or a rebase. */
-async function hasTakenIn(git: Git, scratch: string, base: string, tip: string): Promise<boolean> {
-  if (await contains(git, base, tip)) return true;
-  const work = await changeSinceFork(git, tip, base);
-  if (!work) return false;
-  const paths = (await changedPaths(git, work.from, work.to)).slice(0, MAX_PATHS).map(shownPath);
-  // The user may have edited the same lines since, so earlier commits are tried too.
-  const earlier = await git.lines([
-    "--literal-pathspecs",
-    "rev-list",
-    "--reverse",
-    `${tip}..${base}`,
-    "--",
-    ...paths,
-  ]);
-  for (const commit of new Set([base, ...earlier.slice(0, MAX_COMMITS)])) {
-    const before = await treeOf(git, commit);
-    const { tree, conflicts } = await applySteps(git, scratch, before, [work]);
-    if (tree === before && conflicts.length === 0) return true;
-  }
-  return false;
-}
 
 /** Commits that some work started from, and that the branch lacks. */
 export interface MissingCommits {

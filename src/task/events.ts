@@ -4,7 +4,14 @@ import type { Span, Step } from "../system/git/trees.js";
 import type { Denial } from "../system/sandbox/denials.js";
 import type { SandboxSettings } from "../system/sandbox/settings.js";
 import { clip, oneLine } from "../system/text.js";
-import type { BranchTip, HeldTask, LandedTask, LandingPlan, PendingLanding } from "./landing.js";
+import type {
+  BranchRecord,
+  BranchTip,
+  HeldTask,
+  LandedTask,
+  LandingPlan,
+  PendingLanding,
+} from "./landing.js";
 import type { Permission, TaskOptions } from "./options.js";
 
 export type Origin = "agent" | "person";
@@ -315,7 +322,7 @@ export type TaskEvent =
   | { type: "dismissed" }
   | { type: "merged"; steps: string[]; merge?: Merge; onto?: BranchTip }
   | { type: "landing"; pending?: PendingLanding }
-  | { type: "landed"; tasks: LandedTask[] }
+  | { type: "landed"; tasks: LandedTask[]; record?: BranchRecord }
   | { type: "held"; tasks: HeldTask[] }
   | { type: "undone" }
   | { type: "unmerged"; commit: string; steps: Step[] };

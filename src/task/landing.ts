@@ -32,6 +32,29 @@ export interface HeldTask extends Fact<HoldReason> {
   name?: string;
   /** The check that it broke. */
   check?: Command;
+  /** Ids of the unmerged steps that were held. Older records have none. */
+  steps?: string[];
+  /** For `depends_on_held`: the conversations that it builds on. */
+  under?: string[];
+}
+
+/** A check that a branch keeps. `isGiven`: it came with a `land`, so a later one may replace it. */
+export interface KeptCheck extends Command {
+  isGiven?: true;
+  /** It was given for one task, so none of its failures is excused. */
+  isOwn?: true;
+}
+
+/** A branch as a landing left it. Whether that still holds is for git to say. */
+export interface BranchRecord extends BranchTip {
+  /** The user's branch that it follows, or a commit if they were on none. */
+  base: string;
+  /** The user's commit under the first of ours. */
+  fork: string;
+  /** It holds only our commits on top of `fork`. */
+  isOurs: boolean;
+  /** What `commit` passed. */
+  checks: KeptCheck[];
 }
 
 /** The next action for a hold that a subagent can be paid to fix. */
@@ -50,4 +73,5 @@ export interface PendingLanding extends BranchTip {
   root: string;
   landed: LandedTask[];
   steps: string[];
+  record?: BranchRecord;
 }

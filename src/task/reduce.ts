@@ -107,7 +107,11 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       const earlier = state.landed?.filter(
         ({ task_id }) => !event.tasks.some((task) => task.task_id === task_id),
       );
-      return { landed: [...(earlier ?? []), ...event.tasks], pendingLanding: undefined };
+      return {
+        landed: [...(earlier ?? []), ...event.tasks],
+        pendingLanding: undefined,
+        branchRecord: event.record ?? state.branchRecord,
+      };
     }
     case "held":
       return { held: event.tasks };

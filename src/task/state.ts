@@ -22,7 +22,7 @@ import type {
   Waiting,
   Worktree,
 } from "./events.js";
-import type { BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
+import type { BranchRecord, BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
 import { commandsIn, type GLOB_OPTIONS, type Permission } from "./options.js";
 import { addUsd } from "./spend.js";
 import type { Status } from "./status.js";
@@ -99,7 +99,8 @@ export interface TaskState {
   merges: (Merge & { steps: Step[] })[];
   /** The branch that its work, or work that it started from, last landed on. */
   landedOn?: BranchTip;
-  /** Only a landing has this and the next two. */
+  /** Only a landing has this and the next three. */
+  branchRecord?: BranchRecord;
   pendingLanding?: PendingLanding;
   landed?: LandedTask[];
   held?: HeldTask[];

@@ -1,0 +1,120 @@
+// Whether landed work is still on a branch. The journal says what we did, and git says what is true now.
+import { isInside, realPath } from "../system/disk.js";
+import type { Git } from "../system/git/git.js";
+import { shownPath } from "../system/git/raw-path.js";
+import { commitAt, contains, treeOf } from "../system/git/repository.js";
+import { applySteps, changedPaths, type Span } from "../system/git/trees.js";
+import type { ReadonlyRecords } from "../task/records.js";
+import type { TaskRow } from "../task/row.js";
+import type { TaskState } from "../task/state.js";
+
+// Bounds on the search for the commit in which work was squashed.
+const MAX_PATHS = 100;
+const MAX_COMMITS = 50;
+
+// A task gets a new row with each change, so an ended landing's journal is read once.
+const states = new WeakMap<TaskRow, TaskState>();
+
+/** Oldest first. A damaged record is left out, since it must not stop other work. */
+export const landingsIn = (records: ReadonlyRecords): TaskState[] =>
+  records.rows.all().flatMap((row) => {
+    if (row.kind !== "landing") return [];
+    try {
+      const state = states.get(row) ?? records.state(row.id);
+      if (row.endedAt !== undefined) states.set(row, state);
+      return state;
+    } catch {
+      return [];
+    }
+  });
+
+/** The landings that aimed at a branch of the repository at `root`, oldest first. */
+export const landingsOn = (records: ReadonlyRecords, root: string, branch: string): TaskState[] =>
+  landingsIn(records).filter(
+    ({ spec }) =>
+      spec.landing?.branch === branch && !spec.landing.isDryRun && isInside(root, realPath(spec.directory)),
+  );
+
+/** What `commit` changed since its history parted from `other`'s. Nothing if they have no common history. */
+export async function changeSinceFork(git: Git, commit: string, other: string): Promise<Span | undefined> {
+  const fork = await git.line(["merge-base", commit, other], { accept: [1] });
+  return fork ? { from: await treeOf(git, fork), to: await treeOf(git, commit) } : undefined;
+}
+
+/** Whether one of the commits that `tip` has, and `since` lacks, holds the change. */
+async function holdsChange(
+  git: Git,
+  scratch: string,
+  tip: string,
+  since: string,
+  work: Span,
+): Promise<boolean> {
+  const paths = (await changedPaths(git, work.from, work.to)).slice(0, MAX_PATHS).map(shownPath);
+  // The user may have edited the same lines since, so earlier commits are tried too.
+  const earlier = await git.lines([
+    "--literal-pathspecs",
+    "rev-list",
+    "--reverse",
+    `${since}..${tip}`,
+    "--",
+    ...paths,
+  ]);
+  for (const commit of new Set([tip, ...earlier.slice(0, MAX_COMMITS)])) {
+    const before = await treeOf(git, commit);
+    const { tree, conflicts } = await applySteps(git, scratch, before, [work]);
+    if (tree === before && conflicts.length === 0) return true;
+  }
+  return false;
+}
+
+/** Whether `base` has all the work of `tip`, by a merge, a squash or a rebase. `fork` is where that work began, if known. */
+export async function hasTakenIn(
+  git: Git,
+  scratch: string,
+  base: string,
+  tip: string,
+  fork?: string,
+): Promise<boolean> {
+  if (await contains(git, base, tip)) return true;
+  const isForkKnown =
+    fork !== undefined && !(await contains(git, base, fork)) && (await contains(git, tip, fork));
+  // If the user has rewritten what lies under the work, only the work itself is looked for.
+  const work = isForkKnown
+    ? { from: await treeOf(git, fork), to: await treeOf(git, tip) }
+    : await changeSinceFork(git, tip, base);
+  return work !== undefined && holdsChange(git, scratch, base, tip, work);
+}
+
+/** What one landed commit changed. */
+export const changeOf = async (git: Git, commit: string): Promise<Span> => ({
+  from: await treeOf(git, `${commit}^`),
+  to: await treeOf(git, commit),
+});
+
+/**
+ * Whether `tip` has the work of a landed commit: as it is, or rebased, reworded or squashed. `laterTips` are where
+ * its branch stood afterwards. They find work that a squash holds, and whose lines later work changed.
+ */
+export async function hasWorkOf(
+  git: Git,
+  scratch: string,
+  tip: string,
+  commit: string,
+  laterTips: string[] = [],
+): Promise<boolean> {
+  if (await contains(git, tip, commit)) return true;
+  if (!(await commitAt(git, `${commit}^`))) return false;
+  if (await holdsChange(git, scratch, tip, commit, await changeOf(git, commit))) return true;
+  for (const later of new Set(laterTips))
+    if (
+      later !== commit &&
+      (await contains(git, later, commit)) &&
+      (await hasTakenIn(git, scratch, tip, later))
+    )
+      return true;
+  return false;
+}
+
+/** Where each landing on a branch left it. */
+export const tipsOf = (landings: TaskState[]): string[] =>
+  landings.flatMap(({ branchRecord, landed }) => branchRecord?.commit ?? landed?.at(-1)?.commit ?? []);
