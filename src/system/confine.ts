@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { existsSync, mkdtempSync } from "node:fs";
 import { constants, homedir } from "node:os";
 import { join } from "node:path";
+import { isInside } from "./disk.js";
 import { messageOf } from "./failure.js";
 import { commandLine } from "./platform.js";
 import { shellCommand } from "./process/executables.js";
@@ -17,6 +18,13 @@ const ALWAYS_OPEN = ["/tmp/claude", join(homedir(), ".npm", "_logs"), join(homed
 
 // On Linux the runtime uses ripgrep to search its working directory. Ours is empty, so `true` will do.
 const NO_RIPGREP = { command: "true" };
+
+/**
+ * On Linux the runtime mounts the visible folders last, so a task's folder inside one would be read-only. Below
+ * each hidden folder it mounts the writable ones again, so hiding the task's folder opens it.
+ */
+const mountedAgain = ({ folder, visible }: Rules): string[] =>
+  process.platform === "linux" && visible.some((open) => isInside(open, folder)) ? [folder] : [];
 
 /** The wrapper's whole life: runs a script in the sandbox, and exits as it does. */
 export async function confine(script: string): Promise<never> {
@@ -48,6 +56,7 @@ async function run(script: string, refused: Set<string>): Promise<number> {
       network: networkOf(rules),
       filesystem: filesystemOf({
         ...rules,
+        hidden: [...rules.hidden, ...mountedAgain(rules)],
         readOnly: [...rules.readOnly, ...ALWAYS_OPEN.filter((path) => existsSync(path))],
       }),
     },

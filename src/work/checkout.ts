@@ -12,6 +12,7 @@ import {
 import { withUsersPrograms } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
+import { siblingsFolderOf, usualPathOf } from "./siblings.js";
 
 // The files of one worktree. We read and write them with the user's repository and an index of our own, and
 // never with the repository in the folder, which is the subagent's to do with as it likes.
@@ -32,7 +33,10 @@ export interface CheckoutNotes {
   identity?: string;
 }
 
-const notesFolderOf = (path: string): string => join(path, "..", "..", "checkouts", basename(path));
+function notesFolderOf(path: string): string {
+  const usual = usualPathOf(path);
+  return join(usual, "..", "..", "checkouts", basename(usual));
+}
 
 export const globalConfigOf = (path: string): string => join(notesFolderOf(path), "gitconfig");
 
@@ -160,7 +164,7 @@ export async function refreshBranches(checkout: Checkout): Promise<void> {
 }
 
 export async function removeCheckout(path: string): Promise<void> {
-  await Promise.all([removeFolder(path), removeFolder(notesFolderOf(path))]);
+  await Promise.all([usualPathOf(path), siblingsFolderOf(path), notesFolderOf(path)].map(removeFolder));
 }
 
 /** While `prove` has other files in a worktree, this says what to put back. It is on disk, so it survives a crash. */

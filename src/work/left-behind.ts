@@ -7,6 +7,7 @@ import { treeOf } from "../system/git/repository.js";
 import { changedPaths, distances, mergeFavouring, spansOf } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
+import { usualPathOf } from "./siblings.js";
 
 /** The files that differ from the start only because the subagent moved to another commit. That is not its work. */
 export async function leftBehindBy(
@@ -45,7 +46,7 @@ async function withoutOwnSteps(
   scratch: string,
   { path, steps, tip }: Worktree & { tip: string },
 ): Promise<string> {
-  const own = steps.filter(({ conversation }) => conversation === basename(path));
+  const own = steps.filter(({ conversation }) => conversation === basename(usualPathOf(path)));
   let tree = await treeOf(git, tip);
   for (const { from, to } of spansOf(own).reverse())
     tree = await mergeFavouring(git, scratch, to, tree, from);

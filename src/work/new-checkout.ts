@@ -6,6 +6,7 @@ import { noteBuild } from "./built.js";
 import { addCheckout, checkoutAt } from "./checkout.js";
 import { ignoredInputs, inputsIn, type Recipe, slotKey } from "./pool/recipe.js";
 import { keepPrepared, reusePrepared } from "./pool/reuse.js";
+import { hashOfSiblings, linkSiblings, pathAmong, siblingsOf, type Siblings } from "./siblings.js";
 import { absorbSetup } from "./worktree-open.js";
 import type { Worktrees } from "./worktrees.js";
 
@@ -42,17 +43,22 @@ export async function newCheckout(
 ): Promise<NewCheckout> {
   const { pool } = worktrees;
   const { owner, worktree, commit, recipe, included } = wanted;
-  const { key, idleInputs = [] } = recipe ? await keyFor(repo, recipe, wanted) : {};
+  const siblings = await siblingsOf(repo.root);
+  const { key, idleInputs = [] } = recipe ? await keyFor(repo, recipe, wanted, siblings) : {};
   const found =
     key && !wanted.afresh ? await reusePrepared(pool, repo, scratch, { key, owner, commit }) : undefined;
-  const path = found?.path ?? (key ? pool.create(owner) : worktrees.pathOf(owner));
+  const path =
+    found?.path ?? pathAmong(siblings, repo.root, key ? pool.create(owner) : worktrees.pathOf(owner));
   const checkout = checkoutAt(repo, path);
   return {
     path,
     reused: found?.visible,
     idleInputs,
     async fill() {
-      if (!found) await addCheckout(checkout, commit, included);
+      if (!found) {
+        await addCheckout(checkout, commit, included);
+        await linkSiblings(siblings, repo.root, path);
+      }
       await mkdir(join(path, worktree.prefix), { recursive: true });
     },
     async keepSetup(script) {
@@ -76,10 +82,12 @@ async function keyFor(
   { git, root }: Repository,
   recipe: Recipe,
   { commit, included }: Wanted,
+  siblings: Siblings,
 ): Promise<{ key?: string; idleInputs?: string[] }> {
   const inputs = await inputsIn(git, recipe, commit);
   const ignored = ignoredInputs(root, recipe, inputs);
   // With no input at all, as after a typing mistake, a stale result would be reused for ever.
   if (inputs.paths.length + ignored.length === 0) return { idleInputs: recipe.inputs };
-  return { key: await slotKey(root, inputs, [...(await included), ...ignored]) };
+  const key = await slotKey(root, inputs, [...(await included), ...ignored]);
+  return { key: key + (await hashOfSiblings(siblings)) };
 }

@@ -17,6 +17,7 @@ import type { Pool } from "./pool/pool.js";
 import { isVisible, readWork } from "./read-work.js";
 import { deleteKeepingRefs, filesRef, refOwner, workRef } from "./refs.js";
 import { saveWork } from "./save-work.js";
+import { usualPathOf } from "./siblings.js";
 import { restoreSwapped } from "./swapped-files.js";
 import { scratchOf, type WorkspacePorts } from "./workspace.js";
 
@@ -221,7 +222,7 @@ export class Worktrees {
   private isDisowned(path: string, owner: string): boolean {
     try {
       const isKnown = this.records.rows.conversation(owner) !== undefined && !this.isInUse(owner);
-      return isKnown && this.ownerOf(owner)?.worktree.path !== path;
+      return isKnown && usualPathOf(this.ownerOf(owner)?.worktree.path ?? "") !== path;
     } catch {
       return false;
     }

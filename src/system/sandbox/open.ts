@@ -25,6 +25,8 @@ export interface SandboxPlace {
   id: string;
   project: string;
   folder: string;
+  /** Folders of ours around `folder` that the task may read, for their links to the project's siblings. */
+  around: string[];
   /** Where the task's processes start. */
   cwd: string;
   /** Whether the folder is the user's own. Some files there configure their editor and git. */
@@ -115,7 +117,12 @@ export async function openSandbox(
       ...(closesRepository || statOf(repository)?.isFile() ? [repository] : []),
     ],
     hidden: [...new Set(hidden)],
-    visible: [notes, join(home, "app"), ...(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : [])],
+    visible: [
+      notes,
+      ...place.around,
+      join(home, "app"),
+      ...(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : []),
+    ],
     domains: [
       ...new Set([
         ...(settings.domains ?? [...REGISTRIES, ...mirrors.hosts]),

@@ -4,6 +4,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { replaceWhole, syncFolder } from "../../system/disk.js";
 import { removeCheckout } from "../checkout.js";
+import { usualPathOf } from "../siblings.js";
 
 /** A folder in which `setup` runs once for many tasks. It never moves, since installs hold absolute paths. */
 export interface Slot {
@@ -18,7 +19,8 @@ export interface Slot {
 }
 
 /** The files beside a slot's folder. */
-export const slotFile = (path: string, kind: "slot" | "made" | "index"): string => `${path}.${kind}`;
+export const slotFile = (path: string, kind: "slot" | "made" | "index"): string =>
+  `${usualPathOf(path)}.${kind}`;
 
 const isFree = ({ owner, key }: Slot): boolean => owner === undefined && key !== undefined;
 
@@ -34,7 +36,7 @@ export class Pool {
   }
 
   holds(path: string): boolean {
-    return dirname(path) === this.folder;
+    return dirname(usualPathOf(path)) === this.folder;
   }
 
   /** Newest first. */

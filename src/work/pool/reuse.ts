@@ -1,9 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
-import { makePrivateFolder, removeFolder, replaceWhole } from "../../system/disk.js";
+import { makePrivateFolder, realPath, removeFolder, replaceWhole } from "../../system/disk.js";
 import { statOf } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
 import { copyIndex } from "../../system/git/snapshot.js";
 import { checkoutAt, fillCheckout, openCheckout, type Checkout } from "../checkout.js";
+import { usualPathOf } from "../siblings.js";
 import { withSetupChanges } from "../worktree-open.js";
 import { keepOnlyMade, noteMade, type Made } from "./made.js";
 import { slotFile, type Pool } from "./pool.js";
@@ -43,7 +44,9 @@ export async function reusePrepared(
   scratch: string,
   { key, owner, commit }: { key: string; owner: string; commit: string },
 ): Promise<{ path: string; visible: string } | undefined> {
-  for (let path; (path = pool.claim(key, owner));) {
+  for (let slot; (slot = pool.claim(key, owner));) {
+    // A slot's path is a link only if its checkout lies among siblings. Any other link fails in `renew`.
+    const path = usualPathOf(realPath(slot)) === slot ? realPath(slot) : slot;
     // After any failure the slot is destroyed, and the task gets another or a new one.
     const visible = await renew(checkoutAt(repo, path), scratch, commit).catch(() => undefined);
     if (visible) return { path, visible };
