@@ -12,6 +12,7 @@ import {
 import { withUsersPrograms } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
+import { fillSubmodules } from "../system/git/submodules.js";
 import { siblingsFolderOf, usualPathOf } from "./siblings.js";
 
 // The files of one worktree. We read and write them with the user's repository and an index of our own, and
@@ -29,6 +30,8 @@ export interface CheckoutNotes {
   included: string[];
   /** The commits of the refs that its own repository was given. */
   copied?: string[];
+  /** The folders of the submodules that were filled from the user's. */
+  submodules?: string[];
   /** The folder's inode and birth time, to notice when it is deleted and made again. */
   identity?: string;
 }
@@ -116,8 +119,9 @@ export async function fillCheckout(
   // Both must have ended before a failure lets anyone remove the folder.
   await Promise.allSettled(steps);
   const [copied] = await Promise.all(steps);
+  const submodules = await writeSubmodules(checkout, commit);
   const included = await include();
-  writeNotes(checkout, { included, copied, identity: identityOf(root) });
+  writeNotes(checkout, { included, copied, submodules, identity: identityOf(root) });
   await resetOwnRepository(root, commit, checkout.index);
 }
 
@@ -125,6 +129,10 @@ export async function fillCheckout(
 export async function writeFiles({ git }: Checkout, commit: string): Promise<void> {
   await git.run(["-c", "checkout.workers=0", "read-tree", "-u", "--reset", commit]);
 }
+
+/** Follows `writeFiles`, which leaves a submodule's folder empty or as it was. */
+export const writeSubmodules = ({ user, git, notesFolder }: Checkout, commit: string): Promise<string[]> =>
+  fillSubmodules(user, git, notesFolder, commit);
 
 /** Notes that the files now match a commit. `hidden` are those that a sparse checkout keeps off the disk. */
 export async function markFilesAs(

@@ -6,7 +6,8 @@ import { STASH } from "../system/git/own-history.js";
 import { readConfig, withoutPrograms } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import { nestedIn } from "../system/git/snapshot.js";
-import { GITLINK } from "../system/git/trees.js";
+import { submoduleWith } from "../system/git/submodules.js";
+import { gitlinksIn } from "../system/git/trees.js";
 import type { Aside, Worktree } from "../task/events.js";
 import type { Checkout } from "./checkout.js";
 
@@ -47,14 +48,15 @@ export const sideWorkNotes = (worktree: Worktree, aside = worktree.aside ?? []):
 
 /** The nested repositories that hold work. A commit has only a pointer to each, so that work cannot be saved. */
 export async function nestedWork({ git, root, user }: Checkout, tree: string): Promise<string[]> {
-  const entries = await git.fields(["ls-tree", "-r", "-d", "-z", tree]);
   const found: string[] = [];
-  for (const entry of entries.filter((line) => line.startsWith(GITLINK))) {
-    const [, commit = "", path = ""] = /^\S+ \S+ (\S+)\t(.*)$/s.exec(entry) ?? [];
+  for (const { commit, path } of await gitlinksIn(git, tree)) {
     const folder = join(root, path);
     const nested = user.git.at(folder).with({ GIT_ALLOW_PROTOCOL: "" });
+    const isNewCommit = async (): Promise<boolean> =>
+      (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"])) !== "" &&
+      !(await submoduleWith(user, path, commit));
     const holdsWork = existsSync(join(folder, ".git"))
-      ? (await hasChanges(nested)) || (await nested.line(["rev-list", "-1", commit, "--not", "--remotes"]))
+      ? (await hasChanges(nested)) || (await isNewCommit())
       : existsSync(folder) && readdirSync(folder).length > 0;
     if (holdsWork) found.push(path);
   }

@@ -7,7 +7,7 @@ import { applySteps, distinctSteps, markedFiles, mergeFavouring, type Step } fro
 import type { Base, Worktree } from "../task/events.js";
 import { idsOf } from "../task/steps.js";
 import { excluding, existingFilesOf, userFilesAsBase } from "./base.js";
-import { markFilesAs, writeFiles, type Checkout } from "./checkout.js";
+import { markFilesAs, writeFiles, writeSubmodules, type Checkout } from "./checkout.js";
 import { readFiles, type Visible } from "./read-work.js";
 
 /** Where a task is to start. */
@@ -106,6 +106,7 @@ export async function moveCheckout(
   if (work === tip) return visible;
   const moved = await withSetupChanges(checkout, scratch, work, visible, tip);
   await writeFiles(checkout, moved);
+  await writeSubmodules(checkout, moved);
   return moved;
 }
 

@@ -208,3 +208,12 @@ export async function applySteps(
   }
   return { tree, conflicts: [...conflicts], files: [...files], excluded: [...excluded] };
 }
+
+/** The submodules and other nested repositories in a tree. */
+export const gitlinksIn = async (git: Git, tree: string): Promise<{ path: string; commit: string }[]> =>
+  (await git.fields(["ls-tree", "-r", "-d", "-z", tree]))
+    .filter((entry) => entry.startsWith(GITLINK))
+    .map((entry) => {
+      const [, commit = "", path = ""] = /^\S+ \S+ (\S+)\t(.*)$/s.exec(entry) ?? [];
+      return { path, commit };
+    });

@@ -1,5 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
-import { makePrivateFolder, realPath, removeFolder, replaceWhole } from "../../system/disk.js";
+import { join } from "node:path";
+import { isInside, makePrivateFolder, realPath, removeFolder, replaceWhole } from "../../system/disk.js";
 import { statOf } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
 import { copyIndex } from "../../system/git/snapshot.js";
@@ -30,7 +31,11 @@ export async function keepPrepared(
   const { root, index } = checkout;
   const made = await noteMade(root, await trackedIn(checkout)).catch(() => undefined);
   if (!made) return;
-  const { included } = await openCheckout(checkout, visible);
+  const { included, submodules = [] } = await openCheckout(checkout, visible);
+  // Their repositories are made anew for each task, since even `git status` writes there.
+  made.stamps = made.stamps.filter(
+    ([path]) => !submodules.some((folder) => isInside(join(folder, ".git"), join(root, path))),
+  );
   const prepared: Prepared = { work, visible, included, made };
   replaceWhole(slotFile(root, "made"), JSON.stringify(prepared), { sync: false });
   await copyIndex(index, slotFile(root, "index"));

@@ -1,0 +1,101 @@
+import { existsSync, readdirSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { isDirect, isInside } from "../disk.js";
+import type { Git } from "./git.js";
+import { createOwnRepository, isOwnRepository, resetOwnRepository } from "./own-repository.js";
+import { namesIn } from "./placeholders.js";
+import { statOf } from "./raw-path.js";
+import { commitAt, openRepository, type Repository } from "./repository.js";
+import { withScratchIndex } from "./snapshot.js";
+import { gitlinksIn } from "./trees.js";
+
+// A worktree's submodules come from the user's, which may be at commits that no remote has. Like the worktree,
+// each gets a repository of its own that borrows the user's objects.
+
+/** Whether a repository holds all that it has. A sandboxed task in place could point one at a folder that it may not read. */
+const isSelfContained = (gitDir: string): boolean =>
+  !existsSync(join(gitDir, "objects", "info", "alternates")) &&
+  !readdirSync(gitDir, { recursive: true, withFileTypes: true }).some((entry) => entry.isSymbolicLink());
+
+/** The user's submodule at a path, if they have checked it out and it has the commit. */
+export async function submoduleWith(
+  parent: Repository,
+  path: string,
+  commit: string,
+): Promise<Repository | undefined> {
+  const folder = join(parent.root, path);
+  if (!statOf(join(folder, ".git"))) return undefined;
+  // Its config may name a remote for missing objects, and a program to reach it with.
+  const repo = await openRepository(parent.git.at(folder).with({ GIT_ALLOW_PROTOCOL: "" })).catch(
+    () => undefined,
+  );
+  if (repo?.root !== folder) return undefined;
+  const isTheirs =
+    isInside(parent.commonDir, repo.commonDir) ||
+    (repo.commonDir === join(folder, ".git") && isSelfContained(repo.commonDir));
+  return isTheirs && (await commitAt(repo.git, commit)) ? repo : undefined;
+}
+
+/**
+ * Brings the submodules in `git.cwd`, nested ones too, to what a commit names. Those that the user lacks are left
+ * to `setup`. Returns the folders that were given a repository.
+ *
+ * `git` has the config of the user's main repository, since a task in place can write that of a submodule.
+ */
+export async function fillSubmodules(
+  user: Repository,
+  git: Git,
+  scratch: string,
+  commit: string,
+): Promise<string[]> {
+  if (!statOf(join(git.cwd, ".gitmodules"))?.isFile()) return [];
+  const filled: string[] = [];
+  for (const link of await gitlinksIn(git, commit)) {
+    const folder = join(git.cwd, link.path);
+    const isThere = statOf(folder)?.isDirectory() && isDirect(git.cwd, folder);
+    const source = isThere && (await submoduleWith(user, link.path, link.commit));
+    if (!source) continue;
+    const inner = git.at(folder).with({
+      GIT_WORK_TREE: folder,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(source.commonDir, "objects")),
+      GIT_ALLOW_PROTOCOL: "",
+    });
+    const isNew = !statOf(join(folder, ".git"));
+    await withScratchIndex(inner, scratch, async (git, index) => {
+      if (isNew) await begin(source, git, link.commit);
+      else if (!(await move(git, link.commit))) return;
+      await resetOwnRepository(folder, link.commit, index);
+    });
+    filled.push(...(isNew ? [folder] : []), ...(await fillSubmodules(source, inner, scratch, link.commit)));
+  }
+  return filled;
+}
+
+// The main repository's sparse patterns and LFS store are not the submodule's.
+const readTree = (git: Git, ...args: string[]): string[] => [
+  ...["-c", `lfs.storage=${join(git.cwd, ".git", "lfs")}`],
+  ...["read-tree", "--no-sparse-checkout", ...args],
+];
+
+async function begin(source: Repository, git: Git, commit: string): Promise<void> {
+  // A prepared worktree has the files already, as `setup` left them.
+  const hasFiles = namesIn(git.cwd).length > 0;
+  await createOwnRepository(source, git.cwd, commit);
+  await git.run(readTree(git, "--reset", ...(hasFiles ? [] : ["-u"]), commit));
+}
+
+/** Says whether it moved. Git refuses if that would lose an edit, or a commit that the user lacks. */
+async function move(git: Git, commit: string): Promise<boolean> {
+  const head = join(git.cwd, ".git", "HEAD");
+  const isOurs = isOwnRepository(join(git.cwd, ".git")) && statOf(head)?.isFile();
+  const from = isOurs ? (await readFile(head, "utf8")).trim() : "";
+  if (from === commit || !/^[0-9a-f]+$/.test(from)) return false;
+  const passes = async (args: string[]): Promise<boolean> =>
+    (await git.run(args, { accept: [1, 128] })).code === 0;
+  return (
+    (await passes(readTree(git, from))) &&
+    (await passes(["update-index", "-q", "--ignore-submodules", "--refresh"])) &&
+    passes(readTree(git, "-m", "-u", from, commit))
+  );
+}
