@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { inSlices, removeFolder, walk } from "../../system/disk.js";
 import { statOf } from "../../system/git/raw-path.js";
+import { CARGO_TARGET } from "../cargo-target.js";
 import { slotFile } from "./pool.js";
 
 // Notes the untracked files that `setup` made, and later cleans a slot of everything else.
@@ -46,8 +47,8 @@ export async function noteMade(root: string, tracked: Set<string>): Promise<Made
   const folders = foldersAbove(tracked).add(".git");
   const made: Made = { stamps: [], rootMode: lstatSync(root).mode, modes: [] };
   await walk(root, (path, stat) => {
-    // The repository is made anew for each task, but for the submodules that it holds.
-    if (posix.dirname(path) === ".git" && path !== ".git/modules") return false;
+    // The repository is made anew for each task, but for the submodules and the build that it holds.
+    if (posix.dirname(path) === ".git" && ![".git/modules", CARGO_TARGET].includes(path)) return false;
     if (!(stat.isDirectory() ? folders : tracked).has(path))
       made.stamps.push([path, stampOf(unshared(join(root, path), stat))]);
     else if (stat.isDirectory()) made.modes.push([path, stat.mode]);
