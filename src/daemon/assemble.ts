@@ -32,6 +32,7 @@ import { directoryOf } from "../task/state.js";
 import { historyIn } from "../task/store/history.js";
 import { TaskStore } from "../task/store/task-store.js";
 import { SharedObjects } from "../work/baseline.js";
+import { ownCargoTarget } from "../work/cargo-target.js";
 import { inPlace } from "../work/in-place.js";
 import { isolated, worktreeEnvironment } from "../work/isolated.js";
 import { Migration } from "../work/migration.js";
@@ -118,11 +119,15 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     };
     const workspace = workspaceOf(task.state.spec);
     const systemPromptFile = store.fileOf(task.id, "system-prompt.txt");
+    const envIn = async (cwd: string, checkout = task.state.worktree?.path): Promise<Environment> => {
+      const users = await env();
+      return { ...users, ...(checkout && ownCargoTarget(checkout, cwd, users)) };
+    };
     const agent: Agent = (invocation) =>
       deferAsync(async () => {
         const { state } = task;
         const own = {
-          ...(await env()),
+          ...(await envIn(directoryOf(state))),
           ...(state.worktree && worktreeEnvironment(worktrees, state.worktree)),
         };
         const context = {
@@ -140,11 +145,12 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       });
     const shell: Shell = (script, options = {}) =>
       deferAsync(async () => {
+        const cwd = options.cwd ?? directoryOf(task.state);
         const spec = {
           ...child,
           script,
-          cwd: options.cwd ?? directoryOf(task.state),
-          env: { ...(await env()), ...options.env },
+          cwd,
+          env: { ...(await envIn(cwd, options.folder)), ...options.env },
           logFile: options.log && store.fileOf(task.id, options.log),
           onLine: options.onLine,
           halt$: task.halt$,
