@@ -14,7 +14,7 @@ import { deferAsync } from "../system/streams.js";
 import { warning, type TaskEvent, type TaskSpec } from "../task/events.js";
 import type { LiveTask } from "../task/live-task.js";
 import { isOver, type TaskState } from "../task/state.js";
-import { siblingsFolderOf } from "../work/siblings.js";
+import { copiesBeside, siblingsFolderOf } from "../work/siblings.js";
 import { findProjectFile, readProjectFile } from "./settings/project-file.js";
 import { isTrusted } from "./settings/trust.js";
 
@@ -99,7 +99,9 @@ export class Sandboxes {
       project: spec.project,
       folder,
       cwd: folder,
-      around: [siblingsFolderOf(folder)].filter((around) => isInside(around, folder)),
+      siblings: isInside(siblingsFolderOf(folder), folder)
+        ? { folder: siblingsFolderOf(folder), copies: copiesBeside(folder) }
+        : undefined,
       isInPlace: spec.options.isolation !== "worktree",
       hasEmptyCaches: spec.projectFile?.trying !== undefined,
       notes: this.ports.store.fileOf(spec.id, "sandbox"),

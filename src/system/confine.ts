@@ -20,11 +20,11 @@ const ALWAYS_OPEN = ["/tmp/claude", join(homedir(), ".npm", "_logs"), join(homed
 const NO_RIPGREP = { command: "true" };
 
 /**
- * On Linux the runtime mounts the visible folders last, so a task's folder inside one would be read-only. Below
- * each hidden folder it mounts the writable ones again, so hiding the task's folder opens it.
+ * On Linux the runtime mounts the visible folders last, so a writable folder inside one would be read-only. Below
+ * each hidden folder it mounts the writable ones again, so hiding such a folder opens it.
  */
-const mountedAgain = ({ folder, visible }: Rules): string[] =>
-  process.platform === "linux" && visible.some((open) => isInside(open, folder)) ? [folder] : [];
+const mountedAgain = ({ writable, visible }: Rules): string[] =>
+  writable.filter((folder) => process.platform === "linux" && visible.some((open) => isInside(open, folder)));
 
 /** The wrapper's whole life: runs a script in the sandbox, and exits as it does. */
 export async function confine(script: string): Promise<never> {

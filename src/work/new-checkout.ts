@@ -6,7 +6,7 @@ import { noteBuild } from "./built.js";
 import { addCheckout, checkoutAt } from "./checkout.js";
 import { ignoredInputs, inputsIn, type Recipe, slotKey } from "./pool/recipe.js";
 import { keepPrepared, reusePrepared } from "./pool/reuse.js";
-import { hashOfSiblings, linkSiblings, pathAmong, siblingsOf, type Siblings } from "./siblings.js";
+import { hashOfSiblings, pathAmong, placeSiblings, siblingsOf, type Siblings } from "./siblings.js";
 import { absorbSetup } from "./worktree-open.js";
 import type { Worktrees } from "./worktrees.js";
 
@@ -57,7 +57,7 @@ export async function newCheckout(
     async fill() {
       if (!found) {
         await addCheckout(checkout, commit, included);
-        await linkSiblings(siblings, repo.root, path);
+        await placeSiblings(siblings, repo.root, path);
       }
       await mkdir(join(path, worktree.prefix), { recursive: true });
     },

@@ -14,7 +14,10 @@ const SHOW = `node -p 'require("lib")' > seen`;
 /** The package `lib`, and beside it a repository `app` that depends on it. Returns the repository's folder. */
 function appBeside(parent, says) {
   const app = `${parent}/app`;
-  world.write(`${parent}/lib/package.json`, JSON.stringify({ name: "lib", version: "1.0.0" }));
+  world.write(
+    `${parent}/lib/package.json`,
+    JSON.stringify({ name: "lib", version: "1.0.0", bin: "index.js" }),
+  );
   world.write(`${parent}/lib/index.js`, `module.exports = "${says}";`);
   const manifest = { name: "app", scripts: { test: "node --test" }, dependencies: { lib: "file:../lib" } };
   world.write(`${app}/package.json`, JSON.stringify(manifest));
@@ -50,26 +53,29 @@ async function run(steps, options, client = agent) {
   });
 
   it("can be read and not written, and opens nothing else", async () => {
+    world.write("../linked/file", "mine");
+    world.write("go.mod", "replace a => ../linked");
     const before = filesIn(lib());
-    const attempts = ["../lib/index.js", "../lib/new", "../new", ".git/config"]
-      .map((path) => `(echo '#' >> ${path}) 2>/dev/null && echo wrote ${path};`)
-      .join(" ");
-    const look = `${attempts} rm ../lib 2>/dev/null; ls .. ../..`;
+    const look = (...paths) =>
+      [...paths, `${lib()}/index.js`, "../linked/file", "../new", ".git/config"]
+        .map((path) => `(echo '#' >> ${path}) 2>/dev/null && echo wrote ${path};`)
+        .join(" ") + " rm ../linked 2>/dev/null; ls .. ../..";
     const task = await agent.run(
       script(
-        bash(`{ ${look}; } > seen`),
+        bash(`{ ${look("../lib/index.js", "../lib/new")}; } > seen`),
         use("Read", { file_path: "../lib/index.js" }),
         write("../lib/index.js", ""),
         say("done"),
       ),
-      { ...ISOLATED, verify: `{ ${look}; } | cmp - seen` },
+      { ...ISOLATED, verify: `{ ${look()}; } | cmp - seen` },
     );
     expect(task.verification.passed, JSON.stringify(task)).to.equal(true);
     expect(world.read(`${folderOf(task)}/seen`)).to.equal(
-      `..:\napp\nlib\n\n../..:\n${task.task_id}.siblings\n`,
+      `..:\napp\nlib\nlinked\n\n../..:\n${task.task_id}.siblings\n`,
     );
     expect(heard(model.lastRequest)).to.include('module.exports = "first"');
-    expect(filesIn(lib())).to.equal(before);
+    await discard(task);
+    expect([filesIn(lib()), world.read("../linked/file")]).to.eql([before, "mine"]);
   });
 
   it("works in init's trial, in a prepared worktree and in a landing", async () => {
@@ -97,6 +103,22 @@ async function run(steps, options, client = agent) {
     expect(await seen()).to.equal("first\n");
     world.write(`${lib()}/index.js`, 'module.exports = "changed";');
     expect(await seen()).to.equal("changed\n");
+  });
+
+  it("does not hand what a check wrote in its copy to the next task", async () => {
+    const options = { ...NPM, setup_inputs: ["package.json"] };
+    await merge(
+      await run([bash("touch one")], { ...options, verify: "echo 'module.exports = 0' > ../lib/index.js" }),
+    );
+    await merge(await run([bash(SHOW)], options));
+    expect(world.read("seen")).to.equal("first\n");
+  });
+
+  it("is not copied out of a folder that the sandbox hides", async () => {
+    world.write(`${world.userHome}/.aws/package.json`, "secret");
+    world.write("requirements.txt", "../../user/.aws");
+    const task = await run([bash("cat ../../user/.aws/package.json > seen")], ISOLATED);
+    expect(world.read(`${folderOf(task)}/seen`)).to.equal("");
   });
 
   it("is found in each kind of manifest, from a subfolder, two levels up, and through another sibling", async () => {

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { withProgram } from "../support/apt.js";
 import { agent, script, withWorld, world } from "../support/each.js";
 import { folderOf, ISOLATED, merge, outcomeOf, planned, project, warningsIn } from "../support/isolated.js";
 import { bash, say } from "../support/model.js";
@@ -36,6 +37,7 @@ async function run(command, options = CHECKED) {
 }
 
 (isCurrentCli ? describe : describe.skip)("a submodule at an unpushed commit", () => {
+  withProgram("git-lfs");
   withWorld({ onDefaults: true, prepare: withSubmodules });
 
   it("is there with no setup, is no work, and leaves the user's as it was", async () => {
@@ -85,6 +87,14 @@ async function run(command, options = CHECKED) {
       "own\n",
       undefined,
     ]);
+  });
+
+  it("has its files from LFS", async () => {
+    world.sh(`git lfs install --skip-repo; cd libs/sub
+      git lfs track '*.csv'; echo rows > data.csv; git add -A; git commit -qm data`);
+    const before = usersSubmodules();
+    const task = await run("cp libs/sub/data.csv seen");
+    expect([world.read(`${folderOf(task)}/seen`), usersSubmodules()]).to.eql(["rows\n", before]);
   });
 
   it("stays empty if the user has not checked it out", async () => {

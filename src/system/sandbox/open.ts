@@ -25,8 +25,8 @@ export interface SandboxPlace {
   id: string;
   project: string;
   folder: string;
-  /** Folders of ours around `folder` that the task may read, for their links to the project's siblings. */
-  around: string[];
+  /** Our folder around `folder` with the project's siblings, and those of them that are copies. */
+  siblings?: { folder: string; copies: string[] };
   /** Where the task's processes start. */
   cwd: string;
   /** Whether the folder is the user's own. Some files there configure their editor and git. */
@@ -54,7 +54,7 @@ export async function openSandbox(
   git: Git,
   isForCli: boolean,
 ): Promise<Sandbox> {
-  const { home, id, project, folder, cwd, isInPlace, notes } = place;
+  const { home, id, project, folder, cwd, isInPlace, notes, siblings } = place;
   const userHome = realPath(place.userHome);
   const hidden = [
     home,
@@ -101,11 +101,13 @@ export async function openSandbox(
   // Create these so that they can be mounted read-only. Otherwise `setup` or `verify` could create and fill them.
   else if (isInPlace)
     for (const name of OBEYED_FOLDERS) if (!statOf(join(folder, name))) mkdirSync(join(folder, name));
+  // An install writes in these. The subagent may not, since no merge would bring its edit.
+  const copies = isForCli ? [] : (siblings?.copies ?? []);
   return {
     folder,
     temp,
     notes,
-    writable: [folder, temp, ...(place.hasEmptyCaches ? [] : [cache]), ...named],
+    writable: [folder, temp, ...(place.hasEmptyCaches ? [] : [cache]), ...named, ...copies],
     readOnly: [
       ...within([...STEERS_GIT.map((name) => join(".git", name)), ...(isInPlace ? OBEYED : [])]).filter(
         (path) => statOf(path),
@@ -119,7 +121,7 @@ export async function openSandbox(
     hidden: [...new Set(hidden)],
     visible: [
       notes,
-      ...place.around,
+      ...(siblings ? [siblings.folder] : []),
       join(home, "app"),
       ...(env["GIT_CONFIG_GLOBAL"] ? [env["GIT_CONFIG_GLOBAL"]] : []),
     ],

@@ -5,7 +5,7 @@ import { statOf } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
 import { copyIndex } from "../../system/git/snapshot.js";
 import { checkoutAt, fillCheckout, openCheckout, type Checkout } from "../checkout.js";
-import { usualPathOf } from "../siblings.js";
+import { copiesBeside, usualPathOf } from "../siblings.js";
 import { withSetupChanges } from "../worktree-open.js";
 import { keepOnlyMade, noteMade, type Made } from "./made.js";
 import { slotFile, type Pool } from "./pool.js";
@@ -17,6 +17,8 @@ interface Prepared {
   visible: string;
   included: string[];
   made: Made;
+  /** The same for each copy of a sibling. */
+  copies?: [folder: string, made: Made][];
 }
 
 const trackedIn = async ({ git }: Checkout): Promise<Set<string>> =>
@@ -36,7 +38,13 @@ export async function keepPrepared(
   made.stamps = made.stamps.filter(
     ([path]) => !submodules.some((folder) => isInside(join(folder, ".git"), join(root, path))),
   );
-  const prepared: Prepared = { work, visible, included, made };
+  const copies: Prepared["copies"] = [];
+  for (const folder of copiesBeside(root)) {
+    const inCopy = await noteMade(folder, new Set()).catch(() => undefined);
+    if (!inCopy) return;
+    copies.push([folder, inCopy]);
+  }
+  const prepared: Prepared = { work, visible, included, made, copies };
   replaceWhole(slotFile(root, "made"), JSON.stringify(prepared), { sync: false });
   await copyIndex(index, slotFile(root, "index"));
   pool.markPrepared(root, key, isPrivate);
@@ -67,9 +75,12 @@ async function renew(checkout: Checkout, scratch: string, commit: string): Promi
   makePrivateFolder(notesFolder);
   await copyIndex(slotFile(root, "index"), index);
   const [text, tracked] = await Promise.all([readFile(slotFile(root, "made"), "utf8"), trackedIn(checkout)]);
-  const { work, visible, included, made } = JSON.parse(text) as Prepared;
+  const { work, visible, included, made, copies = [] } = JSON.parse(text) as Prepared;
   const { ctimeMs: filledAt } = await stat(slotFile(root, "index"));
   if (!(await keepOnlyMade(root, made, tracked, filledAt))) return undefined;
+  for (const [folder, inCopy] of copies)
+    if (!statOf(folder)?.isDirectory() || !(await keepOnlyMade(folder, inCopy, new Set(), 0)))
+      return undefined;
 
   const moved = visible === work ? commit : await withSetupChanges(checkout, scratch, work, visible, commit);
   await fillCheckout(checkout, moved, () => Promise.resolve(included));
