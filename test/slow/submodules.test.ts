@@ -27,7 +27,8 @@ function withSubmodules() {
     git commit -qam sub; rm -rf ${remotes}`);
 }
 
-const usersSubmodules = () => world.sh("find .git/config .git/modules libs -type f -exec cksum {} + | sort");
+const usersSubmodules = () =>
+  world.sh("find .git/config .git/modules libs -type f -exec cksum {} + | sort").split("\n");
 const doing = (command) => script(bash(command), say("done"));
 
 async function run(command, options = CHECKED) {
@@ -61,7 +62,7 @@ async function run(command, options = CHECKED) {
     }
     const landing = await planned([{ name: "a", prompt: doing(`${READ} > seen`) }]);
     expect([outcomeOf(landing), world.read("seen")]).to.eql([[["a"], {}], UNPUSHED]);
-    expect(usersSubmodules()).to.equal(before);
+    expect(usersSubmodules()).to.eql(before);
   });
 
   it("follows the user's when a worktree starts from their files again", async () => {

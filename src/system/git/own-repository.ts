@@ -28,10 +28,14 @@ const COPIED_REFS = ["refs/heads", "refs/tags", "refs/remotes", `${WORK_REFS}/*`
 const refsOf = (git: Git): Promise<string[]> =>
   git.lines(["for-each-ref", "--format=%(objectname) %(refname)", ...COPIED_REFS]);
 
+/** The flag for a new repository that is to hold this commit. */
+export const objectFormatOf = (commit: string): string =>
+  `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`;
+
 /** Makes the repository in `path`, and returns the commits of the refs that it copied. It has no HEAD or index yet. */
 export async function createOwnRepository(repo: Repository, path: string, commit: string): Promise<string[]> {
   const gitDir = join(path, ".git");
-  const format = `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`;
+  const format = objectFormatOf(commit);
   const own = repo.git.at(path).with({ GIT_DEFAULT_REF_FORMAT: "files" });
   const [refs] = await Promise.all([refsOf(repo.git), own.run(["init", "--quiet", "--template=", format])]);
   const copy = (from: string, name: string): Promise<void> | undefined =>

@@ -1,9 +1,14 @@
 import { existsSync, readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { isDirect, isInside } from "../disk.js";
+import { isDirect, isInside, removeFolder } from "../disk.js";
 import type { Git } from "./git.js";
-import { createOwnRepository, isOwnRepository, resetOwnRepository } from "./own-repository.js";
+import {
+  createOwnRepository,
+  isOwnRepository,
+  objectFormatOf,
+  resetOwnRepository,
+} from "./own-repository.js";
 import { namesIn } from "./placeholders.js";
 import { statOf } from "./raw-path.js";
 import { commitAt, openRepository, type Repository } from "./repository.js";
@@ -40,8 +45,6 @@ export async function submoduleWith(
 /**
  * Brings the submodules in `git.cwd`, nested ones too, to what a commit names. Those that the user lacks are left
  * to `setup`. Returns the folders that were given a repository.
- *
- * `git` has the config of the user's main repository, since a task in place can write that of a submodule.
  */
 export async function fillSubmodules(
   user: Repository,
@@ -62,7 +65,7 @@ export async function fillSubmodules(
       GIT_ALLOW_PROTOCOL: "",
     });
     const isNew = !statOf(join(folder, ".git"));
-    await withScratchIndex(inner, scratch, async (git, index) => {
+    await withEmptyRepository(inner, scratch, link.commit, async (git, index) => {
       if (isNew) await begin(source, git, link.commit);
       else if (!(await move(git, link.commit))) return;
       await resetOwnRepository(folder, link.commit, index);
@@ -72,17 +75,27 @@ export async function fillSubmodules(
   return filled;
 }
 
-// The main repository's sparse patterns and LFS store are not the submodule's.
-const readTree = (git: Git, ...args: string[]): string[] => [
-  ...["-c", `lfs.storage=${join(git.cwd, ".git", "lfs")}`],
-  ...["read-tree", "--no-sparse-checkout", ...args],
-];
+/**
+ * Runs git with an empty repository and index. A task in place can write the config of the user's submodule,
+ * and LFS would write in theirs.
+ */
+const withEmptyRepository = (
+  git: Git,
+  scratch: string,
+  commit: string,
+  work: (git: Git, index: string) => Promise<void>,
+): Promise<void> =>
+  withScratchIndex(git, scratch, async (indexed, index) => {
+    const empty = indexed.with({ GIT_DIR: `${index}.git` });
+    await empty.run(["init", "--quiet", "--template=", objectFormatOf(commit)]);
+    await work(empty, index).finally(() => removeFolder(`${index}.git`));
+  });
 
 async function begin(source: Repository, git: Git, commit: string): Promise<void> {
   // A prepared worktree has the files already, as `setup` left them.
   const hasFiles = namesIn(git.cwd).length > 0;
   await createOwnRepository(source, git.cwd, commit);
-  await git.run(readTree(git, "--reset", ...(hasFiles ? [] : ["-u"]), commit));
+  await git.run(["read-tree", "--reset", ...(hasFiles ? [] : ["-u"]), commit]);
 }
 
 /** Says whether it moved. Git refuses if that would lose an edit, or a commit that the user lacks. */
@@ -94,8 +107,8 @@ async function move(git: Git, commit: string): Promise<boolean> {
   const passes = async (args: string[]): Promise<boolean> =>
     (await git.run(args, { accept: [1, 128] })).code === 0;
   return (
-    (await passes(readTree(git, from))) &&
+    (await passes(["read-tree", from])) &&
     (await passes(["update-index", "-q", "--ignore-submodules", "--refresh"])) &&
-    passes(readTree(git, "-m", "-u", from, commit))
+    passes(["read-tree", "-m", "-u", from, commit])
   );
 }
