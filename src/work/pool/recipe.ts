@@ -44,7 +44,7 @@ export interface Inputs {
   paths: string[];
 }
 
-/** Submodules always count, since only `setup` brings their files. */
+/** Submodules always count, since `setup` may read them. */
 export async function inputsIn(git: Git, recipe: Recipe, tree: string): Promise<Inputs> {
   const matches = globMatcher(recipe.inputs);
   const start = recipe.inputsFolder === "." ? "" : `${recipe.inputsFolder}/`;
