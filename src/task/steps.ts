@@ -4,3 +4,9 @@ export const idsOf = (steps: Step[]): string[] => steps.flatMap(({ id, covers = 
 
 export const hasOwnSteps = ({ steps, conversation }: { steps: Step[]; conversation: string }): boolean =>
   steps.some((step) => step.conversation === conversation);
+
+/** The unmerged steps, with those that they replaced. */
+export function broughtBy({ steps, replaced = [] }: { steps: Step[]; replaced?: Step[] }): Step[] {
+  const ids = new Set(idsOf(steps));
+  return [...steps, ...replaced].filter(({ id }) => ids.has(id));
+}
