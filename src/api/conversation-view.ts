@@ -11,6 +11,7 @@ import { isUnmerged, type TaskRow } from "../task/row.js";
 import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
 import { inReportOrder, type ReportState, type Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
+import { holdsIn, type Hold } from "./holds.js";
 import {
   hasLanded,
   holdsOf,
@@ -24,8 +25,6 @@ import {
 // With no `since`, what needs nothing more is left out after this long.
 const SETTLED_MS = 24 * 3600_000;
 const WHY_LENGTH = 200;
-
-type Hold = HeldTask & { branch?: string };
 
 export interface ConversationView {
   conversation: string;
@@ -106,7 +105,7 @@ function digestOf(store: TaskStore, row: TaskRow): Digest {
 /** Looks at the home's conversations as they are at one moment. */
 export class Report {
   private readonly landings: (NonNullable<Digest["landing"]> & { row: TaskRow })[];
-  private readonly holds = new Map<string, Hold>();
+  private readonly holds: (conversation: string) => Hold | undefined;
   /** The latest landing of each conversation. */
   private readonly aims = new Map<string, Report["landings"][number]>();
   /** The conversations that each merge brought, by its commit. */
@@ -118,10 +117,9 @@ export class Report {
       const landing = row.kind === "landing" && digestOf(store, row).landing;
       return landing ? { ...landing, row } : [];
     });
-    for (const landing of this.landings) {
-      for (const held of landing.held) this.holds.set(held.task_id, { ...held, branch: landing.branch });
+    this.holds = holdsIn(store);
+    for (const landing of this.landings)
       for (const conversation of landing.tasks) this.aims.set(conversation, landing);
-    }
     for (const { merges = [], conversation, kind } of rows)
       for (const commit of kind === "landing" ? [] : merges)
         this.merges.set(commit, (this.merges.get(commit) ?? new Set<string>()).add(conversation));
@@ -159,7 +157,15 @@ export class Report {
         ...tasks,
         ...held.flatMap(({ task_id }) => rows.get(task_id)?.conversation ?? []),
       ]),
-      ...this.landings.filter(isRelated).map(({ row }) => row.id),
+      // A hold on a dependent ends with the hold under it.
+      ...this.landings
+        .filter(isRelated)
+        .flatMap(({ row, held }) => [
+          row.id,
+          ...held.flatMap(({ code, task_id }) =>
+            code === "depends_on_held" ? (rows.get(task_id)?.conversation ?? []) : [],
+          ),
+        ]),
     ]);
   }
 
@@ -207,8 +213,8 @@ export class Report {
     }
   }
 
-  holdOn({ newest }: Conversation): Hold | undefined {
-    return isUnmerged(newest) && this.holds.get(newest.id);
+  holdOn({ id }: Conversation): Hold | undefined {
+    return this.holds(id);
   }
 
   private stateOf(conversation: Conversation): ReportState {
