@@ -37,9 +37,11 @@ export const ERROR_CODES = [
 ] as const;
 export type ErrorCode = (typeof ERROR_CODES)[number];
 
-/** What keeps work from being merged until it is accepted. */
+/** What keeps work from landing until it is accepted. */
 export const GUARDS = ["unfinished", "other_branch", "suspect"] as const;
-export type Guard = (typeof GUARDS)[number];
+/** A merge runs no check, so it also stops at work that a landing found to break one. */
+export const MERGE_GUARDS = [...GUARDS, "held"] as const;
+export type Guard = (typeof MERGE_GUARDS)[number];
 
 /** Something to do next: a tool call for the agent, a command in the terminal, a button on the page. */
 export interface Action {

@@ -5,6 +5,7 @@ import { call, Refused } from "./server.js";
 const QUESTIONS: Record<Guard, string> = {
   unfinished: "Its work may be unfinished. Take it anyway?",
   suspect: "It may pass only because the tests or the check were changed. Take it anyway?",
+  held: "It is known to break the check. Merge it anyway?",
   other_branch: "Put it on the branch that you are on now?",
 };
 

@@ -28,7 +28,11 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
       const accept = new Set<Guard>();
       for (const row of rows) {
         const key = `${row.task_id} ${Boolean(branch)}`;
-        const waived = await waivedFor(row, granted.get(key) ?? (branch ? ["other_branch"] : []));
+        // A landing checks held work again, so there is nothing to ask about that.
+        const waived = await waivedFor(
+          row,
+          granted.get(key) ?? (branch ? ["held", "other_branch"] : ["held"]),
+        );
         if (!waived) return (granted.clear(), CANCELLED);
         granted.set(key, waived);
         for (const guard of waived) accept.add(guard);
@@ -37,7 +41,7 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
       const started = await call("land_tasks", {
         task_ids,
         branch,
-        accept: [...accept],
+        accept: [...accept].filter((guard) => guard !== "held"),
         on_failure: fixes ? "fix" : "hold",
       });
       granted.clear();
