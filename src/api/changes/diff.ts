@@ -16,7 +16,7 @@ import { sideWorkNotes } from "../../work/side-work.js";
 import { storedDiff } from "../../work/workspace.js";
 import { taskIdOf } from "../identify.js";
 import type { Needs } from "../ports.js";
-import { nothingLeft, refuseInPlace, workOf } from "./merge.js";
+import { knownBreaks, nothingLeft, refuseInPlace, workOf } from "./merge.js";
 
 export interface Diff {
   files: FileDiff[];
@@ -151,7 +151,11 @@ export async function preview(
       return {
         repo,
         plan,
-        warnings: [...unread, ...(await mergeWarnings(worktrees, repo, current, plan, []))],
+        warnings: [
+          ...knownBreaks(store, current.worktree),
+          ...unread,
+          ...(await mergeWarnings(worktrees, repo, current, plan, [])),
+        ],
       };
     });
   };

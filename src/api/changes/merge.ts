@@ -13,16 +13,17 @@ import { withSlashes } from "../../system/platform.js";
 import { someOf } from "../../system/text.js";
 import { ceilingFor } from "../../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../../task/events.js";
-import { commitEach } from "../../task/records.js";
+import { commitEach, type ReadonlyRecords } from "../../task/records.js";
 import { labelOf } from "../../task/row.js";
 import { suspectsIn } from "../../task/state.js";
-import { idsOf } from "../../task/steps.js";
+import { broughtBy, idsOf } from "../../task/steps.js";
 import { ignoredWorkNotes } from "../../work/ignored-work.js";
 import { stillUndecided } from "../../work/read-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { scratchOf } from "../../work/workspace.js";
 import type { WorktreeOwner } from "../../work/worktrees.js";
 import { refuseBusy, refuseSubagent } from "../caller.js";
+import { holdsIn } from "../holds.js";
 import { taskIdOf } from "../identify.js";
 import type { Needs } from "../ports.js";
 import type { Admitting } from "../start/admit.js";
@@ -133,7 +134,25 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
       { do: "diff" },
       { do: "merge", accept: "suspect" },
     );
+  const [broken] = waived.includes("held") ? [] : knownBreaks(store, owner.worktree);
+  if (broken)
+    throw new Refusal("invalid_state", broken.cause, {
+      quote: broken.quote,
+      next: [...(broken.next ?? []), { do: "merge", accept: "held" }],
+    });
   return owner;
+}
+
+/** What landings found to break a check, of the work that a merge would bring. */
+export function knownBreaks(store: ReadonlyRecords, worktree: Worktree): Fact[] {
+  const holdOn = holdsIn(store);
+  return [...new Set(broughtBy(worktree).map(({ conversation }) => conversation))].flatMap((conversation) => {
+    const hold = holdOn(conversation, worktree);
+    // One that names files and no check lacked only untracked files of the user's, which a merge has.
+    if (hold?.code !== "breaks_check" || (hold.paths && !hold.check)) return [];
+    const { task_id: id, name, cause, quote, next } = hold;
+    return { code: "held", cause: `A landing held ${labelOf({ id, name })}. ${cause}`, quote, next };
+  });
 }
 
 export const workOf = (worktree: Worktree, exclude?: string[]): MergeWork => ({
@@ -159,6 +178,7 @@ async function mergeLocked(
 
   const scratch = scratchOf(store, id);
   const work = workOf(worktree, exclude);
+  const breaks = knownBreaks(store, worktree).map(({ code, cause }) => ({ code, cause }));
   let warnings: Fact[] | undefined;
   const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => {
     warnings = await mergeWarnings(worktrees, repo, owner, plan, exclude);
@@ -173,6 +193,7 @@ async function mergeLocked(
     files: plan.obstacle ? plan.conflicts : plan.changes.map(({ path }) => shownPath(path)),
     excluded: plan.excluded.map(shownPath),
     warnings: [
+      ...breaks,
       ...(warnings ?? (await mergeWarnings(worktrees, repo, owner, plan, exclude))),
       ...plan.warnings,
     ],

@@ -24,11 +24,8 @@ export const getTaskDiff = defineTool({
   annotations: READS,
   schema: z.strictObject({
     task_id: z.string(),
-    scope: z
-      .enum(["own", "merge"])
-      .optional()
-      .describe("Default own. merge: exactly what a merge would write now"),
-    paths: globList.optional().describe("Only these paths or globs"),
+    scope: z.enum(["own", "merge"]).optional().describe("Default own. merge: what a merge would write now"),
+    paths: globList.optional().describe("Only these globs"),
     offset,
   }),
   answer: z.object({

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { GUARDS, type Fact } from "../../system/fact.js";
+import { MERGE_GUARDS, type Fact } from "../../system/fact.js";
 import { globList } from "../../system/globs.js";
 import { flag, optional, text, texts } from "../answers.js";
 import { merge, type MergeResult } from "../changes/merge.js";
@@ -40,17 +40,17 @@ interface Merged {
 export const mergeTask = defineTool({
   name: "merge_task",
   description:
-    "Bring a worktree task's changes, and the unmerged work it started from, into the user's files, uncommitted. All or nothing: a conflict changes no file.",
+    "Bring a worktree task's changes, and unmerged work under them, into the user's files, uncommitted. A conflict changes no file.",
   annotations: CHANGES_ONCE,
   schema: z.strictObject({
     task_id: z.string(),
-    exclude: globList.optional().describe("Globs to leave out"),
+    exclude: globList.optional().describe("Globs to leave unmerged"),
     on_conflict: z
       .enum(["refuse", "resolve"])
       .optional()
-      .describe("resolve: starts a follow-up to resolve it; wait for that, then merge again"),
+      .describe("resolve: starts a follow-up; wait for it, then merge again"),
     dry_run: z.boolean().optional().describe("Only say what it would do"),
-    accept: z.array(z.enum(GUARDS)).optional().describe("Guards to waive"),
+    accept: z.array(z.enum(MERGE_GUARDS)).optional().describe("Guards to waive"),
     force: z.boolean().optional().describe("Accepts unfinished and other_branch"),
   }),
   answer: z.object({

@@ -22,7 +22,7 @@ interface Undone {
 export const undoMerge = defineTool({
   name: "undo_merge",
   description:
-    "Take a task's merge, or what it did in place, back out of the user's files, keeping their later edits. Merged work is unmerged again.",
+    "Take a task's merge, or what it did in place, back out of the user's files, keeping their later edits.",
   annotations: { ...CHANGES_ONCE, idempotentHint: false },
   schema: z.strictObject({ task_id: z.string() }),
   answer: z.object({
