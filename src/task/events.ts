@@ -263,7 +263,7 @@ export interface Worktree {
   aside?: Aside[];
   /** The folder must be kept: it holds changes that a commit cannot, such as those in a nested repository. */
   stranded?: boolean;
-  /** A merge left files out, so the conversation's ref stays. */
+  /** Files were left out of its steps, so the conversation's ref stays. */
   keepBranch?: boolean;
 }
 
@@ -274,6 +274,8 @@ export interface Merge extends Span {
   task: string;
   /** The branch that the user was on. */
   branch?: string;
+  /** What it left out of its steps. */
+  rest?: Step[];
 }
 
 /** Path to fingerprint; `null` for a file that must not exist. */

@@ -98,7 +98,7 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     case "lowered":
       return { permission: event.permission };
     case "worktree":
-      return { worktree: withoutSteps(event.worktree, state.mergedSteps) };
+      return { worktree: unmergedIn(event.worktree, state) };
     case "merged":
       return { ...withMerge(state, event.steps, event.merge), landedOn: event.onto ?? state.landedOn };
     case "landing":
@@ -241,10 +241,18 @@ const including = <T>(list: T[], item: T, limit: number): T[] =>
 
 const since = (start: number | undefined, now: number): number => Math.max(0, now - (start ?? now));
 
-const withoutSteps = (worktree: Worktree, ids: string[]): Worktree => ({
-  ...worktree,
-  steps: worktree.steps.filter((step) => !ids.includes(step.id)),
-});
+/** The worktree with each merged step replaced by what its merge left out, if anything. */
+function unmergedIn(
+  worktree: Worktree,
+  { mergedSteps, merges }: Pick<TaskState, "mergedSteps" | "merges">,
+): Worktree {
+  const rests = merges.flatMap(({ rest = [] }) => rest);
+  const left = (step: Step): Step[] =>
+    mergedSteps.includes(step.id)
+      ? rests.filter(({ restOf }) => restOf?.[0] === step.id).flatMap(left)
+      : [step];
+  return { ...worktree, steps: worktree.steps.flatMap(left) };
+}
 
 function withMerge(
   { mergedSteps, merges, worktree }: TaskState,
@@ -252,11 +260,11 @@ function withMerge(
   merge: Merge | undefined,
 ): Partial<TaskState> {
   const steps = worktree?.steps.filter((step) => ids.includes(step.id)) ?? [];
-  return {
+  const merged = {
     mergedSteps: [...mergedSteps, ...ids],
     merges: merge ? [...merges, { ...merge, steps }] : merges,
-    worktree: worktree && withoutSteps(worktree, ids),
   };
+  return { ...merged, worktree: worktree && unmergedIn(worktree, merged) };
 }
 
 function withoutMerge(
@@ -265,10 +273,14 @@ function withoutMerge(
   steps: Step[],
 ): Partial<TaskState> {
   const ids = idsOf(steps);
+  const isRestored = ({ id, restOf = [] }: Step): boolean => [id, ...restOf].some((one) => ids.includes(one));
   return {
     mergedSteps: mergedSteps.filter((id) => !ids.includes(id)),
     merges: merges.filter((merge) => merge.commit !== commit),
-    worktree: worktree && { ...worktree, steps: [...steps, ...withoutSteps(worktree, ids).steps] },
+    worktree: worktree && {
+      ...worktree,
+      steps: [...steps, ...worktree.steps.filter((step) => !isRestored(step))],
+    },
   };
 }
 

@@ -15,6 +15,8 @@ export interface Step extends Span {
   conversation: string;
   /** Earlier steps that this one replaces. */
   covers?: string[];
+  /** It is what a merge left out of the first of these steps. The others are where that one came from. */
+  restOf?: string[];
   /** A commit of `from`. */
   parent?: string;
   /** Its check passed, but `prove` found that suspect. */
