@@ -3,6 +3,7 @@ import type { Conversation } from "../task/conversation.js";
 import type { Worktree } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
 import type { ReadonlyRecords } from "../task/records.js";
+import type { TaskRow } from "../task/row.js";
 import { suspectsIn } from "../task/state.js";
 import { broughtBy, idsOf } from "../task/steps.js";
 import { landingsIn } from "../work/on-branch.js";
@@ -34,7 +35,10 @@ function isSameWork({ id, tasks }: Conversation, worktree: Worktree, { task_id, 
   const brought = broughtBy(worktree);
   const held = [...steps, ...idsOf(brought.filter((step) => steps.includes(step.id)))];
   // A step that covers others only puts them on another base.
-  return brought.every((step) => step.conversation !== id || step.covers || held.includes(step.id));
+  return brought.every(
+    ({ id: step, conversation, covers, restOf = [] }) =>
+      conversation !== id || covers?.length || [step, ...restOf].some((one) => held.includes(one)),
+  );
 }
 
 /**
@@ -80,4 +84,12 @@ export function holdsIn(
       return undefined;
     }
   };
+}
+
+/** The holds that still stand, of those that are in this task's record and would go with it. */
+export function heldBy(store: ReadonlyRecords, { id, kind }: TaskRow): Hold[] {
+  if (kind !== "landing") return [];
+  const holdOn = holdsIn(store);
+  const holds = store.rows.conversations().flatMap((conversation) => holdOn(conversation.id) ?? []);
+  return holds.filter(({ landing }) => landing === id);
 }

@@ -1,5 +1,6 @@
 import { applyWork } from "../../land/merge/apply-work.js";
 import { landedElsewhere, refuseOtherBranch } from "../../land/merge/branch-guard.js";
+import { leftOut } from "../../land/merge/left-out.js";
 import type { Bookkeeping } from "../../land/merge/merge-intent.js";
 import { recordMerge, revertedFiles } from "../../land/merge/merge-record.js";
 import { mergeWarnings } from "../../land/merge/merge-warnings.js";
@@ -70,7 +71,7 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
   });
   if (result.outcome === "merged") {
     const changed = wereUnmerged.filter(
-      (row) => store.rows.get(row.id)?.unmerged?.length !== row.unmerged?.length,
+      (row) => store.rows.get(row.id)?.unmerged?.join() !== row.unmerged?.join(),
     );
     const conversations = new Set([conversation, ...changed.map((row) => row.conversation)]);
     await Promise.all(
@@ -183,7 +184,8 @@ async function mergeLocked(
   const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => {
     warnings = await mergeWarnings(worktrees, repo, owner, plan, exclude);
     const merge = await recordMerge(repo, owner, plan, forms);
-    return { steps: idsOf(worktree.steps), merge, keepBranchOf: plan.excluded.length > 0 ? id : undefined };
+    const rest = await leftOut(repo, scratch, store.rows, worktree.steps, plan.excluded);
+    return { steps: idsOf(worktree.steps), merge: { ...merge, rest: rest.length > 0 ? rest : undefined } };
   };
   const plan = dry_run
     ? { ...(await planMerge(repo, scratch, work)), warnings: [] }
@@ -201,7 +203,10 @@ async function mergeLocked(
       ? undefined
       : (strandedNote(worktree) ??
         (plan.excluded.length > 0
-          ? { code: "excluded", cause: `The excluded changes stay in git as ${worktree.branch}.` }
+          ? {
+              code: "excluded",
+              cause: "The excluded changes stay unmerged, to be merged, landed or discarded.",
+            }
           : undefined)),
   };
 }

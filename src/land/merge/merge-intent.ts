@@ -17,8 +17,6 @@ export interface Bookkeeping {
   /** The steps that are merged by it. */
   steps: string[];
   merge?: Merge;
-  /** The task whose branch must stay, because the merge left some of its files out. */
-  keepBranchOf?: string;
   /** For a landing: what it has landed by this. */
   landed?: LandedTask[];
   /** For an undo: the merge's commit, and the steps that each task gets back. */
@@ -161,11 +159,7 @@ export class MergeIntents {
 
   private async finish(intent: Intent): Promise<void> {
     const { records } = this;
-    const { swap, keepBranchOf } = intent;
-    const worktree =
-      keepBranchOf && records.rows.get(keepBranchOf) ? records.state(keepBranchOf).worktree : undefined;
-    if (keepBranchOf && worktree)
-      records.commit(keepBranchOf, { type: "worktree", worktree: { ...worktree, keepBranch: true } });
+    const { swap } = intent;
     for (const [id, event] of this.eventsOf(intent)) records.commit(id, event);
     await finishSwap(swap);
     rmSync(this.noteOf(swap.stage, "done"), { force: true });
