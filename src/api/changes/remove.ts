@@ -5,6 +5,7 @@ import { commitEach } from "../../task/records.js";
 import { isUnmerged, type TaskRow } from "../../task/row.js";
 import type { TaskStore } from "../../task/store/task-store.js";
 import { deleteKeepingRefs, refOwner } from "../../work/refs.js";
+import { heldBy } from "../holds.js";
 import type { Ports } from "../ports.js";
 import { reliantOn } from "../start/after.js";
 
@@ -65,6 +66,7 @@ export async function applyRetention(
     (row.endedAt ?? Infinity) < cutoff && !isUnmerged(row) && !row.hasAside && !store.unreadable.has(row.id);
   for (const row of store.rows.all().filter(isExpired)) {
     if (!store.rows.conversationOf(row).tasks.every(isExpired) || reliantOn(store, row).length > 0) continue;
+    if (heldBy(store, row).length > 0) continue;
     try {
       refuseUnreadable(store, row.id);
       await removeRecord(ports, row.id, process.env, false);

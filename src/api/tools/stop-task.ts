@@ -9,6 +9,7 @@ import { halt } from "../attach.js";
 import { refuseSubagent } from "../caller.js";
 import { diff } from "../changes/diff.js";
 import { refuseUnreadable, removeRecord } from "../changes/remove.js";
+import { heldBy } from "../holds.js";
 import { conversationNamed, taskIdOf } from "../identify.js";
 import { reliantOn } from "../start/after.js";
 import { CHANGES_ONCE, defineTool, type Call } from "../tool.js";
@@ -35,7 +36,7 @@ export const stopTask = defineTool({
     task_id: z.string().optional(),
     task_ids: z.array(z.string()).min(1).optional(),
     cleanup: z.boolean().optional().describe("Also remove the record"),
-    force: z.boolean().optional().describe("With cleanup: discard unmerged work"),
+    force: z.boolean().optional().describe("With cleanup: even if work is lost"),
   }),
   answer: stopped
     .partial()
@@ -103,6 +104,28 @@ async function refuseLossyCleanup(needs: Call, ids: string[]): Promise<void> {
         `Task ${id} left work on a branch or a stash`,
         { do: "diff", task: id },
         { do: "discard", task: id, loses: "side_work" },
+      );
+    const { worktree, merges } = store.journal.has(id)
+      ? store.state(id)
+      : { worktree: undefined, merges: [] };
+    if (worktree?.keepBranch && worktree.tip)
+      throw refusal(`Changes that a merge left out of task ${id} are only in ${worktree.branch}`, {
+        do: "discard",
+        task: id,
+        loses: "side_work",
+      });
+    if (row.kind === "landing" && merges.length > 0)
+      throw refusal(
+        `Without the landing ${id}, its merge into your files can no longer be undone`,
+        { do: "undo", task: id },
+        { do: "discard", task: id, loses: "undo" },
+      );
+    const held = heldBy(store, row).filter(({ task_id }) => !ids.includes(task_id));
+    if (held.length > 0)
+      throw refusal(
+        `Only the landing ${id} records why it held ${someOf(held.map(({ name, task_id }) => name ?? task_id))}`,
+        { do: "show", task: id },
+        { do: "discard", task: id, loses: "holds" },
       );
     const reliant = reliantOn(store, row).filter((other) => !ids.includes(other));
     if (reliant.length > 0)
