@@ -278,6 +278,13 @@ export interface Merge extends Span {
   rest?: Step[];
 }
 
+/** Of all of a conversation's unmerged work. */
+export interface WorkSize {
+  files: number;
+  added: number;
+  removed: number;
+}
+
 /** Path to fingerprint; `null` for a file that must not exist. */
 export type Fingerprints = Record<string, string | null>;
 
@@ -318,7 +325,7 @@ export type TaskEvent =
   | { type: "stale" }
   | ({ type: "limited" } & Pause)
   | ({ type: "ending" } & Ending)
-  | { type: "changed"; files: string[]; lines?: LineCount; fault?: string }
+  | { type: "changed"; files: string[]; lines?: LineCount; size?: WorkSize; fault?: string }
   | ({ type: "ended" } & Ending)
   | { type: "reported" }
   | { type: "dismissed" }

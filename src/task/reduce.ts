@@ -207,7 +207,12 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         ...(event.status === "interrupted" && leaveSlot(state, state.updatedAt)),
       };
     case "changed":
-      return { filesChanged: event.files, linesChanged: event.lines, diffFault: event.fault };
+      return {
+        filesChanged: event.files,
+        linesChanged: event.lines,
+        workSize: event.size,
+        diffFault: event.fault,
+      };
     case "ended":
       return {
         ...leaveSlot(state, event.at),

@@ -1,5 +1,5 @@
 import type { ErrorCode } from "../system/fact.js";
-import type { Origin, Worktree } from "./events.js";
+import type { Origin, WorkSize, Worktree } from "./events.js";
 import { statusOf, suspectsIn, type TaskState } from "./state.js";
 import type { Status } from "./status.js";
 
@@ -37,6 +37,8 @@ export interface TaskRow {
   onlyInherits?: true;
   wasMerged?: true;
   hasChanges?: true;
+  /** The size of its conversation's unmerged work when it ended. */
+  workSize?: WorkSize;
   /** It completed, but is suspect, stale or warned of. */
   needsLook?: true;
   /** Its record keeps commits that no merge brings, such as a stash. */
@@ -85,6 +87,7 @@ export function rowOf(state: TaskState): TaskRow {
     unmerged: holdsWork ? worktree.steps.map((step) => step.id) : undefined,
     onlyInherits: (holdsWork && !hasOwnWork(worktree, spec.conversation)) || undefined,
     hasChanges: Boolean(state.filesChanged?.length) || undefined,
+    workSize: state.workSize,
     wasMerged: state.mergedSteps.length > 0 || undefined,
     needsLook:
       (state.warnings.length > 0 && !state.isUndone) ||

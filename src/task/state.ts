@@ -20,6 +20,7 @@ import type {
   TestCount,
   Verification,
   Waiting,
+  WorkSize,
   Worktree,
 } from "./events.js";
 import type { BranchRecord, BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
@@ -106,6 +107,7 @@ export interface TaskState {
   held?: HeldTask[];
   baseline?: Baseline;
   linesChanged?: LineCount;
+  workSize?: WorkSize;
   guarded?: Fingerprints;
   /** The same files in the user's own tree, for a task that works elsewhere. */
   guardedUserFiles?: Fingerprints;

@@ -2,6 +2,9 @@ import type { Step } from "../system/git/trees.js";
 
 export const idsOf = (steps: Step[]): string[] => steps.flatMap(({ id, covers = [] }) => [id, ...covers]);
 
+export const ownSteps = ({ steps }: { steps: Step[] }, conversation: string): Step[] =>
+  steps.filter((step) => step.conversation === conversation);
+
 export const hasOwnSteps = ({ steps, conversation }: { steps: Step[]; conversation: string }): boolean =>
   steps.some((step) => step.conversation === conversation);
 

@@ -1,12 +1,14 @@
 import type { Git } from "../system/git/git.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
-import { ABSENT, GITLINK, mergeFavouring, spansOf, takeFrom, treeChanges } from "../system/git/trees.js";
+import { ABSENT, GITLINK, takeFrom, treeChanges } from "../system/git/trees.js";
 import { withSlashes } from "../system/platform.js";
 import { decodeText } from "../system/text.js";
+import { ownSteps } from "../task/steps.js";
 import { builtBeside } from "./built.js";
 import type { Checkout } from "./checkout.js";
 import { readWork, type Visible } from "./read-work.js";
 import { restoreSwapped, swapFiles } from "./swapped-files.js";
+import { withoutWork } from "./whole-work.js";
 
 export type Side = "old" | "new";
 
@@ -41,9 +43,7 @@ export async function compare(
 ): Promise<Comparison> {
   const { git } = checkout;
   const reading = await readWork(checkout, scratch, worktree);
-  const own = [...worktree.steps.filter((step) => step.conversation === conversation), reading];
-  let old = reading.to;
-  for (const { from, to } of spansOf(own).reverse()) old = await mergeFavouring(git, scratch, to, old, from);
+  const old = await withoutWork(git, scratch, ownSteps(worktree, conversation), reading);
   const trees = { old, new: reading.to };
   const changes = (await treeChanges(git, old, reading.to)).filter(
     ({ oldMode, newMode }) => oldMode !== GITLINK && newMode !== GITLINK,

@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { CONTINUE } from "../system/fact.js";
 import { Refusal } from "../system/failure.js";
-import { diffTrees } from "../system/git/diff.js";
 import { shownPath } from "../system/git/raw-path.js";
 import { applySteps, markedFiles } from "../system/git/trees.js";
 import type { Environment } from "../system/process/environment.js";
@@ -13,6 +12,7 @@ import type { Job } from "../task/ports.js";
 import type { Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
+import { ownSteps } from "../task/steps.js";
 import { clearBuild } from "./built.js";
 import { globalConfigOf, isIntact } from "./checkout.js";
 import { compare } from "./comparison.js";
@@ -22,6 +22,7 @@ import { inputsIn, recipeOf } from "./pool/recipe.js";
 import { prepareWorktree } from "./prepare-worktree.js";
 import { isVisible, readFiles, readWork, stillUndecided, type Visible } from "./read-work.js";
 import { lostMessage, settleCheck, settleWorktree } from "./settle-worktree.js";
+import { changesOf } from "./whole-work.js";
 import { removeScratch, scratchOf, type CheckedWorktree, type DiffableWorkspace } from "./workspace.js";
 import type { Worktrees } from "./worktrees.js";
 
@@ -140,8 +141,10 @@ export function isolated(worktrees: Worktrees): Isolated {
       const worktree = state.baseline && intactWorktree(state);
       if (!worktree) return [];
       const checkout = await worktrees.checkoutOf(worktree, { clientEnv });
-      const { from, to } = await readWork(checkout, scratchOf(records, state.spec.id), worktree);
-      return diffTrees(checkout.git, from, to);
+      const scratch = scratchOf(records, state.spec.id);
+      const reading = await readWork(checkout, scratch, worktree);
+      return (await changesOf(checkout.git, scratch, ownSteps(worktree, state.spec.conversation), reading))
+        .shown;
     },
   };
 }

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { makePrivateFolder } from "../system/disk.js";
 import { aboutFiles, CONTINUE, type Action } from "../system/fact.js";
 import { explain } from "../system/failure.js";
-import { diffTrees, linesOf, pathsOf } from "../system/git/diff.js";
+import { linesOf, pathsOf } from "../system/git/diff.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Step } from "../system/git/trees.js";
 import { fail, log, warning, type TaskEvent, type Worktree } from "../task/events.js";
@@ -12,12 +12,14 @@ import type { Job } from "../task/ports.js";
 import type { Procedure, Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
 import { checkOf, type TaskState } from "../task/state.js";
+import { ownSteps } from "../task/steps.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
 import { editedFiles, keepIgnoredWork } from "./ignored-work.js";
 import { isVisible, readWork } from "./read-work.js";
 import { saveWork } from "./save-work.js";
 import { restoreSwapped } from "./swapped-files.js";
+import { changesOf } from "./whole-work.js";
 import { scratchOf, storeDiff } from "./workspace.js";
 import { commitFor, type Worktrees } from "./worktrees.js";
 
@@ -94,10 +96,11 @@ async function* save(worktrees: Worktrees, job: Job): Procedure {
   const reading = await readWork(checkout, scratchOf(records, task.id), worktree);
   // After a crash in this stage, the changed files may be recorded already.
   if (!filesChanged) {
-    const files = await diffTrees(checkout.git, reading.from, reading.to);
-    storeDiff(records, task.id, files);
+    const own = ownSteps(worktree, task.state.spec.conversation);
+    const { changed, shown, size } = await changesOf(checkout.git, scratchOf(records, task.id), own, reading);
+    storeDiff(records, task.id, shown);
     yield* (await keepIgnoredWork(records, task.state, checkout, reading.to)).map(warning);
-    yield { type: "changed", files: pathsOf(files), lines: linesOf(files) };
+    yield { type: "changed", files: pathsOf(changed), lines: linesOf(changed), size };
   }
   const saved = await saveWork(checkout, worktree, reading, commitFor(task.state.spec));
   yield* saved.warnings.map(warning);
