@@ -16,6 +16,7 @@ import { sideWorkNotes } from "../../work/side-work.js";
 import { storedDiff } from "../../work/workspace.js";
 import { taskIdOf } from "../identify.js";
 import type { Needs } from "../ports.js";
+import { landingDiff } from "./landing-diff.js";
 import { knownBreaks, nothingLeft, refuseInPlace, workOf } from "./merge.js";
 
 export interface Diff {
@@ -63,6 +64,7 @@ export async function diff(
 async function ownDiff(needs: Diffing, id: string, withOutlook = false): Promise<Diff> {
   const { store, worktrees, caller } = needs;
   const state = store.state(id);
+  if (state.spec.landing) return { files: await landingDiff(needs, state), warnings: [] };
   const workspace = needs.workspaceOf(state.spec);
   const note = workspace.diffNote?.(state);
 
