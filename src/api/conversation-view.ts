@@ -186,7 +186,8 @@ export class Report {
       state: this.stateOf(conversation),
       next: [],
       after: after.length > 0 ? after.map((other) => store.rows.get(other)?.name ?? other) : undefined,
-      ...sizeOf(conversation.tasks.filter(({ hasChanges }) => hasChanges).map((row) => digestOf(store, row))),
+      ...(conversation.tasks.findLast(({ workSize }) => workSize)?.workSize ??
+        sizeOf(conversation.tasks.filter(({ hasChanges }) => hasChanges).map((row) => digestOf(store, row)))),
       cost_usd: conversation.costUsd,
       unpriced: tasks.some(({ unpriced }) => unpriced) || undefined,
       unmerged: conversation.hasUnmergedWork || undefined,
@@ -310,11 +311,15 @@ function ofTask(
     case "ready":
       return {
         text:
+          (task.worktree?.steps.some(({ restOf }) => restOf)
+            ? "What a merge left out is still unmerged. "
+            : "") +
           (verification?.passed
             ? verification.still_failing
               ? "Its check shows no new failure."
               : "Its check passed."
-            : "It has no check.") + declared,
+            : "It has no check.") +
+          declared,
         next: [aim && aim.row.endedAt === undefined ? { do: "wait", task: aim.row.id } : land],
       };
     case "working":
