@@ -18,6 +18,7 @@ import {
   type CheckResult,
   type CommandResult,
 } from "./result.js";
+import { startKey } from "./starting-runs.js";
 import { checkWithOld } from "./with-old.js";
 
 /** Whether the task shares the command with the rest of a plan, and so need not mend its old failures. */
@@ -31,9 +32,8 @@ export async function* startingRun(
   fresh = false,
 ): Procedure<CheckResult | undefined> {
   const { task, startingRuns } = run;
-  const { options, directory } = task.state.spec;
   const scripts = checkOf(task.state) ?? [];
-  const key = JSON.stringify([comparison.startId, directory, options.setup, scripts, options.test_report]);
+  const key = startKey(comparison.startId, task.state.spec, scripts);
   for (let known$; !fresh && (known$ = startingRuns.known(key, task.state.createdAt));) {
     const known = await firstValueFrom(known$.pipe(takeUntil(task.halt$)), { defaultValue: undefined });
     if (known || isHalted(task.state)) return known;

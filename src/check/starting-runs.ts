@@ -1,4 +1,5 @@
 import { AsyncSubject, type Observable } from "rxjs";
+import type { TaskSpec } from "../task/events.js";
 import { hasPassed, type CheckResult } from "./result.js";
 
 // Each may hold the names of many thousands of tests.
@@ -6,13 +7,16 @@ const REMEMBERED = 20;
 // What a check says also depends on things outside the files, such as the date.
 const REMEMBERED_MS = 3600_000;
 
+export const startKey = (tree: string, { directory, options }: TaskSpec, scripts: string[]): string =>
+  JSON.stringify([tree, directory, options.setup, scripts, options.test_report]);
+
 interface Entry {
+  result?: CheckResult;
   result$: AsyncSubject<CheckResult | undefined>;
   endedAt?: number;
-  hasFailed?: boolean;
 }
 
-/** The results of checks on starting files, so that tasks which start alike run theirs once. */
+/** The results of checks on starting files, so that tasks which start alike run theirs once. A landing adds those of the tip that it makes. */
 export class StartingRuns {
   private readonly entries = new Map<string, Entry>();
 
@@ -21,9 +25,15 @@ export class StartingRuns {
    * for the tasks that existed by then: whoever asks later may have started the database that was down.
    */
   known(key: string, askedAt: number): Observable<CheckResult | undefined> | undefined {
-    const { result$, endedAt = Infinity, hasFailed } = this.entries.get(key) ?? {};
+    const { result$, endedAt = Infinity, result } = this.entries.get(key) ?? {};
+    const hasFailed = result && !hasPassed(result);
     const isCurrent = Date.now() - endedAt < REMEMBERED_MS && !(hasFailed && askedAt > endedAt);
     return isCurrent ? result$ : undefined;
+  }
+
+  /** The same without waiting. */
+  ended(key: string, askedAt: number): CheckResult | undefined {
+    return this.known(key, askedAt) && this.entries.get(key)?.result;
   }
 
   /** Returns the function by which the run reports its result. */
@@ -34,7 +44,7 @@ export class StartingRuns {
     for (const old of [...this.entries.keys()].slice(0, -REMEMBERED)) this.entries.delete(old);
     return (result) => {
       entry.endedAt = result ? Date.now() : -Infinity;
-      entry.hasFailed = result && !hasPassed(result);
+      entry.result = result;
       entry.result$.next(result);
       entry.result$.complete();
     };

@@ -5,7 +5,7 @@ import { accountOf } from "../agent/billing.js";
 import { callerFor, isSubagent } from "../api/caller.js";
 import { identify, type Client } from "../api/identify.js";
 import type { Needs, Ports } from "../api/ports.js";
-import { continueOnBase } from "../api/start/land.js";
+import { startFix, stopFixes } from "../api/start/land.js";
 import { CheckLock } from "../check/check-lock.js";
 import type { CheckRun } from "../check/check-run.js";
 import { CHECKS } from "../check/checks.js";
@@ -195,7 +195,8 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
       ...run,
       plan,
       site: landingSite(ports, run, plan),
-      continueTask: (fix) => continueOnBase({ ...ports, caller }, task, fix),
+      startFix: (fix) => startFix({ ...ports, caller }, task, fix),
+      stopFixes: () => stopFixes({ ...ports, caller }, task),
     });
   };
   const scheduler = new Scheduler({ store, settings, accountOf, run: lifeOf });

@@ -3,6 +3,7 @@ import { excuse, failsOnlyByName } from "../check/blame.js";
 import { gistOf } from "../check/output-digest.js";
 import { causeOf, howToChange, type CheckResult, type CommandResult } from "../check/result.js";
 import { runCheck, type CheckCommand, type RunOptions } from "../check/runner.js";
+import { startKey } from "../check/starting-runs.js";
 import type { Fact } from "../system/fact.js";
 import { someOf } from "../system/text.js";
 import { log, warning, type TaskSpec } from "../task/events.js";
@@ -11,9 +12,9 @@ import { commandsIn } from "../task/options.js";
 import type { Procedure } from "../task/procedure.js";
 import { confinement, refuseAboveCeiling } from "../task/run/apply-ceiling.js";
 import { globBase } from "../task/state.js";
-import { hasOwnSteps } from "../task/steps.js";
+import { Checks, includes, isSame } from "./checks.js";
 import { topOf, unitsIn, type Stack } from "./combine.js";
-import type { LandingRun } from "./port.js";
+import type { LandingRun, Target, Version } from "./port.js";
 import type { Unit } from "./unit.js";
 
 export interface Verdict {
@@ -31,160 +32,177 @@ function verdictOf(commands: Command[], results: CheckResult): Verdict {
   return { passed: at < 0, results, command: commands[at], failure: results[at] };
 }
 
-const distinct = (commands: Command[]): Command[] => [
-  ...new Map(commands.map((command) => [JSON.stringify(command), command])).values(),
-];
-
-const commandsOf = (units: Unit[], option: "setup" | "verify"): Command[] =>
-  distinct(
-    units.flatMap((unit) => commandsIn(unit[option]).map((script) => ({ prefix: unit.prefix, script }))),
-  );
+const keyOf = ({ tree }: Version, { prefix, script }: Command): string =>
+  JSON.stringify([tree, prefix, script]);
 
 /** Runs a landing's checks, and remembers each result so that no tree gets the same checks twice. */
 export class Checker {
-  runs = 0;
+  readonly checks: Checks;
+  runs: number;
   /** The commands that failed and then passed, in any of the runs. */
   readonly flakes: CheckResult = [];
+  private readonly results = new Map<string, CommandResult>();
   private readonly verdicts = new Map<string, Verdict>();
 
-  /** `units` are the conversations as they were at the start: a fix does not change which checks must pass. */
   constructor(
     private readonly run: LandingRun,
     private readonly units: Unit[],
-    private readonly prefix: string,
-  ) {}
-
-  /** The landing's own `verify`, else each distinct check of the work in the stack; and those that held that work before. */
-  checksOf({ layers }: Stack): Command[] {
-    const { spec, landed = [] } = this.run.task.state;
-    const { verify } = spec.options;
-    const inStack = unitsIn(layers).map(({ conversation }) => conversation);
-    // Work that landed before a restart is in the target now, and its check must still pass.
-    const hasLanded = (id: string): boolean => landed.some(({ task_id }) => task_id === id);
-    const units = this.units.filter(
-      ({ conversation, id }) => inStack.includes(conversation) || hasLanded(id),
-    );
-    const owed = units.flatMap(({ conversation }) => this.run.plan.owedChecks?.[conversation] ?? []);
-    const own =
-      verify === undefined ? commandsOf(units, "verify") : commandsIn(verify).map((script) => ({ script }));
-    return distinct([...own, ...owed].map((check) => ({ prefix: this.prefix, ...check })));
-  }
-
-  /** Whether its old failures are excused. A check that was given for one task is that task's to pass. */
-  isShared({ script }: Pick<Command, "script">): boolean {
-    return !this.units.some(({ verify, hasSharedCheck }) => !hasSharedCheck && verify?.includes(script));
+    target: Target,
+    runs = run.task.state.verification?.attempts ?? 0,
+  ) {
+    this.checks = new Checks(run, units, target);
+    this.runs = runs;
   }
 
   /** Where a command that failed was set, and how to change it. */
-  howToChange(failure: CommandResult, isSetup = false): string {
+  howToChange({ failure, isSetup }: Verdict): string {
     const option = isSetup ? "setup" : "verify";
-    const specs = this.specs();
-    const spec =
-      specs.find(({ options }) => commandsIn(options[option]).includes(failure.script)) ?? specs[0];
-    return howToChange(failure, option, spec, this.run.settings.lenient().defaults);
+    const [specs, script] = [this.specs(), failure?.script ?? ""];
+    const isIn = ({ options, projectFile }: TaskSpec): boolean =>
+      [...commandsIn(options[option]), ...(projectFile?.commands ?? [])].includes(script);
+    const spec = specs.find(isIn);
+    return spec && failure
+      ? howToChange(failure, option, spec, this.run.settings.lenient().defaults)
+      : "The command comes from config.json or from an earlier landing on this branch.";
+  }
+
+  known(stack: Stack, checks = this.checks.of(stack)): Verdict | undefined {
+    return this.verdicts.get(JSON.stringify([topOf(stack).tree, checks]));
+  }
+
+  /** Throws once the task is ending, so that nothing goes on from a check that never finished. */
+  async *check(stack: Stack, checks = this.checks.of(stack)): Procedure<Verdict> {
+    const verdict = this.known(stack, checks) ?? (yield* this.judge(stack, checks));
+    this.verdicts.set(JSON.stringify([topOf(stack).tree, checks]), verdict);
+    return verdict;
+  }
+
+  /** Tells the tasks that will start from this tree how their checks went on it. */
+  share(version: Version): void {
+    const setups = this.checks.setups();
+    for (const unit of this.units) {
+      const { verify = [], prefix, setup } = unit;
+      const results = verify.flatMap((script) => this.results.get(keyOf(version, { prefix, script })) ?? []);
+      const isAlike = commandsIn(setup).every((script) => includes(setups, { prefix, script }));
+      if (isAlike && verify.length > 0 && results.length === verify.length)
+        this.run.startingRuns.begin(this.startKeyOf(version, unit))(results);
+    }
+  }
+
+  private startKeyOf({ tree }: Version, { id, verify = [] }: Unit): string {
+    return startKey(tree, this.run.history.state(id).spec, verify);
+  }
+
+  /** What a task's start or the last round found on a tree. It may be an hour old, so it can only excuse. */
+  private hintFor(version: Version, command: Command): CommandResult | undefined {
+    const { startingRuns, task } = this.run;
+    const unit = this.units.find(
+      ({ prefix, verify }) => prefix === command.prefix && verify?.includes(command.script),
+    );
+    const known = unit && startingRuns.ended(this.startKeyOf(version, unit), task.state.createdAt);
+    return known?.find(({ script }) => script === command.script);
   }
 
   private specs(): [TaskSpec, ...TaskSpec[]] {
     return [this.run.task.state.spec, ...this.units.map(({ id }) => this.run.history.state(id).spec)];
   }
 
-  known(stack: Stack, checks = this.checksOf(stack)): Verdict | undefined {
-    return this.verdicts.get(JSON.stringify([topOf(stack).tree, checks]));
-  }
-
-  /** Throws once the task is ending, so that nothing goes on from a check that never finished. */
-  async *check(stack: Stack, checks = this.checksOf(stack)): Procedure<Verdict> {
-    const verdict = this.known(stack, checks) ?? (yield* this.judge(stack, checks));
-    this.verdicts.set(JSON.stringify([topOf(stack).tree, checks]), verdict);
-    return verdict;
-  }
-
-  /** Runs the checks, and excuses the tests that fail on the target too. */
+  /** Runs the checks, and excuses the tests that fail without the work too. */
   private async *judge(stack: Stack, checks: Command[]): Procedure<Verdict> {
-    const bare = { ...stack, layers: [] };
+    const [top, bare] = [topOf(stack), stack.target.under ?? stack.target];
+    const adding = unitsIn(stack.layers);
     const mayChangeTests =
-      this.run.plan.accept.includes("suspect") || unitsIn(stack.layers).some((unit) => unit.mayChangeTests);
-    const excused = (now: CommandResult, at: number): CommandResult => {
-      const before = this.isShared(now) ? this.known(bare, checks.slice(at, at + 1)) : undefined;
-      return excuse(now, before?.isSetup ? undefined : before?.results[0], mayChangeTests);
-    };
+      stack.target.under !== undefined ||
+      adding.some(({ mayChangeTests, suspects }) => mayChangeTests || suspects.length > 0);
+    const isExcusable = (command: Command): boolean =>
+      top.tree !== bare.tree && this.checks.isShared(command);
+    const excused = (now: CommandResult, command: Command): CommandResult =>
+      isExcusable(command)
+        ? excuse(now, this.results.get(keyOf(bare, command)) ?? this.hintFor(bare, command), mayChangeTests)
+        : now;
     const isExpected = (now: CommandResult): boolean =>
-      excused(
-        now,
-        checks.findIndex(({ script }) => script === now.script),
-      ).passed;
-    const verdict = yield* this.runChecks(stack, checks, isExpected);
-    if (verdict.isSetup || stack.layers.length === 0) return verdict;
-    for (const [at, now] of verdict.results.entries())
-      if (!now.passed && this.isShared(now) && failsOnlyByName(now))
-        yield* this.check(bare, checks.slice(at, at + 1));
-    return verdictOf(checks, verdict.results.map(excused));
+      checks.some((command) => command.script === now.script && excused(now, command).passed);
+    const resultsOf = (): CheckResult =>
+      checks.flatMap((command) => {
+        const now = this.results.get(keyOf(top, command));
+        return now ? excused(now, command) : [];
+      });
+
+    const names = someOf(adding.map(({ label }) => label)) || "the target alone";
+    const failedSetup = yield* this.runOn(top, names, checks, { isExpected, hasUnmerged: adding.length > 0 });
+    if (failedSetup) return failedSetup;
+    const results = resultsOf();
+    const inDoubt = checks.filter((command, at) => {
+      const now = results[at];
+      return now && !now.passed && isExcusable(command) && failsOnlyByName(now);
+    });
+    yield* this.runOn(bare, "the target alone", inDoubt, { hasUnmerged: false });
+    return verdictOf(checks, resultsOf());
   }
 
-  private async *runChecks(
-    stack: Stack,
-    checks: Command[],
-    isExpected: RunOptions["isExpected"],
-  ): Procedure<Verdict> {
+  /** Runs the commands that have no result on this tree yet. Returns the verdict on `setup` if that fails. */
+  private async *runOn(
+    version: Version,
+    names: string,
+    wanted: Command[],
+    { isExpected, hasUnmerged }: Pick<RunOptions, "isExpected"> & { hasUnmerged: boolean },
+  ): Procedure<Verdict | undefined> {
     const { run } = this;
-    const { spec } = run.task.state;
-    if (checks.length === 0) return { passed: true, results: [] };
-    const withSetup = this.units.filter((unit) => hasOwnSteps(unit) && unit.setup?.trim());
-    const own = commandsOf(withSetup, "setup");
-    const all =
-      own.length > 0 || !spec.options.setup ? own : [{ prefix: this.prefix, script: spec.options.setup }];
-    const specOf = ({ id }: Unit): TaskSpec => run.history.state(id).spec;
+    const missing = wanted.filter((command) => !this.results.has(keyOf(version, command)));
+    if (missing.length === 0) return undefined;
+    const [setups, commands, specs] = [this.checks.setups(), this.checks.withEarlier(missing), this.specs()];
     // A check runs the code that these subagents wrote.
     const isWanted = this.units.some(({ id }) => run.history.state(id).isSandboxed);
     if (isWanted || refuseAboveCeiling(run, {}) === "sandboxed") yield* confinement(run);
-    const trusted = this.specs().flatMap(({ projectFile }) => projectFile?.commands ?? []);
-    for (const { script } of all) refuseAboveCeiling(run, { setup: script }, trusted);
-    for (const { script } of checks) refuseAboveCeiling(run, { verify: script }, trusted);
+    const trusted = specs.flatMap(({ projectFile }) => projectFile?.commands ?? []);
+    for (const { script } of setups) refuseAboveCeiling(run, { setup: script }, trusted);
+    for (const { script } of commands) refuseAboveCeiling(run, { verify: script }, trusted);
 
-    const names = someOf(unitsIn(stack.layers).map(({ label }) => label)) || "the target alone";
     yield log(`checking ${names}`);
     this.runs++;
     // A prepared worktree can be reused only if there is exactly one setup command.
+    const [only, other] = setups;
+    const owner = this.units.find(
+      ({ prefix, setup = "" }) => only && isSame(only, { prefix, script: setup }),
+    );
+    const spec = owner ? run.history.state(owner.id).spec : specs[0];
     const setUpAs =
-      all.length === 1 && all[0]
-        ? { spec: withSetup[0] ? specOf(withSetup[0]) : spec, prefix: all[0].prefix }
-        : undefined;
-    const place = await run.site.checkOut(topOf(stack), stack.layers.length > 0, setUpAs);
-    const reporting = this.specs().find(({ options }) => options.test_report);
+      only && !other && spec.options.setup === only.script ? { spec, prefix: only.prefix } : undefined;
+    const place = await run.site.checkOut(version, hasUnmerged, setUpAs);
+    const reporting = specs.find(({ options }) => options.test_report);
     const inPlace = ({ script, prefix }: Command): CheckCommand => {
       const [cwd, glob] = [join(place.path, prefix), reporting?.options.test_report];
-      return {
-        script,
-        cwd,
-        report:
-          reporting && glob ? { folder: join(cwd, globBase(reporting, "test_report")), glob } : undefined,
-      };
+      const report =
+        reporting && glob ? { folder: join(cwd, globBase(reporting, "test_report")), glob } : undefined;
+      return { script, cwd, report };
     };
-    const options = { folder: place.path, name: `check-${this.runs}` };
-    for (const [at, command] of (place.reused ? [] : all).entries()) {
-      const verdict = yield* this.runAll([command], inPlace, {
-        ...options,
+    const folder = place.path;
+    for (const [at, command] of (place.reused ? [] : setups).entries()) {
+      const results = yield* this.runAll([inPlace(command)], {
+        folder,
         name: `setup-${this.runs}-${at + 1}`,
       });
-      if (!verdict.passed) return { ...verdict, isSetup: true };
+      if (!results[0]?.passed) return { ...verdictOf([command], results), isSetup: true };
       if (setUpAs?.spec.options.setup_inputs?.length) await place.keepSetup(command.script);
     }
-    const verdict = yield* this.runAll(checks, inPlace, { ...options, isExpected });
-    this.flakes.push(...verdict.results.filter(({ flaky }) => flaky));
-    const links = await run.site.linksBack(checks.map(({ script }) => script).join("\n"));
+    const results = yield* this.runAll(commands.map(inPlace), {
+      folder,
+      name: `check-${this.runs}`,
+      isExpected,
+    });
+    for (const [at, command] of commands.entries())
+      if (includes(missing, command)) this.results.set(keyOf(version, command), results[at] as CommandResult);
+    this.flakes.push(...results.filter(({ flaky }) => flaky));
+    const links = await run.site.linksBack(commands.map(({ script }) => script).join("\n"));
     yield* links.map(({ text }) => warning({ code: "wrong_copy", cause: text }));
-    return verdict;
+    return undefined;
   }
 
-  private async *runAll(
-    commands: Command[],
-    inPlace: (command: Command) => CheckCommand,
-    options: RunOptions,
-  ): Procedure<Verdict> {
-    const results = yield* runCheck(this.run, commands.map(inPlace), options);
+  private async *runAll(commands: CheckCommand[], options: RunOptions): Procedure<CheckResult> {
+    const results = yield* runCheck(this.run, commands, options);
     if (!results) throw new Error("It was stopped.");
     yield* results.map(({ script, passed, ending }) => log(`${script} ${passed ? "passed" : ending}`));
-    return verdictOf(commands, results);
+    return results;
   }
 }
 

@@ -1,8 +1,9 @@
-import type { Guard } from "../system/fact.js";
+import type { Action } from "../system/fact.js";
+import type { Step } from "../system/git/trees.js";
 import { oneLine, someOf } from "../system/text.js";
-import type { HeldTask } from "../task/landing.js";
+import type { HeldTask, LandingPlan } from "../task/landing.js";
 import { hasOwnSteps, idsOf } from "../task/steps.js";
-import type { LandingSite, Layer, Target, Version } from "./port.js";
+import type { LandingRun, LandingSite, Layer, Target, Version } from "./port.js";
 import type { Unit } from "./unit.js";
 
 /** The target with some of the work on top, one layer for each conversation. */
@@ -20,11 +21,19 @@ export const topOf = ({ target, layers }: Stack): Version => layers.at(-1) ?? ta
 
 export const unitsIn = (layers: Layer[]): Unit[] => layers.flatMap(({ unit, folded }) => [...folded, unit]);
 
+const LOOK_AND_ACCEPT: Action[] = [{ do: "diff" }, { do: "land", accept: "suspect" }];
+
+/** Whether the steps were there when the user accepted suspect work. */
+const wereSeen = ({ accept, seenSteps }: LandingPlan, steps: Step[]): boolean =>
+  accept.includes("suspect") && steps.every(({ id }) => seenSteps?.includes(id));
+
 /** The work that may not land whatever it is combined with. */
-export function heldFromTheStart(units: Unit[], accept: Guard[]): Holds {
+export function heldFromTheStart(units: Unit[], plan: LandingPlan): Holds {
   const holds: Holds = new Map();
-  for (const { conversation, status, problem, suspects, after } of units) {
-    const isAccepted = accept.includes("unfinished") && ["failed", "stopped", "interrupted"].includes(status);
+  for (const { conversation, status, hasEnded, isLost, problem, suspects, after } of units) {
+    const isAccepted = plan.accept.includes("unfinished") && hasEnded;
+    // A batch accepts its tasks' proofs before there are any.
+    const isTrusted = plan.seenSteps ? wereSeen(plan, suspects) : plan.accept.includes("suspect");
     // Its dependency's hold says more.
     if (
       status === "blocked" &&
@@ -34,19 +43,26 @@ export function heldFromTheStart(units: Unit[], accept: Guard[]): Holds {
       )
     )
       continue;
-    if (status !== "completed" && !isAccepted)
+    if (isLost)
+      holds.set(conversation, {
+        code: "unfinished",
+        cause: "The repository no longer has its work, as after a new clone. Its diff still has the patch.",
+        next: [{ do: "diff" }, { do: "discard" }],
+      });
+    else if (status !== "completed" && !isAccepted)
       holds.set(conversation, {
         code: "unfinished",
         cause: oneLine(`It is ${status}. ${problem ?? ""}`, 300),
+        next: [{ do: "continue" }, { do: "land" }],
       });
     else if (
-      !accept.includes("suspect") &&
-      suspects.some((other) => other === conversation || !holds.has(other))
+      !isTrusted &&
+      suspects.some((step) => step.conversation === conversation || !holds.has(step.conversation))
     )
       holds.set(conversation, {
         code: "suspect",
         cause: "Its pass, or that of work under it, is suspect; the findings in its result say why.",
-        next: [{ do: "diff" }, { do: "land", accept: "suspect" }],
+        next: LOOK_AND_ACCEPT,
       });
   }
   return holds;
@@ -54,11 +70,12 @@ export function heldFromTheStart(units: Unit[], accept: Guard[]): Holds {
 
 /** Applies the work in order. Leaves out work that is held or conflicts, and work that builds on such work. */
 export async function combine(
-  site: LandingSite,
-  onto: Stack,
+  landing: Pick<LandingRun, "site" | "plan">,
+  target: Target,
   units: Unit[],
   given: Holds,
 ): Promise<{ stack: Stack; holds: Holds }> {
+  const { site, plan } = landing;
   const holds = new Map(given);
   for (const unit of units) {
     const under = units.filter(
@@ -68,11 +85,12 @@ export async function combine(
       holds.set(unit.conversation, {
         code: "depends_on_held",
         cause: `It builds on ${someOf(under.map(({ label }) => label))}.`,
+        under: under.map(({ conversation }) => conversation),
       });
   }
   const free = units.filter((unit) => !holds.has(unit.conversation) && hasOwnSteps(unit));
-  const layers = [...onto.layers];
-  const applied = new Set(idsOf(layers.flatMap(({ steps }) => steps)));
+  const layers: Layer[] = [];
+  const applied = new Set<string>();
   const folded = new Map<Unit, Unit[]>();
   for (const [at, unit] of free.entries()) {
     const steps = unit.steps.filter(({ id }) => !applied.has(id));
@@ -85,29 +103,31 @@ export async function combine(
       folded.set(resolver, [...(folded.get(resolver) ?? []), ...along, unit]);
       continue;
     }
-    const next = await site.apply(onto.target, topOf({ ...onto, layers }), unit, steps);
-    if (!("commit" in next)) return combine(site, onto, units, new Map(given).set(unit.conversation, next));
+    const top = topOf({ target, layers });
+    const added = await site.apply(target, top, unit, steps);
+    const next =
+      "commit" in added && !wereSeen(plan, steps)
+        ? ((await undoneByFix(site, top, added, unit)) ?? added)
+        : added;
+    if (!("commit" in next))
+      return combine(landing, target, units, new Map(given).set(unit.conversation, next));
     layers.push({ ...next, unit, folded: along, steps });
     for (const id of idsOf(steps)) applied.add(id);
   }
-  return { stack: { ...onto, layers }, holds };
+  return { stack: { target, layers }, holds };
 }
 
 /** Holds a fix that made two changes pass together by dropping one of them. */
-export async function undoneByFix(site: LandingSite, stack: Stack, unit: Unit): Promise<Hold | undefined> {
-  const top = topOf(stack);
-  const applied = idsOf(stack.layers.flatMap(({ steps }) => steps));
-  const next = await site.apply(
-    stack.target,
-    top,
-    unit,
-    unit.steps.filter(({ id }) => !applied.includes(id)),
-  );
-  if (!("commit" in next)) return undefined;
-  if (next.tree === top.tree) return { code: "suspect", cause: "Its fix left nothing of its own work." };
-  const remaining = new Set(await site.changedPaths(stack.target, next));
-  const undone = (await site.changedPaths(stack.target, top)).filter((path) => !remaining.has(path));
-  return undone.length > 0
-    ? { code: "suspect", cause: `Its fix undid the other tasks' work in ${someOf(undone)}.` }
-    : undefined;
+async function undoneByFix(
+  site: LandingSite,
+  top: Version,
+  next: Version,
+  { firstStart }: Unit,
+): Promise<Hold | undefined> {
+  if (!firstStart) return undefined;
+  const suspect = (cause: string): Hold => ({ code: "suspect", cause, next: LOOK_AND_ACCEPT });
+  if (next.tree === top.tree) return suspect("Its fix left nothing of its own work.");
+  const remaining = new Set(await site.changedPaths({ tree: firstStart }, next));
+  const undone = (await site.changedPaths({ tree: firstStart }, top)).filter((path) => !remaining.has(path));
+  return undone.length > 0 ? suspect(`Its fix undid the other work in ${someOf(undone)}.`) : undefined;
 }

@@ -1,13 +1,13 @@
 import type { CheckRun } from "../check/check-run.js";
 import type { Fact } from "../system/fact.js";
 import type { Step } from "../system/git/trees.js";
-import type { Base, TaskSpec } from "../task/events.js";
-import type { HoldReason, LandingPlan } from "../task/landing.js";
+import type { Base, TaskSpec, Waiting } from "../task/events.js";
+import type { Aim, BranchRecord, HoldReason, LandingPlan } from "../task/landing.js";
 import type { TaskOptions } from "../task/options.js";
 import type { Procedure } from "../task/procedure.js";
 import type { TaskRecords } from "../task/records.js";
 import type { Run } from "../task/run/run.js";
-import type { TaskState } from "../task/state.js";
+import type { BranchStart } from "../work/branch-start.js";
 import type { LinkBack } from "../work/links-back.js";
 import type { NewCheckout } from "../work/new-checkout.js";
 import type { Worktrees } from "../work/worktrees.js";
@@ -26,8 +26,11 @@ export interface Target extends Version {
   userBranch: string;
   /** The landing's directory, from the repository's root. */
   prefix: string;
-  /** For a branch: where it is now, if it exists. `commit` is newer if the branch has to catch up. */
-  tip?: string;
+  onBranch?: BranchStart;
+  /** Set if `commit` has yet to be checked, as after a rebuild: what it is built on, whose failures are old. */
+  under?: Version;
+  /** What the user should know of the branch as it is now. */
+  warnings?: Fact[];
 }
 
 /**
@@ -44,9 +47,14 @@ export interface Layer extends Version {
 export interface LandingSite {
   /** Completes a write that a crash cut short. */
   recover(): Procedure;
+  /** What the plan's tasks still wait for, if any can go on. */
+  waitsFor(): Waiting | undefined;
   units(): Promise<Unit[]>;
-  unit(conversation: string): Promise<Unit | undefined>;
   target(units: Unit[]): Promise<Target>;
+  /** The branch rebuilt on the user's newer commits, if it lacks some and may be rewritten. */
+  caughtUp(target: Target): Promise<Target | undefined>;
+  /** Makes named work unmerged again if it landed and the target lacks it. Says whether there was any. */
+  restoreDropped(target: Target, units: Unit[]): Promise<boolean>;
   apply(target: Target, onto: Version, unit: Unit, steps: Step[]): Promise<Version | Fact<HoldReason>>;
   /**
    * If a branch lacks commits that the layer's work started from: the hold that says so, and the layer with those
@@ -59,15 +67,16 @@ export interface LandingSite {
     hasUnmerged: boolean,
     setUpAs?: { spec: TaskSpec; prefix: string },
   ): Promise<NewCheckout>;
-  changedPaths(from: Version, to: Version): Promise<string[]>;
-  /** Whether a commit is in the version's history. */
+  changedPaths(from: Pick<Version, "tree">, to: Version): Promise<string[]>;
+  /** Whether the version has the work of a landed commit. */
   contains(version: Version, commit: string): Promise<boolean>;
-  /** The user's files that the work started with, and that no commit held. */
-  untrackedUnder(unit: Unit): Promise<string[]>;
+  /** The user's files that the work started with, and that no commit holds. */
+  untrackedUnder(target: Target, unit: Unit): Promise<string[]>;
   linksBack(script: string): Promise<LinkBack[]>;
   /** Writes the layers to the target. Returns false, having written nothing, if the target changed meanwhile. */
-  write(target: Target, layers: Layer[]): Procedure<boolean>;
-  close(): Promise<void>;
+  write(target: Target, layers: Layer[], passed: Pick<BranchRecord, "checks" | "setups">): Procedure<boolean>;
+  /** Gives back its worktree. Until the `last` round it keeps the commits that a fix may start from. */
+  close(isLast: boolean): Promise<void>;
 }
 
 export interface SitePorts {
@@ -81,14 +90,19 @@ export interface Fix {
   id: string;
   message: string;
   options: TaskOptions;
-  base: Base;
+  hold: HoldReason;
   sharedChecks?: string[];
+  /** What it starts from: a commit, or the branch as it is by then. */
+  base?: Base;
+  aim?: Aim;
 }
 
 /** A landing's ports. It has no agent of its own. */
-export interface LandingRun extends Omit<Run, "agent" | "workspace">, Pick<CheckRun, "checkLock"> {
+export interface LandingRun
+  extends Omit<Run, "agent" | "workspace">, Pick<CheckRun, "checkLock" | "startingRuns"> {
   plan: LandingPlan;
   site: LandingSite;
-  /** Continues a conversation on top of a base, and resolves when that task has ended. */
-  continueTask: (fix: Fix) => Promise<TaskState>;
+  /** Resolves once the follow-up is stored. */
+  startFix: (fix: Fix) => Promise<void>;
+  stopFixes: () => Promise<void>;
 }

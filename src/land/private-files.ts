@@ -7,6 +7,8 @@ import { shownPath, statOf } from "../system/git/raw-path.js";
 import { commitAt, emptyTree, type Repository } from "../system/git/repository.js";
 import { treeChanges, type TreeChange } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
+import type { Base } from "../task/events.js";
+import { userFilesAsBase } from "../work/base.js";
 import { type CopiedFile, copiedFor, readCopied, readWithinLimits } from "../work/copied-in.js";
 import { localFiles } from "../work/local-files.js";
 import type { Worktrees } from "../work/worktrees.js";
@@ -74,6 +76,7 @@ export class PrivateFiles {
   /** Files that were past a limit, and so were not searched. */
   readonly unsearched = new Set<string>();
   private current: Promise<CopiedFile[]> | undefined;
+  private usersFiles: Promise<Base> | undefined;
 
   constructor(
     private readonly worktrees: Worktrees,
@@ -182,6 +185,10 @@ export class PrivateFiles {
         .map((id) => worktrees.records.state(id).worktree)
         .map((found) => [found?.userFiles, found?.userCommit]),
     );
+    // A task that starts from a branch has none of the user's uncommitted files, but it can read them.
+    this.usersFiles ??= worktrees.treeLock.run(repo.root, () => userFilesAsBase(repo, this.scratch));
+    const now = await this.usersFiles;
+    starts.set(now.commit, now.userCommit);
     const uncommitted: TreeChange[][] = [];
     const commits: string[] = [];
     for (const [files, commit] of starts) {

@@ -3,12 +3,16 @@ import { someOf } from "../system/text.js";
 import { FIXABLE, type Command } from "../task/landing.js";
 import type { Procedure } from "../task/procedure.js";
 import { describeFailure, type Checker, type Verdict } from "./checker.js";
+import { includes } from "./checks.js";
 import { combine, type Hold, type Holds, type Stack } from "./combine.js";
-import type { LandingSite, Layer } from "./port.js";
+import { afterCommitting } from "./missing-commits.js";
+import type { LandingRun, LandingSite, Layer, Target } from "./port.js";
 import type { Unit } from "./unit.js";
 
 // Enough to see what broke; the log file has the rest.
 const DETAIL_LENGTH = 800;
+
+type Selecting = Pick<LandingRun, "site" | "plan">;
 
 export interface Selection {
   /** What passed. */
@@ -22,25 +26,27 @@ export interface Selection {
 
 /** Adds as much of the work as passes together. */
 export async function* selectGreen(
-  site: LandingSite,
+  run: Selecting,
   checker: Checker,
-  onto: Stack,
+  target: Target,
   units: Unit[],
   given: Holds,
 ): Procedure<Selection> {
+  const { site } = run;
+  const bare: Stack = { target, layers: [] };
   const broken = new Map(given);
   let first: Stack | undefined;
   for (let last: Verdict | undefined; ;) {
-    const { stack, holds } = await combine(site, onto, units, broken);
+    const { stack, holds } = await combine(run, target, units, broken);
     first ??= stack;
-    if (stack.layers.length === onto.layers.length) return { stack, holds, verdict: last };
+    if (stack.layers.length === 0 && !target.under) return { stack, holds, verdict: last };
     const whole = yield* checker.check(stack);
     if (whole.passed) return { stack, holds, verdict: whole };
+    if (stack.layers.length === 0 || (yield* cannotRun(checker, stack, whole)))
+      return { stack: bare, holds, verdict: whole, isTargetRed: true };
 
-    if (yield* cannotRun(checker, stack, whole))
-      return { stack: onto, holds, verdict: whole, isTargetRed: true };
-    const checks = yield* checksToHalveBy(checker, onto, stack, whole);
-    const { layer, failure } = yield* firstToFail(checker, stack, onto.layers.length, whole, checks);
+    const checks = yield* checksToHalveBy(checker, stack, whole);
+    const { layer, failure } = yield* firstToFail(checker, stack, whole, checks);
     last = failure;
     const under = upTo(stack, stack.layers.indexOf(layer));
     const behind = yield* needsMissingCommits(site, checker, under, layer, failure);
@@ -48,11 +54,11 @@ export async function* selectGreen(
       broken.set(layer.unit.conversation, behind);
       continue;
     }
-    const hasNoPass = under.layers.length === 0 || checker.checksOf(under).length === 0;
-    if (hasNoPass && onto.layers.length === 0 && (yield* isRedAlone(checker, first, failure)))
+    const hasNoPass = under.layers.length === 0 || checker.checks.of(under).length === 0;
+    if (hasNoPass && (yield* isRedAlone(checker, first, failure)))
       return (
-        (yield* withoutOne(site, checker, stack, units, broken)) ?? {
-          stack: onto,
+        (yield* withoutOne(run, checker, stack, units, broken)) ?? {
+          stack: bare,
           holds,
           verdict: failure,
           isTargetRed: true,
@@ -60,7 +66,7 @@ export async function* selectGreen(
       );
     broken.set(
       layer.unit.conversation,
-      (await missesUntracked(site, layer.unit, failure)) ?? brokenBy(failure),
+      (await missesUntracked(site, target, layer.unit, failure)) ?? brokenBy(failure),
     );
   }
 }
@@ -72,7 +78,10 @@ async function* cannotRun(
   { command, failure, isSetup }: Verdict,
 ): Procedure<boolean> {
   if (!command || !failure?.unusable) return false;
-  const alone = yield* checker.check({ ...stack, layers: [] }, isSetup ? checker.checksOf(stack) : [command]);
+  const alone = yield* checker.check(
+    { ...stack, layers: [] },
+    isSetup ? checker.checks.of(stack) : [command],
+  );
   return alone.failure?.unusable === failure.unusable;
 }
 
@@ -98,7 +107,12 @@ async function* needsMissingCommits(
 }
 
 /** A failure that quotes the path of one of the user's untracked files is not a subagent's to fix. */
-async function missesUntracked(site: LandingSite, unit: Unit, verdict: Verdict): Promise<Hold | undefined> {
+async function missesUntracked(
+  site: LandingSite,
+  target: Target,
+  unit: Unit,
+  verdict: Verdict,
+): Promise<Hold | undefined> {
   const output = verdict.failure?.output ?? "";
   const complaints = output
     .split("\n")
@@ -108,12 +122,14 @@ async function missesUntracked(site: LandingSite, unit: Unit, verdict: Verdict):
       .flatMap((line) => line.match(/[^\s'"`]+(?=['"`:]|$)/g) ?? [])
       .map((path) => posix.parse(path).name),
   );
-  const missed = (await site.untrackedUnder(unit)).filter((path) => named.has(posix.parse(path).name));
+  const missed = (await site.untrackedUnder(target, unit)).filter((path) =>
+    named.has(posix.parse(path).name),
+  );
   if (missed.length === 0) return undefined;
   const { code, cause, quote } = brokenBy(verdict);
   return {
     code,
-    cause: `It needs your untracked ${someOf(missed)}, which no commit may hold. Commit that, or merge it into your files. ${cause}`,
+    cause: `It needs your untracked ${someOf(missed)}, which no commit may hold. ${afterCommitting(target)} ${cause}`,
     paths: missed,
     quote,
   };
@@ -121,34 +137,28 @@ async function missesUntracked(site: LandingSite, unit: Unit, verdict: Verdict):
 
 const upTo = (stack: Stack, count: number): Stack => ({ ...stack, layers: stack.layers.slice(0, count) });
 
-const includes = (checks: Command[], { prefix, script }: Command): boolean =>
-  checks.some((check) => check.script === script && check.prefix === prefix);
-
 /**
  * An earlier task may break a later task's own check. If that check passes without any of the tasks, halving
  * runs it for all of them. Otherwise each part of the stack runs only the checks of the tasks in it.
  */
 async function* checksToHalveBy(
   checker: Checker,
-  onto: Stack,
   stack: Stack,
   { command, isSetup }: Verdict,
 ): Procedure<Command[] | undefined> {
-  if (!command || isSetup || includes(checker.checksOf(upTo(stack, onto.layers.length + 1)), command))
-    return undefined;
-  return (yield* checker.check(onto, [command])).passed ? [command] : undefined;
+  if (!command || isSetup || includes(checker.checks.of(upTo(stack, 1)), command)) return undefined;
+  return (yield* checker.check(upTo(stack, 0), [command])).passed ? [command] : undefined;
 }
 
-/** Finds by halving the first layer with which the check fails. The first `good` layers are assumed to pass. */
+/** Finds by halving the first layer with which the check fails. */
 async function* firstToFail(
   checker: Checker,
   stack: Stack,
-  good: number,
   whole: Verdict,
   checks: Command[] | undefined,
 ): Procedure<{ layer: Layer; failure: Verdict }> {
-  let [bad, failure] = [stack.layers.length, whole];
-  for (let count = good + 1; count < bad; count++)
+  let [good, bad, failure] = [0, stack.layers.length, whole];
+  for (let count = 1; count < bad; count++)
     if (checker.known(upTo(stack, count), checks)?.passed) good = count;
   while (bad - good > 1) {
     const middle = Math.floor((good + bad) / 2);
@@ -167,16 +177,19 @@ async function* isRedAlone(
 ): Procedure<boolean> {
   if (!command) return false;
   const isShared = stack.layers
-    .map((layer) => checker.checksOf({ ...stack, layers: [layer] }))
+    .map((layer) => checker.checks.of({ ...stack, layers: [layer] }))
     .every((checks) => checks.length === 0 || includes(checks, command));
   if (!isSetup && !isShared) return false;
-  const alone = yield* checker.check({ ...stack, layers: [] }, isSetup ? checker.checksOf(stack) : [command]);
+  const alone = yield* checker.check(
+    { ...stack, layers: [] },
+    isSetup ? checker.checks.of(stack) : [command],
+  );
   return !alone.passed && alone.isSetup === isSetup;
 }
 
 /** Halving needs a target that passes. For one that fails, this tries all the work but one task, for each task. */
 async function* withoutOne(
-  site: LandingSite,
+  run: Selecting,
   checker: Checker,
   whole: Stack,
   units: Unit[],
@@ -185,12 +198,12 @@ async function* withoutOne(
   const failure = yield* checker.check(whole);
   for (const { unit } of whole.layers.toReversed()) {
     const { stack, holds } = await combine(
-      site,
-      { ...whole, layers: [] },
+      run,
+      whole.target,
       units,
       new Map(given).set(unit.conversation, brokenBy(failure)),
     );
-    const verdict = stack.layers.length > 0 && (yield* checker.check(stack, checker.checksOf(whole)));
+    const verdict = stack.layers.length > 0 && (yield* checker.check(stack, checker.checks.of(whole)));
     if (verdict && verdict.passed) return { stack, holds, verdict };
   }
   return undefined;

@@ -2,43 +2,33 @@ import type { Fact } from "../system/fact.js";
 import { Refusal } from "../system/failure.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
-import {
-  commitTree,
-  contains,
-  emptyTree,
-  prefixIn,
-  updateRefs,
-  type Repository,
-} from "../system/git/repository.js";
-import {
-  ABSENT,
-  applySteps,
-  changedPaths,
-  GITLINK,
-  markedFiles,
-  treeChanges,
-  type Step,
-} from "../system/git/trees.js";
+import { commitTree, prefixIn, updateRefs, type Repository } from "../system/git/repository.js";
+import { ABSENT, applySteps, changedPaths, treeChanges } from "../system/git/trees.js";
 import { withLoginPath } from "../system/process/login-shell.js";
 import { someOf } from "../system/text.js";
-import { log, type Worktree } from "../task/events.js";
-import { FIXABLE, type HoldReason, type LandingPlan } from "../task/landing.js";
+import { waitForPlan } from "../task/dependencies.js";
+import { log } from "../task/events.js";
+import { isQueue, type HoldReason, type LandingPlan } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
 import { commitEach } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
+import { startOfBranch, usersBase } from "../work/branch-start.js";
 import { linksBack } from "../work/links-back.js";
 import { localFiles } from "../work/local-files.js";
 import { newCheckout } from "../work/new-checkout.js";
+import { hasWorkOf, landingsIn } from "../work/on-branch.js";
 import { recipeOf } from "../work/pool/recipe.js";
-import { stillUndecided } from "../work/read-work.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../work/refs.js";
 import { removeScratch, scratchOf } from "../work/workspace.js";
-import { missingCommits } from "./branch-start.js";
-import type { LandingSite, SitePorts, Target, Version } from "./port.js";
-import { PrivateFiles, privateHold } from "./private-files.js";
-import { branchTarget, finishBranchWrite, writeToBranch } from "./to-branch.js";
+import { applyUnit } from "./apply-unit.js";
+import { branchTarget, rebuilt } from "./branch-target.js";
+import { restoreDropped } from "./dropped.js";
+import { missingCommits } from "./missing-commits.js";
+import type { LandingSite, SitePorts, Version } from "./port.js";
+import { PrivateFiles } from "./private-files.js";
+import { asUser, checkBranch, finishBranchWrite, writeToBranch } from "./to-branch.js";
 import { filesTarget, writeToFiles } from "./to-files.js";
-import { unitOf, unitsOf, type Unit } from "./unit.js";
+import { unitsOf } from "./unit.js";
 
 export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): LandingSite {
   const { worktrees } = ports;
@@ -53,6 +43,16 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
   const applied = new Map<string, Version | Fact<HoldReason>>();
   const keep = ({ git }: Repository, commit: string): Promise<void> =>
     updateRefs(git, { [keepingRef(refOwner(id), "aside", commit)]: commit });
+  const committer = async (repo: Repository): Promise<Git> => (await asUser(repo, job.clientEnv)) ?? repo.git;
+  const labels = new Map<string, string>();
+  const authorOf = (commit: string): string | undefined => {
+    const task = landingsIn(ports.store)
+      .flatMap(({ landed = [] }) => landed)
+      .find((one) => one.commit === commit);
+    return labels.get(commit) ?? task?.name ?? task?.task_id;
+  };
+  /** The tree on which `setup` ran in its present worktree, if it did. */
+  let setUpOn: string | undefined;
 
   return {
     async *recover() {
@@ -60,7 +60,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
         yield* finishBranchWrite(ports.store, await open(), job.task.state.pendingLanding);
     },
     units: () => unitsOf(ports, plan.tasks, job),
-    unit: (conversation) => unitOf(ports, conversation, job),
+    waitsFor: () => waitForPlan(ports.store.rows, plan.tasks),
 
     async target(units) {
       const repo = await open();
@@ -70,20 +70,52 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
           "invalid_state",
           `${elsewhere.label} worked in another repository than ${repo.root}. Land it by itself.`,
         );
-      const target =
-        plan.branch === undefined
-          ? filesTarget(worktrees, repo, scratch, units, plan)
-          : branchTarget(worktrees, repo, scratch, plan.branch, units);
-      return { ...(await target), prefix: prefixIn(repo.root, directory) };
+      const [prefix, { branch }] = [prefixIn(repo.root, directory), plan];
+      if (branch === undefined)
+        return { ...(await filesTarget(worktrees, repo, scratch, units, plan)), prefix };
+      await checkBranch(repo, branch);
+      const start = await startOfBranch(ports.store, repo, scratch, {
+        branch,
+        base: plan.base ?? (await usersBase(repo)),
+      });
+      const target = await branchTarget(repo, await committer(repo), scratch, plan, start);
+      if (target.under) await keep(repo, target.commit);
+      return { ...target, prefix };
+    },
+
+    async caughtUp(target) {
+      const repo = await open();
+      const moved = await rebuilt(await committer(repo), scratch, target);
+      if (moved) await keep(repo, moved.commit);
+      return moved && { ...moved, prefix: target.prefix };
+    },
+
+    async restoreDropped(target, units) {
+      const isAsked = isQueue(plan) && !plan.isBatch && !job.task.state.considered;
+      const named = units.filter(
+        ({ conversation, landedOn }) => isAsked && landedOn && plan.tasks.includes(conversation),
+      );
+      let isRestored = false;
+      for (const unit of named)
+        isRestored = (await restoreDropped(ports, await open(), scratch, target, unit)) || isRestored;
+      return isRestored;
     },
 
     async apply(target, onto, unit, steps) {
       const key = [onto.commit, ...idsOf(steps)].join();
       const repo = await open();
-      const branch = plan.branch === undefined ? undefined : { target, privateFiles: privateFiles(repo) };
-      const known = applied.get(key) ?? (await applyUnit(repo, scratch, onto, unit, steps, branch));
+      const applying = {
+        repo,
+        scratch,
+        target,
+        authorOf,
+        privateFiles: target.onBranch && privateFiles(repo),
+      };
+      const known = applied.get(key) ?? (await applyUnit(applying, onto, unit, steps));
       applied.set(key, known);
-      if ("commit" in known) await keep(repo, known.commit);
+      if (!("commit" in known)) return known;
+      labels.set(known.commit, unit.label);
+      await keep(repo, known.commit);
       return known;
     },
 
@@ -105,7 +137,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       return { hold: missing.hold, caughtUp: { tree, commit } };
     },
 
-    async checkOut({ commit }, hasUnmerged, setUpAs) {
+    async checkOut({ commit, tree }, hasUnmerged, setUpAs) {
       const repo = await open();
       const recipe = setUpAs && recipeOf(setUpAs.spec, setUpAs.prefix, job.task.state);
       const included = localFiles(repo, scratch);
@@ -120,26 +152,34 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
         included,
       });
       if (place.path !== path) await worktrees.vacate(path, id);
+      if (place.path !== path || !place.reused) setUpOn = place.reused ? undefined : tree;
       path = place.path;
       await place.fill();
       return place;
     },
     changedPaths: async (from, to) =>
       (await changedPaths((await open()).git, from.tree, to.tree)).map(shownPath),
-    contains: async (version, commit) => contains((await open()).git, version.commit, commit),
-    async untrackedUnder({ worktree }) {
-      if (plan.branch === undefined || !worktree?.userCommit || !worktree.userFiles) return [];
-      const changes = await treeChanges((await open()).git, worktree.userCommit, worktree.userFiles);
-      return changes.filter(({ oldMode }) => oldMode === ABSENT).map(({ path }) => shownPath(path));
+    contains: async (version, commit) => hasWorkOf((await open()).git, scratch, version.commit, commit),
+    async untrackedUnder({ onBranch, tree }, { worktree }) {
+      if (!onBranch || !worktree?.userCommit || !worktree.userFiles) return [];
+      const { git } = await open();
+      const absentFrom = async (other: string): Promise<string[]> =>
+        (await treeChanges(git, other, worktree.userFiles ?? other)).flatMap(({ path, oldMode }) =>
+          oldMode === ABSENT ? shownPath(path) : [],
+        );
+      const lacking = await absentFrom(tree);
+      return (await absentFrom(worktree.userCommit)).filter((path) => lacking.includes(path));
     },
     linksBack: async (script) =>
       linksBack({ path, root: (await open()).root }, script, await withLoginPath(job.clientEnv)),
 
-    async *write(target, layers) {
-      const repo = await open();
-      const isWritten = yield* plan.branch === undefined
-        ? writeToFiles(ports, job, repo, target, layers)
-        : writeToBranch(ports, job, repo, plan.branch, target, layers, privateFiles(repo));
+    async *write(target, layers, passed) {
+      const [repo, start] = [await open(), target.onBranch];
+      const isWritten = yield* start
+        ? writeToBranch(ports, job, repo, { target, start, layers, passed }, privateFiles(repo))
+        : writeToFiles(ports, job, repo, target, layers);
+      if (isWritten && worktrees.pool.holds(path) && layers.some(({ tree }) => tree === setUpOn))
+        worktrees.pool.markPublic(path);
       if (found?.unsearched.size)
         yield log(`too large to search for private text: ${someOf([...found.unsearched].map(shownPath))}`);
       for (const { unit, folded } of isWritten ? layers : [])
@@ -148,7 +188,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       return isWritten;
     },
 
-    async close() {
+    async close(isLast) {
       // This includes the worktrees that it took before a crash.
       const slots = worktrees.pool.all().filter(({ owner }) => owner === id);
       const folders = [worktrees.pathOf(id), ...slots.map((slot) => slot.path)];
@@ -156,67 +196,8 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
         ...folders.map((folder) => worktrees.vacate(folder, id)),
         removeScratch(worktrees.records, job.task.state),
       ]);
-      if (opened) await deleteKeepingRefs(await opened, refOwner(id), "aside");
+      if (isLast && job.task.state.startedAt !== undefined)
+        await deleteKeepingRefs(await open(), refOwner(id), "aside");
     },
   };
-}
-
-async function applyUnit(
-  repo: Repository,
-  scratch: string,
-  onto: Version,
-  unit: Unit,
-  steps: Step[],
-  branch: { target: Target; privateFiles: PrivateFiles } | undefined,
-): Promise<Version | Fact<HoldReason>> {
-  const { git } = repo;
-  const { tree, conflicts } = await applySteps(git, scratch, onto.tree, steps);
-  const changes = await treeChanges(git, onto.tree, tree);
-  const names = (paths: string[]): string => someOf(paths.map(shownPath));
-
-  const uncommitted =
-    branch && unit.worktree ? await uncommittedAmong(git, unit.worktree, onto, conflicts) : [];
-  if (uncommitted.length > 0)
-    return {
-      code: "conflict",
-      cause: `It builds on your uncommitted changes to ${names(uncommitted)}, which no commit may hold. Commit those, or merge it into your files.`,
-    };
-  const missing =
-    branch && unit.worktree && conflicts.length > 0
-      ? await missingCommits(git, branch.target, unit.worktree)
-      : undefined;
-  if (missing?.paths.some((path) => conflicts.includes(path))) return missing.hold;
-  const leaks = (await branch?.privateFiles.leaksOf(unit, onto.tree, { changes })) ?? [];
-  if (leaks.length > 0) return privateHold(leaks);
-  if (conflicts.length > 0)
-    return { code: "conflict", cause: `It conflicts in ${names(conflicts)}.`, ...FIXABLE };
-  const open = unit.worktree?.conflicts
-    ? [...(await markedFiles(git, onto.tree, tree)), ...stillUndecided(unit.worktree)]
-    : [];
-  if (open.length > 0)
-    return { code: "conflict", cause: `It has not resolved its conflicts in ${names(open)}.`, ...FIXABLE };
-  const nested = changes
-    .filter(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK)
-    .map(({ path }) => path);
-  if (nested.length > 0)
-    return {
-      code: "conflict",
-      cause: `It changed the submodules ${names(nested)}, which a landing cannot carry.`,
-    };
-  return { tree, commit: await commitTree(git, tree, [onto.commit], `The work of ${unit.id}`) };
-}
-
-/** The conflicting files in which the task began from uncommitted changes that the target still lacks. */
-async function uncommittedAmong(
-  git: Git,
-  { userCommit, userFiles }: Worktree,
-  onto: Version,
-  conflicts: string[],
-): Promise<string[]> {
-  if (!userFiles || userFiles === userCommit || conflicts.length === 0) return [];
-  const [theirs, missing] = await Promise.all([
-    changedPaths(git, userCommit ?? (await emptyTree(git)), userFiles),
-    changedPaths(git, onto.tree, userFiles),
-  ]);
-  return conflicts.filter((path) => theirs.includes(path) && missing.includes(path));
 }

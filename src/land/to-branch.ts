@@ -1,35 +1,36 @@
+import { realPath } from "../system/disk.js";
 import { Refusal } from "../system/failure.js";
-import { OUR_EMAIL } from "../system/git/git.js";
+import { OUR_EMAIL, type Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
-import {
-  commitAt,
-  commitTree,
-  contains,
-  treeOf,
-  updateRefs,
-  type Repository,
-} from "../system/git/repository.js";
+import { commitAt, commitTree, contains, updateRefs, type Repository } from "../system/git/repository.js";
+import type { Environment } from "../system/process/environment.js";
 import { clip, oneLine, someOf } from "../system/text.js";
-import { warning } from "../task/events.js";
+import { log, warning } from "../task/events.js";
 import { givingUp } from "../task/give-up.js";
-import type { PendingLanding } from "../task/landing.js";
+import type { BranchRecord, BranchTip, PendingLanding } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
 import type { Procedure } from "../task/procedure.js";
 import type { TaskRecords } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
+import { useOf, type BranchStart } from "../work/branch-start.js";
 import { keepingRef, refOwner } from "../work/refs.js";
 import type { Worktrees } from "../work/worktrees.js";
-import { startOfBranch } from "./branch-start.js";
 import { holdersOf } from "./merge/merge-intent.js";
 import type { Layer, SitePorts, Target, Version } from "./port.js";
 import type { PrivateFiles } from "./private-files.js";
 import { landedIn } from "./to-files.js";
-import type { Unit } from "./unit.js";
 
 // A landing on a branch makes commits of its own, so that none has the user's uncommitted files as an ancestor.
 
 const SUBJECT_LENGTH = 72;
 const BODY_LENGTH = 4000;
+
+export interface BranchWrite {
+  target: Target;
+  start: BranchStart;
+  layers: Layer[];
+  passed: Pick<BranchRecord, "checks" | "setups">;
+}
 
 /** Refuses a name that cannot take a landing. */
 export async function checkBranch({ git }: Repository, branch: string): Promise<void> {
@@ -41,87 +42,46 @@ export async function checkBranch({ git }: Repository, branch: string): Promise<
       "invalid_argument",
       `branch "${clip(branch, 100)}" is not a name that a landing's branch can have. Pass another.`,
     );
-  const [checkouts, branches] = await Promise.all([
-    git.fields(["worktree", "list", "--porcelain", "-z"]),
-    git.lines(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]),
-  ]);
+  const branches = await git.lines(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]);
   const clash = branches.find((other) => other.startsWith(`${branch}/`) || branch.startsWith(`${other}/`));
   if (clash)
     throw new Refusal(
       "invalid_argument",
       `git cannot have a branch "${branch}" beside "${clash}". Pass another.`,
     );
-  if (checkouts.includes(`branch refs/heads/${branch}`))
-    throw new Refusal(
-      "invalid_state",
-      `The branch ${branch} is checked out, and moving it would change what its files mean. Land on another branch, or leave branch out to land in your files.`,
-    );
 }
 
-export async function branchTarget(
-  { records }: Worktrees,
-  repo: Repository,
-  scratch: string,
-  branch: string,
-  units: Unit[],
-): Promise<Omit<Target, "prefix">> {
-  const { git } = repo;
-  await checkBranch(repo, branch);
-  const tip = await commitAt(git, `refs/heads/${branch}`);
-  const commit = await startOfBranch(records, repo, scratch, { branch, tip }, units);
-  if (!commit)
-    throw new Refusal(
-      "invalid_state",
-      `${repo.root} has no commit for a branch to start from. Make one, or leave branch out.`,
-    );
-  return {
-    commit,
-    tree: await treeOf(git, commit),
-    userCommit: commit,
-    userBranch: branch,
-    tip,
-  };
+/** A git that commits in the user's name, if it knows that. */
+export async function asUser({ git }: Repository, env: Environment): Promise<Git | undefined> {
+  const names = ["AUTHOR", "COMMITTER"].flatMap((role) => [`GIT_${role}_NAME`, `GIT_${role}_EMAIL`]);
+  const users = git.with(Object.fromEntries(names.map((name) => [name, env[name]])));
+  return (await users.run(["var", "GIT_AUTHOR_IDENT"], { accept: [128] })).code === 0 ? users : undefined;
 }
 
 export async function* writeToBranch(
   { store, worktrees }: SitePorts,
   job: Job,
   repo: Repository,
-  branch: string,
-  target: Target,
-  layers: Layer[],
+  { target, start, layers, passed }: BranchWrite,
   privateFiles: PrivateFiles,
 ): Procedure<boolean> {
+  const { branch, base, fork, tip: before, isOurs } = start;
   await checkBranch(repo, branch);
-  const identity = Object.fromEntries(
-    ["AUTHOR", "COMMITTER"]
-      .flatMap((role) => [`GIT_${role}_NAME`, `GIT_${role}_EMAIL`])
-      .map((name) => [name, job.clientEnv[name]]),
-  );
-  const asUser = repo.git.with(identity);
-  const isKnown = (await asUser.run(["var", "GIT_AUTHOR_IDENT"], { accept: [128] })).code === 0;
-  if (!isKnown)
+  const users = await asUser(repo, job.clientEnv);
+  if (!users && layers.length > 0)
     yield warning({
       code: "no_identity",
       cause:
         "git does not know who you are, so the commits' author is claude-orchestrator. Set user.name and user.email.",
     });
 
-  const commits: string[] = [];
-  const author = isKnown ? asUser : repo.git;
-  const before = target.tip;
+  const commits: (string | undefined)[] = [];
+  const author = users ?? repo.git;
   let tip: Version = target;
-  // After a squash the branch's commits are not under the target. A merge keeps them, so no push needs force.
-  if (before && !(await contains(repo.git, target.commit, before))) {
-    const message = `Merge commit '${target.commit.slice(0, 12)}' into ${branch}`;
-    tip = {
-      tree: target.tree,
-      commit: await commitTree(author, target.tree, [before, target.commit], message),
-    };
-  }
   for (const layer of layers) {
     // Work that the branch has already needs no commit.
-    if (layer.tree !== tip.tree)
+    const isNew = layer.tree !== tip.tree;
+    if (isNew)
       tip = {
         tree: layer.tree,
         commit: await commitTree(
@@ -131,7 +91,7 @@ export async function* writeToBranch(
           yield* firstPublic(privateFiles, layer, await commitMessages(worktrees, repo, layer)),
         ),
       };
-    commits.push(tip.commit);
+    commits.push(isNew ? tip.commit : undefined);
   }
   const pending = {
     root: repo.root,
@@ -139,23 +99,33 @@ export async function* writeToBranch(
     commit: tip.commit,
     landed: landedIn(layers, commits),
     steps: idsOf(layers.flatMap(({ steps }) => steps)),
+    record: { branch, commit: tip.commit, base, fork, isOurs, ...passed },
   };
-  const pushed = before ? undefined : await commitAt(repo.git, `refs/remotes/origin/${branch}`);
+  const pushed =
+    target.commit === before ? undefined : await commitAt(repo.git, `refs/remotes/origin/${branch}`);
   if (pushed && !(await contains(repo.git, tip.commit, pushed)))
     yield warning({
       code: "remote_differs",
       cause: `origin has an earlier ${branch}, with commits that this new one lacks, so a push would be refused. If that one is merged, delete it there first.`,
     });
+  if (before && target.commit !== before)
+    yield log(`${branch} starts again from ${base}; its old tip ${before.slice(0, 12)} stays in its reflog`);
+  // The user may have checked it out, or begun a rebase, during the check.
+  const use = await useOf(repo, branch);
+  if (use.isBeingRebased || use.checkedOutAt !== start.checkedOutAt) return false;
   yield { type: "landing", pending };
   try {
-    await repo.git.run([
-      "update-ref",
-      "-m",
-      `landing ${job.task.id}`,
-      `refs/heads/${branch}`,
-      tip.commit,
-      before ?? "",
-    ]);
+    if (use.checkedOutAt) await fastForward(worktrees, repo, use.checkedOutAt, pending);
+    else
+      await repo.git.run([
+        "update-ref",
+        "--create-reflog",
+        "-m",
+        `landing ${job.task.id}`,
+        `refs/heads/${branch}`,
+        tip.commit,
+        before ?? "",
+      ]);
   } catch (error) {
     // If someone else moved the branch, the landing starts again and does not fail.
     if ((await commitAt(repo.git, `refs/heads/${branch}`)) === before) throw error;
@@ -163,11 +133,33 @@ export async function* writeToBranch(
   return yield* finishBranchWrite(store, repo, pending);
 }
 
+/** Moves a branch that is checked out, with its files. Git refuses if that would overwrite the user's changes. */
+async function fastForward(
+  worktrees: Worktrees,
+  { git }: Repository,
+  folder: string,
+  { branch, commit }: BranchTip,
+): Promise<void> {
+  const flags = ["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", "--quiet"];
+  const { code, stderr } = await worktrees.treeLock.run(realPath(folder), () =>
+    git.at(folder).run(["merge", ...flags, commit], { accept: [1, 2, 128] }),
+  );
+  if (code !== 0)
+    throw new Refusal(
+      "not_landed",
+      `${branch} is checked out in ${folder}, and git would not move it. Commit or stash your changes there.`,
+      {
+        quote: clip(stderr.trim(), 600),
+        next: [{ do: "land" }],
+      },
+    );
+}
+
 /** Records the work as landed if the branch has it. Says whether it does. */
 export async function* finishBranchWrite(
   records: TaskRecords,
   { git }: Repository,
-  { branch, commit, steps, landed }: PendingLanding,
+  { branch, commit, steps, landed, record }: PendingLanding,
 ): Procedure<boolean> {
   if (!(await contains(git, `refs/heads/${branch}`, commit))) {
     yield { type: "landing" };
@@ -178,7 +170,7 @@ export async function* finishBranchWrite(
   const refs = holders.map(({ conversation }) => keepingRef(refOwner(conversation), "landed", commit));
   await updateRefs(git, Object.fromEntries(refs.map((ref) => [ref, commit])));
   for (const { id } of holders) records.commit(id, { type: "merged", steps, onto: { branch, commit } });
-  yield { type: "landed", tasks: landed };
+  yield { type: "landed", tasks: landed, record };
   return true;
 }
 
@@ -202,16 +194,23 @@ async function* firstPublic(
 
 /** Messages to choose from: the subagent's own commit messages, or else the task's name and report; then the name alone. */
 async function commitMessages(
-  { records }: Worktrees,
+  worktrees: Worktrees,
   { git }: Repository,
   { unit, steps }: Layer,
 ): Promise<string[]> {
+  const { records } = worktrees;
+  // What it started from is not its work, even if the user has amended that since and no branch has it.
+  const starts = worktrees
+    .usersOf(unit.conversation)
+    .flatMap(({ id }) => records.state(id).worktree?.userCommit ?? []);
   const all = [...unit.steps, ...(unit.worktree?.replaced ?? [])];
   const others = all.filter(({ conversation }) => conversation !== unit.conversation).map(({ id }) => id);
   const range = [
     ...steps.map(({ id }) => id),
     "--not",
     ...others,
+    ...starts,
+    ...steps.slice(0, 1).flatMap(({ parent }) => parent ?? []),
     "--exclude=claude-orchestrator/*",
     "--branches",
     "--remotes",

@@ -40,7 +40,7 @@ export async function filesTarget(
   return worktrees.treeLock.run(repo.root, () => userFilesAsBase(repo, scratch, forced));
 }
 
-export const landedIn = (layers: Layer[], commits: string[] = []): LandedTask[] =>
+export const landedIn = (layers: Layer[], commits: (string | undefined)[] = []): LandedTask[] =>
   layers.flatMap(({ unit, folded }, at) =>
     [...folded, unit].map(({ id, name }) => ({ task_id: id, name, commit: commits[at] })),
   );

@@ -1,6 +1,7 @@
 import { someOf } from "../system/text.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Waiting } from "./events.js";
+import { isQueue } from "./landing.js";
 import { labelOf, type TaskRow } from "./row.js";
 import type { TaskState } from "./state.js";
 
@@ -31,6 +32,23 @@ export function waitForPlan(rows: Catalogue, conversations: string[]): Waiting |
     );
   return open.length > 0
     ? { status: "queued", activity: `waiting for ${someOf(open.map(labelOf), 5)}` }
+    : undefined;
+}
+
+/** The ended tasks that a landing which lands work as it passes has yet to look at. */
+export const newsFor = (rows: Catalogue, { spec: { landing }, considered = [] }: TaskState): TaskRow[] =>
+  (landing && isQueue(landing) ? landing.tasks : [])
+    .flatMap((conversation) => rows.conversation(conversation)?.newest ?? [])
+    .filter(({ id, endedAt }) => endedAt !== undefined && !considered.includes(id));
+
+/** A task of a plan starts from the branch, so it waits until the work that it follows has landed or is held for good. */
+export function waitForLanding(rows: Catalogue, after: string[], landing: TaskState): Waiting | undefined {
+  const news = newsFor(rows, landing);
+  const open = after
+    .flatMap((id) => withFollowUps(rows, id).at(-1) ?? [])
+    .filter((row) => row.endedAt === undefined || news.includes(row));
+  return open.length > 0
+    ? { status: "queued", activity: `waiting for ${someOf(open.map(labelOf), 5)} to land` }
     : undefined;
 }
 

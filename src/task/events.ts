@@ -5,9 +5,11 @@ import type { Denial } from "../system/sandbox/denials.js";
 import type { SandboxSettings } from "../system/sandbox/settings.js";
 import { clip, oneLine } from "../system/text.js";
 import type {
+  Aim,
   BranchRecord,
   BranchTip,
   HeldTask,
+  HoldReason,
   LandedTask,
   LandingPlan,
   PendingLanding,
@@ -44,6 +46,8 @@ export interface TaskSpec {
   landing?: LandingPlan;
   /** What its worktree starts from, in place of the user's files as they are by then. */
   base?: Base;
+  /** Without a `base`, its worktree starts from this branch as it is by then. */
+  aim?: Aim;
   options: TaskOptions;
   projectFile?: FromProjectFile;
   /** Its `setup` and `verify` run in the sandbox, whatever its subagent may do. */
@@ -52,8 +56,8 @@ export interface TaskSpec {
   hasDefaultVerify?: boolean;
   /** The commands that it shares with the rest of a plan. Their tests may go on failing as they did before it. */
   sharedChecks?: string[];
-  /** Set on a task that is to resolve a merge's conflicts. */
-  resolve?: { exclude: string[] };
+  /** Set on a task whose work is put on top of what it is to join, to resolve conflicts or mend a break. */
+  resolve?: { exclude: string[]; askedBy?: { landing: string; hold: HoldReason } };
 }
 
 /** What a task took from the project file when it was dispatched. */
@@ -333,6 +337,7 @@ export type TaskEvent =
   | { type: "landing"; pending?: PendingLanding }
   | { type: "landed"; tasks: LandedTask[]; record?: BranchRecord }
   | { type: "held"; tasks: HeldTask[] }
+  | { type: "considered"; tasks: string[] }
   | { type: "undone" }
   | { type: "unmerged"; commit: string; steps: Step[] };
 

@@ -6,17 +6,36 @@ export interface Command {
   script: string;
 }
 
+/** The branch that work is meant for. */
+export interface Aim {
+  branch: string;
+  /** The user's branch, or a commit, at which a new one starts. */
+  base: string;
+}
+
 /** What a landing was asked to do. */
 export interface LandingPlan {
   /** The conversations whose work is to land. */
   tasks: string[];
   branch?: string;
+  base?: string;
+  /** It came with its tasks, so nobody may be there to see it land. */
+  isBatch?: true;
   fixes: boolean;
   accept: Guard[];
+  /** Ids of the steps that `accept` is about: the work as it was seen. A batch has none yet. */
+  seenSteps?: string[];
   isDryRun: boolean;
+  /** The project's `verify`. In older records it is the landing's own option, unless that was given. */
+  projectChecks?: string[];
+  /** The `verify` that came with it. */
+  givenChecks?: string[];
   /** By conversation: the checks of earlier landings that held it. With no `prefix`, one runs in the landing's directory. */
-  owedChecks?: Record<string, (Partial<Command> & { script: string })[]>;
+  owedChecks?: Record<string, (Partial<KeptCheck> & { script: string })[]>;
 }
+
+/** Whether work lands as it passes. The user's files get one merge, at the end. */
+export const isQueue = ({ branch, isDryRun }: LandingPlan): boolean => branch !== undefined && !isDryRun;
 
 export interface LandedTask {
   task_id: string;
@@ -55,6 +74,7 @@ export interface BranchRecord extends BranchTip {
   isOurs: boolean;
   /** What `commit` passed. */
   checks: KeptCheck[];
+  setups: Command[];
 }
 
 /** The next action for a hold that a subagent can be paid to fix. */

@@ -113,6 +113,8 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
         branchRecord: event.record ?? state.branchRecord,
       };
     }
+    case "considered":
+      return { considered: event.tasks };
     case "held":
       return { held: event.tasks };
     case "unmerged":

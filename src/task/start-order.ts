@@ -1,6 +1,8 @@
 import type { Catalogue } from "./catalogue.js";
-import { waitForOthers, waitForPlan } from "./dependencies.js";
+import { newsFor, waitForLanding, waitForOthers, waitForPlan } from "./dependencies.js";
 import { waitingOut, type TaskSpec, type Waiting } from "./events.js";
+import { isQueue } from "./landing.js";
+import { isUnmerged } from "./row.js";
 import type { Settings } from "./settings.js";
 import { dayOf } from "./spend.js";
 import type { TaskState } from "./state.js";
@@ -70,10 +72,17 @@ export function startOrder(
   const landings = new Map(
     live.flatMap(({ run, state: { spec } }) => (run && spec.landing ? [[spec.project, spec.id]] : [])),
   );
+  const queues = new Map(
+    live.flatMap(({ account, state }) =>
+      account && !state.ending && state.spec.landing && isQueue(state.spec.landing)
+        ? state.spec.landing.tasks.map((conversation) => [conversation, state] as const)
+        : [],
+    ),
+  );
   for (const task of live.filter(({ run, state }) => !run && !state.ending)) {
-    const { id, landing, project } = task.state.spec;
+    const { id, landing, project, conversation } = task.state.spec;
     const obstacle =
-      obstacleTo(task, rows, paused) ??
+      obstacleTo(task, rows, paused, queues.get(conversation)) ??
       (task.state.spec.kind && !(settings instanceof Error) ? undefined : forAll);
     if (obstacle) waiting.set(id, obstacle);
     else if (!landing) ready.push(task.state.spec);
@@ -85,8 +94,10 @@ export function startOrder(
     }
   }
   const slots = settings instanceof Error ? 0 : settings.max_concurrent;
-  const chosen = roundRobin(ready, served, slots - live.filter(({ run }) => run?.hasSlot).length);
-  for (const { id } of chosen.left) waiting.set(id, queued("waiting for a free slot (max_concurrent)"));
+  const free = slots - live.filter(({ run }) => run?.hasSlot).length;
+  const chosen = roundRobin(inTurn(ready, queues, rows, free), served, free);
+  for (const { id } of ready)
+    if (!chosen.start.includes(id)) waiting.set(id, queued("waiting for a free slot (max_concurrent)"));
   return {
     start: chosen.start,
     land,
@@ -94,6 +105,32 @@ export function startOrder(
     waiting,
     validUntil: Math.min(...paused.flatMap(({ state }) => state.pause?.resumeAt ?? [])),
   };
+}
+
+/**
+ * Work keeps its slot from its plan's other tasks until it has landed, so that the next one starts from it and takes
+ * over its worktree. A landing's fix comes first, since others may wait for that work.
+ */
+function inTurn(
+  ready: TaskSpec[],
+  queues: Map<string, TaskState>,
+  rows: Catalogue,
+  free: number,
+): TaskSpec[] {
+  const room = new Map(
+    [...new Set(queues.values())].map((landing) => [
+      landing,
+      free - newsFor(rows, landing).filter((row) => row.status === "completed" && isUnmerged(row)).length,
+    ]),
+  );
+  const isFix = ({ resolve }: TaskSpec): boolean => resolve?.askedBy !== undefined;
+  return [...ready.filter(isFix), ...ready.filter((spec) => !isFix(spec))].filter((spec) => {
+    const landing = queues.get(spec.conversation);
+    if (!landing) return true;
+    const left = room.get(landing) ?? 0;
+    room.set(landing, left - 1);
+    return left > 0 || isFix(spec);
+  });
 }
 
 function obstacleToAll(rows: Catalogue, settings: Settings | Error, now: number): Waiting | undefined {
@@ -112,12 +149,19 @@ function isHeldBy(task: Candidate, other: Candidate): boolean {
   return model === undefined || own === theirs || (own?.toLowerCase().includes(model) ?? false);
 }
 
-function obstacleTo(task: Candidate, rows: Catalogue, paused: Candidate[]): Waiting | undefined {
+/** `queue` is the landing that puts the task's work on a branch as soon as it passes. */
+function obstacleTo(
+  task: Candidate,
+  rows: Catalogue,
+  paused: Candidate[],
+  queue?: TaskState,
+): Waiting | undefined {
   const { state, account, isAttached } = task;
-  const { id, conversation, options, resumedFrom } = state.spec;
-  const others = state.spec.landing
-    ? waitForPlan(rows, state.spec.landing.tasks)
-    : state.startedAt === undefined && options.after && waitForOthers(rows, options.after);
+  const { id, conversation, options, resumedFrom, landing } = state.spec;
+  const after = state.startedAt === undefined ? options.after : undefined;
+  const others = landing
+    ? newsFor(rows, state).length === 0 && waitForPlan(rows, landing.tasks)
+    : after && (waitForOthers(rows, after) ?? (queue && waitForLanding(rows, after, queue)));
   if (!account && !(others && others.status === "blocked"))
     return { ...queued(NEEDS_RESUME, state.waiting?.resumeAt), next: [{ do: "resume" }] };
   if (others) return others;
@@ -132,11 +176,7 @@ function obstacleTo(task: Candidate, rows: Catalogue, paused: Candidate[]): Wait
 }
 
 /** Each free slot goes to the oldest ready task of the project that was served longest ago. */
-function roundRobin(
-  ready: TaskSpec[],
-  served: string[],
-  free: number,
-): Pick<StartOrder, "start" | "served"> & { left: TaskSpec[] } {
+function roundRobin(ready: TaskSpec[], served: string[], free: number): Pick<StartOrder, "start" | "served"> {
   const left = [...ready];
   const start: string[] = [];
   while (start.length < free && left.length > 0) {
@@ -145,5 +185,5 @@ function roundRobin(
     start.push(id);
     served = [...served.filter((other) => other !== project), project];
   }
-  return { start, served, left };
+  return { start, served };
 }

@@ -100,7 +100,8 @@ export interface TaskState {
   merges: (Merge & { steps: Step[] })[];
   /** The branch that its work, or work that it started from, last landed on. */
   landedOn?: BranchTip;
-  /** Only a landing has this and the next three. */
+  /** Only a landing has this and the next four: the ended tasks that its last round dealt with. */
+  considered?: string[];
   branchRecord?: BranchRecord;
   pendingLanding?: PendingLanding;
   landed?: LandedTask[];

@@ -6,7 +6,6 @@ import { Git } from "../system/git/git.js";
 import {
   commitAt,
   commitTree,
-  contains,
   currentBranch,
   updateRefs,
   type Repository,
@@ -19,6 +18,7 @@ import { clip } from "../system/text.js";
 import type { Base, TaskSpec } from "../task/events.js";
 import type { BranchTip } from "../task/landing.js";
 import type { GitUser } from "../task/ports.js";
+import { hasWorkOf } from "./on-branch.js";
 import { keepingRef, refOwner } from "./refs.js";
 import type { Worktrees } from "./worktrees.js";
 
@@ -82,10 +82,12 @@ export async function pinBases(worktrees: Worktrees, specs: TaskSpec[], user: Gi
  */
 export async function baseWithLanded(
   { git }: Repository,
+  scratch: string,
   base: Base | undefined,
   tips: BranchTip[],
 ): Promise<{ base: Base | undefined; warnings: Fact[] }> {
-  const isInBase = (commit: string): Promise<boolean> => contains(git, base?.commit ?? "HEAD", commit);
+  const isInBase = (commit: string): Promise<boolean> =>
+    hasWorkOf(git, scratch, base?.commit ?? "HEAD", commit);
   for (const { branch, commit } of tips)
     if ((await commitAt(git, commit)) && !(await isInBase(commit)))
       base = { commit, userCommit: commit, userBranch: branch };

@@ -10,6 +10,7 @@ import type { Amendment } from "../task/records.js";
 import { hasOwnWork } from "../task/row.js";
 import { isHalted } from "../task/state.js";
 import { baseWithLanded } from "./base.js";
+import { asBase, startOfBranch } from "./branch-start.js";
 import { checkoutAt, globalConfigOf, isIntact, refreshBranches, showAsClean } from "./checkout.js";
 import { keepCopied, readCopied } from "./copied-in.js";
 import { restoreIgnoredWork } from "./ignored-work.js";
@@ -168,7 +169,9 @@ async function startOf(
     .filter((other) => worktrees.ownerOf(other)?.worktree.root === repo.root)
     .flatMap((other) => worktrees.landedOn(other) ?? []);
   // A conflict is resolved against exactly what the work is to join.
-  const { base, warnings } = await baseWithLanded(repo, spec.base, resolve ? [] : landed);
+  const asked =
+    spec.base ?? (spec.aim && asBase(await startOfBranch(worktrees.records, repo, scratch, spec.aim)));
+  const { base, warnings } = await baseWithLanded(repo, scratch, asked, resolve ? [] : landed);
   const start = await startFromUser(
     repo,
     scratch,

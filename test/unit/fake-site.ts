@@ -17,13 +17,17 @@ export const unit = (name, { after = [], ...fields } = {}) => ({
   id: name,
   name,
   label: name,
+  tasks: [name],
   status: "completed",
+  hasEnded: true,
+  fixes: [],
   after: after.map(({ conversation }) => conversation),
   steps: [...new Set(after.flatMap(({ steps }) => steps)), stepOf(name)],
   suspects: [],
   prefix: "",
   ...fields,
   verify: fields.verify && [fields.verify].flat(),
+  ownChecks: fields.hasSharedCheck ? [] : [fields.verify ?? []].flat(),
 });
 
 /**
@@ -46,19 +50,23 @@ export async function landed(
 ) {
   const now = new Map(units.map((unit) => [unit.conversation, unit]));
   const seen = { checks: [], story: [], fixes: [], target: start };
+  const onBranch = plan.branch && { branch: plan.branch, base: "main", checks: [], setups: [] };
+  const fixing = [];
   let checkedOut;
   const site = {
     async *recover() {},
+    waitsFor: () => (fixing.length > 0 ? {} : undefined),
+    restoreDropped: async () => false,
+    caughtUp: async () => undefined,
     units: async () => [...now.values()],
-    unit: async (conversation) => now.get(conversation),
     async target() {
       const tree = seen.target.join();
-      return { tree, commit: `target:${tree}`, userCommit: "user", userBranch: "main", prefix: "" };
+      return { tree, commit: `target:${tree}`, userCommit: "user", userBranch: "main", prefix: "", onBranch };
     },
     behind: async () => undefined,
     async apply(_, onto, { name }, steps) {
       if (conflicts(idsIn(onto), name, steps))
-        return { code: "conflict", cause: "It conflicts in f.", ...FIXABLE };
+        return { code: "conflict", cause: "It conflicts in f.", paths: ["f"], ...FIXABLE };
       const tree = [...new Set([...idsIn(onto), ...idsOf(steps)])].join();
       return { tree, commit: `layer:${tree}` };
     },
@@ -74,6 +82,8 @@ export async function landed(
       const names = layers.flatMap(({ folded, unit }) => [...folded, unit]).map(({ name }) => name);
       seen.story.push(`write ${names}`);
       seen.target = idsIn(layers.at(-1));
+      for (const one of now.values())
+        now.set(one.conversation, { ...one, steps: one.steps.filter(({ id }) => !seen.target.includes(id)) });
       yield { type: "landed", tasks: names.map((name) => ({ task_id: name, name })) };
       return true;
     },
@@ -95,19 +105,31 @@ export async function landed(
           });
         }),
     ],
-    async continueTask({ id, message, options: given, base, sharedChecks }) {
+    async startFix(asked) {
+      const { id, hold } = asked;
       seen.story.push(`fix ${id}`);
-      seen.fixes.push({ message, options: given, base, sharedChecks });
-      const fields = await fix(now.get(id), run);
-      now.set(id, { ...now.get(id), ...(fields ?? { status: "failed" }) });
-      seen.story.push(`end ${id}`);
-      return {
-        ending: fields ? { status: "completed" } : { status: "failed", error: { cause: "no luck" } },
-      };
+      seen.fixes.push(asked);
+      fixing.push(id);
+      now.set(id, {
+        ...now.get(id),
+        status: "running",
+        hasEnded: false,
+        fixes: [...now.get(id).fixes, hold],
+      });
     },
   });
   run.history = { ...run.history, state: () => ({ spec: { options: {} } }) };
-  await fromProcedure(land(run)).forEach((event) => run.emit(event));
+  // A round for the work as it is, and another whenever a fix has ended.
+  for (;;) {
+    await fromProcedure(land(run)).forEach((event) => run.emit(event));
+    const id = fixing.shift();
+    if (!id) break;
+    const fields = await fix(now.get(id), run);
+    const outcome = fields ? { status: "completed", ...fields } : { status: "failed", problem: "no luck" };
+    now.set(id, { ...now.get(id), hasEnded: true, ...outcome });
+    seen.story.push(`end ${id}`);
+    if (run.task.state.ending) break;
+  }
   const { state } = run.task;
   return {
     ...seen,

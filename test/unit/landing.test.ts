@@ -77,8 +77,8 @@ describe("a landing", () => {
     const failed = unit("failed", { status: "failed" });
     const all = [
       failed,
-      unit("blocked", { status: "blocked", after: [failed], steps: [] }),
-      unit("suspect", { suspects: ["suspect"] }),
+      unit("blocked", { status: "blocked", hasEnded: false, after: [failed], steps: [] }),
+      unit("suspect", { suspects: [stepOf("suspect")] }),
     ];
     const strict = await landed(all);
     expect(strict.held).to.eql({ failed: "unfinished", blocked: "depends_on_held", suspect: "suspect" });
@@ -183,8 +183,20 @@ describe("a landing", () => {
       expect(checks.map(({ script }) => script)).to.eql(["install", "test", "lint"]);
     });
 
-    it("runs none of them when it has a check of its own", async () =>
-      expect((await landed([unit("a", { verify: "own" })])).checks).to.eql([{ script: "test", ids: ["a"] }]));
+    it("runs them beside its own", async () =>
+      expect((await landed([unit("a", { verify: "own" })])).checks.map(({ script }) => script)).to.eql([
+        "test",
+        "own",
+      ]));
+
+    it("runs a build before the tests that come after it in a list, whatever it is looking for", async () => {
+      const all = units("ab", () => ({ verify: ["build", "test"], hasSharedCheck: true }));
+      const { checks, held } = await landed(all, {
+        passes: (ids, script) => script === "build" || !ids.includes("a"),
+      });
+      const runs = checks.map(({ script }) => script).join();
+      expect([held, runs.replace(/build,test(,test)?,?/g, "")]).to.eql([{ a: "breaks_check" }, ""]);
+    });
 
     it("blames a task with no check for breaking the others'", async () => {
       const all = units("abc", (name) => (name === "a" ? {} : { verify: "test" }));
@@ -231,12 +243,25 @@ describe("a landing", () => {
     const passes = (ids) => ["b", "c"].every((name) => !ids.includes(name) || ids.includes(`${name}2`));
     const fixing = { fixes: true, fix: mend, passes };
 
-    it("hands over one at a time, each on top of the branch as it is by then", async () => {
+    it("hands each break back at once, to be mended on the branch as it is by then", async () => {
       const { story, fixes, error } = await landed(units("abc"), { ...fixing, branch: "night" });
-      expect(story).to.eql(["write a", "fix b", "end b", "write b", "fix c", "end c", "write c"]);
-      expect(fixes[1].base).to.deep.include({ commit: "target:a,b,b2", holds: ["a", "b", "b2"] });
+      expect(story).to.eql(["write a", "fix b", "fix c", "end b", "write b", "end c", "write c"]);
+      expect(fixes[1].aim).to.eql({ branch: "night", base: "main" });
       expect(fixes[0].message).to.include("test on a,b");
       expect([fixes[0].options, error]).to.eql([{ verify: "test" }, undefined]);
+    });
+
+    it("hands conflicts in one file back one after another", async () => {
+      const conflicts = (_, name, steps) => name !== "a" && steps.length === 1;
+      const { story } = await landed(units("abc"), { fixes: true, fix: mend, conflicts, branch: "night" });
+      expect(story).to.eql(["write a", "fix b", "end b", "write b", "fix c", "end c", "write c"]);
+    });
+
+    it("holds a fix that undoes other work, unless the user has seen and accepted that very fix", async () => {
+      const fixed = unit("b", { firstStart: "first", steps: [stepOf("a", "b")] });
+      const landing = (seenSteps) => landed([fixed], { start: ["a"], accept: ["suspect"], seenSteps });
+      for (const seen of [undefined, ["b"]]) expect((await landing(seen)).held).to.eql({ b: "suspect" });
+      expect((await landing(["a"])).held).to.eql({});
     });
 
     it("writes to the user's files once, at the end", async () => {

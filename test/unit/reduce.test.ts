@@ -71,6 +71,7 @@ const FIELDS = {
   merged: { steps: ids, onto: maybe(fc.record({ branch: id, commit: id })) },
   landing: { pending: maybe(fc.record({ branch: id, commit: id, steps: ids })) },
   landed: { tasks: fc.array(fc.record({ task_id: id }), { maxLength: 2 }) },
+  considered: { tasks: fc.constant(["t1"]) },
   held: {
     tasks: fc.array(fc.record({ task_id: id, code: fc.constant("conflict"), cause: text }), {
       maxLength: 2,

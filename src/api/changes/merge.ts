@@ -81,7 +81,7 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
   const isResolvable = result.outcome === "conflict" || result.outcome === "unresolved";
   if (isResolvable && request.on_conflict === "resolve" && !request.dry_run)
     result.resolver = (
-      await followUp(needs, id, RESOLVE, {}, { resolve: { exclude: request.exclude ?? [] } })
+      await followUp(needs, id, RESOLVE, {}, { resolve: { exclude: request.exclude ?? [] }, aim: undefined })
     ).task_id;
   return result;
 }

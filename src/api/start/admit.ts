@@ -44,6 +44,7 @@ export interface Draft extends Partial<
     | "sharedChecks"
     | "landing"
     | "base"
+    | "aim"
     | "projectFile"
     | "isSandboxed"
     | "spentBefore"
@@ -102,7 +103,7 @@ export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveT
   );
   checkRoom(needs, settings, drafts);
   for (const { spec } of tasks)
-    if (spec.landing?.tasks.length === 0)
+    if (spec.landing?.isBatch && spec.landing.tasks.length === 0)
       spec.landing.tasks = named.map(({ id }) => id).filter((id) => id !== spec.id);
 
   const created = store.create(tasks);
@@ -154,6 +155,7 @@ function specOf(
     kind: draft.kind,
     landing: draft.landing,
     base: draft.base,
+    aim: draft.aim,
     resolve: draft.resolve,
   };
 }

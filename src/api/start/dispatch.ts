@@ -19,7 +19,7 @@ import {
   type Draft,
 } from "./admit.js";
 import { settlePermissions } from "./default-permission.js";
-import { landingDraft, type LandRequest } from "./land.js";
+import { landingDraft, originOf, type LandRequest, type Origin } from "./land.js";
 import { addToProtect, overriddenBy, placeOf } from "./project-defaults.js";
 
 export type TaskRequest = TaskOptions & { prompt?: string; goal?: string };
@@ -51,7 +51,7 @@ export async function dispatch(
   const drafts = eachOrBlame(requests, blame, (request) => draftOf(needs, request, batch));
 
   const places = new Map<string, Promise<Base | undefined>>();
-  const isolated: string[] = [];
+  const isolated: Origin[] = [];
   for (const [index, draft] of drafts.entries()) {
     const { directory } = draft;
     const options = { ...draft.inherited, ...draft.given };
@@ -63,15 +63,17 @@ export async function dispatch(
     const key = JSON.stringify([options.isolation, directory, base]);
     places.set(key, places.get(key) ?? prepare());
     draft.base = await places.get(key)?.catch((error: unknown) => blame(index, error));
-    if (options.isolation === "worktree") isolated.push(directory);
+    if (options.isolation === "worktree") isolated.push(originOf({ ...draft, options }));
   }
   await settlePermissions(needs, drafts, batch?.land !== undefined);
-  if (batch?.land)
-    drafts.push(
-      await landingDraft(needs, isolated, [], batch.land).catch((error: unknown) =>
-        blame(requests.length, error),
-      ),
+  if (batch?.land) {
+    const draft = await landingDraft(needs, isolated, "batch", batch.land).catch((error: unknown) =>
+      blame(requests.length, error),
     );
+    const { branch, base } = draft.landing ?? {};
+    if (branch !== undefined && base !== undefined) for (const one of drafts) one.aim = { branch, base };
+    drafts.push(draft);
+  }
 
   const tasks = admit(needs, drafts, blame);
   await pinBases(
@@ -97,8 +99,9 @@ function draftOf(
   const { directory, defaults, projectFile } = place;
   const protect = addToProtect(needs, place, own.protect ?? forAll.protect);
   if (protect) delete given.protect;
-  // A plan is safe to work beside only if each task has its own copy of the files as they are now.
-  const forLanding: TaskOptions = land ? { isolation: "worktree", base: defaults.base ?? "dispatch" } : {};
+  // A plan is safe to work beside only if each task has its own copy: of the branch, or of the files as they are now.
+  const base = defaults.base ?? (land?.branch?.trim() ? undefined : "dispatch");
+  const forLanding: TaskOptions = land ? { isolation: "worktree", base } : {};
   return {
     project: needs.caller.project,
     directory,

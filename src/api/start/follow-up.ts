@@ -3,10 +3,13 @@ import { CONTINUE } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
 import { ceilingFor, isForeignCommand } from "../../task/ceiling.js";
 import type { TaskSpec } from "../../task/events.js";
+import { isFixable } from "../../task/landing.js";
 import type { TaskOptions } from "../../task/options.js";
 import { budgetLeft, budgetUsed, directoryOf, type TaskState } from "../../task/state.js";
+import { landingsIn } from "../../work/on-branch.js";
 import { halt } from "../attach.js";
 import { realDirectory, refuseSubagent, resolveDirectory, type Caller } from "../caller.js";
+import { holdsIn } from "../holds.js";
 import { conversationNamed } from "../identify.js";
 import type { TaskView } from "../task-view.js";
 import { admit, onceUnderWay, type Admitting } from "./admit.js";
@@ -15,7 +18,10 @@ import { addToProtect } from "./project-defaults.js";
 // SIGKILL comes after two seconds; saving a worktree takes a little more.
 const PREDECESSOR_MS = 8000;
 
-interface Purpose extends Pick<TaskSpec, "resolve" | "kind" | "base" | "continuations" | "sharedChecks"> {
+interface Purpose extends Pick<
+  TaskSpec,
+  "resolve" | "kind" | "base" | "aim" | "continuations" | "sharedChecks"
+> {
   /** The task finishes earlier work, and so gets only what is left of that `max_budget_usd`. */
   sharesBudget?: boolean;
 }
@@ -96,13 +102,32 @@ export async function followUp(
       isSandboxed: newest.isSandboxed,
       // After a merge, go on from the user's files and not from the old base.
       base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,
+      aim: newest.spec.aim,
       spentBefore: sharesBudget ? budgetUsed(newest) : undefined,
+      ...(!purpose.kind && !purpose.continuations && !purpose.resolve && ontoTarget(store, newest)),
       ...purpose,
     },
   ]);
   needs.scheduler.offer(project, caller.env, conversation.id);
   await halt(store, [newest.spec.id], PREDECESSOR_MS);
   return (await onceUnderWay(needs, tasks))[0] as TaskView;
+}
+
+/** Work that conflicts with its target, or breaks a check there, can be mended only on top of that. */
+function ontoTarget(
+  store: Admitting["store"],
+  { spec, endedAt }: TaskState,
+): Pick<TaskSpec, "resolve" | "base" | "aim"> | undefined {
+  const hold = endedAt === undefined ? undefined : holdsIn(store)(spec.conversation);
+  if (!hold || !isFixable(hold)) return undefined;
+  const { branch } = hold;
+  const base =
+    landingsIn(store).findLast(({ spec }) => spec.landing?.branch === branch)?.spec.landing?.base ?? "HEAD";
+  return {
+    resolve: { exclude: [] },
+    base: undefined,
+    aim: branch === undefined ? undefined : { branch, base },
+  };
 }
 
 function refuseMove(

@@ -1,16 +1,17 @@
-import { asapScheduler, auditTime, filter, firstValueFrom, merge, startWith } from "rxjs";
 import type { Fix } from "../../land/port.js";
 import { checkBranch } from "../../land/to-branch.js";
 import { isInside } from "../../system/disk.js";
 import type { Guard } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
-import { enclosingRoot } from "../../system/git/repository.js";
+import { commitAt, enclosingRoot } from "../../system/git/repository.js";
 import { plural, someOf } from "../../system/text.js";
+import type { TaskSpec } from "../../task/events.js";
 import type { LandingPlan } from "../../task/landing.js";
 import type { ReadonlyTask } from "../../task/live-task.js";
 import { commandsIn, type TaskOptions } from "../../task/options.js";
-import type { TaskRow } from "../../task/row.js";
-import type { TaskState } from "../../task/state.js";
+import { idsOf } from "../../task/steps.js";
+import { useOf, usersBase } from "../../work/branch-start.js";
+import { landingsIn, landingsOn } from "../../work/on-branch.js";
 import { halt } from "../attach.js";
 import { refuseToWrite } from "../changes/merge.js";
 import type { Admitting, Draft } from "./admit.js";
@@ -27,17 +28,35 @@ export interface LandRequest {
   dry_run?: boolean;
 }
 
-/** A landing of conversations that exist, or with none named, of the batch that it is admitted with. */
+/** Where a task works, and the commit that its option `base` named, if it named one. */
+export interface Origin {
+  directory: string;
+  base?: string;
+}
+
+export const originOf = ({
+  directory,
+  base,
+  options,
+}: Pick<TaskSpec, "directory" | "base" | "options">): Origin => ({
+  directory,
+  base: options.base === undefined || options.base === "dispatch" ? undefined : base?.commit,
+});
+
+/** A landing of conversations that exist, or of the batch that it is admitted with. With no work it checks a branch. */
 export async function landingDraft(
   needs: Admitting,
-  directories: string[],
-  tasks: string[],
+  origins: Origin[],
+  tasks: string[] | "batch",
   request: LandRequest,
 ): Promise<Draft> {
-  const { caller, worktrees } = needs;
-  const { verify, accept = [] } = request;
+  const { caller, worktrees, store } = needs;
+  const { accept = [] } = request;
+  const isBatch = tasks === "batch";
+  const given = commandsIn(request.verify);
   const branch = request.branch?.trim() || undefined;
   refuseToWrite(needs);
+  const directories = tasks.length > 0 ? origins.map(({ directory }) => directory) : [caller.project];
   const roots = new Set(directories.flatMap((directory) => enclosingRoot(directory) ?? []));
   const [root, other] = roots;
   if (!root || other)
@@ -48,82 +67,124 @@ export async function landingDraft(
         : 'A landing needs tasks with isolation "worktree", in a git repository.',
     );
   const directory = isInside(root, caller.project) ? caller.project : root;
-  if (branch !== undefined) await checkBranch(await worktrees.open(root, { clientEnv: caller.env }), branch);
+  const base = branch === undefined ? undefined : await baseFor(needs, root, branch, origins, tasks);
 
   const { defaults, projectFile } = placeOf(needs, directory);
   const { setup, setup_inputs, test_report } = defaults;
+  const projectChecks = commandsIn(defaults.verify);
   const where = branch === undefined ? "in your files" : `on ${branch}`;
+  const named = isBatch ? [] : tasks;
   return {
     project: caller.project,
     directory,
-    text: `${request.dry_run ? "Try landing" : "Land"} ${plural(directories.length, "task")} ${where}`,
+    text:
+      tasks.length === 0
+        ? `Check ${branch}`
+        : `${request.dry_run ? "Try landing" : "Land"} ${plural(origins.length, "task")} ${where}`,
     kind: "landing",
     landing: {
-      tasks,
+      tasks: named,
       branch,
-      fixes: request.on_failure === "fix",
+      base,
+      isBatch: isBatch || undefined,
+      fixes: (request.on_failure ?? (isBatch ? "fix" : "hold")) === "fix",
       accept,
+      seenSteps: isBatch
+        ? undefined
+        : named.flatMap((id) => idsOf(worktrees.ownerOf(id)?.worktree.steps ?? [])),
       isDryRun: request.dry_run ?? false,
-      owedChecks: verify === undefined && tasks.length > 0 ? owedChecks(needs.store, branch) : undefined,
+      projectChecks,
+      givenChecks: given.length > 0 ? given : undefined,
+      owedChecks: isBatch ? undefined : owedChecks(store, branch),
     },
-    given: verify === undefined ? {} : { verify },
+    given: given.length > 0 ? { verify: request.verify } : {},
     inherited: {
       isolation: "worktree",
       setup,
       setup_inputs,
       test_report,
-      verify: commandsIn(defaults.verify).length > 0 ? defaults.verify : undefined,
+      verify: projectChecks.length > 0 ? defaults.verify : undefined,
     },
     projectFile,
+    // With no task to say so, the check still runs code that was written in the sandbox.
+    isSandboxed:
+      (branch !== undefined &&
+        tasks.length === 0 &&
+        landingsOn(store, root, branch).some(({ isSandboxed }) => isSandboxed)) ||
+      undefined,
   };
 }
 
-export const landingsIn = (store: Admitting["store"]): TaskState[] =>
-  store.rows
-    .all()
-    .filter(({ kind, id }) => kind === "landing" && !store.unreadable.has(id))
-    .map(({ id }) => store.state(id));
+/** Refuses a branch that cannot take the landing. Returns what a new one would start at. */
+async function baseFor(
+  { worktrees, caller }: Admitting,
+  root: string,
+  branch: string,
+  origins: Origin[],
+  tasks: string[] | "batch",
+): Promise<string> {
+  const repo = await worktrees.open(root, { clientEnv: caller.env });
+  await checkBranch(repo, branch);
+  if (tasks.length === 0 && !(await commitAt(repo.git, `refs/heads/${branch}`)))
+    throw new Refusal(
+      "invalid_state",
+      `This project has no completed work that is unmerged, and no branch ${branch} to check.`,
+      { next: [{ do: "report" }] },
+    );
+  if (tasks !== "batch" && (await useOf(repo, branch)).isBeingRebased)
+    throw new Refusal(
+      "invalid_state",
+      `You are in the middle of a rebase or a bisection of ${branch}. Finish or abort that, and land again.`,
+    );
+  const [pinned, other] = new Set(origins.map(({ base }) => base));
+  return pinned !== undefined && other === undefined && origins.every(({ base }) => base)
+    ? pinned
+    : usersBase(repo);
+}
 
 /** Landing held work again must not get round the check that held it, or that it was never put to. */
 function owedChecks(store: Admitting["store"], branch: string | undefined): LandingPlan["owedChecks"] {
-  const owed: LandingPlan["owedChecks"] = {};
-  for (const { spec, held = [] } of landingsIn(store)) {
-    const { verify } = spec.options;
+  const owed: NonNullable<LandingPlan["owedChecks"]> = {};
+  for (const { spec, landed = [], held = [] } of landingsIn(store)) {
+    const { givenChecks, projectChecks, tasks = [] } = spec.landing ?? {};
+    const isProjects = spec.projectFile?.applied.includes("verify");
     // The project's check runs anyway, as it is by now.
-    const given =
-      verify && !spec.projectFile?.applied.includes("verify")
-        ? commandsIn(verify).map((script) => ({ script }))
-        : undefined;
-    for (const { task_id, check } of held) {
-      const row = store.rows.get(task_id);
-      if (!row?.unmerged) continue;
+    const given = projectChecks ? (givenChecks ?? []) : isProjects ? [] : commandsIn(spec.options.verify);
+    const isListed = (script: string): boolean =>
+      [...(projectChecks ?? []), ...commandsIn(spec.options.verify)].includes(script);
+    for (const conversation of spec.landing?.isDryRun ? [] : tasks) {
+      const { tasks: rows = [], hasUnmergedWork } = store.rows.conversation(conversation) ?? {};
+      const isOf = ({ task_id }: { task_id: string }): boolean => rows.some(({ id }) => id === task_id);
+      if (!hasUnmergedWork || (landed.some(isOf) && !held.some(isOf))) continue;
+      const { check } = held.find(isOf) ?? {};
       // Another task's check may need that task's work, which only the same target has.
-      const others = check && verify === undefined && spec.landing?.branch === branch ? [check] : [];
-      owed[row.conversation] = given ?? [...(owed[row.conversation] ?? []), ...others];
+      const others = check && !isListed(check.script) && spec.landing?.branch === branch ? [check] : [];
+      const earlier = (owed[conversation] ?? []).filter(({ isGiven }) => !isGiven || given.length === 0);
+      owed[conversation] = [
+        ...earlier,
+        ...given.map((script) => ({ script, isGiven: true as const })),
+        ...others,
+      ];
     }
   }
   return owed;
 }
 
-/** For a landing: continues a conversation on top of a base, and resolves when that has ended or the landing halts. */
-export async function continueOnBase(
+/** For a landing: continues a conversation on top of the work that passed. */
+export async function startFix(
   needs: Admitting,
   landing: ReadonlyTask,
-  { id, message, options, base, sharedChecks }: Fix,
-): Promise<TaskState> {
-  const { store } = needs;
-  const purpose = { resolve: { exclude: [] }, base, sharedChecks, sharesBudget: true };
-  const { conversation } = await followUp(needs, id, message, options, purpose);
-  // After a crash the fix goes on as another task.
-  const newest = (): TaskRow => store.rows.conversation(conversation)?.newest ?? store.row(id);
-  const ended$ = store.change$.pipe(
-    auditTime(0, asapScheduler),
-    startWith(undefined),
-    filter(() => newest().endedAt !== undefined),
+  { id, message, options, hold, ...purpose }: Fix,
+): Promise<void> {
+  const resolve = { exclude: [], askedBy: { landing: landing.id, hold } };
+  await followUp(needs, id, message, options, { resolve, ...purpose, sharesBudget: true });
+}
+
+export async function stopFixes({ store }: Admitting, landing: ReadonlyTask): Promise<void> {
+  const fixes = store.liveStates().filter(({ spec }) => spec.resolve?.askedBy?.landing === landing.id);
+  await halt(
+    store,
+    fixes.map(({ spec }) => spec.id),
+    STOP_MS,
   );
-  await firstValueFrom(merge(ended$, landing.halt$));
-  // When the daemon stops, the fix is interrupted or stays queued like any task, for `resume`.
-  if (landing.state.ending && landing.state.ending.status !== "interrupted")
-    await halt(store, [newest().id], STOP_MS);
-  return store.state(newest().id);
 }

@@ -6,6 +6,7 @@ import type { TaskSpec } from "../../task/events.js";
 import { stricter } from "../../task/options.js";
 import { isUnmerged, type TaskRow } from "../../task/row.js";
 import { checkOf, statusOf, wasCutShort, type TaskState } from "../../task/state.js";
+import { landingsIn } from "../../work/on-branch.js";
 import { halt } from "../attach.js";
 import { refuseSubagent } from "../caller.js";
 import { taskIdOf } from "../identify.js";
@@ -15,7 +16,7 @@ import type { TaskView } from "../task-view.js";
 import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
 import { billingFor } from "./dispatch.js";
 import { followUp } from "./follow-up.js";
-import { landingsIn, STOP_MS } from "./land.js";
+import { STOP_MS } from "./land.js";
 
 export interface Resumed {
   tasks: { task_id: string; resumed_from: string; name?: string }[];

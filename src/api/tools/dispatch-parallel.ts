@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { defaults, optional, started, startOf, text } from "../answers.js";
 import { billingFor, dispatch } from "../start/dispatch.js";
+import { planNote } from "../start/plan-note.js";
 import { defineTool, listedOptions, longText, RUNS_A_SUBAGENT } from "../tool.js";
 import { landArguments } from "./land-tasks.js";
 
@@ -19,7 +20,7 @@ export const dispatchParallel = defineTool({
       .strictObject(landArguments)
       .optional()
       .describe(
-        "Arguments of land_tasks: lands the batch when it is done. Items default to worktrees of the files as they are now",
+        "Arguments of land_tasks: lands work as it passes, with on_failure fix. Items start from the branch",
       ),
   }),
   abridged: ["defaults", "land"],
@@ -28,15 +29,23 @@ export const dispatchParallel = defineTool({
     ...optional({
       landing: z.object({ task_id: text }).describe("with `land`"),
       billing: text.describe("with `land`: who is billed, as in a status"),
+      note: text.describe(
+        "with a branch: how far behind it is, and the uncommitted files that the tasks lack",
+      ),
       defaults,
     }),
   }),
   async run({ tasks: requests, ...batch }, call) {
     const tasks = await dispatch(call, requests, batch);
     const [landing] = tasks.splice(requests.length);
-    return { tasks, landing, billing: landing && tasks[0] && (await billingFor(call, tasks[0].task_id)) };
+    const [billing, note] = await Promise.all([
+      landing && tasks[0] && billingFor(call, tasks[0].task_id),
+      // The tasks have started, so this must not fail the call.
+      landing && planNote(call, landing.task_id).catch(() => undefined),
+    ]);
+    return { tasks, landing, billing, note };
   },
-  present({ tasks, landing, billing }) {
+  present({ tasks, landing, billing, note }) {
     const applied = tasks.flatMap((task) => Object.entries(task.defaults ?? {}));
     return {
       tasks: tasks.map((task) =>
@@ -44,6 +53,7 @@ export const dispatchParallel = defineTool({
       ),
       landing: landing && { task_id: landing.task_id },
       billing,
+      note,
       defaults: applied.length > 0 ? Object.fromEntries(applied) : undefined,
     };
   },

@@ -5,7 +5,7 @@ import { taskOptions } from "../../task/options.js";
 import { started, startOf } from "../answers.js";
 import { conversationNamed } from "../identify.js";
 import { admit, onceUnderWay } from "../start/admit.js";
-import { landingDraft } from "../start/land.js";
+import { landingDraft, originOf } from "../start/land.js";
 import type { TaskView } from "../task-view.js";
 import { defineTool, RUNS_A_SUBAGENT } from "../tool.js";
 
@@ -15,7 +15,7 @@ export const landArguments = {
     .max(200)
     .optional()
     .describe("One commit per task there, new or added to. Default: uncommitted, in the user's files"),
-  verify: taskOptions.shape.verify.describe("Default: the project's, else each check of the tasks"),
+  verify: taskOptions.shape.verify.describe("Runs beside the project's and the tasks' own"),
   on_failure: z
     .enum(["hold", "fix"])
     .optional()
@@ -38,7 +38,7 @@ export const landTasks = defineTool({
     ...landArguments,
   }),
   answer: started,
-  async run({ task_ids = [], verify, ...request }, call) {
+  async run({ task_ids = [], ...request }, call) {
     const { store, caller } = call;
     const conversations =
       task_ids.length > 0
@@ -50,7 +50,7 @@ export const landTasks = defineTool({
                 newest.project === caller.project && newest.status === "completed" && hasUnmergedWork,
             );
     const specs = conversations.map(({ newest }) => store.state(newest.id).spec);
-    if (!specs[0])
+    if (!specs[0] && !request.branch?.trim())
       throw new Refusal("invalid_state", "This project has no completed work that is unmerged.", {
         next: [{ do: "report" }],
       });
@@ -58,12 +58,14 @@ export const landTasks = defineTool({
     if (landing)
       throw new Refusal("invalid_argument", `${landing.id} is a landing. Name its tasks, or name none.`);
     // It belongs with its tasks, wherever it is asked for.
-    const project = specs.some((spec) => spec.project === caller.project) ? caller.project : specs[0].project;
+    const project = specs.some((spec) => spec.project === caller.project)
+      ? caller.project
+      : (specs[0] ?? caller).project;
     const draft = await landingDraft(
       { ...call, caller: { ...caller, project } },
-      specs.filter(({ options }) => options.isolation === "worktree").map(({ directory }) => directory),
+      specs.filter(({ options }) => options.isolation === "worktree").map(originOf),
       conversations.map(({ id }) => id),
-      { ...request, verify: verify || undefined },
+      request,
     );
     return (await onceUnderWay(call, admit(call, [draft])))[0] as TaskView;
   },

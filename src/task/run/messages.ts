@@ -131,7 +131,10 @@ const conflictNote = (conflicts: string[], undecided: string[]): string =>
 export const HONEST_WAY_OUT = `If the work cannot be done honestly, stop and begin your last message with "${GIVE_UP}" and the reason. That is a good outcome; a faked pass is not.`;
 
 /** What the subagent is told first, so that it does not learn the rules by failing. */
-export function rulesFor(state: TaskState): string {
+export function rulesFor({ task: { state }, history }: Context): string {
+  const others = history
+    .othersInPlan(state.spec)
+    .map(({ name, summary }) => `- ${name ? `${name}: ` : ""}${summary}`);
   const { protect, may_change_tests } = state.spec.options;
   const excused = state.precheck?.excused;
   const [folder, check, base] = [directoryOf(state), checkOf(state), globBase(state.spec, "protect")];
@@ -146,6 +149,8 @@ export function rulesFor(state: TaskState): string {
       "The task is meant to change behaviour, so update or remove the tests that expect the old behaviour.",
     excused &&
       `These tests fail already and may go on failing, so leave them alone unless the task is about them: ${clip(excused.join("; "), 2000)}`,
+    others.length > 0 &&
+      `Other subagents do these tasks of the same plan. Leave those to them, and stay out of their way:\n${clip(others.join("\n"), 4000)}`,
     protect?.length &&
       `These files${base === "." ? "" : `, seen from ${base},`} must end as they began: ${clip(protect.join(", "), 2000)}`,
     state.permission === "sandboxed" &&

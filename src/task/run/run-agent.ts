@@ -24,19 +24,17 @@ export const runAgent: Work = (run, feedback, ready$) => {
       const { spec, judgement } = run.task.state;
       const goal = judgement?.verdict === "pending" ? spec.goal : undefined;
       const changesSystemPrompt = run.history.changesSystemPrompt(spec);
-      return run
-        .agent({ ...message, goal, rules: rulesFor(run.task.state), changesSystemPrompt, ready$ })
-        .pipe(
-          concatMap((event) => {
-            if (event.type === "overage") return onOverage(run, event);
-            if (event.type === "spent")
-              return concat(
-                [event],
-                defer(() => onSpending(run)),
-              );
-            return event.type === "agent_end" ? onEnd(message, event) : [event];
-          }),
-        );
+      return run.agent({ ...message, goal, rules: rulesFor(run), changesSystemPrompt, ready$ }).pipe(
+        concatMap((event) => {
+          if (event.type === "overage") return onOverage(run, event);
+          if (event.type === "spent")
+            return concat(
+              [event],
+              defer(() => onSpending(run)),
+            );
+          return event.type === "agent_end" ? onEnd(message, event) : [event];
+        }),
+      );
     });
 
   const onEnd = (

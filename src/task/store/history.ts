@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { completedFor } from "../dependencies.js";
+import { completedFor, planOf } from "../dependencies.js";
 import type { TaskSpec } from "../events.js";
 import { labelOf, type TaskRow } from "../row.js";
 import type { TaskState } from "../state.js";
@@ -30,6 +30,8 @@ export interface History {
   earlier(spec: TaskSpec): EarlierTask[];
   changesSystemPrompt(spec: TaskSpec): boolean;
   dependencies(spec: TaskSpec): Dependency[];
+  /** The first tasks of the other conversations in its plan. */
+  othersInPlan(spec: TaskSpec): TaskRow[];
   state(id: string): TaskState;
   prompt(id: string): string;
 }
@@ -47,7 +49,7 @@ const hashOf = ({ options }: TaskSpec): string =>
     )
     .digest("base64");
 
-export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): History {
+export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt" | "liveStates">): History {
   // Each journal is read once, or a long conversation would be quadratic. A removed task's entry goes with its row.
   const summaries = new WeakMap<TaskRow, EarlierTask>();
   const summaryOf = (row: TaskRow): EarlierTask | [] => {
@@ -91,6 +93,11 @@ export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt">): 
           isUnmerged: done.unmerged !== undefined,
         };
       }),
+    othersInPlan({ conversation }) {
+      const landing = planOf(store.liveStates(), conversation);
+      const tasks = landing ? store.state(landing).spec.landing?.tasks : undefined;
+      return tasks?.flatMap((other) => (other !== conversation && store.rows.get(other)) || []) ?? [];
+    },
     state: (id) => store.state(id),
     prompt: (id) => store.prompt(id),
   };

@@ -69,6 +69,12 @@ export class Pool {
     this.write(path, { ...this.read(path), key, isPrivate });
   }
 
+  /** The work that `setup` saw has landed, so others may have the slot. */
+  markPublic(path: string): void {
+    const slot = this.read(path);
+    if (slot?.isPrivate) this.write(path, { ...slot, isPrivate: false });
+  }
+
   /** Does nothing if the slot is no longer this owner's. */
   async release(path: string, owner: string): Promise<void> {
     const slot = this.read(path);

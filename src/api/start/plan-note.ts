@@ -1,0 +1,33 @@
+import { join } from "node:path";
+import { plural } from "../../system/text.js";
+import { startOfBranch } from "../../work/branch-start.js";
+import type { Needs } from "../ports.js";
+
+/** What the user should know of the branch that a plan's tasks start from. */
+export async function planNote(
+  { store, worktrees, caller }: Needs<"store" | "worktrees">,
+  landing: string,
+): Promise<string | undefined> {
+  const { directory, landing: plan } = store.state(landing).spec;
+  const { branch, base: asked, tasks = [] } = plan ?? {};
+  if (branch === undefined || asked === undefined) return undefined;
+  const repo = await worktrees.open(directory, { clientEnv: caller.env });
+  const start = await startOfBranch(store, repo, join(worktrees.home, "scratch"), { branch, base: asked });
+  const { base, commit, tip, baseCommit } = start;
+  const [changed, behind] = await Promise.all([
+    repo.git.fields(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]),
+    repo.git.line(["rev-list", "--count", `${commit}..${baseCommit}`]),
+  ]);
+  const startsFromBranch = tasks.some((id) => !store.state(id).spec.base);
+  const notes = [
+    tip && commit !== tip && `${base} has taken in the work of ${branch}, so that starts afresh.`,
+    behind !== "0" &&
+      `The work is added to ${branch}, which is ${plural(Number(behind), "commit")} behind ${base}.`,
+    (start.checkedOutAt ?? start.isBeingRebased) &&
+      `While you are using ${branch}, work that passes waits and does not land.`,
+    startsFromBranch &&
+      changed.length > 0 &&
+      `The tasks start without your ${plural(changed.length, "uncommitted file")}.`,
+  ];
+  return notes.filter(Boolean).join(" ") || undefined;
+}
