@@ -21,14 +21,20 @@ export const failsOnlyByName = ({ code, tests }: CommandResult): boolean =>
   tests.count.failed > 0 &&
   namesOf(tests, "failed").length >= tests.count.failed;
 
+/** For a failure that has a test's name, and yet cannot be excused. */
+export const whyNotExcused = ({ failing, tests }: CommandResult): string =>
+  failing.length > 0 && tests?.faults[0]
+    ? `That is not excused: ${tests.faults[0].replace(/\.?$/, ".")}`
+    : "";
+
 /** What passed before and no longer does, in words. Where a runner names only its failures, the counts tell. */
 function lostSince(before: TestRun, now: TestRun, flaky: string[]): string | undefined {
   const lost = namesAllPasses(now)
     ? without(namesOf(before, "passed"), [...namesOf(now, "passed"), ...flaky])
     : [];
-  if (lost.length > 0) return `${quoted(lost)} passed without the work, and no longer ran`;
+  if (lost.length > 0) return `the work renamed, removed or skipped ${quoted(lost)}`;
   const fewer = before.count.passed - now.count.passed - flaky.length;
-  return fewer > 0 ? `${plural(fewer, "test")} passed without the work, and no longer ran` : undefined;
+  return fewer > 0 ? `the work removed or skipped ${plural(fewer, "test")}` : undefined;
 }
 
 /**

@@ -82,10 +82,16 @@ async function* runOnce(
 ): Procedure<CommandResult | undefined> {
   if (isHalted(task.state)) return undefined;
   const printed = new PrintedTests(cwd);
+  let stop = whatStops(script);
+  const onLine = (line: string): void => {
+    printed.add(line);
+    // npm and its kin print the script that they run.
+    if (/^[>$] /.test(line)) stop ??= whatStops(line.slice(0, 1000));
+  };
   const run$ = checkLock.hold(task.state.spec.project, isAlone, task.halt$, () =>
     defer(() => {
       const startedAt = Date.now();
-      return shell(script, { ...options, cwd, onLine: (line) => printed.add(line) }).pipe(
+      return shell(script, { ...options, cwd, onLine }).pipe(
         map((event) => (event.type === "shell_result" ? { ...event, startedAt } : event)),
       );
     }),
@@ -95,6 +101,7 @@ async function* runOnce(
   const ms = Date.now() - result.startedAt;
   const reported = report && (await readReports(report.folder, report.glob, result.startedAt));
   const tests = withFaultsOf(printed.run, reported);
+  if (stop && tests?.count.failed) tests.faults.push(stop);
   const failing = tests?.tests.flatMap(({ name, outcome }) => (outcome === "failed" ? name : [])) ?? [];
   return { ...result, script, passed: result.code === 0, ms, tests, failing: [...new Set(failing)] };
 }
@@ -102,3 +109,18 @@ async function* runOnce(
 /** A report names every test, but a build error is in no report. */
 const withFaultsOf = (printed: TestRun | undefined, reported: TestRun | undefined): TestRun | undefined =>
   reported ? { ...reported, faults: [...reported.faults, ...(printed?.faults ?? [])] } : printed;
+
+const RUNS_TESTS =
+  /\b(mocha|jest|vitest|pytest|unittest|ava|tap|node --test|(go|cargo|make|npm|pnpm|yarn|bun|run) test)\b/;
+
+/** Why a failing test keeps other checks from running under this command, which no runner says. */
+function whatStops(command: string): string | undefined {
+  if (/ (--bail(?![= ]+(0|false)\b)|--?failfast)\b/.test(command) && !command.includes("--no-bail"))
+    return "the runner stops at its first failure, so other tests did not run; take --bail or -failfast out";
+  return command
+    .split("&&")
+    .slice(0, -1)
+    .some((part) => RUNS_TESTS.test(part))
+    ? "what follows && after the tests did not run; give verify those commands as a list"
+    : undefined;
+}

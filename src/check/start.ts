@@ -6,7 +6,7 @@ import { fromProcedure, type Procedure } from "../task/procedure.js";
 import { stage, type Stage } from "../task/run/run.js";
 import { checkOf, isHalted, type TaskState } from "../task/state.js";
 import type { Comparison } from "../work/comparison.js";
-import { failsOnlyByName } from "./blame.js";
+import { failsOnlyByName, whyNotExcused } from "./blame.js";
 import type { CheckRun } from "./check-run.js";
 import {
   causeOf,
@@ -71,7 +71,9 @@ async function* noteStart(run: CheckRun): Procedure {
   const broken = spec.resumedFrom ? undefined : shared.find((one) => !failsOnlyByName(one));
   const obstacle = unusable ?? broken;
   if (!obstacle) {
-    const excused = someNames(shared.filter(failsOnlyByName).flatMap(({ failing }) => failing));
+    const excused = shared.every(failsOnlyByName)
+      ? someNames(shared.flatMap(({ failing }) => failing))
+      : undefined;
     return yield {
       type: "prechecked",
       outcome: { passed: hasPassed(result), tests: countOf(result), excused },
@@ -79,15 +81,15 @@ async function* noteStart(run: CheckRun): Procedure {
   }
   const source = howToChange(obstacle, "verify", spec, run.settings.lenient().defaults);
   const way = unusable
-    ? ""
-    : " Only a failing test with a name can be excused. Mend that and start the plan again, or have this task mend it.";
-  const next: Action[] = [
-    unusable && !spec.sharedChecks ? { do: "continue", option: "verify" } : { do: "continue" },
-  ];
+    ? source
+    : `${whyNotExcused(obstacle)} Mend that, or have this task mend it. ${source}`;
+  // A follow-up keeps its commands, so one that never ends has to be replaced.
+  const isToReplace = unusable && (!spec.sharedChecks || unusable.unusable === "watches");
+  const next: Action[] = [{ do: "continue", option: isToReplace ? "verify" : undefined }];
   yield verified([obstacle], { attempts: 0, before: "failed" });
   yield fail(
     "verify_failed",
-    `On the starting files, ${causeOf(obstacle).replace(/\.?$/, ".")} So the model was not paid for. ${source}${way}`,
+    `Nothing was paid: on the starting files, ${causeOf(obstacle).replace(/\.?$/, ".")} ${way.trim()}`,
     { next },
   );
 }

@@ -6,6 +6,7 @@ import { fromProcedure, resultOf, type Procedure } from "../task/procedure.js";
 import { stage, type Stage } from "../task/run/run.js";
 import type { Check, Rejection } from "../task/run/until-accepted.js";
 import { checkOf } from "../task/state.js";
+import { isBuildCommand } from "../work/built.js";
 import { excuse, failsOnlyByName } from "./blame.js";
 import type { CheckRun } from "./check-run.js";
 import { gistOf } from "./output-digest.js";
@@ -45,8 +46,7 @@ function check(run: CheckRun, scripts: string[]): Observable<TaskEvent | Rejecti
   const attempts = (run.task.state.verification?.attempts ?? 0) + 1;
   const rejections: Rejection[] = [];
   async function* steps(): Procedure {
-    const failure = yield* setUpAgain(run, `setup-${attempts}.log`);
-    const rejection = yield* failure ? rejectSetup(run, failure, attempts) : judge(run, scripts, attempts);
+    const rejection = yield* judge(run, scripts, attempts);
     if (rejection) rejections.push(rejection);
   }
   return concat(fromProcedure(steps()), rejections);
@@ -65,10 +65,18 @@ async function* judge(run: CheckRun, scripts: string[], attempts: number): Proce
   const excused = (now: CommandResult): CommandResult =>
     excuse(now, withoutWork(now), spec.options.may_change_tests);
 
-  for (const script of scripts) yield log(`verify: ${script}`);
-  const options = { name: `verify-${attempts}`, isExpected: (now: CommandResult) => excused(now).passed };
-  const ran = yield* runCheck(run, commandsOf(state, scripts), options);
-  if (!ran) return undefined;
+  async function* setUpAndCheck(): Procedure<CheckResult | Rejection | undefined> {
+    const failure = yield* setUpAgain(run, `setup-${attempts}.log`);
+    if (failure) return yield* rejectSetup(run, failure, attempts);
+    for (const script of scripts) yield log(`verify: ${script}`);
+    const options = { name: `verify-${attempts}`, isExpected: (now: CommandResult) => excused(now).passed };
+    return yield* runCheck(run, commandsOf(state, scripts), options);
+  }
+  // A check that needs no build from the subagent gets none: that may be of code which it has changed since.
+  const needsNoBuild = precheck?.passed || precheck?.excused || scripts.some(isBuildCommand);
+  const comparison = needsNoBuild ? await run.worktree?.compare(run) : undefined;
+  const ran = yield* comparison ? comparison.withoutBuild(setUpAndCheck()) : setUpAndCheck();
+  if (!Array.isArray(ran)) return ran;
   // A test may have expired since the start, or a database gone down.
   if (ran.some((now) => isShared(state, now) && !excused(now).passed)) before = yield* start(true);
   const result = (run.latest.result = ran.map(excused));
@@ -114,10 +122,14 @@ function reject(
     : failsWithoutWork
       ? { cause: "By now it fails without the work too, so no retry was paid for.", next: [{ do: "verify" }] }
       : undefined;
+  const onPurpose = failures[0].lost ? " If that is meant, the task needs may_change_tests." : "";
   return {
     type: "rejection",
     feedback: `${reports.join("\n\n")}\n\nFix the cause, without weakening the check.${wasRed}`,
-    failure: { code: "verify_failed", cause: causeOf(unusable ?? failures[0]).replace(/\.?$/, ".") + wasRed },
+    failure: {
+      code: "verify_failed",
+      cause: causeOf(unusable ?? failures[0]).replace(/\.?$/, ".") + onPurpose + wasRed,
+    },
     attempts,
     hopeless,
   };

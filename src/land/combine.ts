@@ -30,7 +30,7 @@ const wereSeen = ({ accept, seenSteps }: LandingPlan, steps: Step[]): boolean =>
 /** The work that may not land whatever it is combined with. */
 export function heldFromTheStart(units: Unit[], plan: LandingPlan): Holds {
   const holds: Holds = new Map();
-  for (const { conversation, status, hasEnded, isLost, problem, suspects, after } of units) {
+  for (const { conversation, status, hasEnded, isLost, problem, finding, suspects, after } of units) {
     const isAccepted = plan.accept.includes("unfinished") && hasEnded;
     // A batch accepts its tasks' proofs before there are any.
     const isTrusted = plan.seenSteps ? wereSeen(plan, suspects) : plan.accept.includes("suspect");
@@ -52,7 +52,7 @@ export function heldFromTheStart(units: Unit[], plan: LandingPlan): Holds {
     else if (status !== "completed" && !isAccepted)
       holds.set(conversation, {
         code: "unfinished",
-        cause: oneLine(`It is ${status}. ${problem ?? ""}`, 300),
+        cause: oneLine(`${status === "failed" ? "It failed" : `It is ${status}`}. ${problem ?? ""}`, 300),
         next: [{ do: "continue" }, { do: "land" }],
       });
     else if (
@@ -61,7 +61,8 @@ export function heldFromTheStart(units: Unit[], plan: LandingPlan): Holds {
     )
       holds.set(conversation, {
         code: "suspect",
-        cause: "Its pass, or that of work under it, is suspect; the findings in its result say why.",
+        cause:
+          finding ?? "It builds on work whose pass is suspect, or an earlier check found its own pass so.",
         next: LOOK_AND_ACCEPT,
       });
   }

@@ -1,4 +1,5 @@
 import { catchError, concat, defer, ignoreElements, of } from "rxjs";
+import { whyNotExcused } from "../check/blame.js";
 import { someNames, verified } from "../check/result.js";
 import { explain } from "../system/failure.js";
 import { plural, shellWord, someOf } from "../system/text.js";
@@ -221,7 +222,7 @@ function conclusion({ task }: LandingRun, { stack, verdict, isTargetRed, checker
         : "";
     const text = verdict.failure.unusable
       ? `${cause} ${source} So nothing more landed, and no task is to blame.`
-      : `${what} fails the check by itself: ${cause} The work does not mend that, so nothing more landed and no task is to blame.${way} ${source}`;
+      : `${what} fails the check by itself: ${`${cause} ${whyNotExcused(verdict.failure)}`.trim()} The work does not mend that, so nothing more landed and no task is to blame.${way} ${source}`;
     return [fail("not_landed", text, { quote })];
   }
   const unchecked =

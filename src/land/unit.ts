@@ -33,6 +33,8 @@ export interface Unit {
   steps: Step[];
   /** The suspect ones among those, or among the steps that they replaced. */
   suspects: Step[];
+  /** Why its newest proof is suspect. */
+  finding?: string;
   /** If its work was put on top of other work, as for a fix: the tree that it first started from. */
   firstStart?: string;
   /** Its directory, from the repository's root, and the commands that run there. */
@@ -140,6 +142,10 @@ async function unitOf(
     after: [...new Set([...named, ...under])].filter((other) => other !== conversation),
     steps,
     suspects: [...steps, ...replaced].filter((step) => step.suspect && suspects.includes(step.conversation)),
+    finding:
+      state.verification?.proof === "suspect"
+        ? state.verification.findings?.map(({ detail }) => detail).join(" ")
+        : undefined,
     firstStart: firstOwn?.from,
     prefix: owner?.worktree.prefix ?? relative(enclosingRoot(directory) ?? directory, directory),
     setup: state.spec.options.setup,

@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, renameSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { isDirect, makePrivateFolder, removeFolder, replaceWhole } from "../system/disk.js";
-import { rawPath, shownPath, statOf } from "../system/git/raw-path.js";
+import { isDirect, removeFolder, replaceWhole } from "../system/disk.js";
+import { shownPath, statOf } from "../system/git/raw-path.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
 import { globMatcher } from "../system/globs.js";
 import { notesAt, type Checkout } from "./checkout.js";
@@ -73,38 +73,40 @@ export async function clearBuild(checkout: Checkout, setup: string): Promise<boo
   return true;
 }
 
-const asideOf = ({ notesFolder }: Checkout, at: number): string => join(notesFolder, "aside", String(at));
+const asideFolder = ({ notesFolder }: Checkout): string => join(notesFolder, "aside");
+const asideNote = (checkout: Checkout): string => join(asideFolder(checkout), "paths.json");
 
-/** Moves the `chosen` of the built files out of the checkout. They may be the subagent's, so they are not removed. */
-export function setAside(checkout: Checkout, built: string[], chosen: string[]): void {
-  const isChosen = new Set(chosen);
+/** Moves built files out of the checkout. They may be the subagent's, so they are not removed. */
+export function setAside(checkout: Checkout, built: string[]): void {
+  if (built.length > 0) replaceWhole(asideNote(checkout), JSON.stringify(built));
   for (const [at, path] of built.entries()) {
-    if (
-      !isChosen.has(path) ||
-      !statOf(join(checkout.root, path)) ||
-      !isDirect(checkout.root, join(checkout.root, path))
-    )
-      continue;
-    makePrivateFolder(dirname(asideOf(checkout, at)));
-    renameSync(rawPath(join(checkout.root, path)), asideOf(checkout, at));
+    const whole = join(checkout.root, path);
+    if (statOf(whole) && isDirect(checkout.root, whole))
+      renameSync(whole, join(asideFolder(checkout), String(at)));
   }
 }
 
-/** Removes what has been built since `setAside`, and brings back what that moved. Safe to repeat after a crash. */
-export async function bringBack(
+/** Brings back what `setAside` moved, in place of what has been built there since. Safe to repeat after a crash. */
+export async function bringBack(checkout: Checkout): Promise<void> {
+  if (!existsSync(asideNote(checkout))) return;
+  for (const [at, path] of (JSON.parse(readFileSync(asideNote(checkout), "utf8")) as string[]).entries()) {
+    const [whole, aside] = [join(checkout.root, path), join(asideFolder(checkout), String(at))];
+    if (!statOf(aside) || !isDirect(checkout.root, whole)) continue;
+    await removeFolder(whole);
+    await mkdir(dirname(whole), { recursive: true });
+    renameSync(aside, whole);
+  }
+  await removeFolder(asideFolder(checkout));
+}
+
+/** Removes the built files that are not among the `earlier` ones. */
+export async function removeBuiltSince(
   checkout: Checkout,
   scratch: string,
   tree: string,
-  built: string[],
+  earlier: string[],
 ): Promise<void> {
   for (const path of await builtBeside(checkout, scratch, tree))
-    if (!built.some((own) => own === path || isAbove(own, path) || isAbove(path, own)))
+    if (!earlier.some((own) => own === path || isAbove(own, path) || isAbove(path, own)))
       await removeFolder(join(checkout.root, path));
-  for (const [at, path] of built.entries()) {
-    const whole = join(checkout.root, path);
-    if (!statOf(asideOf(checkout, at)) || !isDirect(checkout.root, whole)) continue;
-    await removeFolder(whole);
-    await mkdir(dirname(whole), { recursive: true });
-    renameSync(asideOf(checkout, at), whole);
-  }
 }

@@ -181,7 +181,7 @@ export interface SwapNote {
   own: string;
   /** The tree that is in their place. */
   mix: string;
-  /** The ignored files that were built from the task's own, and are set aside. */
+  /** The ignored files that were built from the task's own. */
   built?: string[];
 }
 

@@ -4,7 +4,7 @@ import { ABSENT, GITLINK, takeFrom, treeChanges } from "../system/git/trees.js";
 import { withSlashes } from "../system/platform.js";
 import { decodeText } from "../system/text.js";
 import { ownSteps } from "../task/steps.js";
-import { builtBeside } from "./built.js";
+import { bringBack, builtBeside, setAside } from "./built.js";
 import type { Checkout } from "./checkout.js";
 import { readWork, type Visible } from "./read-work.js";
 import { restoreSwapped, swapFiles } from "./swapped-files.js";
@@ -25,6 +25,8 @@ export interface Comparison {
   read(side: Side, path: string): Promise<string | undefined>;
   /** Whether the checkout holds ignored files that were built from the code. */
   hasBuild(): Promise<boolean>;
+  /** Runs `work` while those are set aside. */
+  withoutBuild<T, R>(work: AsyncGenerator<T, R>): AsyncGenerator<T, R>;
   /** Runs `work` while the given files are as they were at the start, or hold the given text, and nothing is built. */
   withOld<T, R>(
     paths: string[],
@@ -81,6 +83,14 @@ export async function compare(
       return code === 0 && !isCut ? decodeText(stdout) : undefined;
     },
     hasBuild: async () => (await builtBeside(checkout, scratch, reading.files)).length > 0,
+    async *withoutBuild(work) {
+      try {
+        setAside(checkout, await builtBeside(checkout, scratch, reading.files));
+        return yield* work;
+      } finally {
+        await bringBack(checkout);
+      }
+    },
     async *withOld(paths, texts, work) {
       const chosen = new Set(paths);
       const mix = await withTexts(

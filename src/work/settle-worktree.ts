@@ -11,7 +11,7 @@ import { fail, log, warning, type TaskEvent, type Worktree } from "../task/event
 import type { Job } from "../task/ports.js";
 import type { Procedure, Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
-import { checkOf, type TaskState } from "../task/state.js";
+import { checkOf, suspectsIn, type TaskState } from "../task/state.js";
 import { ownSteps } from "../task/steps.js";
 import { withoutByProducts } from "./by-products.js";
 import { isIntact } from "./checkout.js";
@@ -106,6 +106,15 @@ async function* save(worktrees: Worktrees, job: Job): Procedure {
   yield* saved.warnings.map(warning);
   const judged = withProof(saved.worktree, task.state);
   if (judged !== worktree) yield { type: "worktree", worktree: judged };
+  if (
+    task.state.verification?.proof !== "suspect" &&
+    suspectsIn(task.state).includes(task.state.spec.conversation)
+  )
+    yield warning({
+      code: "suspect",
+      cause: "Its work is still suspect: only a proof by the check that found that can clear it.",
+      next: [{ do: "diff" }, { do: "merge", accept: "suspect" }],
+    });
   await saved.finish();
 }
 

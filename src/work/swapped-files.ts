@@ -9,7 +9,7 @@ import { commitTree, updateRefs } from "../system/git/repository.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
 import { ABSENT, changedPaths, GITLINK, treeChanges } from "../system/git/trees.js";
 import type { Worktree } from "../task/events.js";
-import { bringBack, builtBeside, setAside } from "./built.js";
+import { bringBack, builtBeside, removeBuiltSince, setAside } from "./built.js";
 import { swapNoteFile, swapNoteOf, type Checkout } from "./checkout.js";
 import { filesOnDisk, type Visible } from "./read-work.js";
 import { keepingRef } from "./refs.js";
@@ -52,13 +52,17 @@ export async function swapFiles(
   await writeChanges(checkout, scratch, files, mix);
   // What only the task's own rules hide is no build, and may be what makes the check pass.
   const hasOldRules = swapped.some((path) => basename(path) === ".gitignore");
-  setAside(checkout, built, hasOldRules ? await builtBeside(checkout, scratch, files) : built);
+  const stillIgnored = hasOldRules ? await builtBeside(checkout, scratch, files) : built;
+  setAside(
+    checkout,
+    built.filter((path) => stillIgnored.includes(path)),
+  );
 }
 
 /** Puts the task's files back if they are swapped out, and undoes what the check wrote meanwhile. */
 export async function restoreSwapped(checkout: Checkout, scratch: string, worktree: Visible): Promise<void> {
   const note = swapNoteOf(checkout);
-  if (!note) return;
+  if (!note) return bringBack(checkout);
   // First these, since they may include the rules of what git ignores.
   await writeChanges(checkout, scratch, note.mix, note.own, (path) => copyOf(checkout, path));
   const forced = await changedPaths(checkout.git, worktree.visible, note.own);
@@ -68,7 +72,8 @@ export async function restoreSwapped(checkout: Checkout, scratch: string, worktr
     (await filesOnDisk(checkout, scratch, worktree, forced)).files,
     note.own,
   );
-  if (note.built) await bringBack(checkout, scratch, note.own, note.built);
+  if (note.built) await removeBuiltSince(checkout, scratch, note.own, note.built);
+  await bringBack(checkout);
   rmSync(swapNoteFile(checkout));
   await removeCopies(checkout);
   await updateRefs(checkout.git, { [swappedRef(worktree)]: undefined });

@@ -58,7 +58,7 @@ describe("a test that fails on main", () => {
 
     const rows = await reportRows();
     expect(rows.breaks.why).to.match(/^verify_failed: "keeps a" fails/);
-    expect(rows.drops.why).to.include('"keeps a" passed without the work, and no longer ran');
+    expect(rows.drops.why).to.include('removed or skipped "keeps a". If that is meant');
     expect(rows.landing.why).to.include("Still failing: expired").and.not.include("passed");
     const line = "night is not green. Still failing, as before this work: expired.";
     expect((await world.cli(["report"])).stdout.split("\n")[0]).to.equal(line);
@@ -109,9 +109,9 @@ describe("a plan's check", () => {
       .and.include(FILE);
     expect((await reportRows()).z.why).to.include("no such type");
     expect(noted("paid")).to.eql([]);
-    // What the error offers first, and then what the report's `next` does.
     expect((await agent.followUp("z", running("touch built"))).status).to.equal("completed");
     world.sh("touch built; git add built; git commit -qm mend");
+    expect((await agent.followUp("y", running("touch y"))).status).to.equal("completed");
     expect(outcomeOf(await planned([paid("v")], NIGHT))).to.eql([["v"], {}]);
   });
 
@@ -212,6 +212,32 @@ describe("a list of checks", () => {
     expect((await agent.run("hello", { ...options, verify: "false" })).verification).not.to.have.property(
       "failing",
     );
+  });
+});
+
+describe("a build before the tests", () => {
+  const BUILT = suite(
+    testOf("has a", 'fs.existsSync("dist/a.txt")'),
+    testOf("has not both", '!(fs.existsSync("dist/x.txt") && fs.existsSync("dist/y.txt"))'),
+  );
+  const BUILD = "mkdir -p dist; cp *.txt dist";
+  const DEFAULTS = { verify: [BUILD, TEST], verify_retries: 0 };
+  withWorld({
+    standIn: true,
+    prepare: () => project({ ".gitignore": "dist\n", "test/all.test.mjs": BUILT }),
+  });
+
+  it("also runs where a landing looks for old failures", async () => {
+    for (const name of "xy") await work(`touch ${name}.txt`, { ...DEFAULTS, name, verify: "" });
+    expect(outcomeOf(await land({ ...NIGHT, verify: DEFAULTS.verify }))).to.eql([
+      ["x"],
+      { y: "breaks_check" },
+    ]);
+  });
+
+  it("does not find what the subagent built", async () => {
+    await planned([item("stale", `${BUILD}; git mv a.txt c.txt`)], NIGHT, DEFAULTS);
+    expect((await resultOf("stale")).verification.failing).to.eql(["has a"]);
   });
 });
 

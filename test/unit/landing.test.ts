@@ -132,7 +132,7 @@ describe("a landing", () => {
       expect([names, held]).to.eql([["a", "d"], { b: "breaks_check", c: "breaks_check" }]);
       expect(state.held.map(({ cause }) => cause)).to.eql([
         'With it, "x" fails.',
-        'With it, "y" passed without the work, and no longer ran.',
+        'With it, the work renamed, removed or skipped "y".',
       ]);
       expect(state.verification).to.deep.include({ passed: true, still_failing: ["old"] });
     });

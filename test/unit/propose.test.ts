@@ -222,6 +222,11 @@ describe("init's choice of checks", () => {
       ".venv/bin/mypy src",
       ".venv/bin/python -m pytest -q",
     ]);
+    const tools = { "package.json": '{"scripts": {"test": "mocha --bail"}}' };
+    expect(await verifyFor(tools)).to.equal("npm test -- --no-bail");
+    expect(await verifyFor({ "package.json": "{}", [CI]: workflow("npx vitest --coverage") })).to.equal(
+      "npx vitest --coverage --run",
+    );
     expect(await verifyFor({ "go.mod": "", [CI]: workflow("go vet ./...") })).to.eql([
       "go vet ./...",
       "go test -v ./...",

@@ -4,7 +4,7 @@ import { causeOf } from "../../src/check/result.js";
 import { runCheck } from "../../src/check/runner.js";
 import { StartingRuns } from "../../src/check/starting-runs.js";
 import { fromProcedure } from "../../src/task/procedure.js";
-import { exits, fakeRun, runs } from "./fake-run.js";
+import { exits, fakeRun, runs, tap13 } from "./fake-run.js";
 
 async function checked(shell, { scripts = ["test"], ...options } = {}) {
   const alone = [];
@@ -104,6 +104,17 @@ describe("an old failure", () => {
 
   it("covers a deleted test where tests may change", async () =>
     expect(await excused(runs("a b !old"), runs("a !old"), true)).to.equal(true));
+
+  it("is not excused where it keeps other tests or checks from running", async () => {
+    const under = (script) => exits(1, { output: `> ${script}\n${tap13("a !old")}` });
+    const scripts = ["mocha --bail", "mocha && eslint .", "mocha --bail --no-bail", "tsc && mocha"];
+    expect(await Promise.all(scripts.map((script) => excused(under(script), under(script))))).to.eql([
+      false,
+      false,
+      true,
+      true,
+    ]);
+  });
 
   it("is never excused without a name, or in a run that was cut short", async () => {
     const cut = exits(1, { output: "TAP version 13\nnot ok 1 - old\nBail out! no database" });

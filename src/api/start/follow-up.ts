@@ -75,6 +75,7 @@ export async function followUp(
       `Task ${newest.spec.id} has used up max_budget_usd. A new instruction begins a new budget.`,
       CONTINUE,
     );
+  const hadRedStart = options.base === "dispatch" && newest.verification?.attempts === 0;
   // It takes the place of a task that never got its turn, and so waits for what that one did.
   const after = newest.startedAt === undefined ? options.after : undefined;
   // Stored before the stop, so that a refusal for a full disk changes nothing.
@@ -100,8 +101,8 @@ export async function followUp(
       hasDefaultVerify: newest.spec.hasDefaultVerify,
       sharedChecks: given.verify === undefined ? newest.spec.sharedChecks : undefined,
       isSandboxed: newest.isSandboxed,
-      // After a merge, go on from the user's files and not from the old base.
-      base: purpose.resolve || newest.mergedSteps.length > 0 ? undefined : newest.spec.base,
+      // After a merge, or if its starting files failed the check, go on from the user's files and not from the old base.
+      base: purpose.resolve || newest.mergedSteps.length > 0 || hadRedStart ? undefined : newest.spec.base,
       aim: newest.spec.aim,
       spentBefore: sharesBudget ? budgetUsed(newest) : undefined,
       ...(!purpose.kind && !purpose.continuations && !purpose.resolve && ontoTarget(store, newest)),

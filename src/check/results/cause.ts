@@ -45,6 +45,9 @@ export function causeIn(output: string): string {
   for (const next of index < 0 ? [] : lines.slice(index + 1, index + 3))
     if (cause.endsWith(":")) cause += ` ${next}`;
   cause = cause.replace(/^(E +|error: )/, "");
+  // Node names the place of a syntax error some lines above it.
+  const place = cause.startsWith("SyntaxError") && /[\w.-]+\.[cm]?[jt]sx?:\d+$/m.exec(all.join("\n"))?.[0];
+  if (place) cause = `${place}: ${cause}`;
   return oneLine(
     raised || cause || (output.trim() && "The command failed without saying why."),
     MESSAGE_LENGTH,

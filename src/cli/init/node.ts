@@ -46,11 +46,12 @@ const TESTS = ["test", "test:ci", "test:run", "test:once", "test:unit"];
 const TOOLS = /^(tsc|vue-tsc|eslint|oxlint|biome|prettier|stylelint|vitest|jest|mocha)$/;
 const SPREADS = / (-r|--recursive|--filter|-ws|--workspaces?|workspaces)\b|\b(turbo|lerna|nx) /;
 
-/** The flag that makes a runner run once, by how a script ends. */
+/** The flag that makes a runner run once and to its end, by how a script ends. */
 const RUN_ONCE: [RegExp, string][] = [
   [/\bvitest(?![^&|;]*\brun\b)( [^&|;]*)?$/, "--run"],
   [/\b(jest .*--watchAll|(react-scripts|craco) test)(?!.*=false)[^&|;]*$/, "--watchAll=false"],
   [/\b(jest .*--watch|ng test)(?!.*=false)[^&|;]*$/, "--watch=false"],
+  [/\bmocha .*--bail(?!.*--no-bail)[^&|;]*$/, "--no-bail"],
 ];
 
 const READS_NO_SOURCE =
@@ -78,7 +79,9 @@ function callOf(command: string, manifest: Json, members: Json[]): Call | undefi
     .split(/ +/);
   const name = words.find((word) => !/^(-|(run|run-script|exec|workspaces|foreach|turbo)$)/.test(word));
   if (!/^(npm|npx|pnpm|yarn|bun|bunx)$/.test(manager) || !name) return undefined;
-  if (TOOLS.test(name) && !scriptIn(manifest, name)) return { command, name };
+  const flagFor = (text: string): string | undefined => RUN_ONCE.find(([pattern]) => pattern.test(text))?.[1];
+  if (TOOLS.test(name) && !scriptIn(manifest, name))
+    return { command: [command, flagFor(command)].filter(Boolean).join(" "), name };
   const isSpread = SPREADS.test(` ${words.join(" ")} ${scriptIn(manifest, name)}`);
   const bodies = [manifest, ...(isSpread ? members : [])].flatMap((owner) => {
     const scripts = Object.keys(asObject(owner["scripts"]));
@@ -95,9 +98,7 @@ function callOf(command: string, manifest: Json, members: Json[]): Call | undefi
   });
   if (bodies.length === 0 || (/^(ci|install)$/.test(name) && !words.includes("run"))) return undefined;
   const script = scriptIn(manifest, name);
-  const once = RUN_ONCE.find(([pattern]) =>
-    pattern.test([script, ...words.slice(words.indexOf(name) + 1)].join(" ")),
-  )?.[1];
+  const once = flagFor([script, ...words.slice(words.indexOf(name) + 1)].join(" "));
   const dashes = manager === "npm" && !words.includes("--") ? " --" : "";
   return { command: once ? `${command}${dashes} ${once}` : command, name, body: bodies.join("\n") };
 }
