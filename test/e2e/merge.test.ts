@@ -93,7 +93,7 @@ describe("merge_task", () => {
     expect((await agent.call("list_tasks")).tasks.filter(({ unmerged }) => unmerged)).to.eql([]);
   });
 
-  it("leaves out what exclude names, and keeps that on the branch", async () => {
+  it("leaves out what exclude names, and keeps that as unmerged work", async () => {
     const task_id = await working("echo theirs > lock.json; touch new");
     world.write("lock.json", "mine\n");
     expect(await merge(task_id, { exclude: ["lock.*"] })).to.deep.include({
@@ -104,8 +104,8 @@ describe("merge_task", () => {
     expect([
       world.read("lock.json"),
       world.sh(`git show ${(await agent.status(task_id)).branch}:lock.json`),
-      world.worktrees(),
-    ]).to.eql(["mine\n", "theirs", []]);
+      (await agent.call("list_tasks")).tasks[0].unmerged,
+    ]).to.eql(["mine\n", "theirs", true]);
   });
 
   it("takes edits that a person made in the worktree afterwards", async () => {
