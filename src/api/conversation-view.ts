@@ -1,30 +1,24 @@
 // One of the two views. The report, a notice, `run --plan` and the page all take their rows from it.
-import { gistOf } from "../check/output-digest.js";
-import { factText, type Action } from "../system/fact.js";
+import type { Action } from "../system/fact.js";
 import { messageOf } from "../system/failure.js";
 import type { LineCount } from "../system/git/diff.js";
-import { oneLine, someOf } from "../system/text.js";
+import { oneLine } from "../system/text.js";
 import type { Conversation } from "../task/conversation.js";
 import type { Allowance } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
-import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
+import { isOver, type TaskState } from "../task/state.js";
 import { inReportOrder, type ReportState, type Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
+import { placeText } from "./branch-note.js";
+import { Branches, type Branch } from "./branches.js";
+import { digestOf, type Digest } from "./digest.js";
 import { holdsIn, type Hold } from "./holds.js";
-import {
-  hasLanded,
-  holdsOf,
-  landingNote,
-  landingSummary,
-  taskInList,
-  wayOn,
-  type TaskView,
-} from "./task-view.js";
+import { ofLanding, ofTask, WHY_LENGTH } from "./row-reason.js";
+import { hasLanded, taskInList, type TaskView } from "./task-view.js";
 
 // With no `since`, what needs nothing more is left out after this long.
 const SETTLED_MS = 24 * 3600_000;
-const WHY_LENGTH = 200;
 
 export interface ConversationView {
   conversation: string;
@@ -45,6 +39,12 @@ export interface ConversationView {
   /** Of a landing that put checked work somewhere: the tests that still fail there. */
   redTests?: string[];
   branch?: string;
+  /** Of a branch's row: the user's branch, how many commits of that it lacks, and whether its tip is the one that passed. */
+  base?: string;
+  behind?: number;
+  checked?: boolean;
+  /** A newer landing has the row of its branch. Only live views get this one, for those who follow it. */
+  isReplaced?: true;
   files?: number;
   added?: number;
   removed?: number;
@@ -59,49 +59,6 @@ export interface ConversationView {
   tasks: TaskView[];
 }
 
-/** What other conversations' rows need of a task's journal. */
-interface Digest {
-  files: string[];
-  lines?: LineCount;
-  landedOn?: string;
-  allowance?: Allowance[];
-  landing?: {
-    tasks: string[];
-    branch?: string;
-    isDryRun: boolean;
-    held: HeldTask[];
-    hasLanded: boolean;
-  };
-}
-
-// A task gets a new row with each change, so this is never stale, and a journal is read once.
-const digests = new WeakMap<TaskRow, Digest>();
-
-function digestOf(store: TaskStore, row: TaskRow): Digest {
-  const known = digests.get(row);
-  if (known) return known;
-  try {
-    const state = store.state(row.id);
-    const { landing } = state.spec;
-    const digest = {
-      files: state.filesChanged ?? [],
-      lines: state.linesChanged,
-      landedOn: state.landedOn?.branch,
-      allowance: state.allowance,
-      landing: landing && {
-        ...landing,
-        held: holdsOf(state),
-        hasLanded: hasLanded(state),
-      },
-    };
-    digests.set(row, digest);
-    return digest;
-  } catch {
-    // Its own row says that its record is damaged.
-    return { files: [] };
-  }
-}
-
 /** Looks at the home's conversations as they are at one moment. */
 export class Report {
   private readonly landings: (NonNullable<Digest["landing"]> & { row: TaskRow })[];
@@ -111,7 +68,10 @@ export class Report {
   /** The conversations that each merge brought, by its commit. */
   private readonly merges = new Map<string, Set<string>>();
 
-  constructor(private readonly store: TaskStore) {
+  constructor(
+    private readonly store: TaskStore,
+    private readonly branches = new Branches(store),
+  ) {
     const rows = store.rows.all();
     this.landings = rows.flatMap((row) => {
       const landing = row.kind === "landing" && digestOf(store, row).landing;
@@ -126,22 +86,33 @@ export class Report {
   }
 
   /** Those to show, with what needs someone first, and the count of older ones. */
-  select(since: number | undefined, project?: string): { shown: Conversation[]; omitted: number } {
+  select(
+    since: number | undefined,
+    project?: string,
+    withReplaced = false,
+  ): { shown: Conversation[]; omitted: number } {
     const all = this.store.rows
       .conversations()
-      .filter(({ newest }) => (project ?? newest.project) === newest.project);
+      .filter(({ newest }) => (project ?? newest.project) === newest.project)
+      .filter(({ id }) => withReplaced || !this.branches.isReplaced(id));
     const shown = all
       .map((conversation) => ({
         conversation,
         state: this.stateOf(conversation),
         seq: conversation.newest.seq,
       }))
-      .filter(({ conversation: { newest }, state }) => {
+      .filter(({ conversation: { id, newest }, state }) => {
         const isSettled = state === "landed" || state === "done" || (state === "look" && !isUnmerged(newest));
-        return (newest.endedAt ?? Infinity) >= (since ?? (isSettled ? Date.now() - SETTLED_MS : 0));
+        const isDropped = state === "look" && this.branches.byId.get(id)?.placeOf(id) === "dropped";
+        return (
+          (newest.endedAt ?? Infinity) >= (since ?? (isSettled && !isDropped ? Date.now() - SETTLED_MS : 0))
+        );
       })
       .sort(inReportOrder);
-    return { shown: shown.map(({ conversation }) => conversation), omitted: all.length - shown.length };
+    const count = (some: Conversation[]): number =>
+      some.filter(({ id }) => !this.branches.isReplaced(id)).length;
+    const conversations = shown.map(({ conversation }) => conversation);
+    return { shown: conversations, omitted: count(all) - count(conversations) };
   }
 
   /** These conversations, and those whose rows say something of them. */
@@ -162,6 +133,7 @@ export class Report {
         .filter(isRelated)
         .flatMap(({ row, held }) => [
           row.id,
+          this.branches.byId.get(row.id)?.newestId ?? row.id,
           ...held.flatMap(({ code, task_id }) =>
             code === "depends_on_held" ? (rows.get(task_id)?.conversation ?? []) : [],
           ),
@@ -193,22 +165,37 @@ export class Report {
       unmerged: conversation.hasUnmergedWork || undefined,
       undoes: lastMerge === undefined ? undefined : (this.merges.get(lastMerge)?.size ?? 1),
       held,
+      isReplaced: this.branches.isReplaced(id) || undefined,
       tasks,
     };
     try {
       const task = store.state(newest.id);
-      const merged = view.state === "landed" && conversation.tasks.findLast(({ wasMerged }) => wasMerged);
-      view.branch = task.spec.landing?.branch ?? (merged ? digestOf(store, merged).landedOn : undefined);
+      const landedOn = this.landedOn(conversation);
+      const branch = this.branchOfRow(id);
+      const whole = branch && { branch, held: this.heldFrom(branch) };
+      const work = landedOn && {
+        branch: landedOn.name,
+        place: landedOn.placeOf(id),
+        text: placeText(landedOn, id),
+      };
       const {
         label,
         text,
         next = [],
-      } = task.spec.landing && isOver(task) ? ofLanding(task, view) : ofTask(task, view, aim);
+      } = task.spec.landing ? ofLanding(task, view, whole) : ofTask(task, view, aim, work);
       const why = text
         ? { label, text: oneLine(text, WHY_LENGTH - (label ? label.length + 2 : 0)) }
         : undefined;
-      const { proof, passed, still_failing = [] } = task.verification ?? {};
-      return { ...view, why, next, proof, redTests: passed && hasLanded(task) ? still_failing : undefined };
+      const { tip, base, behind } = branch?.now ?? {};
+      return {
+        ...view,
+        why,
+        next,
+        proof: task.verification?.proof,
+        branch: task.spec.landing?.branch ?? work?.branch,
+        ...(tip && { base, behind, checked: branch?.checkedBy !== undefined }),
+        redTests: redTestsOf(task.spec.landing?.branch === undefined ? task : branch?.checkedBy),
+      };
     } catch (error) {
       return { ...view, why: { text: oneLine(messageOf(error), WHY_LENGTH) } };
     }
@@ -216,6 +203,44 @@ export class Report {
 
   holdOn({ id }: Conversation): Hold | undefined {
     return this.holds(id);
+  }
+
+  /** The branch that all of a conversation's work went to, if its last merge was not into the user's files. */
+  private landedOn(conversation: Conversation): Branch | undefined {
+    const branch = this.branches.byId.get(conversation.id);
+    const merged = conversation.tasks.findLast((row) => row.wasMerged);
+    if (!branch?.commits.has(conversation.id) || conversation.hasUnmergedWork) return undefined;
+    if (!merged || !digestOf(this.store, merged).landedOn) return undefined;
+    // Work that the branch lost may have been put into the user's files since.
+    return merged.merges && branch.placeOf(conversation.id) !== "branch" ? undefined : branch;
+  }
+
+  /** The branch that a landing's row speaks for. */
+  private branchOfRow(id: string): Branch | undefined {
+    const branch = this.branches.byId.get(id);
+    return branch?.newestId === id ? branch : undefined;
+  }
+
+  private isOpen({ task_id }: HeldTask): boolean {
+    const task = this.store.rows.get(task_id);
+    return (
+      task !== undefined && !["landed", "done"].includes(this.stateOf(this.store.rows.conversationOf(task)))
+    );
+  }
+
+  /** What any of a branch's landings held, and has not been dealt with or aimed elsewhere since. */
+  private heldFrom(branch: Branch): HeldTask[] {
+    const conversationOf = (id: string): string => this.store.rows.get(id)?.conversation ?? id;
+    const holds = new Map<string, HeldTask>();
+    for (const { landed = [], held = [] } of branch.landings) {
+      for (const { task_id } of landed) holds.delete(conversationOf(task_id));
+      for (const hold of held) holds.set(conversationOf(hold.task_id), hold);
+    }
+    return [...holds].flatMap(([conversation, hold]) => {
+      const aim = this.aims.get(conversation);
+      const isElsewhere = aim && !aim.isDryRun && aim.branch !== branch.name;
+      return !isElsewhere && this.isOpen(hold) ? hold : [];
+    });
   }
 
   private stateOf(conversation: Conversation): ReportState {
@@ -230,29 +255,37 @@ export class Report {
       status === "completed"
         ? tasks.some((task) => task.wasMerged)
         : tasks.findLast(({ startedAt }) => startedAt)?.wasMerged;
-    if (!hasWork && wasMerged && tasks.some(({ hasChanges }) => hasChanges)) return "landed";
+    if (!hasWork && wasMerged && tasks.some(({ hasChanges }) => hasChanges)) {
+      const place = this.landedOn(conversation)?.placeOf(conversation.id);
+      return place !== "dropped" && place !== "unknown" ? "landed" : newest.isDismissed ? "done" : "look";
+    }
     if (status !== "completed") return "failed";
     return newest.needsLook || this.holdOn(conversation) ? "look" : hasWork ? "ready" : "done";
   }
 
   private stateOfLanding(row: TaskRow): ReportState {
-    const { held = [], hasLanded = false } = digestOf(this.store, row).landing ?? {};
-    const settled = hasLanded ? "landed" : "done";
-    const isDismissed = row.isDismissed && !row.wasMerged;
-    if (row.status === "completed") return row.needsLook && !isDismissed ? "look" : settled;
-    const isOpen = ({ task_id }: HeldTask): boolean => {
-      const task = this.store.rows.get(task_id);
-      return (
-        task !== undefined && !["landed", "done"].includes(this.stateOf(this.store.rows.conversationOf(task)))
-      );
-    };
+    const { held = [], hasLanded = false, wouldHold } = digestOf(this.store, row).landing ?? {};
+    const branch = this.branchOfRow(row.id);
+    const has = (place: "branch" | "base"): boolean => Boolean(branch?.conversationsAt(place).length);
+    const wasAsked = Boolean(branch?.now ?? branch?.problem);
+    const settled = (wasAsked ? has("branch") || has("base") : hasLanded) ? "landed" : "done";
+    if (this.branches.isReplaced(row.id) || wouldHold || (row.isDismissed && !row.wasMerged)) return settled;
+    // A failure needs nobody once its held tasks are dealt with, or a later landing has run.
     const isSuperseded = this.landings.some(
       (later) => later.row.project === row.project && later.row.seq > row.seq && !later.isDryRun,
     );
-    // A failed landing needs nobody once its held tasks are dealt with, or a later landing has run.
-    if (isSuperseded || (held.length > 0 && !held.some(isOpen))) return settled;
-    return isDismissed ? "done" : "failed";
+    const isUnsettled = row.status !== "completed" && !isSuperseded;
+    const holds = branch ? this.heldFrom(branch) : held.filter((hold) => isUnsettled && this.isOpen(hold));
+    if (holds.length > 0 || (isUnsettled && held.length === 0))
+      return hasLanded || has("branch") ? "partial" : "failed";
+    const isWarned = row.status === "completed" && row.needsLook && (!wasAsked || branch?.isAhead);
+    return isWarned || branch?.needsCheck ? "look" : settled;
   }
+}
+
+function redTestsOf(landing: TaskState | undefined): string[] | undefined {
+  const isThere = landing && isOver(landing) && (landing.branchRecord ?? hasLanded(landing));
+  return isThere && landing.verification?.passed ? (landing.verification.still_failing ?? []) : undefined;
 }
 
 function sizeOf(changes: Digest[]): Pick<ConversationView, "files" | "added" | "removed"> {
@@ -264,124 +297,6 @@ function sizeOf(changes: Digest[]): Pick<ConversationView, "files" | "added" | "
   return changes.every(({ lines }) => lines)
     ? { files, added: sum("added"), removed: sum("removed") }
     : { files };
-}
-
-interface Reason {
-  label?: string;
-  text?: string;
-  next?: Action[];
-}
-
-function ofTask(
-  task: TaskState,
-  { state, held, branch: landedOn }: ConversationView,
-  aim?: { branch?: string; row: TaskRow },
-): Reason {
-  const { ending, verification, warnings, waiting } = task;
-  // Named in full: with no arguments a landing takes all that is ready, into the user's files.
-  const land: Action = { do: "land", tasks: [task.spec.id], branch: aim?.branch };
-  const changed = verification?.findings?.flatMap(({ tests, files }) => tests ?? files ?? []);
-  const declared =
-    changed && verification?.proof !== "suspect"
-      ? ` As declared, it changed or removed tests${changed.length > 0 ? `: ${someOf([...new Set(changed)], 3)}` : ""}.`
-      : "";
-  switch (state) {
-    case "needs_input":
-      return { text: activityOf(task), next: [{ do: "status" }, { do: "answer" }] };
-    case "failed": {
-      const error = ending?.error;
-      const check =
-        error?.code === "verify_failed" && verification?.passed === false ? verification : undefined;
-      // A record of an older release has only the output.
-      const gist = check && !check.cause && gistOf(check.output, WHY_LENGTH - 20);
-      const text = error ? gist || factText(error) : `It was ${ending?.status}.`;
-      return { label: error?.code, text, next: wayOn(task) };
-    }
-    case "look":
-      if (suspectsIn(task).length > 0)
-        return {
-          label: "suspect",
-          text: suspicionOf(task),
-          next: [{ do: "diff" }, { ...land, accept: "suspect" }],
-        };
-      if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
-      return verification?.stale
-        ? { label: "stale", text: "its files were edited after the check", next: [{ do: "verify" }] }
-        : { text: warnings[0] && factText(warnings[0]), next: warnings[0]?.next ?? [{ do: "show" }] };
-    case "ready":
-      return {
-        text:
-          (task.worktree?.steps.some(({ restOf }) => restOf)
-            ? "What a merge left out is still unmerged. "
-            : "") +
-          (verification?.passed
-            ? verification.still_failing
-              ? "Its check shows no new failure."
-              : "Its check passed."
-            : "It has no check.") +
-          declared,
-        next: [aim && aim.row.endedAt === undefined ? { do: "wait", task: aim.row.id } : land],
-      };
-    case "working":
-    case "waiting":
-      return {
-        text: activityOf(task),
-        next: waiting?.next ?? (waiting?.status === "blocked" ? [] : [{ do: "wait" }]),
-      };
-    case "landed":
-      return {
-        text: (landedOn ? `It is on the branch ${landedOn}.` : "It is merged into your files.") + declared,
-      };
-    default: {
-      if (task.isUndone) return { text: "It was undone." };
-      const how = ending?.error
-        ? `failed (${ending.error.code.replaceAll("_", " ")})`
-        : `been ${ending?.status}`;
-      return {
-        text: task.isDismissed
-          ? `Dismissed. It had ${how}.`
-          : task.text && oneLine(task.text, WHY_LENGTH / 2),
-      };
-    }
-  }
-}
-
-function suspicionOf(task: TaskState): string {
-  const { proof, findings = [] } = task.verification ?? {};
-  // Under `may_change_tests`, the findings about tests are not why it is held.
-  const finding = task.spec.options.may_change_tests
-    ? findings.find(({ kind }) => kind === "check_changed" || kind === "wrong_copy")
-    : findings[0];
-  if (proof === "suspect" && finding) return finding.detail;
-  return suspectsIn(task).includes(task.spec.conversation)
-    ? "an earlier check found its pass suspect, and only the same check can clear that"
-    : "it builds on work whose pass is suspect";
-}
-
-function ofLanding(task: TaskState, { state }: ConversationView): Reason {
-  const { landed = [], held = [], ending, verification, warnings } = task;
-  const { passed, still_failing, flaky, flaky_tests } = verification ?? {};
-  const checked =
-    passed && landed.length > 0 ? (still_failing ? ", with no new failure" : ", which passed together") : "";
-  const names = held.map(({ name, task_id }) => name ?? task_id);
-  const summary = [
-    `${landingSummary(task)}${checked}${names.length > 0 ? `; held ${someOf(names, 5)}` : ""}.`,
-    still_failing && `Still failing: ${someOf(still_failing, 3)}.`,
-    flaky && `Flaky: ${flaky_tests ? someOf(flaky_tests, 3) : "the check"} failed once, and then passed.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
-  const isCause = held.length === 0 && state === "failed";
-  const problem = isCause ? (ending?.error ?? { cause: `It was ${ending?.status}.` }) : warnings[0];
-  const push = landingNote(task).next?.filter((action) => action.do === "push") ?? [];
-  const ifFailed: Action[] =
-    ending?.status === "interrupted" ? [{ do: "resume" }] : push.length > 0 ? push : [{ do: "show" }];
-  return {
-    text: problem
-      ? `${landed.length > 0 || !isCause ? summary : "Nothing landed."} ${factText(problem)}`
-      : summary,
-    next: state === "failed" ? ifFailed : push,
-  };
 }
 
 /** What is left of the subscription's limits, by the newest task that was paid for. A limit that has reset since is left out. */

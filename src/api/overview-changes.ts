@@ -1,20 +1,33 @@
-import { auditTime, defer, interval, map, merge, mergeMap, startWith, tap, type Observable } from "rxjs";
+import {
+  auditTime,
+  concatMap,
+  defer,
+  interval,
+  map,
+  merge,
+  mergeMap,
+  startWith,
+  tap,
+  type Observable,
+} from "rxjs";
 import { dayOf } from "../task/spend.js";
+import { Branches } from "./branches.js";
 import { allowanceIn, Report } from "./conversation-view.js";
 import type { OverviewChange } from "./overview.js";
 import type { Needs } from "./ports.js";
 
 const MAX_ROWS = 2000;
-// The date and the settings change with no event.
-const ANYWAY_MS = 30_000;
+// The date, the settings and git change with no event.
+const ANYWAY_MS = 5000;
 
 /** The overview whole, and then at most every `everyMs` the rows that have changed. */
 export const overviewChanges = (
-  { store, settings }: Needs<"store" | "settings">,
+  needs: Needs<"store" | "settings" | "worktrees">,
   withOlder: boolean,
   everyMs: number,
 ): Observable<OverviewChange> =>
   defer(() => {
+    const { store, settings, caller } = needs;
     const totals = (): Omit<OverviewChange, "rows"> => {
       const rows = store.rows.all();
       return {
@@ -28,34 +41,45 @@ export const overviewChanges = (
         allowance: allowanceIn(store),
       };
     };
-    const first = new Report(store);
-    const { shown, omitted } = first.select(withOlder ? 0 : undefined);
-    const rows = shown.slice(0, MAX_ROWS).map((conversation) => first.view(conversation));
+    const since = withOlder ? 0 : undefined;
+    const whole = (report: Report): OverviewChange => {
+      const { shown, omitted } = report.select(since, undefined, true);
+      const rows = shown.slice(0, MAX_ROWS).map((conversation) => report.view(conversation));
+      return { ...totals(), rows, omitted: omitted + shown.length - rows.length, isWhole: true };
+    };
+    const part = (report: Report, ids: string[]): OverviewChange => ({
+      ...totals(),
+      rows: ids
+        .flatMap((id) => store.rows.conversation(id) ?? [])
+        .map((conversation) => report.view(conversation)),
+      removed: ids.filter((id) => !store.rows.conversation(id)),
+    });
 
-    let changed = new Set<string>();
+    const changed = new Set<string>();
+    let branches: Branches | undefined;
+    let isGitDue = false;
     const change$ = merge(
       store.change$.pipe(map(({ conversation }) => conversation)),
       store.live$.pipe(mergeMap((task) => task.newLines$.pipe(map(() => task.state.spec.conversation)))),
     );
-    return merge(change$.pipe(tap((id) => changed.add(id))), interval(ANYWAY_MS)).pipe(
+    return merge(
+      change$.pipe(tap((id) => changed.add(id))),
+      interval(ANYWAY_MS).pipe(tap(() => (isGitDue = true))),
+    ).pipe(
       auditTime(everyMs),
-      map((): OverviewChange => {
-        const report = new Report(store);
-        const ids = [...report.withRelated(changed)];
-        changed = new Set();
-        return {
-          ...totals(),
-          rows: ids
-            .flatMap((id) => store.rows.conversation(id) ?? [])
-            .map((conversation) => report.view(conversation)),
-          removed: ids.filter((id) => !store.rows.conversation(id)),
-        };
-      }),
-      startWith<OverviewChange>({
-        ...totals(),
-        rows,
-        omitted: omitted + shown.length - rows.length,
-        isWhole: true,
+      startWith(undefined),
+      concatMap(async () => {
+        const earlier = branches;
+        // A log line is no reason to ask git.
+        if (!branches || isGitDue || branches.isOutdated)
+          branches = await Branches.ask(needs, caller.env, { since });
+        isGitDue = false;
+        const report = new Report(store, branches);
+        const ids = report.withRelated(changed);
+        changed.clear();
+        if (!earlier) return whole(report);
+        if (branches !== earlier) for (const id of branches.changedSince(earlier)) ids.add(id);
+        return part(report, [...ids]);
       }),
     );
   });

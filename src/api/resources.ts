@@ -39,7 +39,7 @@ const TEMPLATES = [
   },
 ];
 
-type Client = Needs<"store" | "settings">;
+type Client = Needs<"store" | "settings" | "worktrees">;
 
 /** A new line from a task's log buffer, or news that something else has changed. */
 type Update = LogLine | "changed";

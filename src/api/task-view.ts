@@ -237,12 +237,13 @@ export function landingSummary(state: TaskState): string {
   return `${isDryRun ? "Would land" : "Landed"} ${plural(count, "task")} ${where}`;
 }
 
-export function landingNote(state: TaskState): Fact {
+/** What it did. What has become of a branch is for git to say, and `withBranchNotes` adds that. */
+function landingNote(state: TaskState): Fact {
   const [summary, branch] = [landingSummary(state), state.spec.landing?.branch];
   if (!hasLanded(state)) return { code: "landing", cause: `${summary}.` };
   const red = state.verification?.still_failing;
   const lead = `${summary}.${red ? ` Still failing, as before this work: ${someOf(red, 5)}.` : ""}`;
   return branch === undefined
     ? { code: "landing", cause: `${lead} They are uncommitted.`, next: [{ do: "undo" }] }
-    : { code: "landing", cause: `${lead} Nothing is pushed.`, next: [{ do: "push", branch }] };
+    : { code: "landing", cause: lead };
 }

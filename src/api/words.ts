@@ -79,7 +79,8 @@ export function reportRow(view: ConversationView, withProject = false): ReportRo
     project: withProject ? view.project : undefined,
     why: why && (why.label ? `${why.label}: ${why.text}` : why.text),
     next: callsFor(view.next),
-    ...{ after, proof, branch, files, added, removed },
+    ...{ after, proof, branch, base: view.base, behind: view.behind, checked: view.checked },
+    ...{ files, added, removed },
   };
 }
 

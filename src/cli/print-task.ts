@@ -123,6 +123,7 @@ export function requestLines(id: string, request: Request): string[] {
 const STATE_COLOURS = {
   needs_input: "yellow",
   failed: "red",
+  partial: "yellow",
   look: "yellow",
   ready: "green",
   landed: "green",

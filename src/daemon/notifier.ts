@@ -18,6 +18,7 @@ import {
   timer,
   type Observable,
 } from "rxjs";
+import { Branches } from "../api/branches.js";
 import { Report } from "../api/conversation-view.js";
 import type { Ports } from "../api/ports.js";
 import { reportRow } from "../api/words.js";
@@ -102,7 +103,7 @@ export class Notifier {
     const { ports, home } = this;
     const script = ports.settings.lenient().notify;
     if (!script?.trim() || !this.isStillSo(occasion)) return EMPTY;
-    const [input, env] = [this.inputFor(occasion), await withLoginPath(occasion.env)];
+    const [input, env] = [await this.inputFor(occasion), await withLoginPath(occasion.env)];
     if (this.shutdown.aborted) return EMPTY;
     const command = {
       ...shellCommand(script, env),
@@ -123,8 +124,8 @@ export class Notifier {
     );
   }
 
-  private inputFor({ event, project, taskId }: Occasion): object {
-    const report = new Report(this.ports.store);
+  private async inputFor({ event, project, taskId, env }: Occasion): Promise<object> {
+    const report = new Report(this.ports.store, await Branches.ask(this.ports, env, { project }));
     const tasks = report
       .select(undefined, project)
       .shown.map((conversation) => reportRow(report.view(conversation)));

@@ -14,6 +14,7 @@ export type Status = (typeof STATUSES)[number];
 export const REPORT_STATES = [
   "needs_input",
   "failed",
+  "partial",
   "look",
   "ready",
   "working",

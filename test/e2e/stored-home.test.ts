@@ -10,7 +10,7 @@ describe("a home and a project that release 0.1.0 left", () => {
   it("reports each conversation as that release did", async () => {
     const { tasks } = await (await world.connect()).call("get_report", { since: "2000-01-01T00:00:00Z" });
     expect(Object.fromEntries(tasks.map(({ kind, name, state }) => [kind ?? name, state]))).to.eql({
-      landing: "failed",
+      landing: "partial",
       failed: "failed",
       unmerged: "ready",
       landed: "landed",

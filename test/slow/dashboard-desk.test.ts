@@ -209,6 +209,20 @@ describe("the dashboard's desk, in Chromium", () => {
     await shows("Verification: passed");
   });
 
+  it("has one row for a branch, and follows git when that is deleted", async () => {
+    await planned([item("x", "touch x")], { branch: "night", verify: "true" });
+    await planned([item("y", "touch y")], { branch: "night", verify: "true" });
+    await shows("Landed 2 tasks on night", group("Landed"));
+    expect(await group("Landed").locator(".row").count()).to.equal(3);
+    world.sh("git branch -qD night");
+    await group("To look at").getByText("2 tasks").waitFor();
+    await group("To look at").locator(".row").first().click();
+    await shows("Its work is no longer on the branch night, which is gone.");
+    await detail().getByRole("button", { name: "Land it again" }).waitFor();
+    await press("Dismiss");
+    await shows("Dismissed. Its work is no longer on the branch night", group("Done"));
+  });
+
   it("starts no daemon in place of one that was killed", async () => {
     await agent.close();
     await shows("No tasks yet", page);

@@ -6,6 +6,7 @@ import { addUsd } from "../../task/spend.js";
 import { REPORT_STATES } from "../../task/status.js";
 import { pageOfList } from "../answer-size.js";
 import { allowance, count, optional, paging, text, texts, unpriced } from "../answers.js";
+import { Branches } from "../branches.js";
 import { noticeHandEdits } from "../changes/diff.js";
 import { allowanceIn, Report } from "../conversation-view.js";
 import { defineTool, offset, READS } from "../tool.js";
@@ -28,6 +29,9 @@ const row = z.object({
     after: texts,
     proof: text,
     branch: text,
+    base: text.describe("in a branch's row: your branch, which it follows"),
+    behind: count.describe("commits of `base` that it lacks"),
+    checked: z.boolean().describe("whether its tip is the one that passed"),
     files: count,
     added: count,
     removed: count,
@@ -79,8 +83,9 @@ export const getReport = defineTool({
     await Promise.all(
       editable.slice(-LOOKED_AT).map(({ id }) => noticeHandEdits(call, id).catch(() => undefined)),
     );
-    const report = new Report(store);
-    const { shown, omitted } = report.select(from, all_projects ? undefined : caller.project);
+    const project = all_projects ? undefined : caller.project;
+    const report = new Report(store, await Branches.ask(call, caller.env, { project, since: from }));
+    const { shown, omitted } = report.select(from, project);
     const end = caller.origin === "agent" ? offset + ROWS_FOR_AGENTS : undefined;
     return {
       tasks: shown.slice(offset, end).map((conversation) => report.view(conversation)),

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { result } from "../answers.js";
+import { withBranchNotes } from "../branch-note.js";
 import { noticeHandEdits } from "../changes/diff.js";
 import { Report } from "../conversation-view.js";
 import { taskIdOf } from "../identify.js";
@@ -16,8 +17,9 @@ export const getTaskResult = defineTool({
   async run({ task_id, offset = 0 }, call) {
     const id = taskIdOf(call, task_id);
     if (offset === 0) await noticeHandEdits(call, id);
-    const task = taskView(call.store, id);
+    const view = taskView(call.store, id);
     markReported(call, [id]);
+    const [task = view] = await withBranchNotes(call, [view]);
     const held =
       task.unmerged && new Report(call.store).holdOn(call.store.rows.conversationOf(call.store.row(id)));
     return held ? { ...task, note: { ...held, cause: `A landing held it. ${held.cause}` } } : task;

@@ -22,6 +22,7 @@ import type { TaskRow } from "../../task/row.js";
 import { activityOf } from "../../task/state.js";
 import type { Change, TaskStore } from "../../task/store/task-store.js";
 import { optional, text } from "../answers.js";
+import { withBranchNotes } from "../branch-note.js";
 import type { Caller } from "../caller.js";
 import { taskIdOf } from "../identify.js";
 import { listedResult, markReported, resultList, viewForList } from "../results.js";
@@ -83,7 +84,13 @@ export const waitForTasks = defineTool({
     const waiting$ = merge(timedOut$, progress$).pipe(takeUntil(fromEvent(signal, "abort")));
     const timed_out = signal.aborted || (await firstValueFrom(waiting$, { defaultValue: true }));
     // Nobody will read the answer to a cancelled call, so its tasks are still to be reported.
-    return { timed_out, tasks: signal.aborted ? [] : ids.map((id) => viewForList(store, id)) };
+    const tasks = signal.aborted
+      ? []
+      : await withBranchNotes(
+          call,
+          ids.map((id) => viewForList(store, id)),
+        );
+    return { timed_out, tasks: signal.aborted ? [] : tasks };
   },
   present({ timed_out, tasks }, _args, call) {
     const list = resultList(call.store, tasks, timed_out);

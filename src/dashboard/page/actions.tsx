@@ -103,6 +103,8 @@ export function Actions({
         on_failure: "fix",
       }),
     );
+  // Work that is no longer on its branch, or a branch that has moved since its check.
+  const again = row.unmerged ? undefined : row.next.find((next) => next.do === "land" && next.branch);
   const code = task?.task_id === task_id ? task.error?.code : undefined;
   return (
     <div class="stack">
@@ -122,9 +124,13 @@ export function Actions({
         {isOver &&
           row.held?.next?.some(({ fixes }) => fixes) &&
           button("Have it fixed, and land it", landWithFix)}
+        {again &&
+          button(again.tasks ? "Land it again" : "Check it again", () =>
+            call("land_tasks", { task_ids: again.tasks, branch: again.branch }).then(open),
+          )}
         {isOver && row.undoes && button("Undo the merge", () => undo(row))}
         {isOver &&
-          (state === "failed" || (state === "look" && !row.unmerged)) &&
+          (state === "failed" || state === "partial" || (state === "look" && !row.unmerged)) &&
           button("Dismiss", () =>
             ask("dismiss", { task_id }).then(() => "Dismissed. Its record and its work are kept."),
           )}

@@ -30,7 +30,7 @@ export function DeskView({
       new Set([...chosen, ...conversations].filter((one) => isChosen || !conversations.includes(one))),
     );
   const { act, outcome } = useAction();
-  const rows = query.trim() ? feed.rows.filter((row) => matches(row, feed, query)) : feed.rows;
+  const rows = feed.rows.filter((row) => !row.isReplaced && (!query.trim() || matches(row, feed, query)));
   const inState = (...states: ReportState[]): ListProps => ({
     rows: rows.filter(({ state }) => states.includes(state)),
     feed,
@@ -40,7 +40,7 @@ export function DeskView({
   });
   // A filter hides no request: its task is waiting.
   const asking = feed.rows.filter(({ state }) => state === "needs_input");
-  const count = asking.length + inState("failed", "look", "ready").rows.length;
+  const count = asking.length + inState("failed", "partial", "look", "ready").rows.length;
 
   return (
     <div class="overview stack">
@@ -54,8 +54,9 @@ export function DeskView({
           {...inState("needs_input")}
           rows={asking.filter(({ task_id }) => task_id === selected)}
         />
-        <ResumeAll rows={inState("failed").rows} />
+        <ResumeAll rows={inState("failed", "partial").rows} />
         <Group title="Failed" {...inState("failed")} />
+        <Group title="Partly landed" {...inState("partial")} />
         <Group title="To look at" {...inState("look")} />
         <Group title="Ready to land" {...inState("ready")} />
         <LandForm {...inState("ready")} />

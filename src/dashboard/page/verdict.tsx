@@ -46,6 +46,7 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
       <Notice tone={landed.length > 0 ? "completed" : "blocked"}>{!row?.held && note?.cause}</Notice>
       {push && <Verbatim>{`git push -u origin ${shellWord(push)}`}</Verbatim>}
       <Notice tone="completed">{row?.state === "landed" && !row.kind && row.why?.text}</Notice>
+      <Notice>{row?.state === "look" && !row.kind && row.branch && row.why?.text}</Notice>
       {row?.held && (
         <>
           <Notice>{`Its last landing left it out: it ${HOLDS[row.held.code]}.`}</Notice>

@@ -1,0 +1,162 @@
+// Why a row of the report is in its state, and what to do next.
+import { gistOf } from "../check/output-digest.js";
+import { factText, type Action } from "../system/fact.js";
+import { oneLine, plural, someOf } from "../system/text.js";
+import type { HeldTask } from "../task/landing.js";
+import type { TaskRow } from "../task/row.js";
+import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
+import type { ReportState } from "../task/status.js";
+import { branchNews } from "./branch-note.js";
+import type { Branch } from "./branches.js";
+import { landingSummary, wayOn } from "./task-view.js";
+
+export const WHY_LENGTH = 200;
+
+interface Row {
+  state: ReportState;
+  held?: HeldTask;
+}
+
+interface Reason {
+  label?: string;
+  text?: string;
+  next?: Action[];
+}
+
+/** Where the work is that a conversation landed on a branch. */
+interface LandedWork {
+  branch: string;
+  place: ReturnType<Branch["placeOf"]>;
+  text: string;
+}
+
+export function ofTask(
+  task: TaskState,
+  { state, held }: Row,
+  aim?: { branch?: string; row: TaskRow },
+  work?: LandedWork,
+): Reason {
+  if (work && (work.place === "dropped" || work.place === "unknown")) {
+    const again: Action[] =
+      work.place === "dropped" ? [{ do: "land", tasks: [task.spec.id], branch: work.branch }] : [];
+    if (state === "look") return { text: work.text, next: again };
+    if (state === "done" && task.isDismissed) return { text: `Dismissed. ${work.text}` };
+  }
+  const { ending, verification, warnings, waiting } = task;
+  // Named in full: with no arguments a landing takes all that is ready, into the user's files.
+  const land: Action = { do: "land", tasks: [task.spec.id], branch: aim?.branch };
+  const changed = verification?.findings?.flatMap(({ tests, files }) => tests ?? files ?? []);
+  const declared =
+    changed && verification?.proof !== "suspect"
+      ? ` As declared, it changed or removed tests${changed.length > 0 ? `: ${someOf([...new Set(changed)], 3)}` : ""}.`
+      : "";
+  switch (state) {
+    case "needs_input":
+      return { text: activityOf(task), next: [{ do: "status" }, { do: "answer" }] };
+    case "failed": {
+      const error = ending?.error;
+      const check =
+        error?.code === "verify_failed" && verification?.passed === false ? verification : undefined;
+      // A record of an older release has only the output.
+      const gist = check && !check.cause && gistOf(check.output, WHY_LENGTH - 20);
+      const text = error ? gist || factText(error) : `It was ${ending?.status}.`;
+      return { label: error?.code, text, next: wayOn(task) };
+    }
+    case "look":
+      if (suspectsIn(task).length > 0)
+        return {
+          label: "suspect",
+          text: suspicionOf(task),
+          next: [{ do: "diff" }, { ...land, accept: "suspect" }],
+        };
+      if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
+      return verification?.stale
+        ? { label: "stale", text: "its files were edited after the check", next: [{ do: "verify" }] }
+        : { text: warnings[0] && factText(warnings[0]), next: warnings[0]?.next ?? [{ do: "show" }] };
+    case "ready":
+      return {
+        text:
+          (task.worktree?.steps.some(({ restOf }) => restOf)
+            ? "What a merge left out is still unmerged. "
+            : "") +
+          (verification?.passed
+            ? verification.still_failing
+              ? "Its check shows no new failure."
+              : "Its check passed."
+            : "It has no check.") +
+          declared,
+        next: [aim && aim.row.endedAt === undefined ? { do: "wait", task: aim.row.id } : land],
+      };
+    case "working":
+    case "waiting":
+      return {
+        text: activityOf(task),
+        next: waiting?.next ?? (waiting?.status === "blocked" ? [] : [{ do: "wait" }]),
+      };
+    case "landed":
+      return {
+        text:
+          (work?.text ??
+            (task.landedOn && task.merges.length === 0
+              ? `It landed on ${task.landedOn.branch}.`
+              : "It is merged into your files.")) + declared,
+      };
+    default: {
+      if (task.isUndone) return { text: "It was undone." };
+      const how = ending?.error
+        ? `failed (${ending.error.code.replaceAll("_", " ")})`
+        : `been ${ending?.status}`;
+      return {
+        text: task.isDismissed
+          ? `Dismissed. It had ${how}.`
+          : task.text && oneLine(task.text, WHY_LENGTH / 2),
+      };
+    }
+  }
+}
+
+function suspicionOf(task: TaskState): string {
+  const { proof, findings = [] } = task.verification ?? {};
+  // Under `may_change_tests`, the findings about tests are not why it is held.
+  const finding = task.spec.options.may_change_tests
+    ? findings.find(({ kind }) => kind === "check_changed" || kind === "wrong_copy")
+    : findings[0];
+  if (proof === "suspect" && finding) return finding.detail;
+  return suspectsIn(task).includes(task.spec.conversation)
+    ? "an earlier check found its pass suspect, and only the same check can clear that"
+    : "it builds on work whose pass is suspect";
+}
+
+/** With `whole`, the row speaks for a branch, and not only for this landing. */
+export function ofLanding(task: TaskState, view: Row, whole?: { branch: Branch; held: HeldTask[] }): Reason {
+  const { ending, warnings, held: own = [] } = task;
+  const { branch, held = own } = whole ?? {};
+  const count = branch?.now ? branch.conversationsAt("branch").length : (task.landed?.length ?? 0);
+  const names = held.map(({ name, task_id }) => name ?? task_id);
+  const holds = names.length > 0 ? `; held ${someOf(names, 5)}` : "";
+  if (!isOver(task)) {
+    const { text, next } = ofTask(task, view);
+    const soFar = branch && count + names.length > 0 && `${count} on ${branch.name} so far${holds}`;
+    return { text: [soFar, text].filter(Boolean).join("; "), next };
+  }
+
+  const { passed, still_failing } = (branch ? branch.checkedBy : task)?.verification ?? {};
+  const { flaky, flaky_tests } = task.verification ?? {};
+  const checked =
+    passed && count > 0 ? (still_failing ? ", with no new failure" : ", which passed together") : "";
+  const { news = [], next = [] } = branch ? branchNews(branch) : {};
+  const isFailure = view.state === "failed" || view.state === "partial";
+  const isCause = isFailure && own.length === 0 && ending?.status !== "completed";
+  const problem = isCause ? (ending?.error ?? { cause: `It was ${ending?.status}.` }) : warnings[0];
+  const lead = branch?.isAhead ? `Landed ${plural(count, "task")} on ${branch.name}` : landingSummary(task);
+  const text = [
+    isCause && view.state === "failed" && count === 0 ? "Nothing landed." : `${lead}${checked}${holds}.`,
+    ...news,
+    still_failing && `Still failing: ${someOf(still_failing, 3)}.`,
+    flaky && `Flaky: ${flaky_tests ? someOf(flaky_tests, 3) : "the check"} failed once, and then passed.`,
+    problem && factText(problem),
+  ];
+  const ifFailed: Action[] =
+    ending?.status === "interrupted" ? [{ do: "resume" }] : next.length > 0 ? next : [{ do: "show" }];
+  return { text: text.filter(Boolean).join(" "), next: isFailure ? ifFailed : next };
+}

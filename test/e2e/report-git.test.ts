@@ -1,0 +1,191 @@
+import { expect } from "chai";
+import { agent, withWorld, world } from "../support/each.js";
+import {
+  discard,
+  item,
+  land,
+  NIGHT,
+  pause,
+  planned,
+  project,
+  reportRows,
+  work,
+} from "../support/isolated.js";
+import { until } from "../support/until.js";
+
+const PUSH = "git push -u origin night";
+const CHECK_AGAIN = 'land_tasks with branch "night"';
+const CHECKED = { ...NIGHT, verify: "test ! -e bad", on_failure: "hold" };
+
+/** Lands a commit for each name, in that order. */
+async function night(...names) {
+  for (const name of names) await work(`echo ${name} > ${name}`, { name });
+  return land({ ...CHECKED, task_ids: names });
+}
+
+const onNight = (command) => world.sh(`git switch -q night; ${command}; git switch -q main`);
+const noteOf = async ({ task_id }) => (await agent.call("get_task_result", { task_id })).note;
+const landings = async () => (await agent.call("get_report")).tasks.filter(({ kind }) => kind);
+
+describe("the report asks git", () => {
+  withWorld({ standIn: true, prepare: project });
+
+  it("asks for a look at the work of a deleted branch, and offers no push", async () => {
+    const landing = await night("x", "y");
+    expect(landing.note).to.include(PUSH);
+    world.sh("git branch -qD night");
+    const rows = await reportRows();
+    expect(rows.x).to.include({
+      state: "look",
+      why: "Its work is no longer on the branch night, which is gone.",
+      next: `land_tasks with task_ids ["${rows.x.task_id}"], branch "night"`,
+    });
+    const gone = "Landed 2 tasks on night. The branch night is gone. The work of 2 tasks is no longer on it.";
+    expect(rows.landing).to.include({ state: "done", why: gone }).and.not.have.any.keys("next", "checked");
+    expect([await noteOf(landing), (await agent.wait(landing.task_id)).note]).to.eql([gone, gone]);
+    expect((await world.cli(["report"])).stdout).to.include(`next: land ${rows.y.task_id} --branch night`);
+
+    await discard(landing);
+    expect((await reportRows()).y.state).to.equal("look");
+    await discard(rows.x);
+    expect(await reportRows()).to.have.keys("y");
+  });
+
+  it("tells a dropped commit from those that were rebased, and says that the tip has not passed", async () => {
+    const landing = await night("x", "y", "z");
+    onNight("git rebase -q --onto HEAD~2 HEAD~1; git commit -q --amend -m reworded");
+    const { x, y, z, landing: row } = await reportRows();
+    expect([x.state, y.state, z.state]).to.eql(["landed", "look", "landed"]);
+    expect([y.why, z.why]).to.eql([
+      "Its work is no longer on the branch night.",
+      "It is on the branch night.",
+    ]);
+    expect(row).to.include({ state: "look", checked: false, next: CHECK_AGAIN });
+    expect(row.why).to.match(/^Landed 2 tasks on night\. Its tip is not the one that passed\./);
+    expect(await noteOf(landing))
+      .to.include(CHECK_AGAIN)
+      .and.not.include("push");
+
+    await land(NIGHT);
+    expect((await reportRows()).landing).to.include({ state: "landed", checked: true, next: PUSH });
+    await land({ ...NIGHT, task_ids: [y.task_id] });
+    const after = await reportRows();
+    expect([after.y.why, after.landing.why]).to.eql([
+      "It is on the branch night.",
+      "Landed 3 tasks on night, which passed together.",
+    ]);
+  });
+
+  for (const [how, command] of [
+    ["merged", "git merge -q night"],
+    ["squashed", "git merge -q --squash night; git commit -qm all"],
+    [
+      "squashed, edited and deleted",
+      "git merge -q --squash night; git commit -qm all; echo mine > x; git commit -qam mine; git branch -qD night",
+    ],
+    [
+      "picked and deleted",
+      "git commit -q --allow-empty -m mine; git cherry-pick night night~1; git branch -qD night",
+    ],
+  ])
+    it(`finds work in the user's branch once it is ${how}`, async () => {
+      await night("x", "y");
+      world.sh(command);
+      const { x, y, landing } = await reportRows();
+      for (const row of [x, y])
+        expect(row).to.include({ state: "landed", why: "It landed on night, and is now in main." });
+      expect([landing.state, landing.next]).to.eql(["landed", undefined]);
+      expect(landing.why).to.include("The work of 2 tasks is now in main.");
+    });
+
+  it("says plainly that the repository was cloned anew, or is gone", async () => {
+    await night("x");
+    world.sh("git clone -q --no-local --single-branch . ../clone; rm -rf .git; mv ../clone/.git .");
+    expect((await reportRows()).x).to.include({
+      state: "look",
+      why: "It landed on night. The repository no longer has its commit, as after a new clone.",
+    });
+    world.sh("rm -rf .git");
+    const { x, landing } = await reportRows();
+    expect(x.why).to.equal(`It landed on night. The repository ${world.project} is gone.`);
+    expect([x.next, landing.next]).to.eql([undefined, undefined]);
+  });
+
+  it("has one row for a branch, which is partial while some of its work is held", async () => {
+    await night("x", "bad");
+    const { task_id } = await night("y");
+    world.sh("git commit -q --allow-empty -m mine");
+    const [row, ...others] = await landings();
+    expect(others).to.eql([]);
+    expect(row).to.include({ task_id, state: "partial", base: "main", behind: 1, checked: true, next: PUSH });
+    expect(row.why).to.equal(
+      "Landed 2 tasks on night, which passed together; held bad. It is 1 commit behind main.",
+    );
+    await discard({ task_id: "bad" });
+    world.sh("git init -q --bare ../remote; git remote add origin ../remote; git push -q origin night");
+    expect((await landings()).map(({ state, next }) => [state, next])).to.eql([["landed", undefined]]);
+  });
+
+  it("says how much is on the branch while a landing runs", async () => {
+    await night("x");
+    await work("touch y");
+    const check = pause();
+    const landing = land({ ...NIGHT, verify: check.command });
+    await until(check.isReached);
+    const rows = await landings();
+    check.open();
+    await landing;
+    expect(rows.map(({ state, why }) => [state, why.split(";")[0]])).to.eql([
+      ["working", "1 on night so far"],
+    ]);
+  });
+
+  it("needs nobody for what a dry run would hold", async () => {
+    await night("x");
+    await work("touch bad", { name: "bad" });
+    await land({ ...CHECKED, dry_run: true });
+    expect((await reportRows()).bad.state).to.equal("ready");
+    expect((await landings()).map(({ state }) => state)).to.eql(["landed", "done"]);
+  });
+
+  it("names old failures only while the branch has the tip that showed them", async () => {
+    const verify = "printf 'TAP version 13\\nok 1 - fine\\nnot ok 2 - old\\n1..2\\n'; false";
+    await planned([item("x", "touch x")], { ...NIGHT, verify });
+    expect((await agent.call("get_report")).still_failing).to.eql([
+      "night is not green. Still failing, as before this work: old.",
+    ]);
+    world.sh("git branch -qD night");
+    expect(await agent.call("get_report")).not.to.have.property("still_failing");
+  });
+
+  it("ends `run --plan` with the row of the whole branch", async () => {
+    await night("x");
+    const plan = { tasks: [item("y", "touch y"), item("bad", "touch bad")], land: CHECKED };
+    const file = world.write(`${world.root}/plan.json`, JSON.stringify(plan));
+    const { code, stdout } = await world.cli(["run", "--plan", file, "--json"]);
+    expect(JSON.parse(stdout).tasks[0]).to.include({
+      state: "partial",
+      why: "Landed 2 tasks on night, which passed together; held bad.",
+      next: PUSH,
+    });
+    expect(code).to.equal(1);
+  });
+
+  it("starts one git process for a branch that has not moved, and none before work lands on one", async () => {
+    const calls = `${world.root}/git-calls`;
+    const git = `#!/bin/sh\necho >> ${calls}\nexec ${world.sh("command -v git")} "$@"\n`;
+    world.write(`${world.root}/bin/git`, git, 0o755);
+    const client = await world.connect({ env: { PATH: `${world.root}/bin:${world.env.PATH}` } });
+    const cost = async () => {
+      world.write(calls, "");
+      await client.call("get_report");
+      return world.read(calls).length;
+    };
+    await work("true");
+    expect(await cost()).to.equal(0);
+    await night("p", "q", "r", "s", "t", "u");
+    world.sh("git merge -q --squash night; git commit -qm all; git branch -qD night");
+    expect(await cost()).to.be.within(2, 15);
+    expect(await cost()).to.equal(1);
+  });
+});
