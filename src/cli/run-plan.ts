@@ -40,6 +40,7 @@ export async function runPlan(
   const { data: started, answer } = await session.call("dispatch_parallel", { ...plan, defaults });
   const ids = [...started.tasks, ...(started.landing ? [started.landing] : [])].map(({ task_id }) => task_id);
   if (started.billing && !json) err.line(billingText(started.billing));
+  if ("note" in started && typeof started.note === "string" && !json) err.line(safe(started.note));
   if (detach) {
     if (json) printJson(answer);
     else out.lines(ids);
