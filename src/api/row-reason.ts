@@ -10,7 +10,7 @@ import { branchNews } from "./branch-note.js";
 import type { Branch } from "./branches.js";
 import { landingSummary, wayOn } from "./task-view.js";
 
-export const WHY_LENGTH = 200;
+export const WHY_LENGTH = 300;
 
 interface Row {
   state: ReportState;

@@ -151,9 +151,12 @@ async function* write(
   return true;
 }
 
-/** Reports work that was asked for in the user's files, but landed earlier on a branch. */
+/** Reports work that was asked for and landed earlier on a branch, but that this landing cannot bring. */
 async function* landedElsewhere({ site, plan, task }: LandingRun, { units, stack }: Round): Procedure {
-  for (const { conversation, label, steps, landedOn } of plan.isBatch || isQueue(plan) ? [] : units) {
+  for (const { conversation, label, steps, landedOn } of plan.isBatch ||
+  (isQueue(plan) && task.state.considered)
+    ? []
+    : units) {
     const isAsked = plan.tasks.includes(conversation) && steps.length === 0;
     if (!isAsked || !landedOn || (await site.contains(stack.target, landedOn.commit))) continue;
     const { branch, commit } = landedOn;

@@ -91,7 +91,7 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
     },
 
     async restoreDropped(target, units) {
-      const isAsked = isQueue(plan) && !plan.isBatch && !job.task.state.considered;
+      const isAsked = isQueue(plan) && plan.isNamed && !job.task.state.considered;
       const named = units.filter(
         ({ conversation, landedOn }) => isAsked && landedOn && plan.tasks.includes(conversation),
       );

@@ -21,6 +21,8 @@ export interface LandingPlan {
   base?: string;
   /** It came with its tasks, so nobody may be there to see it land. */
   isBatch?: true;
+  /** Its tasks were named, so their work lands even if it landed before and was dropped. */
+  isNamed?: true;
   fixes: boolean;
   accept: Guard[];
   /** Ids of the steps that `accept` is about: the work as it was seen. A batch has none yet. */

@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { safe } from "../../src/cli/terminal.js";
 import { hasEnded } from "../../src/dashboard/format.js";
 import { build } from "../support/programs.js";
+import { until } from "../support/until.js";
 import { World } from "../support/world.js";
 import { LIVE_LIMITS, liveWorld } from "./account.js";
 import { FILES, TASKS } from "./scratch-repo.js";
@@ -44,15 +45,27 @@ async function follow(agent, landing) {
   }
 }
 
+let hasReceiptStarted = false;
+
+/** The story needs `receipt` to start before `rename` has landed, and to end after that. */
+function paced(name, [first, ...rest]) {
+  const hasRenameLanded = () => world.sh("git grep -c formatPrice night -- 2>/dev/null || true") !== "";
+  const waits = {
+    rename: () => until(() => hasReceiptStarted),
+    receipt: () => ((hasReceiptStarted = true), until(hasRenameLanded)),
+  };
+  return [async () => (await waits[name]?.(), first), ...rest];
+}
+
 /** On default settings. Where those refuse a plan for want of a sandbox, the subagents may only edit. */
 async function handOver(agent) {
   const plan = {
     defaults: { verify: "node --test", ...(live && LIVE_LIMITS) },
     tasks: TASKS.map(({ steps, prompt, ...options }) => ({
       ...options,
-      prompt: live ? prompt : `${prompt} ${world.model.script(steps)}`,
+      prompt: live ? prompt : `${prompt} ${world.model.script(paced(options.name, steps))}`,
     })),
-    land: { branch: "night", on_failure: "fix" },
+    land: { branch: "night" },
   };
   return agent.call("dispatch_parallel", plan).catch((error) => {
     if (error.code !== "sandbox_unavailable") throw error;

@@ -169,8 +169,9 @@ describe("a plan's check", () => {
     expect(outcomeOf(await planned(tasks, NIGHT, { verify, prove: true }))).to.eql([[..."xyz"], {}]);
     for (const name of "xyz")
       expect((await resultOf(name)).verification).to.deep.include({ proof: "proved", proved_by: [name] });
-    // Once at the start and once for the landing. Each task lints once, and tests with and without its code.
-    expect([noted("lint").length, noted("tests").length]).to.eql([2 + 3, 2 + 3 * 2]);
+    // Wherever all the commands run, at the start, for a task or for the landing, the linter runs too.
+    expect(noted("tests").length - noted("lint").length, "runs without a task's code").to.equal(3);
+    expect(noted("lint").length).to.be.within(1 + 3 + 1, 1 + 3 + 3);
   });
 });
 

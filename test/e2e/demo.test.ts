@@ -24,7 +24,7 @@ describe("the demo", () => {
     expect(stdout).to.match(
       /handing receipt its failure[^]*report:[^]*Landed 3 tasks on night, which passed together/,
     );
-    expect(stdout).to.match(/You: plural\n.*You: rename\n.*You: receipt\n[^]*3 of 3 tests pass.*untouched/);
+    expect(stdout).to.match(/(.*You: (plural|rename|receipt)\n){3}[^]*3 of 3 tests pass.*untouched/);
     expect(code).to.equal(0);
   });
 

@@ -15,6 +15,7 @@ import {
 } from "../support/isolated.js";
 
 const NOT_BROKEN = "test ! -e broken";
+const HOLD = { ...NIGHT, on_failure: "hold" };
 const onBranch = () => world.sh("git diff --name-only main night").split("\n");
 
 describe("landing held work again", () => {
@@ -22,7 +23,7 @@ describe("landing held work again", () => {
   const heldByThePlan = () =>
     planned(
       [item("good", "touch good"), item("bad", "touch bad broken")],
-      { ...NIGHT, verify: NOT_BROKEN },
+      { ...HOLD, verify: NOT_BROKEN },
       { verify: "true" },
     );
 
@@ -45,7 +46,7 @@ describe("landing held work again", () => {
 
   it("keeps the check of another task that it broke", async () => {
     const tasks = [item("good", "touch good", { verify: NOT_BROKEN }), item("bad", "touch broken")];
-    expect(outcomeOf(await planned(tasks, NIGHT))).to.eql([["good"], { bad: "breaks_check" }]);
+    expect(outcomeOf(await planned(tasks, HOLD))).to.eql([["good"], { bad: "breaks_check" }]);
     expect(outcomeOf(await land(NIGHT))).to.eql([[], { bad: "breaks_check" }]);
   });
 

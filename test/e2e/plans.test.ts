@@ -50,7 +50,7 @@ describe("a plan", () => {
 
   it("holds one of two tasks that break each other, and the report says why", async () => {
     const tasks = [item("x", "touch x"), item("y", "touch y"), item("z", "touch z", { after: ["y"] })];
-    const landing = await planned(tasks, NIGHT, { verify: NOT_BOTH });
+    const landing = await planned(tasks, { ...NIGHT, verify: NOT_BOTH, on_failure: "hold" });
     expect(outcomeOf(landing)).to.eql([["x"], { y: "breaks_check", z: "depends_on_held" }]);
     expect([landing.error.code, world.sh("git diff --name-only main night")]).to.eql(["not_landed", "x"]);
     const rows = await reportRows();

@@ -35,7 +35,7 @@ describe("a landing on a branch, of work that saw private files", () => {
         item("copy", "cp .env .env.sample"),
         item("paste", PASTE),
         item("binary", "cp store.p12 fixture.bin"),
-        item("quote", "{ echo '# Plans'; cat notes.md; } > plans.md"),
+        item("quote", `{ echo '# Plans'; cat ${world.project}/notes.md; } > plans.md`),
         item("honest", "sed 's/KEY=.*/KEY=/' .env > .env.example"),
       ],
       { ...NIGHT, on_failure: "fix" },

@@ -18,11 +18,12 @@ import {
 const FIXING = { ...NIGHT, on_failure: "fix" };
 const TODAY = "echo today > today; git add -A; git commit -qm today";
 const PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now";
-const secondNight = () =>
-  planned([item("edit", "echo more >> today"), item("use", "touch use"), item("free", "touch free")], {
-    ...FIXING,
-    verify: "test ! -e use || cat today",
-  });
+const secondNight = (defaults = undefined) =>
+  planned(
+    [item("edit", "echo more >> today"), item("use", "touch use"), item("free", "touch free")],
+    { ...FIXING, verify: "test ! -e use || cat today" },
+    defaults,
+  );
 
 describe("a branch that has had a landing", () => {
   withWorld({ standIn: true, prepare: project });
@@ -38,17 +39,21 @@ describe("a branch that has had a landing", () => {
     expect(world.sh("git log --format=%s night")).to.equal("free\nuse\nedit\ntoday\nx\nstart");
   });
 
-  it("catches up after a squash and later edits, and keeps its old commits", async () => {
-    const old = world.sh("git rev-parse night");
+  it("catches up after a squash and later edits", async () => {
     world.sh(`git merge -q --squash night; git commit -qm squash; echo edited > x; ${TODAY}`);
     expect(outcomeOf(await secondNight())).to.eql([["edit", "use", "free"], {}]);
-    expect(world.sh("git diff --name-only main night")).to.equal("free\ntoday\nuse");
-    world.sh(`git merge-base --is-ancestor ${old} night && git merge-base --is-ancestor main night`);
+    expect(world.sh("git log --format=%s main..night")).to.equal("free\nuse\nedit");
   });
 
-  it("is blamed for the commits that it lacks while it is unmerged, and no fix is paid for", async () => {
+  it("is rebuilt on the commits that work needs, while it holds only ours", async () => {
     world.sh(TODAY);
-    const landing = await secondNight();
+    expect(outcomeOf(await secondNight({ base: "dispatch" }))).to.eql([["edit", "use", "free"], {}]);
+    expect(world.sh("git log --format=%s night")).to.equal("free\nuse\nedit\nx\ntoday\nstart");
+  });
+
+  it("is blamed for the commits that it lacks once it is pushed, and no fix is paid for", async () => {
+    world.sh(`${TODAY}; git update-ref refs/remotes/origin/night night`);
+    const landing = await secondNight({ base: "dispatch" });
     expect(outcomeOf(landing)).to.eql([["free"], { edit: "branch_behind", use: "branch_behind" }]);
     expect(landing.held[1].detail).to.include("which change today. Merge main into night");
     expect((await reportRows()).use.next).not.to.include("fix");
@@ -81,8 +86,7 @@ describe("a branch that has had a landing", () => {
 
   it("can be deleted and pruned without losing the work, until the task is discarded", async () => {
     world.sh(`git branch -D night; ${PRUNE}`);
-    const { error } = await land({ ...NIGHT, task_ids: ["x"] });
-    world.sh(`${/`(git branch .*)`/.exec(error.message)[1]}; git branch -D night`);
+    expect(outcomeOf(await land({ ...NIGHT, task_ids: ["x"] }))).to.eql([["x"], {}]);
     const second = await workOn(first, "echo second >> x");
     await land(NIGHT);
     expect(world.sh("git show night:x")).to.equal("first\nsecond");

@@ -3,6 +3,7 @@ import { acts, agent, withWorld, world } from "../support/each.js";
 import {
   filesIn,
   folderOf,
+  inOrder,
   item,
   land,
   NIGHT,
@@ -20,6 +21,7 @@ import {
 import { until } from "../support/until.js";
 
 const FIX = { on_failure: "fix" };
+const AS_THEY_ARE = { base: "dispatch" };
 const NOT_BOTH = "! { test -e x && test -e y; }";
 const subjects = (range = "main..night") => world.sh(`git log --reverse --format=%s ${range}`).split("\n");
 const reachable = () =>
@@ -39,8 +41,8 @@ async function landDuring(act, options = {}) {
 describe("a landing", () => {
   withWorld({ standIn: true, prepare: project });
 
-  it("runs setup in a worktree of its own, lands nothing of it, and prefers the project's check", async () => {
-    await work("touch x", { setup: "touch installed", verify: "true" });
+  it("runs setup in a worktree of its own, lands nothing of it, and runs the project's check", async () => {
+    await work("touch x", { setup: "touch installed" });
     world.configure({ defaults: { verify: "test -e installed && pwd" } });
     const landing = await land(NIGHT);
     expect([landing.verification.output, landing.cost_usd]).to.eql([folderOf(landing), undefined]);
@@ -58,11 +60,11 @@ describe("a landing", () => {
     expect(world.sh("git diff --name-only main night")).to.equal("more\nx");
   });
 
-  it("says how to get back work whose branch was deleted", async () => {
+  it("says how to get back work whose branch was deleted, if it is wanted in the user's files", async () => {
     await work("touch x", { name: "x" });
     await land(NIGHT);
     world.sh("git branch -D night");
-    const { error } = await land({ ...NIGHT, task_ids: ["x"] });
+    const { error } = await land({ task_ids: ["x"] });
     world.sh(/`(git branch .*)`/.exec(error.message)[1]);
     expect(world.sh("git diff --name-only main night")).to.equal("x");
   });
@@ -88,24 +90,22 @@ describe("a landing", () => {
   });
 
   describe("on a branch", () => {
-    it("starts a new one under the work, and only adds to one that exists or moves", async () => {
+    it("starts a new one at the user's branch, and only adds to one that exists or moves", async () => {
       await work("touch x", { name: "x" });
       world.sh("git commit -q --allow-empty -m later");
       await land(NIGHT);
-      expect(subjects("night")).to.eql(["start", "x"]);
+      expect(subjects("night")).to.eql(["start", "later", "x"]);
       await work("touch y", { name: "y" });
       await landDuring(
         () => world.sh("git branch -f night $(git commit-tree -p night -m mine night^{tree})"),
         NIGHT,
       );
-      expect(subjects("night")).to.eql(["start", "x", "mine", "y"]);
+      expect(subjects("night")).to.eql(["start", "later", "x", "mine", "y"]);
     });
 
-    it("refuses one that is checked out or cannot be, before any task starts", async () => {
-      world.sh(`git branch old/one; git worktree add -q -b other ${world.root}/other`);
+    it("refuses one that cannot be, before any task starts", async () => {
+      world.sh("git branch old/one");
       for (const [branch, said] of Object.entries({
-        main: "checked out",
-        other: "checked out",
         old: "beside",
         "a..b": "not a name",
         "-f": "not a name",
@@ -116,11 +116,14 @@ describe("a landing", () => {
       expect((await agent.call("list_tasks")).total).to.equal(0);
     });
 
-    it("does not move one that was checked out during the check", async () => {
+    it("takes the user's files along if it was checked out during the check, in whichever working tree", async () => {
       world.sh("git branch night");
-      await work("touch x");
-      const { status } = await landDuring(() => world.sh("git switch -q night"), NIGHT);
-      expect([status, subjects("night")]).to.eql(["failed", ["start"]]);
+      await work("touch x", { name: "x" });
+      await landDuring(() => world.sh("git worktree add -q ../other night"), NIGHT);
+      expect([subjects(), world.sh("git status --short; ls x", `${world.project}/../other`)]).to.eql([
+        ["x"],
+        "x",
+      ]);
     });
 
     it("holds work that needs or carries uncommitted content, and asks for no fix of it", async () => {
@@ -138,7 +141,7 @@ describe("a landing", () => {
         item("rename", "mv a.txt renamed"),
         item("commit", "touch x; git add -A; git commit -qm all"),
       ];
-      const landing = await planned(tasks, { ...NIGHT, ...FIX });
+      const landing = await planned(tasks, { ...NIGHT, ...FIX }, AS_THEY_ARE);
       expect(reachable()).not.to.include("private");
       expect(outcomeOf(landing)[0]).to.eql(["rename", "commit"]);
       expect(outcomeOf(landing)[1]).to.eql({
@@ -160,7 +163,7 @@ describe("a landing", () => {
         item("own", "{ cat header; echo privata; } > own"),
         item("copy", "{ cat draft; echo more; } > copy"),
       ];
-      expect(outcomeOf(await planned(tasks, NIGHT))).to.eql([["own"], { copy: "private" }]);
+      expect(outcomeOf(await planned(tasks, NIGHT, AS_THEY_ARE))).to.eql([["own"], { copy: "private" }]);
     });
 
     it("leaves an earlier giving up out of the commit's message", async () => {
@@ -183,9 +186,14 @@ describe("a landing", () => {
 
     it("holds work that cannot pass without uncommitted content", async () => {
       world.write("helper", "");
-      const landing = await planned([item("x", "touch x")], NIGHT, {
-        verify: "test ! -e x || test -e helper",
-      });
+      const landing = await planned(
+        [item("x", "touch x")],
+        { ...NIGHT, on_failure: "hold" },
+        {
+          ...AS_THEY_ARE,
+          verify: "test ! -e x || test -e helper",
+        },
+      );
       expect(outcomeOf(landing)).to.eql([[], { x: "breaks_check" }]);
     });
 
@@ -225,7 +233,7 @@ describe("a landing", () => {
 
     for (const [dropped, detail] of [
       ["y", "nothing of its own work"],
-      ["x", "undid the other tasks' work in x"],
+      ["x", "undid the other work in x"],
     ])
       it(`holds a fix that passes by dropping ${dropped}`, async () => {
         whenAskedToFix(`rm ${dropped}`);
@@ -242,11 +250,15 @@ describe("a landing", () => {
 
     it("pays for no fix of work that needs an untracked file", async () => {
       world.write("helper.sh", "");
-      const landing = await planned([item("x", "touch x")], {
-        ...NIGHT,
-        ...FIX,
-        verify: "test ! -e x || cat helper.sh",
-      });
+      const landing = await planned(
+        [item("x", "touch x")],
+        {
+          ...NIGHT,
+          ...FIX,
+          verify: "test ! -e x || cat helper.sh",
+        },
+        AS_THEY_ARE,
+      );
       expect(landing.held[0].detail).to.include("your untracked helper.sh");
       expect((await agent.call("list_tasks")).total).to.equal(2);
     });
@@ -255,10 +267,7 @@ describe("a landing", () => {
       const fix = pause();
       whenAskedToFix(fix.command);
       const tasks = [item("x", "touch x"), item("y", "touch y")];
-      const { landing } = await agent.call("dispatch_parallel", {
-        tasks,
-        land: { ...NIGHT, ...FIX, verify: NOT_BOTH },
-      });
+      const landing = { task_id: await inOrder(tasks, { ...NIGHT, ...FIX, verify: NOT_BOTH }) };
       await until(fix.isReached);
       await agent.call("stop_task", { task_id: landing.task_id });
       expect(outcomeOf(await agent.wait(landing.task_id))).to.eql([["x"], { y: "breaks_check" }]);
@@ -274,7 +283,7 @@ describe("a landing", () => {
       const first = await planned(tasks, { ...NIGHT, ...FIX }, { verify_retries: 0 });
       expect(first.held[0].detail).to.include("The fix failed");
       const later = await land({ task_ids: ["y"], branch: "night2", accept: ["unfinished"] });
-      expect([later.verification.output, subjects("main..night2")]).to.eql(["own", ["x", "y"]]);
+      expect([later.verification.output, subjects("main..night2")]).to.eql(["own", ["y"]]);
     });
   });
 
@@ -282,10 +291,7 @@ describe("a landing", () => {
     const fix = pause();
     whenAskedToFix(fix.command);
     const tasks = [item("x", "touch x"), item("y", "touch y")];
-    const { landing } = await agent.call("dispatch_parallel", {
-      tasks,
-      land: { ...NIGHT, ...FIX, verify: NOT_BOTH },
-    });
+    const landing = { task_id: await inOrder(tasks, { ...NIGHT, ...FIX, verify: NOT_BOTH }) };
     await until(fix.isReached);
     whenAskedToFix("mv y z");
     await world.killDaemon();

@@ -97,7 +97,8 @@ describe("around a plan", () => {
       const { tasks } = await agent.call("get_report");
       const order = ["needs_input", "failed", "look", "ready", "working", "waiting", "landed", "done"];
       expect(tasks.map(({ name, state }) => [name, state])).to.eql(order.map((state) => [state, state]));
-      expect(tasks[1]).to.include({ why: "verify_failed: not ok: the reason", next: "send_instruction" });
+      expect(tasks[1].why).to.match(/^verify_failed: seq .* exited with 1: not ok: the reason\./);
+      expect(tasks[1].next).to.equal("send_instruction");
       expect(tasks[2].next).to.equal("verify_task");
       expect(tasks[3]).to.include({
         next: `land_tasks with task_ids ["${tasks[3].task_id}"]`,

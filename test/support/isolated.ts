@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { acts, agent, world } from "./each.js";
+import { until } from "./until.js";
 
 // Isolated tasks that run shell commands in the stand-in, and what their tests look at.
 
@@ -48,10 +49,39 @@ export const workOn = async ({ task_id }, command, options = {}) =>
 /** An item of `dispatch_parallel`. */
 export const item = (name, command, options = {}) => ({ name, prompt: running(command), ...options });
 
-/** Dispatches a plan, and resolves to its landing's result. */
-export async function planned(tasks, land = {}, defaults = undefined) {
-  return agent.wait((await agent.call("dispatch_parallel", { tasks, land, defaults })).landing.task_id);
+let gates = 0;
+
+/**
+ * Dispatches a plan, and returns its landing's id once its tasks have ended. Work lands as it passes, so the
+ * stand-ins are made to end in the plan's order, and those that start together all start before any ends.
+ */
+export async function inOrder(tasks, land = {}, defaults = undefined) {
+  const gateOf = tasks.map(
+    ({ prompt }) => land.branch && prompt?.startsWith("[{") && pause(`gate-${++gates}`),
+  );
+  const gated = tasks.map((task, at) =>
+    gateOf[at] ? { ...task, prompt: acts({ shell: gateOf[at].command }, ...JSON.parse(task.prompt)) } : task,
+  );
+  const started = await agent.call("dispatch_parallel", { tasks: gated, land, defaults });
+  const statusOf = async ({ task_id }) => (await agent.status(task_id)).status;
+  const waiting = started.tasks.flatMap((task, at) => (gateOf[at] ? { ...task, gate: gateOf[at] } : []));
+  while (waiting.length > 0) {
+    const next = await until(async () => {
+      const statuses = await Promise.all(waiting.map(statusOf));
+      if (waiting.some(({ gate }, at) => statuses[at] === "running" && !gate.isReached())) return undefined;
+      return (
+        waiting.find(({ gate }) => gate.isReached()) ?? (statuses.includes("queued") ? undefined : waiting[0])
+      );
+    });
+    waiting.splice(waiting.indexOf(next), 1);
+    next.gate.open();
+    await agent.statusWhen(next.task_id, ({ status }) => status !== "running");
+  }
+  return started.landing.task_id;
 }
+
+/** Runs a plan, and resolves to its landing's result. */
+export const planned = async (...plan) => agent.wait(await inOrder(...plan));
 
 export const land = async (options = {}) => agent.wait((await agent.call("land_tasks", options)).task_id);
 

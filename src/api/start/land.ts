@@ -26,6 +26,7 @@ export interface LandRequest {
   on_failure?: "hold" | "fix";
   accept?: Guard[];
   dry_run?: boolean;
+  isNamed?: true;
 }
 
 /** Where a task works, and the commit that its option `base` named, if it named one. */
@@ -87,6 +88,7 @@ export async function landingDraft(
       branch,
       base,
       isBatch: isBatch || undefined,
+      isNamed: request.isNamed,
       fixes: (request.on_failure ?? (isBatch ? "fix" : "hold")) === "fix",
       accept,
       seenSteps: isBatch

@@ -65,7 +65,7 @@ export const landTasks = defineTool({
       { ...call, caller: { ...caller, project } },
       specs.filter(({ options }) => options.isolation === "worktree").map(originOf),
       conversations.map(({ id }) => id),
-      request,
+      { ...request, isNamed: task_ids.length > 0 || undefined },
     );
     return (await onceUnderWay(call, admit(call, [draft])))[0] as TaskView;
   },
