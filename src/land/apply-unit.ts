@@ -3,18 +3,11 @@ import type { Fact } from "../system/fact.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
 import { commitTree, contains, emptyTree, type Repository } from "../system/git/repository.js";
-import {
-  applySteps,
-  changedPaths,
-  GITLINK,
-  markedFiles,
-  treeChanges,
-  type Step,
-} from "../system/git/trees.js";
+import { changedPaths, type Step } from "../system/git/trees.js";
 import { oneLine, someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
 import { FIXABLE, type HoldReason } from "../task/landing.js";
-import { stillUndecided } from "../work/read-work.js";
+import { joinWork, workIn } from "./guards.js";
 import { afterCommitting, missingCommits } from "./missing-commits.js";
 import type { Target, Version } from "./port.js";
 import { privateHold, type PrivateFiles } from "./private-files.js";
@@ -40,8 +33,12 @@ export async function applyUnit(
 ): Promise<Version | Fact<HoldReason>> {
   const { repo, scratch, target, privateFiles } = applying;
   const { git } = repo;
-  const { tree, conflicts } = await applySteps(git, scratch, onto.tree, steps);
-  const changes = await treeChanges(git, onto.tree, tree);
+  const { tree, changes, conflicts, unresolved, nested } = await joinWork(
+    git,
+    scratch,
+    onto.tree,
+    workIn(unit.worktree, steps),
+  );
 
   const needsUser =
     unit.worktree &&
@@ -59,14 +56,12 @@ export async function applyUnit(
       ...FIXABLE,
     };
   }
-  const open = unit.worktree?.conflicts
-    ? [...(await markedFiles(git, onto.tree, tree)), ...stillUndecided(unit.worktree)]
-    : [];
-  if (open.length > 0)
-    return { code: "conflict", cause: `It has not resolved its conflicts in ${names(open)}.`, ...FIXABLE };
-  const nested = changes
-    .filter(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK)
-    .map(({ path }) => path);
+  if (unresolved.length > 0)
+    return {
+      code: "conflict",
+      cause: `It has not resolved its conflicts in ${names(unresolved)}.`,
+      ...FIXABLE,
+    };
   if (nested.length > 0)
     return {
       code: "conflict",

@@ -57,7 +57,7 @@ export async function branchTarget(
     target.warnings = holds(why);
   }
   // Someone has changed the branch, or asks for no more than a check of it.
-  if (plan.tasks.length === 0 || (!start.isChecked && !plan.isBatch)) {
+  if (plan.tasks.length === 0 || (start.isChanged && !plan.isBatch)) {
     const under = await git.line(["merge-base", commit, baseCommit], { accept: [1] });
     target.under = await versionOf(git, under || commit);
   }

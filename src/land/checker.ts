@@ -80,7 +80,7 @@ export class Checker {
   /** Tells the tasks that will start from this tree how their checks went on it. */
   share(version: Version): void {
     const setups = this.checks.setups();
-    for (const unit of this.units) {
+    for (const unit of this.units.filter(({ hasEnded }) => !hasEnded)) {
       const { verify = [], prefix, setup } = unit;
       const results = verify.flatMap((script) => this.results.get(keyOf(version, { prefix, script })) ?? []);
       const isAlike = commandsIn(setup).every((script) => includes(setups, { prefix, script }));
@@ -109,10 +109,13 @@ export class Checker {
 
   /** Runs the checks, and excuses the tests that fail without the work too. */
   private async *judge(stack: Stack, checks: Command[]): Procedure<Verdict> {
-    const [top, bare] = [topOf(stack), stack.target.under ?? stack.target];
+    const { target } = stack;
     const adding = unitsIn(stack.layers);
+    // Work is judged against the tip that it is added to, unless we have only just built that tip.
+    const under = adding.length > 0 && target.commit === target.onBranch?.tip ? undefined : target.under;
+    const [top, bare] = [topOf(stack), under ?? target];
     const mayChangeTests =
-      stack.target.under !== undefined ||
+      under !== undefined ||
       adding.some(({ mayChangeTests, suspects }) => mayChangeTests || suspects.length > 0);
     const isExcusable = (command: Command): boolean =>
       top.tree !== bare.tree && this.checks.isShared(command);

@@ -76,12 +76,10 @@ export class Checks {
     return choices.find((choice) => choice.length > 0) ?? [];
   }
 
-  private listsFor(adding: Unit[]): KeptCheck[][] {
+  private listsFor(units: Unit[]): KeptCheck[][] {
     const { task, plan } = this.run;
-    const { spec, landed = [] } = task.state;
+    const { spec } = task.state;
     const { prefix, onBranch } = this.target;
-    const hasLanded = ({ tasks }: Unit): boolean => landed.some(({ task_id }) => tasks.includes(task_id));
-    const units = this.units.filter((unit) => adding.includes(unit) || hasLanded(unit));
     const isCurrent = ({ isGiven }: Partial<KeptCheck>): boolean => !isGiven || !plan.givenChecks;
     const hasProjects = ({ verifyFrom }: Unit): boolean =>
       verifyFrom !== undefined && verifyFrom === spec.projectFile?.path;
@@ -92,7 +90,7 @@ export class Checks {
         (hasProjects(unit) ? [] : (unit.verify ?? [])).map((script) => ({
           prefix: unit.prefix,
           script,
-          isOwn: unit.ownChecks.includes(script) || undefined,
+          ...(unit.ownChecks.includes(script) && { isOwn: true, task: unit.id }),
         })),
         (plan.owedChecks?.[unit.conversation] ?? []).filter(isCurrent).map((check) => ({ prefix, ...check })),
       ]),

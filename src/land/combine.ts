@@ -1,8 +1,8 @@
-import type { Action } from "../system/fact.js";
 import type { Step } from "../system/git/trees.js";
-import { oneLine, someOf } from "../system/text.js";
+import { someOf } from "../system/text.js";
 import type { HeldTask, LandingPlan } from "../task/landing.js";
 import { hasOwnSteps, idsOf } from "../task/steps.js";
+import { guardOn, lookAndAccept } from "./guards.js";
 import type { LandingRun, LandingSite, Layer, Target, Version } from "./port.js";
 import type { Unit } from "./unit.js";
 
@@ -21,8 +21,6 @@ export const topOf = ({ target, layers }: Stack): Version => layers.at(-1) ?? ta
 
 export const unitsIn = (layers: Layer[]): Unit[] => layers.flatMap(({ unit, folded }) => [...folded, unit]);
 
-const LOOK_AND_ACCEPT: Action[] = [{ do: "diff" }, { do: "land", accept: "suspect" }];
-
 /** Whether the steps were there when the user accepted suspect work. */
 const wereSeen = ({ accept, seenSteps }: LandingPlan, steps: Step[]): boolean =>
   accept.includes("suspect") && steps.every(({ id }) => seenSteps?.includes(id));
@@ -30,41 +28,19 @@ const wereSeen = ({ accept, seenSteps }: LandingPlan, steps: Step[]): boolean =>
 /** The work that may not land whatever it is combined with. */
 export function heldFromTheStart(units: Unit[], plan: LandingPlan): Holds {
   const holds: Holds = new Map();
-  for (const { conversation, status, hasEnded, isLost, problem, finding, suspects, after } of units) {
-    const isAccepted = plan.accept.includes("unfinished") && hasEnded;
-    // A batch accepts its tasks' proofs before there are any.
-    const isTrusted = plan.seenSteps ? wereSeen(plan, suspects) : plan.accept.includes("suspect");
+  const isBlocked = (conversation: string): boolean =>
+    units.some((unit) => unit.conversation === conversation && unit.status === "blocked");
+  for (const unit of units) {
+    const { conversation, suspects, after } = unit;
     // Its dependency's hold says more.
-    if (
-      status === "blocked" &&
-      after.some(
-        (other) =>
-          holds.has(other) || units.some((unit) => unit.conversation === other && unit.status === "blocked"),
-      )
-    )
-      continue;
-    if (isLost)
-      holds.set(conversation, {
-        code: "unfinished",
-        cause: "The repository no longer has its work, as after a new clone. Its diff still has the patch.",
-        next: [{ do: "diff" }, { do: "discard" }],
-      });
-    else if (status !== "completed" && !isAccepted)
-      holds.set(conversation, {
-        code: "unfinished",
-        cause: oneLine(`${status === "failed" ? "It failed" : `It is ${status}`}. ${problem ?? ""}`, 300),
-        next: [{ do: "continue" }, { do: "land" }],
-      });
-    else if (
-      !isTrusted &&
-      suspects.some((step) => step.conversation === conversation || !holds.has(step.conversation))
-    )
-      holds.set(conversation, {
-        code: "suspect",
-        cause:
-          finding ?? "It builds on work whose pass is suspect, or an earlier check found its own pass so.",
-        next: LOOK_AND_ACCEPT,
-      });
+    if (isBlocked(conversation) && after.some((other) => holds.has(other) || isBlocked(other))) continue;
+    const unheld = suspects.filter((step) => !holds.has(step.conversation));
+    // A batch accepts its tasks' proofs before there are any.
+    const isTrusted =
+      unheld.length === 0 || (plan.seenSteps ? wereSeen(plan, unheld) : plan.accept.includes("suspect"));
+    const accepted = plan.accept.filter((guard) => guard !== "suspect");
+    const hold = guardOn(unit, isTrusted ? [...accepted, "suspect"] : accepted, "land");
+    if (hold) holds.set(conversation, hold);
   }
   return holds;
 }
@@ -126,7 +102,11 @@ async function undoneByFix(
   { firstStart }: Unit,
 ): Promise<Hold | undefined> {
   if (!firstStart) return undefined;
-  const suspect = (cause: string): Hold => ({ code: "suspect", cause, next: LOOK_AND_ACCEPT });
+  const suspect = (cause: string): Hold => ({
+    code: "suspect",
+    cause,
+    next: lookAndAccept("land", "suspect"),
+  });
   if (next.tree === top.tree) return suspect("Its fix left nothing of its own work.");
   const remaining = new Set(await site.changedPaths({ tree: firstStart }, next));
   const undone = (await site.changedPaths({ tree: firstStart }, top)).filter((path) => !remaining.has(path));

@@ -2,10 +2,12 @@ import { relative } from "node:path";
 import { factText } from "../system/fact.js";
 import { commitAt, enclosingRoot } from "../system/git/repository.js";
 import type { Step } from "../system/git/trees.js";
+import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
 import type { BranchTip, HoldReason } from "../task/landing.js";
 import type { GitUser, Job } from "../task/ports.js";
 import { commitEach, type TaskRecords } from "../task/records.js";
+import { labelOf } from "../task/row.js";
 import { activityOf, checkOf, suspectsIn } from "../task/state.js";
 import type { Status } from "../task/status.js";
 import { idsOf } from "../task/steps.js";
@@ -33,8 +35,8 @@ export interface Unit {
   steps: Step[];
   /** The suspect ones among those, or among the steps that they replaced. */
   suspects: Step[];
-  /** Why its newest proof is suspect. */
-  finding?: string;
+  /** Whose pass is suspect, and why. */
+  suspicion?: string;
   /** If its work was put on top of other work, as for a fix: the tree that it first started from. */
   firstStart?: string;
   /** Its directory, from the repository's root, and the commands that run there. */
@@ -60,10 +62,16 @@ interface UnitPorts {
  * fixed comes last, since it was put on top of the rest.
  */
 export async function unitsOf(ports: UnitPorts, conversations: string[], job: Job): Promise<Unit[]> {
-  const { store } = ports;
+  const { store, worktrees } = ports;
   const known = new Map<string, Unit | undefined>();
   const read = async (conversation: string): Promise<Unit | undefined> => {
-    if (!known.has(conversation)) known.set(conversation, await unitOf(ports, conversation, job));
+    const look = (): Promise<Unit | undefined> => unitOf(ports, conversation, job, job.task.id);
+    // A task that is being prepared may hold the lock for minutes.
+    if (!known.has(conversation))
+      known.set(
+        conversation,
+        await (worktrees.isInUse(conversation) ? look() : worktrees.conversationLock.run(conversation, look)),
+      );
     return known.get(conversation);
   };
   const placeOf = (conversation: string): number =>
@@ -92,20 +100,18 @@ async function isLost(worktrees: Worktrees, conversation: string, user: GitUser)
   return Boolean(root && last && !(await commitAt((await worktrees.open(root, user)).git, last.id)));
 }
 
-async function unitOf(
+/** The caller holds the conversation's lock, unless a task is using the worktree. `landing` is the one that asks. */
+export async function unitOf(
   { store, worktrees }: UnitPorts,
   conversation: string,
-  job: Job,
+  user: GitUser,
+  landing?: string,
 ): Promise<Unit | undefined> {
   const { records } = worktrees;
-  const lost = !worktrees.isInUse(conversation) && (await isLost(worktrees, conversation, job));
-  // Edits by hand come along, as in a merge.
+  const lost = !worktrees.isInUse(conversation) && (await isLost(worktrees, conversation, user));
+  // Edits by hand come along.
   if (!worktrees.isInUse(conversation) && !lost)
-    await worktrees.conversationLock.run(
-      conversation,
-      async () =>
-        worktrees.isInUse(conversation) || commitEach(store, worktrees.saveHandEdits(conversation, job)),
-    );
+    await commitEach(store, worktrees.saveHandEdits(conversation, user));
   const found = records.rows.conversation(conversation);
   if (!found) return undefined;
   const { tasks, newest, name } = found;
@@ -135,17 +141,14 @@ async function unitOf(
     status: isSettled ? "completed" : newest.status,
     hasEnded: newest.endedAt !== undefined,
     fixes: states.flatMap(({ spec: { resolve, continuations } }) =>
-      resolve?.askedBy?.landing === job.task.id && !continuations ? resolve.askedBy.hold : [],
+      resolve?.askedBy && resolve.askedBy.landing === landing && !continuations ? resolve.askedBy.hold : [],
     ),
     isLost: lost,
     problem: state.ending?.error ? factText(state.ending.error) : activityOf(state),
     after: [...new Set([...named, ...under])].filter((other) => other !== conversation),
     steps,
     suspects: [...steps, ...replaced].filter((step) => step.suspect && suspects.includes(step.conversation)),
-    finding:
-      state.verification?.proof === "suspect"
-        ? state.verification.findings?.map(({ detail }) => detail).join(" ")
-        : undefined,
+    suspicion: suspects.length > 0 ? suspicionOf(worktrees, suspects) : undefined,
     firstStart: firstOwn?.from,
     prefix: owner?.worktree.prefix ?? relative(enclosingRoot(directory) ?? directory, directory),
     setup: state.spec.options.setup,
@@ -156,4 +159,12 @@ async function unitOf(
     worktree: lost ? undefined : owner?.worktree,
     landedOn: worktrees.landedOn(conversation),
   };
+}
+
+function suspicionOf({ records }: Worktrees, conversations: string[]): string {
+  const found = conversations.flatMap((id) => records.rows.conversation(id) ?? []);
+  const proofs = found.flatMap(({ tasks }) => tasks.map(({ id }) => records.state(id).verification));
+  const details =
+    proofs.findLast((one) => one?.proof === "suspect")?.findings?.map(({ detail }) => detail) ?? [];
+  return [`The pass of ${someOf(found.map(labelOf)) || "work under it"} is suspect.`, ...details].join(" ");
 }

@@ -64,6 +64,8 @@ export interface KeptCheck extends Command {
   isGiven?: true;
   /** It was given for one task, so none of its failures is excused. */
   isOwn?: true;
+  /** The task that brought it. If the user drops that work, its own check goes too. */
+  task?: string;
 }
 
 /** A branch as a landing left it. Whether that still holds is for git to say. */

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { Refusal } from "../system/failure.js";
 import { commitAt, contains, currentBranch, type Repository } from "../system/git/repository.js";
 import type { Base } from "../task/events.js";
-import type { Aim, BranchRecord } from "../task/landing.js";
+import type { Aim, BranchRecord, KeptCheck } from "../task/landing.js";
 import type { ReadonlyRecords } from "../task/records.js";
-import { hasTakenIn, landingsOn } from "./on-branch.js";
+import { hasTakenIn, hasWorkOf, landingsOn, tipsOf } from "./on-branch.js";
 
 export interface BranchStart extends Omit<BranchRecord, "commit"> {
   /** The branch's tip, or the user's commit if it is new or starts afresh. */
@@ -15,8 +15,8 @@ export interface BranchStart extends Omit<BranchRecord, "commit"> {
   tip?: string;
   /** Where `base` is now. */
   baseCommit: string;
-  /** The tip is the one that passed. */
-  isChecked: boolean;
+  /** Work has landed on it, and its tip is no longer the one that passed. */
+  isChanged: boolean;
   /** The working tree in which it is checked out. */
   checkedOutAt?: string;
   isBeingRebased: boolean;
@@ -84,7 +84,7 @@ export async function startOfBranch(
   };
   const now = await resolve(asked === branch ? (record?.base ?? asked) : asked);
   const fresh = { branch, tip, ...use, ...now, commit: now.baseCommit, fork: now.baseCommit };
-  const start: BranchStart = { ...fresh, isOurs: true, isChecked: false, checks: [], setups: [] };
+  const start: BranchStart = { ...fresh, isOurs: true, isChanged: false, checks: [], setups: [] };
   if (!tip) return start;
 
   // A branch that the user shares with others, such as main, is only ever added to.
@@ -101,14 +101,20 @@ export async function startOfBranch(
   const fork = hasFork
     ? record.fork
     : await git.line(["merge-base", tip, followed.baseCommit], { accept: [1] });
-  const { checks = [], setups = [] } = record ?? {};
+  const { setups = [] } = record ?? {};
+  const landed = landings.flatMap((landing) => landing.landed ?? []);
+  const checks: KeptCheck[] = [];
+  for (const check of record?.checks ?? []) {
+    const { commit } = (!isChecked && landed.findLast(({ task_id }) => task_id === check.task)) || {};
+    if (!commit || (await hasWorkOf(git, scratch, tip, commit, tipsOf(landings)))) checks.push(check);
+  }
   return {
     ...fresh,
     ...followed,
     commit: tip,
     fork: fork || tip,
     isOurs: isChecked && record.isOurs,
-    isChecked,
+    isChanged: !isChecked && landed.length > 0,
     checks,
     setups,
   };

@@ -144,6 +144,12 @@ describe("a branch's checks", () => {
     expect(noted("ran")).to.have.members(["project", "batch", "second"]);
   });
 
+  it("lose a task's own once the user has dropped that work", async () => {
+    await planned([touches("x", { verify: "test -e x" }), touches("y")], NIGHT);
+    world.sh("git rebase -q --onto main night^ night; git switch -q main");
+    expect(outcomeOf(await planned([touches("z")], NIGHT))).to.eql([["z"], {}]);
+  });
+
   it("run again on a tip that the user has changed, with nothing to add", async () => {
     await planned([touches("x", { verify: NOT_BOTH })], NIGHT);
     commit("git switch -q night; touch z");
@@ -272,6 +278,9 @@ describe("held work", () => {
       { y: "suspect" },
     ]);
     expect(outcomeOf(await land(landing))).to.eql([[], { y: "suspect" }]);
+    expect((await agent.refusal("merge_task", { task_id: "y", force: true })).message).to.include(
+      "undid the other work in x",
+    );
     expect(outcomeOf(await land({ ...landing, accept: ["suspect"] }))).to.eql([["y"], {}]);
   });
 });

@@ -26,6 +26,7 @@ export const unit = (name, { after = [], ...fields } = {}) => ({
   suspects: [],
   prefix: "",
   ...fields,
+  suspicion: fields.suspects && "It is suspect.",
   verify: fields.verify && [fields.verify].flat(),
   ownChecks: fields.hasSharedCheck ? [] : [fields.verify ?? []].flat(),
 });
@@ -45,12 +46,13 @@ export async function landed(
     options = { verify: "test" },
     past = [],
     start = [],
+    kept = [],
     ...plan
   } = {},
 ) {
   const now = new Map(units.map((unit) => [unit.conversation, unit]));
   const seen = { checks: [], story: [], fixes: [], target: start };
-  const onBranch = plan.branch && { branch: plan.branch, base: "main", checks: [], setups: [] };
+  const onBranch = plan.branch && { branch: plan.branch, base: "main", checks: kept, setups: [] };
   const fixing = [];
   let checkedOut;
   const site = {

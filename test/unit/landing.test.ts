@@ -210,13 +210,15 @@ describe("a landing", () => {
       expect(held).to.eql({ a: "breaks_check", b: "breaks_check" });
     });
 
-    it("still runs those of work that it landed before a crash", async () => {
-      const result = await landed([unit("a", { verify: "a", steps: [] }), unit("b", { verify: "b" })], {
+    it("runs those that the branch has kept", async () => {
+      const kept = [{ prefix: "", script: "a" }];
+      const passes = (ids, script) => script === "b" || !ids.includes("b");
+      const result = await landed([unit("b", { verify: "b" })], {
         ...OWN_CHECKS,
         branch: "night",
         start: ["a"],
-        past: [{ type: "landed", tasks: [{ task_id: "a", name: "a" }] }],
-        passes: (ids, script) => script === "b" || !ids.includes("b"),
+        kept,
+        passes,
       });
       expect([result.target, result.held]).to.eql([["a"], { b: "breaks_check" }]);
     });

@@ -1,3 +1,4 @@
+import { guardOn, lookAndAccept, workIn } from "../../land/guards.js";
 import { applyWork } from "../../land/merge/apply-work.js";
 import { landedElsewhere, refuseOtherBranch } from "../../land/merge/branch-guard.js";
 import { leftOut } from "../../land/merge/left-out.js";
@@ -6,6 +7,7 @@ import { recordMerge, revertedFiles } from "../../land/merge/merge-record.js";
 import { mergeWarnings } from "../../land/merge/merge-warnings.js";
 import { planMerge, type MergePlan, type MergeWork } from "../../land/merge/plan-merge.js";
 import type { LocalForms } from "../../land/merge/stage-files.js";
+import { unitOf } from "../../land/unit.js";
 import type { Action, Fact, Guard } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
 import { shownPath } from "../../system/git/raw-path.js";
@@ -16,10 +18,8 @@ import { ceilingFor } from "../../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../../task/events.js";
 import { commitEach, type ReadonlyRecords } from "../../task/records.js";
 import { labelOf } from "../../task/row.js";
-import { suspectsIn } from "../../task/state.js";
 import { broughtBy, idsOf } from "../../task/steps.js";
 import { ignoredWorkNotes } from "../../work/ignored-work.js";
-import { stillUndecided } from "../../work/read-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { scratchOf } from "../../work/workspace.js";
 import type { WorktreeOwner } from "../../work/worktrees.js";
@@ -114,27 +114,15 @@ async function mergeable(needs: Merging, id: string, waived: Guard[]): Promise<W
     );
   const conversation = store.rows.conversationOf(store.row(id));
   refuseBusy(needs, conversation);
+  const unit = await unitOf(needs, spec.conversation, { clientEnv: caller.env });
   const owner =
-    (await commitEach(store, worktrees.saveHandEdits(spec.conversation, { clientEnv: caller.env }))) ??
-    refuse(`Task ${id} never started, so it has nothing to merge.`);
-  const { newest } = conversation;
-  const wasMerged = owner.worktree.steps.length === 0 && store.state(owner.id).mergedSteps.length > 0;
-  if (newest.status !== "completed" && !waived.includes("unfinished") && !wasMerged)
-    refuse(
-      `Task ${newest.id} is ${newest.status}, not completed.`,
-      { do: "continue" },
-      { do: "diff" },
-      { do: "merge", accept: "unfinished" },
-    );
-  const suspects = suspectsIn(store.state(owner.id)).map((conversation) =>
-    labelOf(store.rows.get(conversation) ?? { id: conversation }),
-  );
-  if (suspects.length > 0 && !waived.includes("suspect"))
-    refuse(
-      `The pass of ${someOf(suspects)} is suspect; the findings in its result say why. Merge it only if the change is right.`,
-      { do: "diff" },
-      { do: "merge", accept: "suspect" },
-    );
+    worktrees.ownerOf(spec.conversation) ?? refuse(`Task ${id} never started, so it has nothing to merge.`);
+  const guard = unit && guardOn(unit, waived, "merge");
+  if (guard) refuse(guard.cause, ...(guard.next ?? []));
+  // Only a landing sees that a fix has undone other work.
+  const hold = holdsIn(store)(spec.conversation);
+  if (hold?.code === "suspect" && !waived.includes("suspect"))
+    refuse(hold.cause, ...lookAndAccept("merge", "suspect"));
   const [broken] = waived.includes("held") ? [] : knownBreaks(store, owner.worktree);
   if (broken)
     throw new Refusal("invalid_state", broken.cause, {
@@ -157,9 +145,8 @@ export function knownBreaks(store: ReadonlyRecords, worktree: Worktree): Fact[] 
 }
 
 export const workOf = (worktree: Worktree, exclude?: string[]): MergeWork => ({
-  steps: worktree.steps,
+  ...workIn(worktree),
   exclude,
-  undecided: worktree.conflicts && stillUndecided(worktree),
 });
 
 async function mergeLocked(

@@ -5,18 +5,10 @@ import type { Git } from "../../system/git/git.js";
 import { shownPath, statOf } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
 import { snapshot, type Snapshot } from "../../system/git/snapshot.js";
-import {
-  ABSENT,
-  applySteps,
-  GITLINK,
-  markedFiles,
-  treeChanges,
-  type Span,
-  type Step,
-  type TreeChange,
-} from "../../system/git/trees.js";
+import { ABSENT, type Span, type TreeChange } from "../../system/git/trees.js";
 import { someOf } from "../../system/text.js";
 import { excluding, existingFilesOf } from "../../work/base.js";
+import { joinWork, type Work } from "../guards.js";
 import { obstacles } from "./swap.js";
 
 /** What applying some work to the user's files would do. The diff, a dry run and the merge all come from this. */
@@ -28,11 +20,8 @@ export interface MergePlan extends Span {
   obstacle?: "conflict" | "unresolved" | "ignored";
 }
 
-export interface MergeWork {
-  steps: (Span & Pick<Step, "covers">)[];
+export interface MergeWork extends Work {
   exclude?: string[];
-  /** Set if the steps may have unresolved conflicts. It lists those that have no markers to find them by. */
-  undecided?: string[];
 }
 
 /** The user's files as a tree, with the changed files that git could not read and so has wrong. */
@@ -65,8 +54,13 @@ export async function planMerge(
     unmergedInIndex(git),
   ]);
   const isExcluded = exclude.length > 0 ? excluding(root, exclude) : undefined;
-  const { tree, conflicts, excluded } = await applySteps(git, scratch, user.tree, steps, isExcluded);
-  const changes = await treeChanges(git, user.tree, tree);
+  const { tree, changes, conflicts, excluded, unresolved, nested } = await joinWork(
+    git,
+    scratch,
+    user.tree,
+    { steps, undecided },
+    isExcluded,
+  );
   const plan = { from: user.tree, to: tree, changes, excluded };
   const stoppedBy = (obstacle: MergePlan["obstacle"], paths: string[]): MergePlan => ({
     ...plan,
@@ -85,16 +79,11 @@ export async function planMerge(
       `Nothing was changed: you are in the middle of a git conflict in ${names}. Resolve it and run "git add", or abort it, and try again.`,
   );
 
-  const mayHoldMarkers = undecided !== undefined || steps.some(({ covers }) => covers);
-  const open = [
-    ...(mayHoldMarkers ? await markedFiles(git, user.tree, tree) : []),
-    ...(undecided ?? []).filter((path) => !isExcluded?.(path)),
-  ];
-  if (conflicts.length > 0) return stoppedBy("conflict", [...conflicts, ...open]);
-  if (open.length > 0) return stoppedBy("unresolved", open);
+  if (conflicts.length > 0) return stoppedBy("conflict", [...conflicts, ...unresolved]);
+  if (unresolved.length > 0) return stoppedBy("unresolved", unresolved);
 
   refuseAny(
-    await pathsWhere(({ oldMode, newMode }) => oldMode === GITLINK || newMode === GITLINK),
+    nested,
     (names) =>
       `The task changed submodules or nested repositories, which a merge cannot carry: ${names}. Exclude them, and take them from the worktree by hand.`,
   );
