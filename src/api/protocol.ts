@@ -32,3 +32,6 @@ export const WATCHED = {
 };
 
 export const isCursor = (clientName = ""): boolean => /^cursor\b/i.test(clientName);
+
+/** Stands in a prompt between a task's own words and those that its backlog has for every task. */
+export const BEFORE_CONTEXT = "\n\n---\n\nWhat the backlog says of all its tasks:\n\n";

@@ -2,15 +2,19 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import * as z from "zod";
 import { Refusal, toFailure } from "../system/failure.js";
+import { jsonSchemaOf, validate } from "./arguments.js";
 import { attach } from "./attach.js";
 import { refuseSubagent } from "./caller.js";
+import { discarding } from "./changes/losses.js";
 import { review } from "./changes/review.js";
 import { taskIdOf } from "./identify.js";
 import type { Needs, Ports } from "./ports.js";
 import { REQUEST_PREFIX } from "./protocol.js";
+import { preview } from "./start/preview.js";
 import { trust } from "./start/project-defaults.js";
 import { resume } from "./start/resume.js";
 import { clean, trial } from "./start/trial.js";
+import { planSchema } from "./tools/dispatch-parallel.js";
 
 interface Asked extends Needs<keyof Ports> {
   signal: AbortSignal;
@@ -36,6 +40,14 @@ const REQUESTS = {
   ),
   trial: request({ directory: z.string() }, ({ directory }, asked) => trial(asked, directory, asked.signal)),
   clean: request({}, (_, asked) => clean(asked)),
+  /** Takes the arguments of `dispatch_parallel`. */
+  preview: request({ plan: z.unknown() }, ({ plan }, asked) => {
+    const { tasks, ...batch } = validate(plan, planSchema, jsonSchemaOf(planSchema), "argument");
+    return preview(asked, tasks, batch);
+  }),
+  losses: request({ task_ids: z.array(task_id).max(1000) }, ({ task_ids }, asked) =>
+    discarding(asked, task_ids),
+  ),
   resume: request(
     { task_ids: z.array(task_id).max(1000), all: z.boolean().optional() },
     ({ task_ids, all }, asked) => resume(asked, task_ids, all),

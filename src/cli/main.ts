@@ -16,7 +16,7 @@ const COMMANDS: [names: string[], file: () => Promise<Record<string, unknown>>][
   [["doctor"], () => import("./commands/doctor.js")],
   [["run", "send", "verify", "land"], () => import("./commands/start.js")],
   [["report", "list", "show", "logs", "wait"], () => import("./commands/look.js")],
-  [["steer", "answer", "stop", "resume"], () => import("./commands/control.js")],
+  [["steer", "answer", "stop", "discard", "resume"], () => import("./commands/control.js")],
   [["diff", "merge", "undo"], () => import("./commands/changes.js")],
   [["attach"], () => import("./commands/attach.js")],
   [["dashboard"], () => import("./commands/dashboard.js")],
@@ -45,7 +45,7 @@ export async function main(): Promise<void> {
     .showHelpAfterError("(--help shows the usage)")
     .addHelpText(
       "after",
-      '\nExamples:\n  claude-orchestrator install\n  claude-orchestrator run "Fix the failing test" --verify "npm test"\n  claude-orchestrator dashboard',
+      '\nExamples:\n  claude-orchestrator run --plan TODO.md\n  claude-orchestrator report\n  claude-orchestrator run "Fix the failing test" --verify "npm test"\n  claude-orchestrator install',
     )
     .exitOverride();
   for (const add of await load(process.argv[2])) add(program);

@@ -1,46 +1,86 @@
-import { createReadStream } from "node:fs";
 import { lastValueFrom, map, takeWhile, tap } from "rxjs";
-import { asObject, isObject } from "../agent/json.js";
+import type { Json } from "../agent/json.js";
 import type { ConversationView } from "../api/conversation-view.js";
+import type { Preview } from "../api/start/preview.js";
 import { reportRow, stillFailing } from "../api/words.js";
 import { retryOnDisconnect, type Session } from "../daemon/client/session.js";
-import { parseJsonc } from "../daemon/settings/jsonc.js";
 import { billingText } from "../dashboard/format.js";
-import { messageOf, Refusal } from "../system/failure.js";
+import { oneLine } from "../system/text.js";
 import { addUsd } from "../task/spend.js";
 import { inReportOrder } from "../task/status.js";
-import { EXIT, readText, type JsonFlag } from "./command.js";
+import { EXIT, type JsonFlag } from "./command.js";
+import { readPlan, withoutTwins } from "./plan-file.js";
 import { printReport, printSummary } from "./print-task.js";
-import { err, fitWidth, out, printJson, safe, statusColour } from "./terminal.js";
+import { projectFileHere } from "./project.js";
+import { err, fitWidth, out, printJson, safe, statusColour, table } from "./terminal.js";
 
-async function readPlan(file: string): Promise<Record<string, unknown>> {
-  try {
-    const plan = parseJsonc(await readText(file === "-" ? process.stdin : createReadStream(file), "file"));
-    if (isObject(plan)) return plan;
-    throw new Error('it must be an object such as {"tasks": [{"prompt": "…"}]}');
-  } catch (error) {
-    throw new Refusal(
-      "invalid_argument",
-      `The plan ${file} cannot be used: ${messageOf(error).replace(/\.$/, "")}.`,
-    );
-  }
+export interface PlanFlags extends JsonFlag {
+  branch?: string;
+  dryRun?: boolean;
+  detach?: boolean;
 }
 
-/** Dispatches a plan, follows it to its end and prints its report. `options` go over the plan's defaults. Returns the exit code. */
+/** Reads a plan, shows it, and runs it. `options` go over the plan's defaults. Returns the exit code. */
 export async function runPlan(
   session: Session,
   file: string,
-  options: Record<string, unknown>,
-  { json, detach }: JsonFlag & { detach?: boolean },
+  options: Json,
+  flags: PlanFlags,
 ): Promise<number> {
-  const plan = await readPlan(file);
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  const defaults =
-    given.length > 0 ? { ...asObject(plan["defaults"]), ...Object.fromEntries(given) } : plan["defaults"];
-  const { data: started, answer } = await session.call("dispatch_parallel", { ...plan, defaults });
+  const { json, dryRun } = flags;
+  const { plan, backlog } = await readPlan(file, options, flags.branch);
+  if (backlog?.length === 0) return (err.line(safe(`Every task in ${file} is ticked.`)), EXIT.ok);
+  let preview = await session.ask("preview", { plan });
+  const isUnchecked = [preview, ...preview.tasks].every(({ checks }) => checks.length === 0);
+  const canAsk = process.stdin.isTTY && file !== "-" && !json && !dryRun;
+  if (canAsk && isUnchecked && preview.landing && !projectFileHere()) {
+    err.line("This project is not set up, so nothing would check the work.");
+    const outcome = await (await import("./init/set-up.js")).setUp();
+    if (outcome === "faulty")
+      return (err.line("No task was started. Mend that, and run this again."), EXIT.failed);
+    preview = await session.ask("preview", { plan });
+  }
+
+  if (dryRun && json) printJson(preview);
+  else if (!json) (dryRun ? out : err).lines(describe(preview, backlog !== undefined));
+  if (dryRun) return EXIT.ok;
+  const tasks = backlog && withoutTwins(backlog, preview);
+  if (tasks?.length === 0)
+    return (
+      err.line("Nothing is left to start. `claude-orchestrator report` shows where things stand."),
+      EXIT.ok
+    );
+  return dispatchAndFollow(session, tasks ? { ...plan, tasks } : plan, flags);
+}
+
+function describe({ tasks, landing, checks, billing, note }: Preview, skipsTwins: boolean): string[] {
+  const rows = tasks.map(({ name, title, after, checks: own, twin }, at) => {
+    const remarks =
+      skipsTwins && twin
+        ? [`skipped, since it ${twin.isAtWork ? "is under way" : "is on the branch"} already`]
+        : [
+            after.length > 0 && `after ${after.join(", ")}`,
+            own.length > 0 && `also checked by ${own.join("; ")}`,
+          ];
+    const cells = [`${at + 1}.`, name ?? "", oneLine(title, 60), remarks.filter(Boolean).join("; ")];
+    return cells.map((cell) => safe(cell).replace(/\s/g, " "));
+  });
+  const { branch, base } = landing ?? {};
+  const lines = [
+    landing &&
+      (branch === undefined ? "Lands in your files." : `Lands on the branch ${branch}, from ${base}.`),
+    checks.length > 0
+      ? `Checked by: ${checks.join("; ")}`
+      : landing && "No check is shared by all tasks. `claude-orchestrator init` finds the project's.",
+    note,
+    billing && billingText(billing),
+  ];
+  return [...table(rows), ...lines.flatMap((line) => (line ? safe(line) : []))];
+}
+
+async function dispatchAndFollow(session: Session, plan: Json, { json, detach }: PlanFlags): Promise<number> {
+  const { data: started, answer } = await session.call("dispatch_parallel", plan);
   const ids = [...started.tasks, ...(started.landing ? [started.landing] : [])].map(({ task_id }) => task_id);
-  if (started.billing && !json) err.line(billingText(started.billing));
-  if ("note" in started && typeof started.note === "string" && !json) err.line(safe(started.note));
   if (detach) {
     if (json) printJson(answer);
     else out.lines(ids);

@@ -93,7 +93,7 @@ export class PrivateFiles {
       sized(git, [...new Map(list.map(({ path, newObject: id }) => [id, { path, id }])).values()]);
     const [theirs, added] = await Promise.all([arriving(uncommitted), arriving(changes)]);
 
-    const text = new PrivateText();
+    const text = new PrivateText([this.worktrees.records.prompt(unit.conversation)]);
     for (const [path, bytes] of ignored) if (isText(bytes)) text.addPrivate(path, bytes.toString());
     for await (const [{ path }, bytes] of readBlobs(git, this.fitting(MAX_UNCOMMITTED_BYTES, theirs))) {
       if (isText(bytes)) text.addPrivate(path, bytes.toString());

@@ -91,6 +91,9 @@ export class PrivateText {
   private readonly pieces = new Map<string, Piece>();
   private readonly values = new Map<string, Piece>();
 
+  /** `prompts` are what the work's tasks were told. */
+  constructor(private readonly prompts: string[] = []) {}
+
   addPrivate(path: string, text: string): void {
     const name = basename(path);
     if (isGenerated(name)) return;
@@ -104,10 +107,26 @@ export class PrivateText {
     ];
     // An honest example of a settings file repeats all of it but the secrets.
     const own = isSettings(path) ? "" : withoutBoilerplate(text);
+    const asked = /\.(md|markdown|jsonc?)$/i.test(name) ? this.askedIn(own) : undefined;
     const readings = [own, ...(/\.[cm]?[jt]sx?$/.test(name) ? [asMinified(own)] : [])].map((reading) =>
-      triplesOf(wordsOf(reading)).map((triple) => pieceIn(this.pieces, triple)),
+      triplesOf(wordsOf(reading)).flatMap((triple) =>
+        asked?.has(triple) ? [] : pieceIn(this.pieces, triple),
+      ),
     );
     this.files.push({ path, secrets, readings });
+  }
+
+  /** A task's own words in an uncommitted backlog were written to be used. Its secrets and other tasks' words were not. */
+  private askedIn(text: string): Set<string> {
+    const own = new Set(triplesOf(wordsOf(text)));
+    const isFromThere = (asked: string[]): boolean =>
+      asked.filter((triple) => own.has(triple)).length >= asked.length / 2;
+    return new Set(
+      this.prompts
+        .map((prompt) => triplesOf(wordsOf(prompt)))
+        .filter(isFromThere)
+        .flat(),
+    );
   }
 
   /** `firstLine` is the line of the file on which `text` begins, if the file has lines. */

@@ -7,6 +7,7 @@ import type { TaskState } from "./state.js";
 export interface ReadonlyRecords {
   rows: Catalogue;
   state(id: string): TaskState;
+  prompt(id: string): string;
   /** A place for one of a task's other files, removed with it. */
   fileOf(id: string, name: string): string;
 }

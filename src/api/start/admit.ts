@@ -81,6 +81,20 @@ const rethrow: Blame = (_index, error) => {
 /** Checks the tasks, stores them and queues them: all, or none. */
 export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveTask[] {
   const { store, scheduler, caller } = needs;
+  const created = store.create(specsOf(needs, drafts, blame));
+  for (const [at, { id }] of created.entries())
+    for (const fact of warningsOn(drafts[at] as Draft, caller)) store.emit(id, warning(fact));
+  scheduler.enter(created, caller.env);
+  return created;
+}
+
+/** The tasks as they would be stored. Refuses if one of them cannot start. */
+export function specsOf(
+  needs: Admitting,
+  drafts: Draft[],
+  blame: Blame,
+): { spec: Omit<TaskSpec, "seq">; prompt: string }[] {
+  const { store, caller } = needs;
   const settings = needs.settings.strict();
   const cli = drafts.every(({ kind }) => kind === "verify") ? "" : cliOf(caller);
   const tasks = eachOrBlame(drafts, blame, (draft) => ({
@@ -105,12 +119,7 @@ export function admit(needs: Admitting, drafts: Draft[], blame = rethrow): LiveT
   for (const { spec } of tasks)
     if (spec.landing?.isBatch && spec.landing.tasks.length === 0)
       spec.landing.tasks = named.map(({ id }) => id).filter((id) => id !== spec.id);
-
-  const created = store.create(tasks);
-  for (const [at, { id }] of created.entries())
-    for (const fact of warningsOn(drafts[at] as Draft, caller)) store.emit(id, warning(fact));
-  scheduler.enter(created, caller.env);
-  return created;
+  return tasks;
 }
 
 function specOf(

@@ -3,7 +3,7 @@ import { conditionIn } from "../../agent/goal.js";
 import { settingsFiles, withSettingsEnv } from "../../agent/user-settings.js";
 import { messageOf, Refusal, Untrusted } from "../../system/failure.js";
 import { withLoginPath } from "../../system/process/login-shell.js";
-import type { Base, Billing } from "../../task/events.js";
+import type { Base, Billing, TaskSpec } from "../../task/events.js";
 import { commandsIn, type TaskOptions } from "../../task/options.js";
 import { pinBases, resolveBase } from "../../work/base.js";
 import { refuseSubagent } from "../caller.js";
@@ -36,6 +36,22 @@ export async function dispatch(
   requests: TaskRequest[],
   batch?: Batch,
 ): Promise<TaskView[]> {
+  const { drafts, blame } = await draftsOf(needs, requests, batch);
+  const tasks = admit(needs, drafts, blame);
+  await pinBases(
+    needs.worktrees,
+    tasks.map(({ state }) => state.spec),
+    { clientEnv: needs.caller.env },
+  ).catch((error: unknown) => needs.log(`could not pin a base: ${messageOf(error)}`));
+  return onceUnderWay(needs, tasks);
+}
+
+/** A draft for each request, and then the landing's. */
+export async function draftsOf(
+  needs: Admitting,
+  requests: TaskRequest[],
+  batch?: Batch,
+): Promise<{ drafts: Draft[]; blame: Blame }> {
   const { caller, worktrees } = needs;
   const user = { clientEnv: caller.env };
   refuseSubagent(caller);
@@ -74,14 +90,7 @@ export async function dispatch(
     if (branch !== undefined && base !== undefined) for (const one of drafts) one.aim = { branch, base };
     drafts.push(draft);
   }
-
-  const tasks = admit(needs, drafts, blame);
-  await pinBases(
-    worktrees,
-    tasks.map(({ state }) => state.spec),
-    user,
-  ).catch((error: unknown) => needs.log(`could not pin a base: ${messageOf(error)}`));
-  return onceUnderWay(needs, tasks);
+  return { drafts, blame };
 }
 
 function draftOf(
@@ -117,12 +126,11 @@ function draftOf(
 
 /** Who will be billed for a task that runs for this client, if the CLI can tell. */
 export async function billingFor(
-  { store, caller }: Needs<"store">,
-  id: string,
+  { caller }: Needs<"store">,
+  spec: Pick<TaskSpec, "options" | "directory" | "cli">,
 ): Promise<Billing | undefined> {
-  const { spec, permission } = store.state(id);
   // A sandboxed CLI does not read the project's settings.
-  const files = settingsFiles(caller.env, permission === "sandboxed" ? [] : [spec.directory]);
+  const files = settingsFiles(caller.env, spec.options.permission === "sandboxed" ? [] : [spec.directory]);
   return spec.cli
     ? billingAtStart(spec.cli, withSettingsEnv(await withLoginPath(caller.env), files))
     : undefined;

@@ -1,15 +1,16 @@
 import { join } from "node:path";
 import { plural } from "../../system/text.js";
+import type { TaskSpec } from "../../task/events.js";
 import { startOfBranch } from "../../work/branch-start.js";
 import type { Needs } from "../ports.js";
 
 /** What the user should know of the branch that a plan's tasks start from. */
 export async function planNote(
   { store, worktrees, caller }: Needs<"store" | "worktrees">,
-  landing: string,
+  { directory, landing }: Pick<TaskSpec, "directory" | "landing">,
+  tasks: Pick<TaskSpec, "base">[],
 ): Promise<string | undefined> {
-  const { directory, landing: plan } = store.state(landing).spec;
-  const { branch, base: asked, tasks = [] } = plan ?? {};
+  const { branch, base: asked } = landing ?? {};
   if (branch === undefined || asked === undefined) return undefined;
   const repo = await worktrees.open(directory, { clientEnv: caller.env });
   const start = await startOfBranch(store, repo, join(worktrees.home, "scratch"), { branch, base: asked });
@@ -18,7 +19,7 @@ export async function planNote(
     repo.git.fields(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]),
     repo.git.line(["rev-list", "--count", `${commit}..${baseCommit}`]),
   ]);
-  const startsFromBranch = tasks.some((id) => !store.state(id).spec.base);
+  const startsFromBranch = tasks.some((task) => !task.base);
   const notes = [
     tip && commit !== tip && `${base} has taken in the work of ${branch}, so that starts afresh.`,
     behind !== "0" &&

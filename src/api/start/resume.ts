@@ -80,7 +80,10 @@ export async function resume(needs: Admitting, taskIds: string[], everywhere = f
   const paid = [...resumed.tasks.map(({ task_id }) => task_id), ...resumed.waiting].find(
     (id) => !["verify", "landing", undefined].includes(store.rows.get(id)?.kind),
   );
-  return { ...resumed, billing: paid === undefined ? undefined : await billingFor(needs, paid) };
+  return {
+    ...resumed,
+    billing: paid === undefined ? undefined : await billingFor(needs, store.state(paid).spec),
+  };
 }
 
 /** Whether it was cut short, and nobody has dealt with it since. */

@@ -5,24 +5,26 @@ import { planNote } from "../start/plan-note.js";
 import { defineTool, listedOptions, longText, RUNS_A_SUBAGENT } from "../tool.js";
 import { landArguments } from "./land-tasks.js";
 
+export const planSchema = z.strictObject({
+  tasks: z
+    .array(z.strictObject({ prompt: longText.optional(), goal: longText.optional(), ...listedOptions }))
+    .min(1)
+    .max(100),
+  defaults: z.strictObject(listedOptions).optional().describe("Options for every item"),
+  land: z
+    .strictObject(landArguments)
+    .optional()
+    .describe(
+      "Arguments of land_tasks: lands work as it passes, with on_failure fix. Items start from the branch",
+    ),
+});
+
 export const dispatchParallel = defineTool({
   name: "dispatch_parallel",
   description:
     "Start several subagents side by side. Each item has a prompt or a goal, and options as in dispatch_task; isolate those that edit files. One bad item refuses all.",
   annotations: RUNS_A_SUBAGENT,
-  schema: z.strictObject({
-    tasks: z
-      .array(z.strictObject({ prompt: longText.optional(), goal: longText.optional(), ...listedOptions }))
-      .min(1)
-      .max(100),
-    defaults: z.strictObject(listedOptions).optional().describe("Options for every item"),
-    land: z
-      .strictObject(landArguments)
-      .optional()
-      .describe(
-        "Arguments of land_tasks: lands work as it passes, with on_failure fix. Items start from the branch",
-      ),
-  }),
+  schema: planSchema,
   abridged: ["defaults", "land"],
   answer: z.object({
     tasks: z.array(started).describe("in order"),
@@ -38,10 +40,11 @@ export const dispatchParallel = defineTool({
   async run({ tasks: requests, ...batch }, call) {
     const tasks = await dispatch(call, requests, batch);
     const [landing] = tasks.splice(requests.length);
+    const specs = tasks.map(({ task_id }) => call.store.state(task_id).spec);
     const [billing, note] = await Promise.all([
-      landing && tasks[0] && billingFor(call, tasks[0].task_id),
+      landing && specs[0] && billingFor(call, specs[0]),
       // The tasks have started, so this must not fail the call.
-      landing && planNote(call, landing.task_id).catch(() => undefined),
+      landing && planNote(call, call.store.state(landing.task_id).spec, specs).catch(() => undefined),
     ]);
     return { tasks, landing, billing, note };
   },

@@ -1,17 +1,13 @@
 import * as z from "zod";
-import type { Action, Fact } from "../../system/fact.js";
+import type { Fact } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
-import { someOf } from "../../system/text.js";
-import { isUnmerged } from "../../task/row.js";
 import type { Status } from "../../task/status.js";
 import { brief, optional, text } from "../answers.js";
 import { halt } from "../attach.js";
 import { refuseSubagent } from "../caller.js";
-import { diff } from "../changes/diff.js";
+import { lossesOf } from "../changes/losses.js";
 import { refuseUnreadable, removeRecord } from "../changes/remove.js";
-import { heldBy } from "../holds.js";
 import { conversationNamed, taskIdOf } from "../identify.js";
-import { reliantOn } from "../start/after.js";
 import { CHANGES_ONCE, defineTool, type Call } from "../tool.js";
 import { inWords } from "../words.js";
 
@@ -63,7 +59,8 @@ async function stop(needs: Call, taskIds: string[], { cleanup = false, force = f
   const earlier = named.filter(({ id }) => !ids.includes(id)).reverse();
   const all = [...ids, ...earlier.map(({ id }) => id)];
   if (cleanup) all.forEach((id) => refuseUnreadable(store, id));
-  if (cleanup && !force) await refuseLossyCleanup(needs, all);
+  for await (const { cause, next } of lossesOf(needs, cleanup && !force ? all : []))
+    throw new Refusal("invalid_state", `${cause}, so nothing was stopped or removed.`, { next });
 
   await halt(store, all, cleanup ? CLEANUP_END_MS : PROMPT_END_MS);
   const answers: Stopped[] = ids.map((id) => ({
@@ -84,55 +81,4 @@ async function stop(needs: Call, taskIds: string[], { cleanup = false, force = f
     if (store.rows.conversation(conversation)?.newest.id === id)
       await removeRecord(needs, id, caller.env, force);
   return answers;
-}
-
-async function refuseLossyCleanup(needs: Call, ids: string[]): Promise<void> {
-  const { store } = needs;
-  const refusal = (cause: string, ...next: Action[]): Refusal =>
-    new Refusal("invalid_state", `${cause}, so nothing was stopped or removed.`, { next });
-  for (const id of ids) {
-    const row = store.row(id);
-    const isAtWork = row.hasWorktree && store.live.has(id) && (await diff(needs, id)).files.length > 0;
-    if (isUnmerged(row) || isAtWork)
-      throw refusal(
-        `Task ${id} has unmerged work`,
-        { do: "merge", task: id },
-        { do: "discard", task: id, loses: "work" },
-      );
-    if (row.hasAside)
-      throw refusal(
-        `Task ${id} left work on a branch or a stash`,
-        { do: "diff", task: id },
-        { do: "discard", task: id, loses: "side_work" },
-      );
-    const { worktree, merges } = store.journal.has(id)
-      ? store.state(id)
-      : { worktree: undefined, merges: [] };
-    if (worktree?.keepBranch && worktree.tip)
-      throw refusal(`Changes that a merge left out of task ${id} are only in ${worktree.branch}`, {
-        do: "discard",
-        task: id,
-        loses: "side_work",
-      });
-    if (row.kind === "landing" && merges.length > 0)
-      throw refusal(
-        `Without the landing ${id}, its merge into your files can no longer be undone`,
-        { do: "undo", task: id },
-        { do: "discard", task: id, loses: "undo" },
-      );
-    const held = heldBy(store, row).filter(({ task_id }) => !ids.includes(task_id));
-    if (held.length > 0)
-      throw refusal(
-        `Only the landing ${id} records why it held ${someOf(held.map(({ name, task_id }) => name ?? task_id))}`,
-        { do: "show", task: id },
-        { do: "discard", task: id, loses: "holds" },
-      );
-    const reliant = reliantOn(store, row).filter((other) => !ids.includes(other));
-    if (reliant.length > 0)
-      throw refusal(
-        `${someOf(reliant)} still build on task ${id}`,
-        { do: "stop", task: id },
-        { do: "discard", task: id, loses: "dependents" },
-      );
-  }
 }

@@ -9,6 +9,7 @@ import { plural } from "../../system/text.js";
 import { labelOf } from "../../task/row.js";
 import { collect, EXIT, type CliCommand, type JsonFlag } from "../command.js";
 import { requestLines } from "../print-task.js";
+import { confirm } from "../project.js";
 import { err, out, printJson, safe, statusColour } from "../terminal.js";
 import { toolCommand } from "../tool-command.js";
 import { factInWords } from "../words.js";
@@ -47,13 +48,34 @@ export const stop = (program: CliCommand): unknown =>
     tool: "stop_task",
     usage: "stop <tasks...>",
     summary: "stop tasks and every process they started",
-    examples: ["stop t3f2", "stop t3f2 t9a1 --cleanup"],
+    examples: ["stop t3f2", "stop t3f2 t9a1"],
     adapt({ task_ids, ...args }) {
       const [task_id, ...others] = task_ids as string[];
       return others.length > 0 ? { ...args, task_ids } : { ...args, task_id };
     },
     print: ({ tasks }) => tasks.forEach(printBrief),
   });
+
+export function discard(program: CliCommand): void {
+  program
+    .subcommand("discard <tasks...>", "remove conversations and their work, after saying what is lost", [
+      "discard t3f2",
+      "discard csv pdf --yes",
+    ])
+    .option("-y, --yes", "do not ask")
+    .jsonOption()
+    .sessionAction(async (session, named: string[], { yes, json }: JsonFlag & { yes?: boolean }) => {
+      const { task_ids, losses } = await session.ask("losses", { task_ids: named });
+      // Without force, a loss that has arisen since is refused.
+      const force = losses.length > 0;
+      err.lines(losses.map(safe), "yellow");
+      if (force && !(await confirm("Discard for good?", yes))) return EXIT.failed;
+      const { data, answer } = await session.call("stop_task", { task_ids, cleanup: true, force });
+      if (json) printJson(answer);
+      else data.tasks.forEach(printBrief);
+      return data.tasks.every(({ removed }) => removed) ? EXIT.ok : EXIT.failed;
+    });
+}
 
 interface AnswerFlags extends JsonFlag {
   allow?: boolean;

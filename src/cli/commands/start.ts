@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { Refusal } from "../../system/failure.js";
 import { textFrom, withSession, type CliCommand } from "../command.js";
 import { followToEnd, type FollowFlags } from "../follow.js";
-import { runPlan } from "../run-plan.js";
+import type { PlanFlags } from "../run-plan.js";
 import { addFlags, toolCommand } from "../tool-command.js";
 
 const DETACH = ["-d, --detach", "print the task's id and return"] as const;
@@ -22,31 +22,46 @@ function addTaskFlags(command: CliCommand): () => Record<string, unknown> {
 export function run(program: CliCommand): void {
   const command = program
     .subcommand("run [prompt...]", "start a subagent here and follow it; the prompt may come on stdin", [
+      "run --plan TODO.md --branch night",
       'run "Fix the failing test in test/date.js" --verify "npm test"',
       'run --goal "npm test exits 0; stop after 20 turns" --isolation worktree',
       "run --detach --permission read_only < review.md",
-      "run --plan night.jsonc",
     ])
     .option("--goal", "take the prompt as a goal to work toward")
-    .option("--plan <file>", "run a whole plan: tasks, defaults and land, as JSON with comments")
+    .option("--plan <file>", "run a backlog in Markdown, or a plan in JSON; task flags are its defaults")
+    .option("-b, --branch <name>", "with --plan: where its work lands; for a backlog, the file's name")
+    .option("-n, --dry-run", "with --plan: show its tasks, branch, checks and billing, and start nothing")
     .option(...DETACH)
     .jsonOption();
   const readOptions = addTaskFlags(command);
-  command.action(async (words: string[], flags: FollowFlags & { goal?: boolean; plan?: string }) => {
-    const { plan } = flags;
-    if (plan !== undefined && (words.length > 0 || flags.goal))
-      throw new Refusal("invalid_argument", "A plan holds its own prompts. Give either --plan or a prompt.");
-    if (plan !== undefined) return withSession((session) => runPlan(session, plan, readOptions(), flags));
-    const text = await textFrom(words, "prompt");
-    const options = readOptions();
-    options["working_directory"] ??= process.cwd();
-    await withSession(async (session) => {
-      const started = flags.goal
-        ? session.call("dispatch_goal", { goal: text, ...options })
-        : session.call("dispatch_task", { prompt: text, ...options });
-      return followToEnd(session, await started, flags);
-    });
-  });
+  command.action(
+    async (words: string[], flags: FollowFlags & PlanFlags & { goal?: boolean; plan?: string }) => {
+      const { plan } = flags;
+      if (plan !== undefined && (words.length > 0 || flags.goal))
+        throw new Refusal(
+          "invalid_argument",
+          "A plan holds its own prompts. Give either --plan or a prompt.",
+        );
+      if (plan !== undefined) {
+        const { runPlan } = await import("../run-plan.js");
+        return withSession((session) => runPlan(session, plan, readOptions(), flags));
+      }
+      if (flags.branch !== undefined || flags.dryRun)
+        throw new Refusal(
+          "invalid_argument",
+          "--branch and --dry-run go with --plan, so nothing was started.",
+        );
+      const text = await textFrom(words, "prompt");
+      const options = readOptions();
+      options["working_directory"] ??= process.cwd();
+      await withSession(async (session) => {
+        const started = flags.goal
+          ? session.call("dispatch_goal", { goal: text, ...options })
+          : session.call("dispatch_task", { prompt: text, ...options });
+        return followToEnd(session, await started, flags);
+      });
+    },
+  );
 }
 
 export function send(program: CliCommand): void {
