@@ -112,7 +112,7 @@ function cursor(): Finding {
         )
       : ok(path);
   }
-  return warn("no entry in Cursor's mcp.json", "Run `claude-orchestrator install`.");
+  return ok("no entry, which the terminal does not need; `claude-orchestrator install` adds one");
 }
 
 /** Each check, with the fix to offer if it cannot even be made. */
