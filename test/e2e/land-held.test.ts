@@ -39,7 +39,8 @@ describe("landing held work again", () => {
     const { held } = await heldByThePlan();
     await workOn(held[0], "touch more");
     await work("touch ready", { name: "ready" });
-    expect(outcomeOf(await land())).to.eql([["ready"], { bad: "breaks_check" }]);
+    // The follow-up began from the branch.
+    expect(outcomeOf(await land({ accept: ["other_branch"] }))).to.eql([["ready"], { bad: "breaks_check" }]);
     expect(outcomeOf(await land(NIGHT))).to.eql([[], { bad: "breaks_check" }]);
     expect(outcomeOf(await land({ ...NIGHT, verify: "true" }))).to.eql([["bad"], {}]);
   });

@@ -79,11 +79,12 @@ export async function landed(
     changedPaths: async (from, to) => idsIn(to).filter((id) => !idsIn(from).includes(id)),
     untrackedUnder: async () => [],
     linksBack: async () => [],
-    async *write(_, layers) {
+    async *write(_, layers, passed) {
       if (writes.shift() === false) return false;
       const names = layers.flatMap(({ folded, unit }) => [...folded, unit]).map(({ name }) => name);
       seen.story.push(`write ${names}`);
       seen.target = idsIn(layers.at(-1));
+      if (onBranch) onBranch.checks = passed.checks;
       for (const one of now.values())
         now.set(one.conversation, { ...one, steps: one.steps.filter(({ id }) => !seen.target.includes(id)) });
       yield { type: "landed", tasks: names.map((name) => ({ task_id: name, name })) };
