@@ -19,6 +19,7 @@ export const unpriced = flag.describe("some of what it spent may be missing from
 export const allowance = z
   .array(z.object({ limit: text, left_percent: count, resets_at: text.optional() }))
   .describe("what is left of a subscription's limits, as the CLI last said");
+export const caveats = texts.describe("what the subagent says that a reviewer must know");
 export const defaults = z.record(text, z.unknown()).describe("the options that the project file supplied");
 
 const question = z.object({
@@ -109,6 +110,7 @@ const unfinished = brief.extend(
 export const result = unfinished.extend({
   ...optional({
     error,
+    caveats,
     branch: text.describe("of a landing, as are the next two"),
     landed: z.array(z.object({ task_id: text, ...optional({ name: text, commit: text }) })),
     held: z.array(z.object({ task_id: text, name: text.optional(), reason: text, detail: text })),

@@ -12,9 +12,11 @@ export function placeText(branch: Branch, conversation: string): string {
   const { name, now, problem } = branch;
   const place = branch.placeOf(conversation);
   if (!place) return `It landed on ${name}.`;
+  const subject = branch.subjectOf(conversation);
+  const as = subject ? ` as "${subject}"` : "";
   return {
-    branch: `It is on the branch ${name}.`,
-    base: `It landed on ${name}, and is now in ${baseOf(branch)}.`,
+    branch: `It is on the branch ${name}${as}.`,
+    base: `It landed on ${name}${as}, and is now in ${baseOf(branch)}.`,
     dropped: `Its work is no longer on the branch ${name}${now?.tip ? "" : ", which is gone"}.`,
     unknown: `It landed on ${name}. ${problem ?? "The repository no longer has its commit, as after a new clone."}`,
   }[place];
@@ -22,10 +24,10 @@ export function placeText(branch: Branch, conversation: string): string {
 
 /** What has happened to a branch since its last landing, a sentence to an item, and what to do with it. */
 export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
-  const { name, now, problem, isAhead, needsCheck } = branch;
+  const { name, now, problem, isAhead, needsCheck, push } = branch;
   const [base, dropped] = [baseOf(branch), branch.conversationsAt("dropped").length];
   const taken = branch.conversationsAt("base").length;
-  const canPush = isAhead && branch.checkedBy && !now?.isPushed;
+  const command = branch.checkedBy && !push?.isPushed && push?.command;
   const news = [
     problem,
     now && !now.tip && `The branch ${name} is gone.`,
@@ -33,10 +35,15 @@ export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
     !isAhead && taken > 0 && `The work of ${plural(taken, "task")} is now in ${base}.`,
     dropped > 0 && `The work of ${plural(dropped, "task")} is no longer on it.`,
     isAhead && now?.behind && `It is ${plural(now.behind, "commit")} behind ${base}.`,
+    push && !push.command && `${push.remote}/${name} has work that it lacks: merge that in before you push.`,
   ].filter((line) => typeof line === "string");
   return {
     news,
-    next: needsCheck ? [{ do: "land", branch: name }] : canPush ? [{ do: "push", branch: name }] : [],
+    next: needsCheck
+      ? [{ do: "land", branch: name }]
+      : command
+        ? [{ do: "push", branch: name, command }]
+        : [],
   };
 }
 
@@ -54,7 +61,7 @@ export async function withBranchNotes<Task extends Partial<TaskView> & { task_id
     const branch = landings.includes(task) && byId.get(task.task_id);
     if (!branch || !task.note) return task;
     const { news, next } = branchNews(branch);
-    const unpushed = next[0]?.do === "push" ? ["It is not pushed."] : [];
+    const unpushed = next[0]?.do === "push" && branch.push?.remote ? ["It is not pushed."] : [];
     const note: Fact = { ...task.note, cause: [task.note.cause, ...news, ...unpushed].join(" "), next };
     return { ...task, note };
   });

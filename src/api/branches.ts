@@ -1,13 +1,17 @@
 // The branches that work landed on: what the journal says of each, and what git says now.
 import { enclosingRoot } from "../system/git/repository.js";
 import type { Environment } from "../system/process/environment.js";
+import { oneLine } from "../system/text.js";
+import type { LandedTask } from "../task/landing.js";
 import type { ReadonlyRecords } from "../task/records.js";
 import type { TaskState } from "../task/state.js";
 import { readBranch, type BranchState, type Place } from "../work/branch-state.js";
 import { landingsIn, tipsOf } from "../work/on-branch.js";
 import { scratchOf } from "../work/workspace.js";
+import { commitsOf, type BranchCommits } from "./branch-commits.js";
 import { digestOf } from "./digest.js";
 import type { Ports } from "./ports.js";
+import { pushOf, type Push } from "./push-line.js";
 
 /** Git is asked about a branch for this long after its last landing, so that old ones cost nothing. */
 const WATCHED_MS = 14 * 24 * 3600_000;
@@ -19,7 +23,10 @@ export class Branch {
   readonly commits = new Map<string, string>();
   /** Absent if git was not asked, or could not answer. */
   now?: BranchState;
-  /** Why it could not. */
+  log?: BranchCommits;
+  /** Only while it is ahead. */
+  push?: Push;
+  /** Why git could not answer. */
   problem?: string;
 
   constructor(
@@ -36,6 +43,21 @@ export class Branch {
   get writers(): TaskState[] {
     const timeOf = ({ endedAt, updatedAt }: TaskState): number => endedAt ?? updatedAt;
     return this.landings.filter((one) => tipsOf([one]).length > 0).sort((a, b) => timeOf(a) - timeOf(b));
+  }
+
+  get landed(): LandedTask[] {
+    return this.writers.flatMap(({ landed = [] }) => landed);
+  }
+
+  get baseName(): string | undefined {
+    return this.now?.base === "HEAD" ? undefined : this.now?.base;
+  }
+
+  /** For a pull request. A title has no way to quote, so a mention or an issue's number loses its sign. */
+  get title(): string {
+    const [first, ...others] = this.log?.ahead ?? [];
+    const subject = first?.subject.replaceAll(/\p{Cc}|\B@|[#!](?=\d)|\w+:\/\//gu, "");
+    return oneLine(subject || this.name, 72) + (others.length > 0 ? ` (and ${others.length} more)` : "");
   }
 
   /** The landing that checked its tip, unless it has moved since. */
@@ -60,6 +82,10 @@ export class Branch {
     return this.now?.places.get(this.commits.get(conversation) ?? "") ?? "unknown";
   }
 
+  subjectOf(conversation: string): string | undefined {
+    return this.log?.landed.get(this.commits.get(conversation) ?? "")?.subject;
+  }
+
   conversationsAt(place: Place | "unknown"): string[] {
     return [...this.commits.keys()].filter((conversation) => this.placeOf(conversation) === place);
   }
@@ -77,7 +103,17 @@ export class Branch {
     try {
       const { git } = await worktrees.open(root, { clientEnv: env });
       const history = { name, base, commits: [...commits.values()], tips: tipsOf(writers) };
-      this.now = await readBranch(git, scratchOf(store, someTask), history);
+      const scratch = scratchOf(store, someTask);
+      const now = await readBranch(git, scratch, history);
+      const landed = [...this.landed.flatMap(({ commit }) => commit ?? []), ...history.commits];
+      [this.now, this.log] = [now, await commitsOf(git, now, [...new Set(landed)])];
+      if (now.tip && this.isAhead)
+        this.push = await pushOf(
+          git,
+          scratch,
+          { name, tip: now.tip, base: this.baseName, title: this.title },
+          env,
+        );
     } catch {
       this.problem = `The repository ${root} ${enclosingRoot(root) === root ? "cannot be read" : "is gone"}.`;
     }
@@ -161,8 +197,19 @@ export class Branches {
   private gistFor(id: string): string {
     const branch = this.byId.get(id);
     const isItsRow = branch?.newestId === id;
-    const whole = isItsRow && [branch.now, [...(branch.now?.places ?? [])], branch.checkedBy?.spec.id];
-    return JSON.stringify([whole, branch?.placeOf(id), branch?.now?.base, branch?.problem]);
+    const whole = isItsRow && [
+      branch.now,
+      [...(branch.now?.places ?? [])],
+      branch.checkedBy?.spec.id,
+      branch.push,
+    ];
+    return JSON.stringify([
+      whole,
+      branch?.placeOf(id),
+      branch?.subjectOf(id),
+      branch?.now?.base,
+      branch?.problem,
+    ]);
   }
 
   private at(root: string, name: string): Branch {

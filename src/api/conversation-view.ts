@@ -3,7 +3,7 @@ import type { Action } from "../system/fact.js";
 import { messageOf } from "../system/failure.js";
 import type { LineCount } from "../system/git/diff.js";
 import { oneLine } from "../system/text.js";
-import type { Conversation } from "../task/conversation.js";
+import { caveatsOf, type Conversation } from "../task/conversation.js";
 import type { Allowance } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
@@ -32,6 +32,7 @@ export interface ConversationView {
   state: ReportState;
   /** `label` is an error's code, or a word such as "suspect". */
   why?: { label?: string; text: string };
+  caveats?: string[];
   next: Action[];
   /** The names of the tasks that it waited for. */
   after?: string[];
@@ -156,6 +157,7 @@ export class Report {
       kind: newest.kind === "landing" ? newest.kind : undefined,
       project: newest.project,
       state: this.stateOf(conversation),
+      caveats: caveatsOf(conversation.tasks),
       next: [],
       after: after.length > 0 ? after.map((other) => store.rows.get(other)?.name ?? other) : undefined,
       ...(conversation.tasks.findLast(({ workSize }) => workSize)?.workSize ??
@@ -260,7 +262,8 @@ export class Report {
       return place !== "dropped" && place !== "unknown" ? "landed" : newest.isDismissed ? "done" : "look";
     }
     if (status !== "completed") return "failed";
-    return newest.needsLook || this.holdOn(conversation) ? "look" : hasWork ? "ready" : "done";
+    if (newest.needsLook || this.holdOn(conversation)) return "look";
+    return hasWork ? "ready" : caveatsOf(tasks) && !newest.isDismissed ? "look" : "done";
   }
 
   private stateOfLanding(row: TaskRow): ReportState {

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { Refusal, toFailure } from "../system/failure.js";
 import { jsonSchemaOf, validate } from "./arguments.js";
 import { attach } from "./attach.js";
+import { reviewBranch } from "./branch-review.js";
 import { refuseSubagent } from "./caller.js";
 import { discarding } from "./changes/losses.js";
 import { review } from "./changes/review.js";
@@ -11,6 +12,7 @@ import { taskIdOf } from "./identify.js";
 import type { Needs, Ports } from "./ports.js";
 import { REQUEST_PREFIX } from "./protocol.js";
 import { preview } from "./start/preview.js";
+import { pullRequestText } from "./pull-request.js";
 import { trust } from "./start/project-defaults.js";
 import { resume } from "./start/resume.js";
 import { clean, trial } from "./start/trial.js";
@@ -55,6 +57,11 @@ const REQUESTS = {
   review: request({ task_id, path: z.string().optional() }, (params, asked) =>
     review(asked, params.task_id, params.path),
   ),
+  /** A branch of the caller's project, or with `task_id` the branch of that landing in any project. */
+  branch: request({ branch: z.string().optional(), task_id: task_id.optional() }, async (params, asked) => {
+    const review = await reviewBranch(asked, params);
+    return { ...review, markdown: pullRequestText(review) };
+  }),
   /** The connection holds the conversation until it closes. */
   attach: request({ task_id, stop: z.boolean() }, async (params, asked) => {
     const { attachment, release } = await attach(asked, params.task_id, params.stop);

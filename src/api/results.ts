@@ -25,6 +25,7 @@ const MIN_PAGE = 1000;
 // With less room than this, a file's path would take much of what it saved.
 const ROOM_FOR_SPILLS = 4000;
 const FIRST_PAGE_ONLY = [
+  "caveats",
   "files_changed",
   "permission_denials",
   "structured_output",
@@ -130,7 +131,7 @@ function shortened(store: Spills, entry: Entry, room: number): Listed {
   add("more", true, room);
   let isComplete = true;
   for (const [name, value] of Object.entries(fields)) {
-    const isUrgent = ["error", "request", "verification", "held"].includes(name);
+    const isUrgent = ["error", "caveats", "request", "verification", "held"].includes(name);
     if (
       name in kept ||
       value === undefined ||

@@ -8,7 +8,7 @@ import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js
 import type { ReportState } from "../task/status.js";
 import { branchNews } from "./branch-note.js";
 import type { Branch } from "./branches.js";
-import { landingSummary, wayOn } from "./task-view.js";
+import { inPlaceOfMerge, landingSummary, wayOn } from "./task-view.js";
 
 export const WHY_LENGTH = 300;
 
@@ -29,6 +29,8 @@ interface LandedWork {
   place: ReturnType<Branch["placeOf"]>;
   text: string;
 }
+
+const startOfReport = ({ text }: TaskState): string | undefined => text && oneLine(text, WHY_LENGTH / 2);
 
 export function ofTask(
   task: TaskState,
@@ -72,7 +74,12 @@ export function ofTask(
       if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
       return verification?.stale
         ? { label: "stale", text: "its files were edited after the check", next: [{ do: "verify" }] }
-        : { text: warnings[0] && factText(warnings[0]), next: warnings[0]?.next ?? [{ do: "show" }] };
+        : {
+            text: warnings[0] ? factText(warnings[0]) : startOfReport(task),
+            next: warnings[0]?.next?.flatMap(
+              inPlaceOfMerge(aim?.branch === undefined ? undefined : land),
+            ) ?? [{ do: "show" }],
+          };
     case "ready":
       return {
         text:
@@ -107,9 +114,7 @@ export function ofTask(
         ? `failed (${ending.error.code.replaceAll("_", " ")})`
         : `been ${ending?.status}`;
       return {
-        text: task.isDismissed
-          ? `Dismissed. It had ${how}.`
-          : task.text && oneLine(task.text, WHY_LENGTH / 2),
+        text: task.isDismissed ? `Dismissed. It had ${how}.` : startOfReport(task),
       };
     }
   }

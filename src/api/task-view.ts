@@ -2,9 +2,11 @@
 import type { Action, ErrorCode, Fact, Failure } from "../system/fact.js";
 import type { Denial } from "../system/sandbox/denials.js";
 import { clip, plural, someOf } from "../system/text.js";
+import { caveatsOf } from "../task/conversation.js";
 import type { Allowance, Billing, InputRequest, Judgement, Verification } from "../task/events.js";
 import type { HeldTask, LandedTask } from "../task/landing.js";
 import type { Permission } from "../task/options.js";
+import type { ReadonlyRecords } from "../task/records.js";
 import { isUnmerged, type Kind, type TaskRow } from "../task/row.js";
 import {
   activityOf,
@@ -17,6 +19,7 @@ import {
 } from "../task/state.js";
 import type { Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
+import { landingsIn } from "../work/on-branch.js";
 
 export interface Question {
   question: string;
@@ -78,6 +81,9 @@ export interface TaskView {
   landed?: LandedTask[];
   held?: HeldTask[];
   note?: Fact;
+  caveats?: string[];
+  /** What takes its unmerged work to where that is meant to go. */
+  delivery?: Action;
   verification?: Verification;
   tests_passed?: number;
   earlier_results?: string[];
@@ -131,12 +137,13 @@ export function taskInList(store: Pick<TaskStore, "live">, row: TaskRow): TaskVi
   };
 }
 
-export function taskView(store: Pick<TaskStore, "live" | "rows" | "row" | "state">, id: string): TaskView {
+export function taskView(store: TaskStore, id: string): TaskView {
   const [row, state] = [store.row(id), store.state(id)];
   const { spec, child, judgement } = state;
   const [now, status] = [Date.now(), statusOf(state)];
   const lastOutputAt = status === "running" ? store.live.get(id)?.lastOutputAt : undefined;
-  return {
+  const { tasks } = store.rows.conversationOf(row);
+  const view: TaskView = {
     ...taskInList(store, row),
     status,
     session_id: state.session,
@@ -151,14 +158,44 @@ export function taskView(store: Pick<TaskStore, "live" | "rows" | "row" | "state
     resume_at: timeOf(state.waiting?.resumeAt),
     billing: state.billing,
     allowance: state.allowance,
-    continued_by: store.rows.conversationOf(row).tasks.find(({ resumedFrom }) => resumedFrom === id)?.id,
+    continued_by: tasks.find(({ resumedFrom }) => resumedFrom === id)?.id,
     goal: judgement && { condition: spec.goal ?? "", ...judgement },
     request: status === "needs_input" ? (state.requests[0] as Request) : undefined,
     warnings: filled(state.warnings),
     // Before the end, only while a background command is all that is left.
     result: isOver(state) || status === "stopped" || state.background.length > 0 ? state.text : undefined,
     ...(isOver(state) && outcomeOf(state)),
+    caveats: isOver(state) ? caveatsOf(tasks.filter(({ seq }) => seq <= row.seq)) : undefined,
   };
+  if (!view.unmerged || !isOver(state)) return view;
+  const delivery = deliveryOf(store, state);
+  const aimed = <Some extends Fact>(fact: Some): Some => ({
+    ...fact,
+    next: fact.next?.flatMap(inPlaceOfMerge(delivery)),
+  });
+  return { ...view, delivery, error: view.error && aimed(view.error), warnings: view.warnings?.map(aimed) };
+}
+
+export const inPlaceOfMerge =
+  (delivery: Action | undefined) =>
+  (action: Action): Action | Action[] => {
+    if (action.do !== "merge" || !delivery || delivery.do === "merge") return action;
+    // Only a merge can leave files out.
+    return action.exclude
+      ? { do: "diff" }
+      : { ...delivery, accept: delivery.do === "land" ? action.accept : undefined };
+  };
+
+/** Work that is meant for a branch is landed there, and not merged into the user's files. */
+export function deliveryOf(store: ReadonlyRecords, { spec }: TaskState): Action {
+  const last = landingsIn(store).findLast(
+    ({ spec: { landing } }) => landing?.tasks.includes(spec.conversation) && !landing.isDryRun,
+  );
+  const branch = last ? last.spec.landing?.branch : spec.aim?.branch;
+  if (branch === undefined) return { do: "merge", task: spec.id };
+  return last && !isOver(last)
+    ? { do: "wait", task: last.spec.id }
+    : { do: "land", tasks: [spec.id], branch };
 }
 
 function outcomeOf(state: TaskState): Partial<TaskView> {

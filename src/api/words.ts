@@ -1,5 +1,6 @@
 // Facts in words for the agent: the cause, and then the calls to make.
 import { factText, joinActions, type Action, type Fact, type Failure } from "../system/fact.js";
+import type { Environment } from "../system/process/environment.js";
 import { clip, shellWord, someOf } from "../system/text.js";
 import type { ConversationView } from "./conversation-view.js";
 
@@ -22,9 +23,15 @@ const TOOL_FOR = {
 };
 const MAX_MESSAGE_LENGTH = 3500;
 
+/** Our command, for a terminal that may not know of the client's home. */
+export function ourCommand(env: Environment): string {
+  const home = env["CLAUDE_ORCHESTRATOR_HOME"];
+  return `${home ? `CLAUDE_ORCHESTRATOR_HOME=${shellWord(home)} ` : ""}claude-orchestrator`;
+}
+
 function callFor(action: Action): string {
   const { task, tasks, branch, accept, option, exclude, fixes } = action;
-  if (action.do === "push") return `git push -u origin ${shellWord(branch ?? "")}`;
+  if (action.do === "push") return action.command ?? "";
   if (action.do === "resume") return "`claude-orchestrator resume` in a terminal";
   const args = [
     task && (action.do === "wait" ? `task_ids ["${task}"]` : `task_id "${task}"`),
@@ -44,7 +51,9 @@ const callsFor = (actions: Action[] = []): string | undefined => joinActions(act
 export function sentence(fact: Pick<Fact, "cause" | "quote" | "next">): string {
   const calls = callsFor(fact.next);
   const text = clip(factText(fact), MAX_MESSAGE_LENGTH);
-  return calls ? `${text}${fact.quote ? "\n" : /[.!?]$/.test(text) ? " " : ". "}Next: ${calls}.` : text;
+  // A full stop would become part of a shell line.
+  const stop = fact.next?.at(-1)?.command ? "" : ".";
+  return calls ? `${text}${fact.quote ? "\n" : /[.!?]$/.test(text) ? " " : ". "}Next: ${calls}${stop}` : text;
 }
 
 export const errorOf = (failure: Failure): { code: Failure["code"]; message: string } => ({
@@ -78,6 +87,7 @@ export function reportRow(view: ConversationView, withProject = false): ReportRo
     ...{ task_id, name, kind, state, cost_usd, unpriced },
     project: withProject ? view.project : undefined,
     why: why && (why.label ? `${why.label}: ${why.text}` : why.text),
+    caveats: view.caveats,
     next: callsFor(view.next),
     ...{ after, proof, branch, base: view.base, behind: view.behind, checked: view.checked },
     ...{ files, added, removed },

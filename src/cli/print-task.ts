@@ -18,7 +18,7 @@ import { CONTINUE, factText } from "../system/fact.js";
 import { plural, someOf } from "../system/text.js";
 import { EXIT } from "./command.js";
 import { err, fitWidth, out, safe, statusColour, table, type Output } from "./terminal.js";
-import { factInWords, shortCommands } from "./words.js";
+import { factInWords, fullCommand, shortCommands } from "./words.js";
 
 export const exitCodeOf = (status: string): number =>
   status === "completed" ? EXIT.ok : status === "needs_input" ? EXIT.needsInput : EXIT.failed;
@@ -53,6 +53,7 @@ function outcomeFields(task: SomeOfTask): [string, string][] {
       error &&
         `${error.code}: ${factInWords(task.kind === "landing" ? error : { ...error, next: error.next ?? CONTINUE.next }, task.task_id)}`,
     ],
+    ["caveats", task.caveats?.join("\n")],
     ["note", note && factInWords(note, task.task_id)],
     [
       "landed",
@@ -98,9 +99,8 @@ function outcomeFields(task: SomeOfTask): [string, string][] {
     ["warning", task.warnings?.map((fact) => factInWords(fact, task.task_id)).join("\n")],
     [
       "unmerged",
-      task.unmerged &&
-        task.time &&
-        `claude-orchestrator ${task.status === "completed" ? "merge" : "diff"} ${task.task_id}`,
+      task.delivery &&
+        fullCommand(task.status === "completed" ? task.delivery : { do: "diff" }, task.task_id),
     ],
   ];
   return found.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
@@ -147,9 +147,10 @@ export function printReport(
     withProject ? safe(task.project) : "",
   ]);
   for (const [index, line] of table(rows).entries()) {
-    const { why, next = [], task_id = "" } = tasks[index] ?? {};
+    const { why, caveats = [], next = [], task_id = "" } = tasks[index] ?? {};
     out.line(line);
     if (why) out.line(`    ${safe(why.label ? `${why.label}: ${why.text}` : why.text)}`);
+    for (const caveat of caveats) out.line(`    caveat: ${safe(caveat)}`, "yellow");
     if (next.length > 0) out.line(`    next: ${safe(shortCommands(next, task_id) ?? "")}`, "dim");
   }
   const older = omitted ? `; --since shows ${omitted} older` : "";

@@ -63,13 +63,25 @@ export interface ToolCommand<Name extends ToolName, Flags> {
   /** Not called under `--json`, which prints the answer that an agent gets. */
   print?: (data: Reply<Name>["data"], flags: Flags) => void;
   exitCode?: (data: Reply<Name>["data"]) => number;
+  /** For flags with which the command does something else than call the tool. */
+  instead?: (flags: Flags) => ((session: Session) => Promise<void>) | undefined;
   /** In place of those two, for a command that goes on after the call. */
   then?: (session: Session, reply: Reply<Name>, flags: Flags & JsonFlag) => Promise<number>;
 }
 
 export function toolCommand<Name extends ToolName, Flags = object>(
   program: CliCommand,
-  { tool, usage, summary, examples, adapt = (args) => args, print, exitCode, then }: ToolCommand<Name, Flags>,
+  {
+    tool,
+    usage,
+    summary,
+    examples,
+    adapt = (args) => args,
+    print,
+    exitCode,
+    then,
+    instead,
+  }: ToolCommand<Name, Flags>,
 ): CliCommand {
   const command = program.subcommand(usage, summary, examples);
   const names = command.registeredArguments.map(
@@ -79,6 +91,8 @@ export function toolCommand<Name extends ToolName, Flags = object>(
   const readFlags = addFlags(command, tool, [...names, "task_id"]);
   return command.jsonOption().action(async () => {
     const flags = command.opts<Flags & JsonFlag>();
+    const other = instead?.(flags);
+    if (other) return withSession(other);
     const args: Values = {
       ...readFlags(),
       ...Object.fromEntries(names.map((name, at) => [name, command.processedArgs[at]])),

@@ -22,11 +22,11 @@ function commandFor(action: Action, subject = "TASK"): string {
       branch && `--branch ${shellWord(branch)}`,
       fixes && "--on-failure fix",
     ],
-    push: ["git push -u origin", branch && shellWord(branch)],
+    push: [action.command],
     resume: ["resume"],
     wait: ["wait", task],
     stop: ["stop", task],
-    discard: ["stop", task, "--cleanup --force"],
+    discard: ["discard", task],
     list: ["list"],
     report: ["report"],
     dispatch: ['run "…"'],
@@ -47,10 +47,10 @@ export const shortCommands = (actions: Action[], subject: string): string | unde
     (action) => commandFor(action, subject),
   );
 
+export const fullCommand = (action: Action, subject?: string): string =>
+  (action.command ? "" : "claude-orchestrator ") + commandFor(action, subject);
+
 export function factInWords(fact: Pick<Fact, "cause" | "quote" | "next">, subject?: string): string {
-  const commands = joinActions(
-    fact.next ?? [],
-    (action) => (action.do === "push" ? "" : "claude-orchestrator ") + commandFor(action, subject),
-  );
+  const commands = joinActions(fact.next ?? [], (action) => fullCommand(action, subject));
   return commands ? `${factText(fact)}\nnext: ${commands}` : factText(fact);
 }

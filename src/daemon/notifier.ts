@@ -28,7 +28,7 @@ import { shellCommand } from "../system/process/executables.js";
 import { withLoginPath } from "../system/process/login-shell.js";
 import { runProcess } from "../system/process/run-process.js";
 import { deferAsync } from "../system/streams.js";
-import { clipStart, oneLine } from "../system/text.js";
+import { clipStart, oneLine, plural } from "../system/text.js";
 import type { LiveTask } from "../task/live-task.js";
 import { addUsd } from "../task/spend.js";
 import { REPORT_STATES } from "../task/status.js";
@@ -133,10 +133,11 @@ export class Notifier {
       const { length } = tasks.filter((task) => task.state === state);
       return length > 0 ? `${length} ${state.replace("_", " ")}` : [];
     });
+    const caveats = tasks.flatMap(({ caveats = [] }) => caveats).length;
     return {
       event,
       // Holds no subagent's words, so that it can be shown as it is.
-      text: `${basename(project)}: ${counts.join(", ")}`,
+      text: `${basename(project)}: ${counts.join(", ")}${caveats > 0 ? `; ${plural(caveats, "caveat")}` : ""}`,
       project,
       task_id: taskId,
       tasks,

@@ -68,6 +68,8 @@ export interface Action {
   /** The tasks to land. */
   tasks?: string[];
   branch?: string;
+  /** For `push`: the shell line, which is the same for every reader. With no remote it merges. */
+  command?: string;
   /** The task option to correct. */
   option?: string;
   accept?: Guard;

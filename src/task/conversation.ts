@@ -1,5 +1,10 @@
+import { distinctCaveats } from "./caveats.js";
 import { isUnmerged, type TaskRow } from "./row.js";
 import { addUsd } from "./spend.js";
+
+/** A follow-up adds to the caveats before it: a fix has no reason to repeat them. */
+export const caveatsOf = (tasks: readonly TaskRow[]): string[] | undefined =>
+  distinctCaveats(tasks.flatMap(({ caveats = [] }) => caveats));
 
 /** The tasks that share a session and a checkout. It never changes: the catalogue makes a new one when a task does. */
 export class Conversation {

@@ -1,6 +1,7 @@
 import type { ErrorCode } from "../system/fact.js";
+import { caveatsIn } from "./caveats.js";
 import type { Origin, WorkSize, Worktree } from "./events.js";
-import { statusOf, suspectsIn, type TaskState } from "./state.js";
+import { isOver, statusOf, suspectsIn, type TaskState } from "./state.js";
 import type { Status } from "./status.js";
 
 export const KINDS = ["task", "goal", "verify", "landing"] as const;
@@ -41,6 +42,8 @@ export interface TaskRow {
   workSize?: WorkSize;
   /** It completed, but is suspect, stale or warned of. */
   needsLook?: true;
+  /** Once it has ended: those of every message that ended a turn, so a retry loses none. */
+  caveats?: string[];
   /** Its record keeps commits that no merge brings, such as a stash. */
   hasAside?: true;
   /** The commits of its merges that can be undone. */
@@ -94,6 +97,7 @@ export function rowOf(state: TaskState): TaskRow {
       state.verification?.stale ||
       suspectsIn(state).length > 0 ||
       undefined,
+    caveats: isOver(state) ? caveatsIn([...state.earlierTexts, state.text ?? ""]) : undefined,
     hasAside: worktree?.aside && true,
     merges: state.merges.length > 0 ? state.merges.map(({ commit }) => commit) : undefined,
     reported: state.reported || undefined,

@@ -35,7 +35,7 @@ describe("a plan", () => {
       { ...NIGHT, verify: "test ! -e note" },
     );
     expect(landing).to.include({ status: "completed", branch: "night" });
-    expect(landing.note).to.include("git push -u origin night");
+    expect(landing.note).to.include("git merge night");
     expect(
       world.sh("git log --reverse --format='%H %an <%ae> %s|%b' main..night").split("\n").filter(Boolean),
     ).to.eql([
@@ -63,7 +63,7 @@ describe("a plan", () => {
       `land ${rows.y.task_id} --branch night --on-failure fix`,
     );
     expect([rows.y.why.includes("breaks_check"), rows.z.after]).to.eql([true, ["y"]]);
-    expect(rows.landing).to.include({ state: "partial", next: "git push -u origin night" });
+    expect(rows.landing).to.include({ state: "partial", next: "git merge night" });
   });
 
   it("lands in the user's files as one merge, which one undo takes back", async () => {
@@ -117,7 +117,7 @@ describe("a plan", () => {
       .to.match(/completed +good/)
       .and.match(/failed +bad +verify_failed/);
     expect(stdout)
-      .to.match(/failed +bad[^]*partial +Land[^]*git push -u origin night[^]*landed +good/)
+      .to.match(/failed +bad[^]*partial +Land[^]*git merge night[^]*landed +good/)
       .and.not.include("undefined");
     expect(code).to.equal(1);
   });

@@ -13,13 +13,14 @@ import {
 } from "../support/isolated.js";
 import { until } from "../support/until.js";
 
-const PUSH = "git push -u origin night";
+const MERGE = "git merge night";
 const CHECK_AGAIN = 'land_tasks with branch "night"';
 const CHECKED = { ...NIGHT, verify: "test ! -e bad", on_failure: "hold" };
 
 /** Lands a commit for each name, in that order. */
 async function night(...names) {
-  for (const name of names) await work(`echo ${name} > ${name}`, { name });
+  for (const name of names)
+    await work(`echo ${name} > ${name}; git add -A; git commit -qm "Add ${name}"`, { name });
   return land({ ...CHECKED, task_ids: names });
 }
 
@@ -32,7 +33,7 @@ describe("the report asks git", () => {
 
   it("asks for a look at the work of a deleted branch, and offers no push", async () => {
     const landing = await night("x", "y");
-    expect(landing.note).to.include(PUSH);
+    expect(landing.note).to.include(MERGE);
     world.sh("git branch -qD night");
     const rows = await reportRows();
     expect(rows.x).to.include({
@@ -58,20 +59,20 @@ describe("the report asks git", () => {
     expect([x.state, y.state, z.state]).to.eql(["landed", "look", "landed"]);
     expect([y.why, z.why]).to.eql([
       "Its work is no longer on the branch night.",
-      "It is on the branch night.",
+      'It is on the branch night as "reworded".',
     ]);
     expect(row).to.include({ state: "look", checked: false, next: CHECK_AGAIN });
     expect(row.why).to.match(/^Landed 2 tasks on night\. Its tip is not the one that passed\./);
     expect(await noteOf(landing))
       .to.include(CHECK_AGAIN)
-      .and.not.include("push");
+      .and.not.include(MERGE);
 
     await land(NIGHT);
-    expect((await reportRows()).landing).to.include({ state: "landed", checked: true, next: PUSH });
+    expect((await reportRows()).landing).to.include({ state: "landed", checked: true, next: MERGE });
     await land({ ...NIGHT, task_ids: [y.task_id] });
     const after = await reportRows();
     expect([after.y.why, after.landing.why]).to.eql([
-      "It is on the branch night.",
+      'It is on the branch night as "Add y".',
       "Landed 3 tasks on night, which passed together.",
     ]);
   });
@@ -93,7 +94,10 @@ describe("the report asks git", () => {
       world.sh(command);
       const { x, y, landing } = await reportRows();
       for (const row of [x, y])
-        expect(row).to.include({ state: "landed", why: "It landed on night, and is now in main." });
+        expect(row).to.include({
+          state: "landed",
+          why: `It landed on night as "Add ${row.name}", and is now in main.`,
+        });
       expect([landing.state, landing.next]).to.eql(["landed", undefined]);
       expect(landing.why).to.include("The work of 2 tasks is now in main.");
     });
@@ -117,7 +121,14 @@ describe("the report asks git", () => {
     world.sh("git commit -q --allow-empty -m mine");
     const [row, ...others] = await landings();
     expect(others).to.eql([]);
-    expect(row).to.include({ task_id, state: "partial", base: "main", behind: 1, checked: true, next: PUSH });
+    expect(row).to.include({
+      task_id,
+      state: "partial",
+      base: "main",
+      behind: 1,
+      checked: true,
+      next: MERGE,
+    });
     expect(row.why).to.equal(
       "Landed 2 tasks on night, which passed together; held bad. It is 1 commit behind main.",
     );
@@ -166,7 +177,7 @@ describe("the report asks git", () => {
     expect(JSON.parse(stdout).tasks[0]).to.include({
       state: "partial",
       why: "Landed 2 tasks on night, which passed together; held bad.",
-      next: PUSH,
+      next: MERGE,
     });
     expect(code).to.equal(1);
   });

@@ -6,6 +6,7 @@ import { heldBy } from "../holds.js";
 import { conversationNamed } from "../identify.js";
 import type { Needs, Ports } from "../ports.js";
 import { reliantOn } from "../start/after.js";
+import { deliveryOf } from "../task-view.js";
 import { diff } from "./diff.js";
 
 type Lost = Action["loses"];
@@ -22,13 +23,15 @@ export async function* lossesOf(needs: Needs<keyof Ports>, ids: string[]): Async
   for (const id of ids) {
     const row = store.row(id);
     const label = labelOf(row);
-    const loss = (cause: string, loses: Lost, way?: "merge" | "diff" | "undo" | "show" | "stop"): Loss => ({
+    const loss = (cause: string, loses: Lost, way?: Action): Loss => ({
       cause,
-      next: [...(way ? [{ do: way, task: id }] : []), { do: "discard", task: id, loses }],
+      next: [...(way ? [{ task: id, ...way }] : []), { do: "discard", task: id, loses }],
     });
     const files = row.hasWorktree && store.live.has(id) ? (await diff(needs, id)).files : [];
-    if (isUnmerged(row) || files.length > 0) yield loss(`Task ${label} has unmerged work`, "work", "merge");
-    if (row.hasAside) yield loss(`Task ${label} left work on a branch or a stash`, "side_work", "diff");
+    if (isUnmerged(row) || files.length > 0)
+      yield loss(`Task ${label} has unmerged work`, "work", deliveryOf(store, store.state(id)));
+    if (row.hasAside)
+      yield loss(`Task ${label} left work on a branch or a stash`, "side_work", { do: "diff" });
     const { worktree, merges } = store.journal.has(id)
       ? store.state(id)
       : { worktree: undefined, merges: [] };
@@ -38,19 +41,17 @@ export async function* lossesOf(needs: Needs<keyof Ports>, ids: string[]): Async
         "side_work",
       );
     if (row.kind === "landing" && merges.length > 0)
-      yield loss(
-        `Without the landing ${id}, its merge into your files can no longer be undone`,
-        "undo",
-        "undo",
-      );
+      yield loss(`Without the landing ${id}, its merge into your files can no longer be undone`, "undo", {
+        do: "undo",
+      });
     const held = heldBy(store, row).flatMap(({ task_id, name }) =>
       ids.includes(task_id) ? [] : (name ?? task_id),
     );
     if (held.length > 0)
-      yield loss(`Only the landing ${id} records why it held ${someOf(held)}`, "holds", "show");
+      yield loss(`Only the landing ${id} records why it held ${someOf(held)}`, "holds", { do: "show" });
     const reliant = reliantOn(store, row).filter((other) => !ids.includes(other));
     if (reliant.length > 0)
-      yield loss(`${someOf(reliant)} still build on task ${label}`, "dependents", "stop");
+      yield loss(`${someOf(reliant)} still build on task ${label}`, "dependents", { do: "stop" });
   }
 }
 

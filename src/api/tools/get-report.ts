@@ -5,7 +5,7 @@ import { isUnmerged } from "../../task/row.js";
 import { addUsd } from "../../task/spend.js";
 import { REPORT_STATES } from "../../task/status.js";
 import { pageOfList } from "../answer-size.js";
-import { allowance, count, optional, paging, text, texts, unpriced } from "../answers.js";
+import { allowance, caveats, count, optional, paging, text, texts, unpriced } from "../answers.js";
 import { Branches } from "../branches.js";
 import { noticeHandEdits } from "../changes/diff.js";
 import { allowanceIn, Report } from "../conversation-view.js";
@@ -25,6 +25,7 @@ const row = z.object({
     name: text,
     kind: text.describe("for a landing"),
     why: text,
+    caveats,
     next: text.describe("the call to make"),
     after: texts,
     proof: text,

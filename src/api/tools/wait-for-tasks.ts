@@ -17,7 +17,6 @@ import {
   type Observable,
 } from "rxjs";
 import * as z from "zod";
-import { shellWord } from "../../system/text.js";
 import type { TaskRow } from "../../task/row.js";
 import { activityOf } from "../../task/state.js";
 import type { Change, TaskStore } from "../../task/store/task-store.js";
@@ -27,6 +26,7 @@ import type { Caller } from "../caller.js";
 import { taskIdOf } from "../identify.js";
 import { listedResult, markReported, resultList, viewForList } from "../results.js";
 import { defineTool, READS } from "../tool.js";
+import { ourCommand } from "../words.js";
 
 const DEFAULT_SECONDS = 45;
 // Clients give up on a call after 60.
@@ -109,9 +109,7 @@ export const waitForTasks = defineTool({
 function betterWayToWait({ env, hasHooks }: Caller): string {
   if (hasHooks?.())
     return "End your turn now, and do not wait again: you get a message when these have ended or one needs input.";
-  const home = env["CLAUDE_ORCHESTRATOR_HOME"];
-  const command = `${home ? `CLAUDE_ORCHESTRATOR_HOME=${shellWord(home)} ` : ""}claude-orchestrator wait`;
-  return `For long work, run \`${command}\` with these ids in a terminal: it returns when they have ended.`;
+  return `For long work, run \`${ourCommand(env)} wait\` with these ids in a terminal: it returns when they have ended.`;
 }
 
 /** A blocked task counts: it will not move unless someone acts. */

@@ -1,10 +1,12 @@
 // The commands that only look at tasks.
+import { Option } from "commander";
 import { lastValueFrom, tap } from "rxjs";
 import { promptUri } from "../../api/protocol.js";
 import type { TaskView } from "../../api/task-view.js";
 import type { Reply } from "../../api/tools/index.js";
-import { retryOnDisconnect } from "../../daemon/client/session.js";
+import { retryOnDisconnect, type Session } from "../../daemon/client/session.js";
 import { ago, allowanceText, costText, dollars, hasEnded } from "../../dashboard/format.js";
+import { Refusal } from "../../system/failure.js";
 import { plural } from "../../system/text.js";
 import { EXIT, numberLike, type CliCommand, type JsonFlag } from "../command.js";
 import { logPages } from "../follow.js";
@@ -56,14 +58,35 @@ export const list = (program: CliCommand): unknown =>
     .alias("ls")
     .option("-q, --quiet", "print only ids");
 
+interface ReportFlags extends JsonFlag {
+  all?: boolean;
+  markdown?: boolean;
+  branch?: string;
+}
+
+async function printBranch(session: Session, { markdown, branch, json }: ReportFlags): Promise<void> {
+  if (!markdown) throw new Refusal("invalid_argument", "--branch goes with --markdown.");
+  const review = await session.ask("branch", { branch });
+  if (json) return printJson(review);
+  out.line(safe(review.markdown));
+  // In a pipe, that very line is what runs.
+  if (process.stdout.isTTY && review.checked && review.push) err.line(`\nnext: ${safe(review.push)}`, "dim");
+}
+
 export const report = (program: CliCommand): unknown =>
   toolCommand(program, {
     tool: "get_report",
     usage: "report",
     summary: "what has happened, a row for each conversation, with what needs you first",
-    examples: ["report", "report --since 12h --all"],
-    print: (data, { all }: { all?: boolean }) => printReport(data, all),
-  });
+    examples: ["report", "report --since 12h --all", "report --markdown --branch night"],
+    instead: (flags: ReportFlags) =>
+      flags.markdown || flags.branch !== undefined ? (session) => printBranch(session, flags) : undefined,
+    print: (data, { all }) => printReport(data, all),
+  })
+    .addOption(
+      new Option("--markdown", "print the text of a pull request").conflicts(["since", "all", "offset"]),
+    )
+    .option("-b, --branch <name>", "with --markdown: which branch, if there are several");
 
 export function show(program: CliCommand): void {
   program

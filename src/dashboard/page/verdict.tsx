@@ -2,7 +2,6 @@ import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
 import { factText, type Fact } from "../../system/fact.js";
-import { shellWord } from "../../system/text.js";
 import type { HoldReason } from "../../task/landing.js";
 import { checkLabel, checkNotes, escapeControls, proofLines } from "../format.js";
 import { Badge, Notice, Section, Verbatim } from "./parts.js";
@@ -36,7 +35,7 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
     landed = [],
     held = [],
   } = task;
-  const push = note?.next?.find((action) => action.do === "push")?.branch;
+  const push = note?.next?.find((action) => action.do === "push")?.command;
   return (
     <>
       {task.activity && !task.request && (
@@ -44,7 +43,7 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
       )}
       {error && <Said tone="failed" fact={error} />}
       <Notice tone={landed.length > 0 ? "completed" : "blocked"}>{!row?.held && note?.cause}</Notice>
-      {push && <Verbatim>{`git push -u origin ${shellWord(push)}`}</Verbatim>}
+      {push && <Verbatim>{push}</Verbatim>}
       <Notice tone="completed">{row?.state === "landed" && !row.kind && row.why?.text}</Notice>
       <Notice>{row?.state === "look" && !row.kind && row.branch && row.why?.text}</Notice>
       {row?.held && (
