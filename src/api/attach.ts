@@ -59,10 +59,26 @@ export async function attach(
   };
 }
 
+/** A stop is answered before a slow process is gone, so the next call on that conversation waits for its end. */
+export function afterStop(store: TaskStore, conversation: string): Promise<void> {
+  const stopping = store
+    .liveStates()
+    .filter(({ spec, ending }) => spec.conversation === conversation && ending?.status === "stopped");
+  return untilEnded(
+    store,
+    stopping.map(({ spec }) => spec.id),
+    END_MS,
+  );
+}
+
 /** Stops the tasks, and waits a while for their ends. All are marked before a slot is freed, so that none starts meanwhile. */
 export async function halt(store: TaskStore, ids: string[], waitMs: number): Promise<void> {
   // Also for a task that is ending already: it keeps its cause, but stops waiting for git.
   for (const id of ids) store.emit(id, { type: "ending", status: "stopped" });
+  await untilEnded(store, ids, waitMs);
+}
+
+async function untilEnded(store: TaskStore, ids: string[], waitMs: number): Promise<void> {
   const over$ = store.change$.pipe(
     startWith(undefined),
     filter(() => ids.every((id) => !store.live.has(id))),

@@ -23,6 +23,7 @@ import { ignoredWorkNotes } from "../../work/ignored-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { scratchOf } from "../../work/workspace.js";
 import type { WorktreeOwner } from "../../work/worktrees.js";
+import { afterStop } from "../attach.js";
 import { refuseBusy, refuseSubagent } from "../caller.js";
 import { holdsIn } from "../holds.js";
 import { taskIdOf } from "../identify.js";
@@ -63,6 +64,7 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
     ...(request.accept ?? []),
     ...(request.force ? (["unfinished", "other_branch"] as const) : []),
   ];
+  await afterStop(store, conversation);
   const wereUnmerged = store.rows.all().filter(({ unmerged }) => unmerged);
 
   const result = await worktrees.conversationLock.run(conversation, async () => {

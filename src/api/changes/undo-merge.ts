@@ -9,6 +9,7 @@ import type { Merge } from "../../task/events.js";
 import { labelOf } from "../../task/row.js";
 import { workRef } from "../../work/refs.js";
 import { scratchOf } from "../../work/workspace.js";
+import { afterStop } from "../attach.js";
 import { refuseBusy } from "../caller.js";
 import { taskIdOf } from "../identify.js";
 import type { Needs } from "../ports.js";
@@ -20,6 +21,7 @@ export async function undoWork(needs: Merging, taskId: string): Promise<UndoResu
   const { store, worktrees, merges, caller } = needs;
   refuseToWrite(needs);
   const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  await afterStop(store, conversation);
   const { spec, worktree } = store.state(id);
   if (spec.options.isolation !== "worktree") return undoInPlace(needs, id);
 

@@ -4,6 +4,7 @@ import { Refusal } from "../../system/failure.js";
 import { commandsIn } from "../../task/options.js";
 import { statusOf } from "../../task/state.js";
 import { started, startOf } from "../answers.js";
+import { afterStop } from "../attach.js";
 import { refuseBusy, refuseSubagent } from "../caller.js";
 import { conversationNamed } from "../identify.js";
 import { followUp } from "../start/follow-up.js";
@@ -16,10 +17,11 @@ export const verifyTask = defineTool({
   annotations: RUNS_A_SUBAGENT,
   schema: z.strictObject({ task_id: z.string(), verify: listedOptions.verify.describe("Default: its own") }),
   answer: started,
-  run({ task_id, verify }, call) {
+  async run({ task_id, verify }, call) {
     const { store } = call;
-    const conversation = conversationNamed(call, task_id);
     refuseSubagent(call.caller);
+    await afterStop(store, conversationNamed(call, task_id).id);
+    const conversation = conversationNamed(call, task_id);
     refuseBusy(call, conversation);
     const author = store.state(
       conversation.tasks.findLast(({ kind }) => kind !== "verify")?.id ?? conversation.id,
