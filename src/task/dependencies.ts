@@ -52,15 +52,32 @@ export function waitForLanding(rows: Catalogue, after: string[], landing: TaskSt
     : undefined;
 }
 
-/** Why a task with this `after` cannot start yet, if it cannot. */
-export function waitForOthers(rows: Catalogue, after: string[]): Waiting | undefined {
-  const open = after
+interface Awaited {
+  id: string;
+  name?: string;
+  newest?: TaskRow;
+}
+
+const openIn = (rows: Catalogue, after: string[]): Awaited[] =>
+  after
     .filter((id) => !completedFor(rows, id))
     .map((id) => ({ id, name: rows.get(id)?.name, newest: withFollowUps(rows, id).at(-1) }));
+
+/** Those that need someone. A message to a blocked task only waits too, so what blocks that one takes its place. */
+const stuckIn = (rows: Catalogue, after: string[], seen = new Set<string>()): Awaited[] =>
+  openIn(rows, after).flatMap((task) => {
+    const { status, after: under = [] } = task.newest ?? {};
+    if (seen.has(task.id) || ["queued", "running", "needs_input"].includes(status ?? "")) return [];
+    seen.add(task.id);
+    const causes = status === "blocked" ? stuckIn(rows, under, seen) : [];
+    return causes.length > 0 ? causes : task;
+  });
+
+/** Why a task with this `after` cannot start yet, if it cannot. */
+export function waitForOthers(rows: Catalogue, after: string[]): Waiting | undefined {
+  const open = openIn(rows, after);
   if (open.length === 0) return undefined;
-  const stuck = open.filter(
-    ({ newest }) => !newest || !["queued", "running", "needs_input"].includes(newest.status),
-  );
+  const stuck = stuckIn(rows, after);
   if (stuck.length === 0)
     return { status: "queued", activity: `waiting for ${someOf(open.map(labelOf), 5)}` };
   const causes = stuck.map(

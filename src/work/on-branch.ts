@@ -11,6 +11,7 @@ import type { TaskState } from "../task/state.js";
 // Bounds on the search for the commit in which work was squashed.
 const MAX_PATHS = 100;
 const MAX_COMMITS = 50;
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
 
 // A task gets a new row with each change, so an ended landing's journal is read once.
 const states = new WeakMap<TaskRow, TaskState>();
@@ -41,6 +42,37 @@ export async function changeSinceFork(git: Git, commit: string, other: string): 
   return fork ? { from: await treeOf(git, fork), to: await treeOf(git, commit) } : undefined;
 }
 
+/** How often a file has each of its lines. */
+async function lineCounts(git: Git, blob: string): Promise<Map<string, number> | undefined> {
+  const read = { accept: [128], maxBytes: MAX_FILE_BYTES };
+  const { code, stdout, isCut } = await git.run(["cat-file", "blob", blob], read);
+  if (code !== 0 || isCut) return undefined;
+  const counts = new Map<string, number>();
+  for (const line of stdout.toString("latin1").split("\n")) counts.set(line, (counts.get(line) ?? 0) + 1);
+  return counts;
+}
+
+/**
+ * Whether these files of `tree` have the lines that the work added, and lack those that it removed. Git sees only a
+ * conflict where other lines were put next to them, as when two tasks append to a file and are squashed.
+ */
+async function hasLinesOf(git: Git, tree: string, { from, to }: Span, paths: string[]): Promise<boolean> {
+  for (const path of paths.map(shownPath)) {
+    const [old, made, now] = await Promise.all(
+      [from, to, tree].map((one) => lineCounts(git, `${one}:${path}`)),
+    );
+    if (!made || !now) return false;
+    const changes = [...new Set([...made.keys(), ...(old?.keys() ?? [])])].map((line) => ({
+      added: (made.get(line) ?? 0) - (old?.get(line) ?? 0),
+      surplus: (now.get(line) ?? 0) - (made.get(line) ?? 0),
+    }));
+    // Work that only moved or removed lines leaves none to know it by.
+    if (!changes.some(({ added }) => added > 0) || changes.some(({ added, surplus }) => added * surplus < 0))
+      return false;
+  }
+  return true;
+}
+
 /** Whether one of the commits that `tip` has, and `since` lacks, holds the change. */
 async function holdsChange(
   git: Git,
@@ -62,7 +94,11 @@ async function holdsChange(
   for (const commit of new Set([tip, ...earlier.slice(0, MAX_COMMITS)])) {
     const before = await treeOf(git, commit);
     const { tree, conflicts } = await applySteps(git, scratch, before, [work]);
-    if (tree === before && conflicts.length === 0) return true;
+    if (conflicts.length === 0 && tree === before) return true;
+    const isRestThere = async (): Promise<boolean> =>
+      (await changedPaths(git, before, tree)).every((path) => conflicts.includes(path));
+    if (conflicts.length > 0 && (await isRestThere()) && (await hasLinesOf(git, before, work, conflicts)))
+      return true;
   }
   return false;
 }

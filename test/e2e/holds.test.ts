@@ -4,11 +4,13 @@ import {
   diff,
   discard,
   ISOLATED,
+  item,
   land,
   merge,
   NIGHT,
   outcomeOf,
   pathsIn,
+  planned,
   project,
   reportRows,
   running,
@@ -80,6 +82,17 @@ describe("a hold", () => {
     world.write(gate, "");
     await verify(task);
     expect(await standing("late")).to.eql(READY);
+  });
+
+  it("on a chain of tasks points to the one that failed, and not to one that only waits", async () => {
+    const tasks = [
+      item("first", "touch first", { verify: "false", verify_retries: 0 }),
+      item("second", "touch second", { after: ["first"] }),
+      item("third", "touch third", { after: ["second"] }),
+    ];
+    await planned(tasks, NIGHT);
+    const { first, second, third } = await reportRows();
+    for (const { next } of [second, third]) expect(next).to.include(first.task_id);
   });
 
   it("keeps a merge from taking the work, or work that builds on it, until that is accepted", async () => {

@@ -102,6 +102,15 @@ describe("the report asks git", () => {
       expect(landing.why).to.include("The work of 2 tasks is now in main.");
     });
 
+  it("finds squashed work that other lines were put next to, and not work that was left out", async () => {
+    world.sh("touch list; git add list; git commit -qm list");
+    const appends = (name, after) => item(name, `echo ${name} >> list`, { after });
+    await planned([appends("x"), appends("y", ["x"]), appends("z", ["y"])], NIGHT);
+    world.sh("git merge -q --squash night~1; echo mine >> list; git commit -qam all; git branch -qD night");
+    const { x, y, z } = await reportRows();
+    expect([x.state, y.state, z.state]).to.eql(["landed", "landed", "look"]);
+  });
+
   it("says plainly that the repository was cloned anew, or is gone", async () => {
     await night("x");
     world.sh("git clone -q --no-local --single-branch . ../clone; rm -rf .git; mv ../clone/.git .");

@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { BRANCH, BREAKAGE } from "./planner.js";
+import { PERSON } from "./user.js";
 
 async function patchOf(agent, task_id) {
   let patch = "";
@@ -8,17 +9,32 @@ async function patchOf(agent, task_id) {
   return patch;
 }
 
+/** Each tip that we wrote passes the check, and our commits add no work twice and none of the user's lines. */
+function auditTips({ world, faults, tally }, user) {
+  const git = (command) => world.sh(`git ${command} || test $? = 1`, user.cwd);
+  const tips = user.reflog().flatMap((line) => (line.includes(PERSON) ? [] : line.split(" ")[1]));
+  tally["tips written"] += tips.length;
+  for (const tip of tips) {
+    if (git(`grep -l ${BREAKAGE} ${tip} -- 'work-*'`)) faults.push(`the tip ${tip} fails its check`);
+    const added = git(`log -p --author=user@localhost --committer=user@localhost ${tip}`);
+    const works = added.match(/^\+work-\d+\./gm) ?? [];
+    if (new Set(works).size < works.length) faults.push(`the tip ${tip} has work twice: ${works}`);
+    if (/^\+user-/m.test(added)) faults.push(`the user's uncommitted lines are in the tip ${tip}`);
+  }
+}
+
 /** Every line that the user saved is in their files, and every subagent's work is where the orchestrator says. */
-export async function auditWork({ world, marks, faults, tally }, user, agent, listed) {
+export async function auditWork(run, user, agent, listed) {
+  const { world, marks, faults, tally } = run;
   const content = user.content();
   for (const line of user.saved) if (!content.includes(line)) faults.push(`the user's ${line} is lost`);
 
   const ofBranch = (command) => world.sh(`! git rev-parse -q --verify ${BRANCH} || ${command}`, user.cwd);
   const landed = ofBranch(`git grep -h "" ${BRANCH}`);
-  const added = ofBranch(`git log -p ${BRANCH} --not main`);
   tally["works on the branch"] += landed.match(/^work-/gm)?.length ?? 0;
-  if (/^\+user-/m.test(added)) faults.push(`the user's uncommitted lines are on ${BRANCH}`);
-  if (new RegExp(`^\\+.*${BREAKAGE}`, "m").test(added)) faults.push(`${BRANCH} fails its check`);
+  auditTips(run, user);
+  const committed = world.sh("git log -m -p $(git reflog --format=%H main)", user.cwd);
+  const rows = JSON.parse((await world.cli(["report", "--json"], { cwd: user.cwd })).stdout).tasks;
 
   const ours = [...listed.values()].filter(({ project }) => project === user.cwd);
   for (const name of readdirSync(marks)) {
@@ -26,7 +42,15 @@ export async function auditWork({ world, marks, faults, tally }, user, agent, li
     const work = `${name}.`;
     if (conversation.length === 0) continue;
     tally["works found"]++;
-    if (content.includes(work) || landed.includes(work)) continue;
+    const seen = world.read(`${marks}/${name}`).match(/^user-\d+\./gm) ?? [];
+    if (seen.some((line) => !committed.includes(line)))
+      faults.push(`${name} started with the user's uncommitted lines`);
+    const why = rows.find((row) => row.name === name)?.why?.text ?? "";
+    const isDropped = why.includes("no longer on the branch");
+    if (landed.includes(work) ? isDropped : why.includes("is on the branch"))
+      faults.push(`git does not agree with the report on ${name}: ${why}`);
+    tally["works dropped"] += Number(isDropped);
+    if (content.includes(work) || landed.includes(work) || isDropped) continue;
     const patches = await Promise.all(conversation.map(({ task_id }) => patchOf(agent, task_id)));
     if (!patches.join("").includes(work)) faults.push(`the work of ${name} is lost`);
     else if (!conversation.some(({ unmerged }) => unmerged))

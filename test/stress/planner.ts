@@ -12,17 +12,23 @@ const DEFAULTS = {
   setup_inputs: ["lock"],
   verify: "test -f deps/lib",
 };
-const CHECK = `test -f deps/lib && ! grep -qs ${BREAKAGE} work-*`;
+
+/** It also fails every third time in a folder, for no reason. */
+const checkOf = ({ marks }) =>
+  `runs=${marks}/runs-$(basename $PWD); echo >> $runs; test $(($(wc -l < $runs) % 3)) != 1 && test -f deps/lib && ! grep -qs ${BREAKAGE} work-*`;
 
 /** A main agent that hands over plans, and lands, merges and undoes their work. */
 export class Planner extends Editor {
-  /** Its subagent leaves a mark outside its folder once it has written its work. */
-  task(isReal) {
+  /**
+   * Its subagent leaves a mark outside its folder once it has written its work. For a branch, the mark has the user's
+   * lines that it started with. Only a landing's task breaks the check, or main would soon be red for good.
+   */
+  task(isReal, land) {
     const { world, random, marks, tally } = this.run;
     const name = `work-${++this.run.serial}`;
     const script = [
-      `echo ${name}. ${random() < 0.1 ? BREAKAGE : ""} > ${name}`,
-      `touch ${marks}/${name}`,
+      `echo ${name}. ${land && random() < 0.1 ? BREAKAGE : ""} > ${name}`,
+      `{ ${land?.branch ? "cat notes.txt draft-* | grep ^user-;" : ""} true; } > ${marks}/${name} 2>/dev/null`,
       ...(random() < 0.3 ? [`sed -i '${1 + 3 * Math.floor(random() * 10)}s/$/ +/' notes.txt`] : []),
       ...(random() < 0.3 ? ["git add -A", "git commit -qm work"] : []),
     ].join(" && ");
@@ -54,9 +60,14 @@ export class Planner extends Editor {
 
   async round(isReal, count) {
     const { world, random, answered, tally } = this.run;
-    const tasks = Array.from({ length: count }, () => this.task(isReal));
+    const verify = checkOf(this.run);
+    // A plan hands conflicts and breaks back unless it is told to hold them. These subagents mend nothing.
+    const plan = { verify, on_failure: random() < 0.3 ? "hold" : undefined };
+    const land = [{ ...plan, branch: BRANCH }, { ...plan, branch: BRANCH }, plan, undefined][
+      Math.floor(random() * 4)
+    ];
+    const tasks = Array.from({ length: count }, () => this.task(isReal, land));
     if (random() < 0.3) tasks[1].after = [tasks[0].name];
-    const land = [{ verify: CHECK, branch: BRANCH }, { verify: CHECK }, undefined][Math.floor(random() * 3)];
     const started = await this.attempt("dispatch_parallel", { tasks, defaults: DEFAULTS, land });
     if (!started) return;
     tally[isReal ? "real" : "stand-in"] += count;
