@@ -147,11 +147,13 @@ async function baseFor(
 /** Landing held work again must not get round the check that held it, or that it was never put to. */
 function owedChecks(store: Admitting["store"], branch: string | undefined): LandingPlan["owedChecks"] {
   const owed: NonNullable<LandingPlan["owedChecks"]> = {};
+  const wereGiven = new Set<string>();
   for (const { spec, landed = [], held = [] } of landingsIn(store)) {
     const { givenChecks, projectChecks, tasks = [] } = spec.landing ?? {};
     const isProjects = spec.projectFile?.applied.includes("verify");
     // The project's check runs anyway, as it is by now.
     const given = projectChecks ? (givenChecks ?? []) : isProjects ? [] : commandsIn(spec.options.verify);
+    for (const script of given) wereGiven.add(script);
     const isListed = (script: string): boolean =>
       [...(projectChecks ?? []), ...commandsIn(spec.options.verify)].includes(script);
     for (const conversation of spec.landing?.isDryRun ? [] : tasks) {
@@ -165,7 +167,10 @@ function owedChecks(store: Admitting["store"], branch: string | undefined): Land
       owed[conversation] = [
         ...earlier,
         ...given.map((script) => ({ script, isGiven: true as const })),
-        ...others,
+        ...others.map((other) => ({
+          ...other,
+          ...(wereGiven.has(other.script) && { isGiven: true as const }),
+        })),
       ];
     }
   }
