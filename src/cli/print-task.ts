@@ -73,7 +73,8 @@ function outcomeFields(task: SomeOfTask): [string, string][] {
       "verify",
       check &&
         [
-          `${checkLabel(check)} after ${plural(check.attempts, "attempt")}`,
+          // A landing's runs are of different trees, so they are no attempts.
+          checkLabel(check) + (task.landed ? "" : ` after ${plural(check.attempts, "attempt")}`),
           ...checkNotes(check),
           ...(check.passed ? [] : [check.output, check.log && `The whole output: ${check.log}`]),
         ]

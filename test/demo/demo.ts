@@ -1,12 +1,12 @@
 // npm run demo [-- --live]
+import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { safe } from "../../src/cli/terminal.js";
-import { hasEnded } from "../../src/dashboard/format.js";
 import { build } from "../support/programs.js";
 import { until } from "../support/until.js";
 import { World } from "../support/world.js";
 import { LIVE_LIMITS, liveWorld } from "./account.js";
-import { FILES, TASKS } from "./scratch-repo.js";
+import { backlog, COMMIT_MSG_HOOK, FILES, TASKS } from "./scratch-repo.js";
 
 const { live } = parseArgs({ options: { live: { type: "boolean" } } }).values;
 console.log(
@@ -26,23 +26,18 @@ function testCounts(folder) {
   return { isGreen: passed > 0 && failed === 0, text: `${passed} of ${passed + failed} tests pass` };
 }
 
-/** Prints the new log lines of every task, the landing's fixes too, until the landing has ended. */
-async function follow(agent, landing) {
-  const cursors = new Map();
-  for (let isDone = false; !isDone;) {
-    const waited = await agent.call("wait_for_tasks", { task_ids: [landing], timeout_seconds: 0.2 });
-    isDone = hasEnded(waited.tasks[0].status);
-    const { tasks } = await agent.call("list_tasks");
-    for (const { task_id, name = "landing" } of tasks.toReversed()) {
-      const { logs, log_cursor, request } = await agent.call("get_task_status", {
-        task_id,
-        logs_after: cursors.get(task_id) ?? 0,
-      });
-      cursors.set(task_id, log_cursor);
-      for (const line of logs) console.log(`  ${name.padEnd(9)}${safe(line)}`);
-      if (request) await agent.call("answer_task", { task_id, request_id: request.id, allow: false });
-    }
-  }
+const indented = (text) =>
+  safe(text)
+    .trimEnd()
+    .replace(/^(?=.)/gm, "    ");
+
+/** Types a command, and shows what it prints as that comes. */
+async function type(...args) {
+  console.log(`\n$ claude-orchestrator ${args.join(" ")}`);
+  const { child, done } = world.start(args);
+  for (const input of [child.stdout, child.stderr])
+    createInterface({ input }).on("line", (line) => console.log(indented(line)));
+  return done;
 }
 
 let hasReceiptStarted = false;
@@ -57,46 +52,60 @@ function paced(name, [first, ...rest]) {
   return [async () => (await waits[name]?.(), first), ...rest];
 }
 
-/** On default settings. Where those refuse a plan for want of a sandbox, the subagents may only edit. */
-async function handOver(agent) {
-  const plan = {
-    defaults: { verify: "node --test", ...(live && LIVE_LIMITS) },
-    tasks: TASKS.map(({ steps, prompt, ...options }) => ({
-      ...options,
-      prompt: live ? prompt : `${prompt} ${world.model.script(paced(options.name, steps))}`,
-    })),
-    land: { branch: "night" },
-  };
-  return agent.call("dispatch_parallel", plan).catch((error) => {
-    if (error.code !== "sandbox_unavailable") throw error;
-    console.log(
-      '  There is no sandbox here (`claude-orchestrator doctor` says why), so the demo passes permission "ask".',
-    );
-    return agent.call("dispatch_parallel", { ...plan, defaults: { ...plan.defaults, permission: "ask" } });
-  });
+/** On default settings. Where those refuse a plan for want of a sandbox, the subagents get by without one. */
+async function runBacklog() {
+  const limit = live ? ["--max-budget-usd", String(LIVE_LIMITS.max_budget_usd)] : [];
+  const command = ["run", "--plan", "TODO.md", "--branch", "night", ...limit];
+  const { stdout } = await world.cli([...command, "--dry-run", "--json"]);
+  if (live || !stdout.includes("sandbox_unavailable")) return type(...command);
+  console.log("\nThere is no sandbox here, so the scripted subagents run without one.");
+  return type(...command, "--permission", "full");
 }
 
 try {
-  world.repo(FILES);
+  const projectFile = JSON.stringify({
+    defaults: { isolation: "worktree", verify: "node --test", prove: true },
+  });
+  world.repo({ ...FILES, ".claude-orchestrator.json": projectFile });
+  world.sh("git commit -q --amend -m 'feat: add price and plural'");
   world.sh("git config user.name You; git config user.email you@example.com");
+  world.sh("git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main");
+  world.write(".git/hooks/commit-msg", COMMIT_MSG_HOOK, 0o755);
+  await world.cli(["trust", "--yes"]);
+  const tagOf = (key) => ` ${world.model.script(paced(key, TASKS[key].steps))}`;
+  world.write("TODO.md", backlog(live ? undefined : tagOf));
   console.log(
-    `\nA scratch repository: ${testCounts().text}.\n\nOne call hands over three tasks, and asks for a branch that is green as a whole:`,
+    `\nA scratch repository with a commit-msg hook, in which ${testCounts().text}. Its TODO.md:\n\n${indented(backlog())}`,
   );
-  const agent = await world.connect();
-  const { landing } = await handOver(agent);
-  await follow(agent, landing.task_id);
-  const { status, landed, error } = await agent.wait(landing.task_id);
 
-  console.log(`\nThe morning's report:\n${(await world.cli(["report"])).stdout}`);
-  if (landed.length === 0) throw new Error(safe(error?.message ?? "Nothing landed."));
-  console.log(
-    `The branch night:\n${safe(world.sh("git log --reverse --format='  %h %an: %s' main..night"))}`,
-  );
+  console.log("\nIn the evening:");
+  const { code, stdout } = await runBacklog();
+  if (code === 2) throw new Error("The plan was refused.");
+  if (!live)
+    for (const [name, said] of [
+      ["fix-the-singular", "One subagent claimed a pass that it did not have:"],
+      [
+        /^(\w+) .* Land 3 tasks/m.exec(stdout)[1],
+        "Another passed alone, but not together with the rename, and got that back:",
+      ],
+    ]) {
+      console.log(`\n${said}`);
+      await type("logs", name);
+    }
+
   const morning = `${world.root}/morning`;
   world.sh(`git clone -q -b night . ${morning}`);
   const { isGreen, text } = testCounts(morning);
-  console.log(`\nOn that branch ${text}. Your own files: ${world.sh("git status --short") || "untouched"}.`);
-  process.exitCode = isGreen && status === "completed" ? 0 : 1;
+  console.log(
+    `\nThe branch night:\n${indented(world.sh("git log --reverse --format='%h %an: %s' main..night"))}`,
+  );
+  console.log(
+    `In a fresh clone of it ${text}. Your own files: ${world.sh("git status --short -uno") || "untouched"}.`,
+  );
+
+  console.log("\nIn the morning, the text for its pull request:");
+  await type("report", "--markdown", "--branch", "night");
+  process.exitCode = isGreen && code === 0 ? 0 : 1;
 } catch (error) {
   console.error(`\nThe demo failed: ${error.message}`);
   process.exitCode = 1;

@@ -16,15 +16,16 @@ const run = (file, env) =>
   );
 
 describe("the demo", () => {
-  it("says that its model is scripted, catches a false claim and a break, and ends with a green branch", async () => {
+  it("says that its model is scripted, catches a false claim and a break, and ends with the pull request", async () => {
     const { code, stdout } = await run("demo.ts", process.env);
     expect(stdout).to.match(
-      /scripted[^]*plural .*the check passes[^]*plural .*exited with[^]*plural .*singular/,
+      /scripted[^]*run --plan TODO.md[^]*Landed 3 tasks on night, which passed together/,
     );
+    expect(stdout).to.match(/all tests pass[^]*exited with[^]*singular[^]*handing add-a-receipt its failure/);
+    expect(stdout).to.match(/(.*You: (fix|refactor|feat): .*\n){3}.*4 of 4 tests pass.*untouched/);
     expect(stdout).to.match(
-      /handing receipt its failure[^]*report:[^]*Landed 3 tasks on night, which passed together/,
+      /## Changes[^]*Caveat:.* must change[^]*## Checks\s+- `node --test` passes.*\s*$/,
     );
-    expect(stdout).to.match(/(.*You: (plural|rename|receipt)\n){3}[^]*3 of 3 tests pass.*untouched/);
     expect(code).to.equal(0);
   });
 
@@ -33,7 +34,7 @@ describe("the demo", () => {
     writeFileSync(`${bin}/bwrap`, "#!/bin/sh\nexit 1", { mode: 0o755 });
     const TEST_PRODUCT = JSON.stringify({ ...product(), path: `${bin}:${product().path}` });
     const { code, stdout } = await run("demo.ts", { ...process.env, TEST_PRODUCT });
-    expect(stdout).to.match(/no sandbox here[^]*3 of 3 tests pass/);
+    expect(stdout).to.match(/no sandbox here[^]*4 of 4 tests pass/);
     expect(code).to.equal(0);
   });
 });
