@@ -75,13 +75,13 @@ const doing = (command) => script(bash(command), say("done"));
       expect(world.sh(`find ${world.root} -name 'libapp*'`)).to.equal("");
     });
 
-  it("keep what setup built when the worktree is reused", async () => {
+  it("keep what setup put in cargo's cache when the worktree is reused", async () => {
     const agent = await world.connect({ env: { CARGO_TARGET_DIR: shared() } });
-    const options = { ...ISOLATED, setup: "cargo build --offline", setup_inputs: ["Cargo.lock"] };
+    const options = { ...ISOLATED, setup: "cargo check --offline", setup_inputs: ["Cargo.lock"] };
     await agent.run(doing("true"), options);
     const task = await agent.run(doing("true"), {
       ...options,
-      verify: "ls $CARGO_TARGET_DIR/debug/libapp.rlib",
+      verify: "ls $CARGO_TARGET_DIR/debug/deps/libapp-*.rmeta",
     });
     expect(task.status, JSON.stringify(task)).to.equal("completed");
     expect((await agent.logs(task.task_id)).join("\n")).to.include("reused a prepared");

@@ -45,7 +45,7 @@ describe("around a plan", () => {
         item("first", first.command),
         item("pinned", "test -e before; test ! -e typed", { after: ["first"] }),
       ];
-      await dispatch(tasks, { land: { branch: "night" } });
+      await dispatch(tasks, { land: {} });
       const loose = await agent.start(running("test -e typed"), { ...ISOLATED, after: ["first"] });
       await until(first.isReached);
       world.sh("git switch -qc other; rm before; touch typed; git gc -q --prune=now");
