@@ -7,13 +7,14 @@ import { caveatsOf, type Conversation } from "../task/conversation.js";
 import type { Allowance } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
-import { isOver, type TaskState } from "../task/state.js";
+import { isOver, suspectsIn, type TaskState } from "../task/state.js";
 import { inReportOrder, type ReportState, type Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
 import { placeText } from "./branch-note.js";
 import { Branches, type Branch } from "./branches.js";
 import { digestOf, type Digest } from "./digest.js";
 import { holdsIn, type Hold } from "./holds.js";
+import { offersFor, type Offer } from "./offers.js";
 import { ofLanding, ofTask, WHY_LENGTH } from "./row-reason.js";
 import { hasLanded, taskInList, type TaskView } from "./task-view.js";
 
@@ -56,6 +57,9 @@ export interface ConversationView {
   undoes?: number;
   /** Why a landing left it out, and the branch that this aimed at. */
   held?: Hold;
+  /** Its row speaks for `branch`. */
+  isBranch?: true;
+  offers: Offer[];
   /** Oldest first. */
   tasks: TaskView[];
 }
@@ -168,6 +172,8 @@ export class Report {
       undoes: lastMerge === undefined ? undefined : (this.merges.get(lastMerge)?.size ?? 1),
       held,
       isReplaced: this.branches.isReplaced(id) || undefined,
+      isBranch: this.branchOfRow(id) && true,
+      offers: [{ do: "discard" }],
       tasks,
     };
     try {
@@ -193,7 +199,9 @@ export class Report {
         ...view,
         why,
         next,
-        proof: task.verification?.proof,
+        offers: offersFor(store, task, { ...view, next }, aim),
+        // Its own proof counts for nothing while the work under it is suspect.
+        proof: suspectsIn(task).length > 0 ? "suspect" : task.verification?.proof,
         branch: task.spec.landing?.branch ?? work?.branch,
         ...(tip && { base, behind, checked: branch?.checkedBy !== undefined }),
         redTests: redTestsOf(task.spec.landing?.branch === undefined ? task : branch?.checkedBy),
@@ -251,7 +259,6 @@ export class Report {
     if (status === "needs_input") return "needs_input";
     if (endedAt === undefined) return status === "running" || status === "stopped" ? "working" : "waiting";
     if (kind === "landing") return this.stateOfLanding(newest);
-    if (newest.isDismissed && !newest.wasMerged) return "done";
     const hasWork = conversation.hasUnmergedWork;
     const wasMerged =
       status === "completed"
@@ -261,6 +268,7 @@ export class Report {
       const place = this.landedOn(conversation)?.placeOf(conversation.id);
       return place !== "dropped" && place !== "unknown" ? "landed" : newest.isDismissed ? "done" : "look";
     }
+    if (newest.isDismissed) return "done";
     if (status !== "completed") return "failed";
     if (newest.needsLook || this.holdOn(conversation)) return "look";
     return hasWork ? "ready" : caveatsOf(tasks) && !newest.isDismissed ? "look" : "done";
@@ -272,7 +280,7 @@ export class Report {
     const has = (place: "branch" | "base"): boolean => Boolean(branch?.conversationsAt(place).length);
     const wasAsked = Boolean(branch?.now ?? branch?.problem);
     const settled = (wasAsked ? has("branch") || has("base") : hasLanded) ? "landed" : "done";
-    if (this.branches.isReplaced(row.id) || wouldHold || (row.isDismissed && !row.wasMerged)) return settled;
+    if (this.branches.isReplaced(row.id) || wouldHold || row.isDismissed) return settled;
     // A failure needs nobody once its held tasks are dealt with, or a later landing has run.
     const isSuperseded = this.landings.some(
       (later) => later.row.project === row.project && later.row.seq > row.seq && !later.isDryRun,

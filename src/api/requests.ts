@@ -54,8 +54,9 @@ const REQUESTS = {
     { task_ids: z.array(task_id).max(1000), all: z.boolean().optional() },
     ({ task_ids, all }, asked) => resume(asked, task_ids, all),
   ),
-  review: request({ task_id, path: z.string().optional() }, (params, asked) =>
-    review(asked, params.task_id, params.path),
+  review: request(
+    { task_id, commit: z.hex().min(40).max(64).optional(), path: z.string().optional() },
+    (params, asked) => review(asked, params),
   ),
   /** A branch of the caller's project, or with `task_id` the branch of that landing in any project. */
   branch: request({ branch: z.string().optional(), task_id: task_id.optional() }, async (params, asked) => {

@@ -2,7 +2,7 @@
 import { gistOf } from "../check/output-digest.js";
 import { factText, type Action } from "../system/fact.js";
 import { oneLine, plural, someOf } from "../system/text.js";
-import type { HeldTask } from "../task/landing.js";
+import { isFixable, type HeldTask } from "../task/landing.js";
 import type { TaskRow } from "../task/row.js";
 import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
 import type { ReportState } from "../task/status.js";
@@ -69,7 +69,8 @@ export function ofTask(
         return {
           label: "suspect",
           text: suspicionOf(task),
-          next: [{ do: "diff" }, { ...land, accept: "suspect" }],
+          // Accepted work that was then held for a conflict or a break would only be held again.
+          next: [{ do: "diff" }, { ...land, accept: "suspect", ...(isFixable(held) && { fixes: true }) }],
         };
       if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
       return verification?.stale

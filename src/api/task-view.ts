@@ -1,4 +1,7 @@
 // One of the two views. Every answer about a task, the terminal and the page all take their fields from it.
+import { resolve } from "node:path";
+import { asObject, asText } from "../agent/json.js";
+import { isInside, realPath } from "../system/disk.js";
 import type { Action, ErrorCode, Fact, Failure } from "../system/fact.js";
 import type { Denial } from "../system/sandbox/denials.js";
 import { clip, plural, someOf } from "../system/text.js";
@@ -24,7 +27,7 @@ import { landingsIn } from "../work/on-branch.js";
 export interface Question {
   question: string;
   multiSelect?: boolean;
-  options?: { label: string; description?: string }[];
+  options?: { label: string; description?: string; preview?: string }[];
 }
 
 export type Request =
@@ -63,7 +66,6 @@ export interface TaskView {
   working_directory?: string;
   branch?: string;
   permission?: Permission;
-  commands?: { setup?: string; verify?: string | string[] };
   defaults?: Record<string, unknown>;
   elapsed_ms?: number;
   idle_ms?: number;
@@ -73,6 +75,10 @@ export interface TaskView {
   continued_by?: string;
   goal?: Judgement & { condition: string };
   request?: Request;
+  /** The file that the request is about, if that is not in its directory. */
+  outside?: string;
+  /** The messages that reached it while it ran. */
+  steering?: string[];
   warnings?: Fact[];
   result?: string;
 
@@ -151,7 +157,6 @@ export function taskView(store: TaskStore, id: string): TaskView {
     working_directory: directoryOf(state),
     branch: spec.landing ? spec.landing.branch : state.worktree?.tip && state.worktree.branch,
     permission: state.permission === "full" ? undefined : state.permission,
-    commands: { setup: spec.options.setup, verify: spec.options.verify },
     defaults: defaultsOf(state),
     elapsed_ms: state.startedAt === undefined ? undefined : elapsedMs(state, now),
     idle_ms: lastOutputAt && Math.max(0, now - Math.max(lastOutputAt, state.workingSince ?? 0)),
@@ -161,6 +166,8 @@ export function taskView(store: TaskStore, id: string): TaskView {
     continued_by: tasks.find(({ resumedFrom }) => resumedFrom === id)?.id,
     goal: judgement && { condition: spec.goal ?? "", ...judgement },
     request: status === "needs_input" ? (state.requests[0] as Request) : undefined,
+    outside: status === "needs_input" ? outsideOf(state) : undefined,
+    steering: state.steering,
     warnings: filled(state.warnings),
     // Before the end, only while a background command is all that is left.
     result: isOver(state) || status === "stopped" || state.background.length > 0 ? state.text : undefined,
@@ -196,6 +203,15 @@ export function deliveryOf(store: ReadonlyRecords, { spec }: TaskState): Action 
   return last && !isOver(last)
     ? { do: "wait", task: last.spec.id }
     : { do: "land", tasks: [spec.id], branch };
+}
+
+function outsideOf(state: TaskState): string | undefined {
+  const [request] = state.requests;
+  const input = asObject(request?.type === "permission" ? request.input : undefined);
+  const named = asText(input["file_path"] ?? input["notebook_path"] ?? input["path"]);
+  const directory = realPath(directoryOf(state));
+  const path = named && (named.startsWith("~") ? named : realPath(resolve(directory, named)));
+  return path && !isInside(directory, path) ? path : undefined;
 }
 
 function outcomeOf(state: TaskState): Partial<TaskView> {

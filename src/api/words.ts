@@ -72,7 +72,7 @@ export const inWords = <T extends { warnings?: Fact[]; note?: Fact }>(
 
 type ReportRow = Omit<
   ConversationView,
-  "why" | "next" | "project" | "conversation" | "seq" | "status" | "tasks"
+  "why" | "next" | "project" | "conversation" | "seq" | "status" | "tasks" | "offers"
 > & {
   why?: string;
   next?: string;

@@ -37,7 +37,7 @@ import { instructionsFor } from "./guidance.js";
 import { Succession } from "./handover.js";
 import { logFile } from "./log-file.js";
 import { Notifier } from "./notifier.js";
-import { interruptRunning, recover } from "./recover.js";
+import { interruptRunning, pulse, recover } from "./recover.js";
 
 const TICK_MS = 500;
 const RETENTION_MS = 5000;
@@ -236,6 +236,7 @@ class Daemon {
       this.listen().catch((error: unknown) => this.log(`cannot listen again: ${messageOf(error)}`));
     }
 
+    if (this.ports.scheduler.active > 0) pulse(this.home);
     const isIdle = this.isIdle();
     if (!isIdle || this.clients().length > 0) this.idleSince = performance.now();
     const idleMs = performance.now() - this.idleSince;

@@ -1,3 +1,5 @@
+import { statSync, writeFile } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Ports } from "../api/ports.js";
 import { endProcesses } from "../system/process/end-strays.js";
@@ -12,7 +14,12 @@ const SETTLE_MS = 5000;
 const PAST_THE_CAP =
   "Its stored log was full when the daemon died, so its later lines and words are missing, and outside git its later files are not listed. Its work is unharmed.";
 
-const INTERRUPTED: TaskEvent = { type: "ending", status: "interrupted" };
+const INTERRUPTED = { type: "ending", status: "interrupted" } as const;
+
+const pulsePath = (home: string): string => join(home, "pulse");
+
+/** Tells the next daemon how long the tasks ran, if this one dies. They may go for minutes without an event. */
+export const pulse = (home: string): void => writeFile(pulsePath(home), "", { mode: 0o600 }, () => undefined);
 
 /** Cleans up after a daemon that crashed or was killed. */
 export async function recover(
@@ -20,6 +27,7 @@ export async function recover(
   home: string,
 ): Promise<void> {
   const tasks = [...store.live.values()];
+  const aliveAt = statSync(pulsePath(home), { throwIfNoEntry: false })?.mtime.getTime();
   const known = tasks.flatMap(({ state: { child } }) =>
     child?.identity ? { pid: child.pid, identity: child.identity } : [],
   );
@@ -33,7 +41,7 @@ export async function recover(
     // A landing costs nothing, and knows how far it got.
     if (event === INTERRUPTED && state.spec.landing)
       store.emit(id, { type: "waiting", status: "queued", activity: "waiting to start again" });
-    else if (event) store.emit(id, event);
+    else if (event) store.emit(id, event === INTERRUPTED ? { ...INTERRUPTED, aliveAt } : event);
   }
   scheduler.open();
   await Promise.race([scheduler.settled(), sleep(SETTLE_MS, undefined, { ref: false })]);
@@ -50,7 +58,7 @@ function afterCrash({ ending, waiting, pause }: TaskState): TaskEvent | undefine
 export async function interruptRunning({ store, scheduler, worktrees }: Ports): Promise<void> {
   scheduler.close();
   for (const { id, state } of store.live.values())
-    if (afterCrash(state) === INTERRUPTED) store.emit(id, INTERRUPTED);
+    if (afterCrash(state) === INTERRUPTED) store.emit(id, { ...INTERRUPTED, aliveAt: Date.now() });
   await scheduler.settled();
   while (worktrees.conversationLock.isBusy) await sleep(20);
 }

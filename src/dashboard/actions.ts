@@ -18,7 +18,7 @@ const TOOLS: ToolName[] = [
   "undo_merge",
   "land_tasks",
 ];
-const REQUESTS: RequestName[] = ["review", "dismiss", "resume"];
+const REQUESTS: RequestName[] = ["review", "branch", "losses", "dismiss", "resume"];
 
 type Handler = (args: Record<string, unknown>) => Promise<unknown>;
 

@@ -328,7 +328,8 @@ export type TaskEvent =
   | { type: "verified"; verification: Verification; tests?: TestCount }
   | { type: "stale" }
   | ({ type: "limited" } & Pause)
-  | ({ type: "ending" } & Ending)
+  /** `aliveAt`: when the daemon that ran an interrupted task was last known to run. */
+  | ({ type: "ending"; aliveAt?: number } & Ending)
   | { type: "changed"; files: string[]; lines?: LineCount; size?: WorkSize; fault?: string }
   | ({ type: "ended" } & Ending)
   | { type: "reported" }

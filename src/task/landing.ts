@@ -86,6 +86,9 @@ export const FIXABLE: Details = { next: [{ do: "land", fixes: true }] };
 
 export const isFixable = (hold: Fact | undefined): boolean => hold?.next?.some(({ fixes }) => fixes) ?? false;
 
+/** Whether a landing's failure says only that it held work. Any other is its own, such as a missing command. */
+export const sumsUpHolds = (failure: Fact | undefined): boolean => failure?.next?.[0]?.do === "report";
+
 /** The branch that work landed on, and the commit that it got. */
 export interface BranchTip {
   branch: string;

@@ -3,7 +3,7 @@ import type { Denial } from "../system/sandbox/denials.js";
 import { clip } from "../system/text.js";
 import type { Ending, Merge, Stamped, TaskSpec, Turn, Worktree } from "./events.js";
 import { addUsd, dayOf } from "./spend.js";
-import { phaseOf, type TaskState } from "./state.js";
+import { phaseOf, type Phase, type TaskState } from "./state.js";
 import { idsOf } from "./steps.js";
 
 // Lists that a subagent can grow at will are capped, so that a task's state stays small.
@@ -13,6 +13,8 @@ const MAX_EARLIER_TEXTS = 10;
 const EARLIER_TEXT_LENGTH = 100_000;
 const MAX_WARNINGS = 20;
 const MAX_SPANS = 20;
+const MAX_STEERING = 20;
+const STEERING_LENGTH = 4000;
 
 export function initialState(spec: TaskSpec, at: number): TaskState {
   return {
@@ -63,11 +65,17 @@ export function reduce(state: TaskState, event: Stamped): TaskState {
 }
 
 function timeUntil(state: TaskState, event: Stamped): TaskState["time"] {
-  // Nothing ran while the daemon was down.
-  const phase = event.type === "ending" && event.status === "interrupted" ? "waiting" : phaseOf(state);
-  const passed = since(state.updatedAt, event.at);
-  return passed === 0 ? state.time : { ...state.time, [phase]: (state.time[phase] ?? 0) + passed };
+  const [phase, until] = [phaseOf(state), ranUntil(state, event)];
+  const add = (time: TaskState["time"], to: Phase, passed: number): TaskState["time"] =>
+    passed === 0 ? time : { ...time, [to]: (time[to] ?? 0) + passed };
+  return add(add(state.time, phase, since(state.updatedAt, until)), "waiting", since(until, event.at));
 }
+
+/** An interruption is recorded by the next daemon, and nothing ran while there was none. */
+const ranUntil = ({ updatedAt }: TaskState, event: Stamped): number =>
+  event.type === "ending" && event.status === "interrupted"
+    ? Math.max(updatedAt, event.aliveAt ?? 0)
+    : event.at;
 
 function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
   switch (event.type) {
@@ -183,8 +191,15 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       );
     case "steered":
       return { inbox: [...state.inbox, event.message] };
-    case "delivered":
-      return { inbox: state.inbox.filter(({ id }) => !event.ids.includes(id)) };
+    case "delivered": {
+      const texts = state.inbox.flatMap(({ id, text }) =>
+        event.ids.includes(id) ? clip(text, STEERING_LENGTH) : [],
+      );
+      return {
+        inbox: state.inbox.filter(({ id }) => !event.ids.includes(id)),
+        steering: [...(state.steering ?? []), ...texts].slice(-MAX_STEERING),
+      };
+    }
     case "listening":
       return { listening: event.open };
     case "judged":
@@ -203,10 +218,9 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
     }
     case "ending":
       if (state.ending) return {};
-      // Count the time up to the last event: the daemon died then, not when the next one started.
       return {
         ending: endingOf(event),
-        ...(event.status === "interrupted" && leaveSlot(state, state.updatedAt)),
+        ...(event.status === "interrupted" && leaveSlot(state, ranUntil(state, event))),
       };
     case "changed":
       return {

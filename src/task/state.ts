@@ -78,6 +78,8 @@ export interface TaskState {
   requests: InputRequest[];
   /** Accepted steering that has not reached the model. */
   inbox: Message[];
+  /** The latest that has, for a reader. */
+  steering?: string[];
   listening: boolean;
   costUsd?: number;
   sessionCostUsd?: number;

@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import { request } from "node:http";
-import { detail, page, server, url, withDashboard } from "../support/dashboard.js";
+import { button, detail, page, press, server, url, withDashboard } from "../support/dashboard.js";
 import { agent, model, script, world } from "../support/each.js";
-import { ask, bash, gate, heard, say } from "../support/model.js";
+import { ask, bash, gate, heard, say, use, write } from "../support/model.js";
 import { isCurrentCli } from "../support/programs.js";
 import { until } from "../support/until.js";
 
@@ -10,10 +10,10 @@ describe("the dashboard, in Chromium", () => {
   withDashboard();
 
   const open = (task_id) => page.locator(`[data-task="${task_id}"]`).last().click();
-  const button = (name) => page.getByRole("button", { name, exact: true });
 
   it("starts empty, and follows a task live to its diff and its merge", async () => {
     await page.getByText("No tasks yet").waitFor();
+    await page.getByText("claude-orchestrator run --plan TODO.md").waitFor();
     const pause = gate(say("Added a line."));
     const task_id = await agent.start(script(bash("echo two >> a.txt"), pause), {
       name: "add a line",
@@ -49,13 +49,38 @@ describe("the dashboard, in Chromium", () => {
     expect(await page.locator("main h2").first().innerText()).to.include("Needs you");
     await button("Allow").click();
     await page.locator("pre", { hasText: "touch two" }).waitFor();
-    await page.getByLabel("Reason for denying").fill("NO-NEED");
+    await page.getByLabel("A note for the subagent").fill("NO-NEED");
     await button("Deny").click();
     await button("THAT-ONE").click();
     await button("Answer").click();
     await agent.statusWhen(task_id, ({ status }) => status === "completed");
     expect([world.read("one"), world.read("two")]).to.eql(["", undefined]);
     expect(heard(model.lastRequest)).to.include("NO-NEED").and.include("THAT-ONE");
+  });
+
+  it("says that a file is outside the project, sends one choice, and drops nothing that was typed", async () => {
+    const outside = `${world.root}/outside.txt`;
+    const options = ["left", "right"].map((label) => ({ label, description: label, preview: `<${label}>` }));
+    const choice = (question) =>
+      use("AskUserQuestion", { questions: [{ question, header: "Side", multiSelect: false, options }] });
+    const task_id = await agent.start(
+      script(write(`${world.project}/../outside.txt`, "x"), choice("Which side?"), choice("And now?")),
+      { permission: "ask" },
+    );
+    await page.getByText(`That is outside its folder: ${outside}`).waitFor();
+    await page.getByLabel("A note for the subagent").fill("BEFORE-ALLOW");
+    await press("Allow");
+    await page.locator("pre", { hasText: "<right>" }).waitFor();
+    for (const label of ["left", "right"]) await button(label).click();
+    await page.getByLabel("A note for the subagent").fill("BESIDE-CHOICE");
+    await press("Answer");
+    await page.getByRole("group", { name: "And now?" }).getByRole("textbox").fill("BEFORE-DECIDE");
+    await press("Let it decide");
+    await agent.statusWhen(task_id, ({ status }) => status === "completed");
+    expect(world.read(outside)).to.equal("x");
+    expect(await agent.logs(task_id)).to.include("answered: right");
+    for (const typed of ["BEFORE-ALLOW", "BESIDE-CHOICE", "BEFORE-DECIDE"])
+      expect(heard(model.lastRequest)).to.include(typed);
   });
 
   it("steers and stops by keyboard alone, in a narrow dark pane", async () => {

@@ -18,6 +18,40 @@ describe("the dashboard shows facts as they are", () => {
     }
   });
 
+  it("sets Markdown so that it can be read in a narrow pane", async () => {
+    const cells = ["internationalization", "1234567.89", ...Array(6).fill("some longer words")];
+    const result = [
+      "# One\n## Two\n### Three",
+      "Fish &amp; chips &copy; &lt;b&gt; `&amp;` [the docs][docs]",
+      [cells, cells.map(() => "-"), cells].map((line) => `|${line.join("|")}|`).join("\n"),
+      `\`\`\`\n${"code\n".repeat(60)}\`\`\``,
+      "[docs]: https://example.com/docs",
+    ].join("\n\n");
+    await page.setViewportSize({ width: 380, height: 700 });
+    await open(await agent.run(acts({ result })));
+    const text = detail().locator(".markdown");
+    await text.waitFor();
+    expect(await text.locator("p").allInnerTexts()).to.eql(["Fish & chips © <b> &amp; the docs"]);
+    expect(await text.innerText()).not.to.include("example.com");
+    const sizes = await text
+      .getByRole("heading")
+      .evaluateAll((all) => all.map((one) => parseFloat(getComputedStyle(one).fontSize)));
+    expect(sizes[0]).to.be.above(sizes[1]);
+    expect(sizes[1]).to.be.above(sizes[2]);
+    const lines = await text.locator("td").evaluateAll((all) =>
+      all.map((cell) => {
+        const range = new Range();
+        range.selectNodeContents(cell);
+        return range.getClientRects().length;
+      }),
+    );
+    expect(lines.slice(0, 2)).to.eql([1, 1]);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth)).to.equal(0);
+    await text.locator(".table").focus();
+    await page.keyboard.press("Tab");
+    expect(await text.locator(":focus").count()).to.equal(0);
+  });
+
   it("keeps a failed command's own advice", async () => {
     const advice = "Fix the conflict, or pass --legacy-peer-deps";
     world.write(`${world.env.TMPDIR}/advice`, advice);

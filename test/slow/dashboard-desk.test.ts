@@ -1,7 +1,22 @@
 import axe from "axe-core";
 import { expect } from "chai";
 import { duration } from "../../src/dashboard/format.js";
-import { detail, page, server, url, withDashboard } from "../support/dashboard.js";
+import {
+  button,
+  detail,
+  expectNoJargon,
+  group,
+  message,
+  open,
+  page,
+  press,
+  reply,
+  row,
+  server,
+  shows,
+  url,
+  withDashboard,
+} from "../support/dashboard.js";
 import { acts, agent, world } from "../support/each.js";
 import {
   folderOf,
@@ -18,41 +33,8 @@ import { asks, NIGHT_FILES, playNight } from "../support/night.js";
 import { until } from "../support/until.js";
 import { isAlive } from "../support/world.js";
 
-const button = (name, within = page) => within.getByRole("button", { name, exact: true });
-const group = (name) => page.getByRole("region", { name, exact: true });
-const row = (name) => page.locator(".row", { has: page.locator(".title").getByText(name, { exact: true }) });
-const shows = (text, within = detail()) => within.getByText(text).first().waitFor();
 const hasFocus = () => until(() => page.evaluate(() => document.activeElement !== document.body));
-const message = () => page.getByLabel("Message to the subagent");
 const HANG = { hang: true };
-
-async function open(name) {
-  await row(name).click();
-  await detail().getByRole("heading", { name, exact: true }).waitFor();
-}
-
-async function press(name, within = page) {
-  const target = button(name, within);
-  await until(async () => (await target.getAttribute("aria-disabled")) !== "true");
-  await target.press("Enter");
-}
-
-/** Answers the page's questions in turn, and gives their texts. */
-function answering(...replies) {
-  const asked = [];
-  page.removeAllListeners("dialog");
-  page.on(
-    "dialog",
-    (dialog) => (asked.push(dialog.message()), replies.shift() ? dialog.accept() : dialog.dismiss()),
-  );
-  return asked;
-}
-
-async function expectNoJargon() {
-  const text = await page.locator("body").innerText();
-  expect(text).not.to.include("breaks_check");
-  expect(text).not.to.match(/send_instruction|\w+_tasks?\b|get_\w+|undo_merge|verification\.|accept \[/);
-}
 
 describe("the dashboard's desk, in Chromium", () => {
   withDashboard({ standIn: true, prepare: () => project(NIGHT_FILES) });
@@ -77,11 +59,9 @@ describe("the dashboard's desk, in Chromium", () => {
     await press("Choose all that are ready");
     await page.getByLabel("Land totals").check();
     await page.getByLabel("Branch", { exact: true }).fill("night");
-    const asked = answering(true);
     await press("Land on the branch");
-    await shows("Landed 5 tasks on night");
-    expect(asked).to.have.length(1);
-    expect(asked[0]).to.match(/totals.*suspect/s);
+    expect(await reply("Take it")).to.match(/totals.*suspect/s);
+    await shows("5 commits");
     expect(world.sh("git rev-list --count main..night")).to.equal("5");
     await hasFocus();
     await expectNoJargon();
@@ -110,10 +90,9 @@ describe("the dashboard's desk, in Chromium", () => {
     await press("Merge");
     await shows("Merged 5 files");
     await hasFocus();
-    const asked = answering(true);
     await press("Undo the merge");
+    expect(await reply("Undo the merge")).to.include("merged together with 1 other task");
     await shows("Took the merge back");
-    expect(asked).to.eql(["It was merged together with 1 other task. Undo all of that?"]);
     expect(world.sh("git status --short")).to.equal("");
     await open("totals");
     await file("test/expected").waitFor();
@@ -124,8 +103,8 @@ describe("the dashboard's desk, in Chromium", () => {
     await playNight(agent, world);
     world.sh("git checkout -qb other; git commit -q --allow-empty -m more");
     await open("rounding");
-    const asked = answering(true, false, true, true);
     await press("Merge");
+    const asked = [await reply("Take it"), await reply("Cancel")];
     await shows("Nothing was changed.");
     expect(asked.map((text) => /unfinished|now on other/.exec(text)[0])).to.eql([
       "unfinished",
@@ -135,6 +114,8 @@ describe("the dashboard's desk, in Chromium", () => {
       ([text, total]) => !text.includes("accept") && total === "1\n",
     );
     await press("Merge");
+    await reply("Take it");
+    await reply("Take it");
     await shows("Merged 1 file");
   });
 
@@ -150,11 +131,13 @@ describe("the dashboard's desk, in Chromium", () => {
     await press("Dismiss");
     await shows("Dismissed", group("Done"));
     await open("useless");
-    const asked = answering(true);
     await press("Discard");
+    await page.getByRole("dialog").press("Escape");
+    await shows("Nothing was changed.");
+    await press("Discard");
+    expect(await reply("Discard")).to.match(/useless.* has unmerged work.*loses/s);
     await row("useless").waitFor({ state: "detached" });
     await hasFocus();
-    expect(asked).to.have.length(1);
     expect((await agent.call("get_report")).tasks.map(({ name, state }) => `${name} ${state}`)).to.eql([
       "flaky ready",
       "wrong done",
@@ -173,8 +156,8 @@ describe("the dashboard's desk, in Chromium", () => {
     world.write("in.log", "mine");
     await open("logs");
     await shows(/ignores are in its way.*in\.log/);
-    answering(true);
     await press("Merge without those files");
+    await reply("Take it");
     await shows("Merged 1 file");
     expect([world.read("kept"), world.read("in.log")]).to.eql(["", "mine"]);
   });
@@ -194,31 +177,36 @@ describe("the dashboard's desk, in Chromium", () => {
   });
 
   it("says why a landing held a task, has it fixed, and takes a corrected check", async () => {
-    await planned([item("breaker", "touch bad good")], { branch: "night", verify: "! ls bad" });
+    await planned([item("breaker", "touch bad good")], {
+      branch: "night",
+      verify: "! ls bad",
+      on_failure: "hold",
+    });
     whenAskedToFix("rm bad");
     await open("breaker");
     await shows("left it out: it breaks the check");
     await expectNoJargon();
-    await press("Have it fixed, and land it");
-    await shows("Landed 1 task on night");
+    await press("Have it fixed, and land it on night");
+    expect(await reply("Have it fixed, and land it on night")).to.include("costs money");
+    await shows("1 commit");
     expect(world.sh("git diff --name-only main night")).to.equal("good");
     await agent.run(running("touch x"), { ...ISOLATED, name: "typo", verify: "ture" });
     await open("typo");
-    page.once("dialog", (dialog) => dialog.accept(dialog.defaultValue().replace("ur", "ru")));
     await press("Change the check");
+    await reply("Change the check", (check) => check.replace("ur", "ru"));
     await shows("Verification: passed");
   });
 
   it("has one row for a branch, and follows git when that is deleted", async () => {
     await planned([item("x", "touch x")], { branch: "night", verify: "true" });
     await planned([item("y", "touch y")], { branch: "night", verify: "true" });
-    await shows("Landed 2 tasks on night", group("Landed"));
-    expect(await group("Landed").locator(".row").count()).to.equal(3);
+    await shows("Landed 2 tasks on night", group("Branches"));
+    expect(await page.locator(".row .title").allInnerTexts()).to.eql(["night", "y", "x"]);
     world.sh("git branch -qD night");
     await group("To look at").getByText("2 tasks").waitFor();
     await group("To look at").locator(".row").first().click();
     await shows("Its work is no longer on the branch night, which is gone.");
-    await detail().getByRole("button", { name: "Land it again" }).waitFor();
+    await detail().getByRole("button", { name: "Land it on night" }).waitFor();
     await press("Dismiss");
     await shows("Dismissed. Its work is no longer on the branch night", group("Done"));
   });
@@ -276,7 +264,7 @@ describe("the dashboard's desk, in Chromium", () => {
     await page.getByLabel("Filter tasks").fill("needs input");
     await until(async () => (await page.getByRole("button", { pressed: true }).count()) === 2);
     await press("Answer");
-    await page.getByLabel("Reason for denying").fill("a reason");
+    await page.getByLabel("A note for the subagent").fill("a reason");
     expect(await agent.logs(task_id)).to.include("answered: Yes, with tests, Yes, with docs, soon");
     await agent.call("stop_task", { task_id });
     await page.getByLabel("Filter tasks").fill("stopped");
@@ -346,8 +334,8 @@ describe("the dashboard's desk, in Chromium", () => {
     await shows("server is gone");
   });
 
-  it("scrolls nowhere sideways at 380 px, and has text of 4.5:1, light and dark", async () => {
-    const ids = await playNight(agent, world);
+  it("scrolls nowhere sideways at 380 px, and passes axe's checks, light and dark", async () => {
+    const ids = await playNight(agent, world, { branch: "night" });
     await agent.start(acts(asks("Bash", { command: "x".repeat(200) }), HANG), {
       name: "n".repeat(100),
       permission: "ask",
@@ -355,25 +343,31 @@ describe("the dashboard's desk, in Chromium", () => {
     await page.locator(".request pre").waitFor();
     await page.setViewportSize({ width: 380, height: 4000 });
     await page.evaluate(axe.source);
-    for (const id of ["", ids.dates, ids.totals, ids.rounding]) {
+    const view = (id, part) => async () => {
       await page.evaluate((hash) => (location.hash = hash), id);
-      await (id ? detail().locator(".facts", { hasText: id }) : group("Timeline")).waitFor();
-      if (id) await detail().locator(".files").waitFor();
+      await detail().locator(".facts", { hasText: id }).waitFor();
+      await detail().locator(part).first().waitFor();
+    };
+    for (const show of [
+      () => group("Timeline").waitFor(),
+      view(ids.landing, ".commits"),
+      ...[ids.dates, ids.totals, ids.rounding].map((id) => view(id, ".files")),
+      () => press("Change the check").then(() => page.getByRole("dialog").waitFor()),
+    ]) {
+      await show();
       const wide = await page.evaluate(() =>
-        [...document.querySelectorAll("html, article, pre, .patch, .log, .files")]
+        [...document.querySelectorAll("html, article, dialog, pre, .patch, .log, .files")]
           .filter((box) => box.scrollWidth > box.clientWidth)
           .map(({ outerHTML }) => outerHTML.slice(0, 80)),
       );
       expect(wide).to.eql([]);
       for (const colorScheme of ["light", "dark"]) {
         await page.emulateMedia({ colorScheme });
-        const { violations, passes } = await page.evaluate(() =>
-          window.axe.run({ runOnly: ["color-contrast"] }),
-        );
+        const { violations, passes } = await page.evaluate(() => window.axe.run());
         expect(violations.flatMap(({ nodes }) => nodes.map(({ failureSummary }) => failureSummary))).to.eql(
           [],
         );
-        expect(passes[0].nodes).to.have.length.above(10);
+        expect(passes.find(({ id }) => id === "color-contrast").nodes).to.have.length.above(2);
       }
     }
   });

@@ -6,7 +6,7 @@ const report = (result) => ({ result });
 const SUMMARY = [
   "## Dates now keep their zone",
   "- `parseDate` reads an offset such as **+02:00**\n- The old name `parser.js` is now `parse.js`",
-  "| Input | Result |\n|---|---|\n| `2026-01-31T22:00+02:00` | 20:00 UTC |",
+  "| Input | Result | Before | Remark |\n|---|---|---|---|\n| `2026-01-31T22:00+02:00` | 20:00 UTC | 22:00 UTC | The offset was dropped without a warning |",
 ].join("\n\n");
 
 export const NIGHT_FILES = {
@@ -17,12 +17,13 @@ export const NIGHT_FILES = {
 };
 
 /** Dispatches tasks to the stand-in that end in every way, and resolves to their ids by name. */
-export async function playNight(agent, world) {
+export async function playNight(agent, world, land = undefined) {
   const task = (name, ask, shell, words, more = {}) => {
     world.write(`${world.env.TMPDIR}/acts-${name}`, acts({ sleep: 300 }, { shell }, report(words)));
     return { name, prompt: `${ask} #${name}`, ...more };
   };
-  const { tasks } = await agent.call("dispatch_parallel", {
+  const { tasks, landing } = await agent.call("dispatch_parallel", {
+    land,
     defaults: { isolation: "worktree", verify: "cmp src/total.txt test/expected", verify_retries: 0 },
     tasks: [
       task(
@@ -31,9 +32,15 @@ export async function playNight(agent, world) {
         "mv src/parser.js src/parse.js; sed -i 's/rule3 = 3/offset = 120/' src/parse.js; printf '\\0\\1' > logo.png; echo zone > test/zones",
         SUMMARY,
       ),
-      task("csv", "Add a CSV export.", "echo 'name,total' > src/export.csv", "Added the export.", {
-        after: ["dates"],
-      }),
+      task(
+        "csv",
+        "Add a CSV export.",
+        "echo 'name,total' > src/export.csv",
+        "Added the export.\nCAVEAT: A comma in a name is not quoted yet.",
+        {
+          after: ["dates"],
+        },
+      ),
       task(
         "totals",
         "Fix the totals.",
@@ -45,9 +52,9 @@ export async function playNight(agent, world) {
       task("receipts", "Print receipts.", "echo x > src/receipt.txt", "Done.", { after: ["rounding"] }),
     ],
   });
-  for (const { task_id } of tasks) await agent.wait(task_id);
+  for (const { task_id } of [...tasks, ...(landing ? [landing] : [])]) await agent.wait(task_id);
   const [dates, csv, totals, rounding, receipts] = tasks.map(({ task_id }) => task_id);
-  return { dates, csv, totals, rounding, receipts };
+  return { dates, csv, totals, rounding, receipts, landing: landing?.task_id };
 }
 
 /** A stand-in's act that asks to use a tool. */

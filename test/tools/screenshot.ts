@@ -13,29 +13,45 @@ const browser = await launchBrowser();
 try {
   world.useStandIn();
   world.repo(NIGHT_FILES);
+  world.sh("git config user.name user; git config user.email user@localhost");
+  world.sh("git remote add origin git@example.com:shop.git");
   const agent = await world.connect();
-  const { dates } = await playNight(agent, world);
+  const { dates, totals, landing } = await playNight(agent, world, { branch: "night" });
   const command = "npm install --save-dev eslint";
   await agent.run(acts(asks("Bash", { command }), { hang: true }), { name: "lint", permission: "ask" });
 
   const server = world.start(["dashboard", "--no-open"]);
-  const page = await browser.newPage({ viewport: { width: 1400, height: 1010 } });
-  await page.goto(`${(await until(() => server.stdout)).trim()}#${dates}`);
-  await page.locator(".files button", { hasText: "parse.js" }).click();
-  await page.locator('.request .primary[aria-disabled="false"]').waitFor();
-  await page.evaluate(
-    () => (document.activeElement.blur(), document.querySelector("article").scrollTo(0, 0)),
-  );
+  const url = (await until(() => server.stdout)).trim();
+  const page = await browser.newPage();
+  const show = async (id, part) => {
+    await page.goto("about:blank");
+    await page.goto(`${url}#${id}`);
+    await page.locator(part).first().waitFor();
+    await page.locator('.request .primary[aria-disabled="false"]').waitFor({ state: "attached" });
+    await page.evaluate(() => (document.activeElement.blur(), scrollTo(0, 0)));
+  };
+  await page.setViewportSize({ width: 1400, height: 1010 });
+  await show(landing, ".commits");
   await page.screenshot({ path: join(CHECKOUT, "docs", "dashboard.png") });
 
   const [more] = process.argv.slice(2);
-  if (more) {
-    await page.emulateMedia({ colorScheme: "dark" });
-    await page.keyboard.press("Escape");
-    await page.screenshot({ path: join(more, "dark.png"), fullPage: true });
-    await page.setViewportSize({ width: 380, height: 900 });
-    await page.screenshot({ path: join(more, "narrow.png"), fullPage: true });
-  }
+  const views = {
+    first: ["", ".row"],
+    branch: [landing, ".commits"],
+    held: [totals, ".patch"],
+    markdown: [dates, ".markdown table"],
+  };
+  for (const width of more ? [380, 1280] : [])
+    for (const colorScheme of ["light", "dark"]) {
+      const take = (name) => page.screenshot({ path: join(more, `${name}-${width}-${colorScheme}.png`) });
+      await page.setViewportSize({ width, height: 1500 });
+      await page.emulateMedia({ colorScheme });
+      for (const [name, view] of Object.entries(views)) await show(...view).then(() => take(name));
+      await show(...views.held);
+      await page.getByRole("button", { name: "Discard" }).click();
+      await page.getByRole("dialog").waitFor();
+      await take("dialog");
+    }
 } finally {
   await browser.close();
   await world.destroy();

@@ -118,6 +118,7 @@ async function mergeDiff(needs: Diffing, id: string): Promise<Diff> {
 export async function preview(
   needs: Diffing,
   id: string,
+  exclude?: string[],
 ): Promise<{ repo?: Repository; plan?: MergePlan; warnings: Fact[]; note?: Fact }> {
   const { store, worktrees, caller } = needs;
   const { conversation } = store.row(id);
@@ -134,7 +135,7 @@ export async function preview(
         : undefined;
     return worktrees.treeLock.run(repo.root, async () => {
       const current = { id: owner.id, worktree: store.state(owner.id).worktree ?? worktree };
-      const work = workOf(current.worktree);
+      const work = workOf(current.worktree, exclude);
       const steps = unsaved && unsaved.from !== unsaved.to ? [...work.steps, unsaved] : work.steps;
       if (steps.length === 0) {
         const { warnings, note } = await nothingLeft(needs, repo, current);
@@ -156,7 +157,7 @@ export async function preview(
         warnings: [
           ...knownBreaks(store, current.worktree),
           ...unread,
-          ...(await mergeWarnings(worktrees, repo, current, plan, [])),
+          ...(await mergeWarnings(worktrees, repo, current, plan)),
         ],
       };
     });

@@ -171,7 +171,7 @@ async function mergeLocked(
   const breaks = knownBreaks(store, worktree).map(({ code, cause }) => ({ code, cause }));
   let warnings: Fact[] | undefined;
   const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => {
-    warnings = await mergeWarnings(worktrees, repo, owner, plan, exclude);
+    warnings = await mergeWarnings(worktrees, repo, owner, plan);
     const merge = await recordMerge(repo, owner, plan, forms);
     const rest = await leftOut(repo, scratch, store.rows, worktree.steps, plan.excluded);
     return { steps: idsOf(worktree.steps), merge: { ...merge, rest: rest.length > 0 ? rest : undefined } };
@@ -185,7 +185,7 @@ async function mergeLocked(
     excluded: plan.excluded.map(shownPath),
     warnings: [
       ...breaks,
-      ...(warnings ?? (await mergeWarnings(worktrees, repo, owner, plan, exclude))),
+      ...(warnings ?? (await mergeWarnings(worktrees, repo, owner, plan))),
       ...plan.warnings,
     ],
     note: plan.obstacle

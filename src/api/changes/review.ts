@@ -2,18 +2,22 @@ import { createHash } from "node:crypto";
 import { testMatcher } from "../../check/prove/test-files.js";
 import type { MergePlan } from "../../land/merge/plan-merge.js";
 import type { Fact } from "../../system/fact.js";
-import { diffTrees, type FileDiff } from "../../system/git/diff.js";
+import { diffTrees, pathsOf, type FileDiff } from "../../system/git/diff.js";
+import { commitAt, emptyTree } from "../../system/git/repository.js";
 import { withSlashes } from "../../system/platform.js";
 import { isUnmerged } from "../../task/row.js";
 import { suspectsIn } from "../../task/state.js";
 import { taskIdOf } from "../identify.js";
-import { diff, preview, type Diffing } from "./diff.js";
+import type { Offer } from "../offers.js";
+import { diff, preview, type Diff, type Diffing } from "./diff.js";
 
 export interface ReviewedFile extends Omit<FileDiff, "patch"> {
   /** Absent if it has to be asked for. */
   patch?: string;
   isTest: boolean;
   isSuspect: boolean;
+  /** It is in a merge's way, which would leave it as it is. */
+  isUntouched?: true;
 }
 
 export interface Review {
@@ -23,6 +27,8 @@ export interface Review {
   digest: string;
   obstacle?: MergePlan["obstacle"];
   conflicts: string[];
+  /** The merges that could work. */
+  offers: Offer[];
   notes: Fact[];
   files: ReviewedFile[];
 }
@@ -40,15 +46,44 @@ const withSidesNamed = (patch: string): string =>
     .replace(/^(\+<{7,}) [0-9a-f]{40,64}/gm, "$1 your files")
     .replace(/^(\+>{7,}) [0-9a-f]{40,64}/gm, "$1 the task");
 
-/** What a person reads before merging: what the merge would write, or if there is none to make, the task's own changes. */
-export async function review(needs: Diffing, taskId: string, onlyPath?: string): Promise<Review> {
+async function mergesOf(needs: Diffing, id: string, { obstacle, conflicts }: MergePlan): Promise<Offer[]> {
+  if (!obstacle) return [{ do: "merge" }];
+  const exclude = conflicts.map((path) => `/${path}`);
+  const rest = await preview(needs, id, exclude).then(
+    ({ plan }) => plan,
+    () => undefined,
+  );
+  const bringsSome = rest && !rest.obstacle && rest.changes.length > 0;
+  return [
+    ...(obstacle === "ignored" ? [] : [{ do: "merge", fixes: true } as const]),
+    ...(bringsSome ? [{ do: "merge", exclude } as const] : []),
+  ];
+}
+
+async function commitDiff({ store, worktrees, caller }: Diffing, id: string, commit: string): Promise<Diff> {
+  const { git } = await worktrees.open(store.state(id).spec.directory, { clientEnv: caller.env });
+  const from = (await commitAt(git, `${commit}^`)) ?? (await emptyTree(git));
+  return { files: await diffTrees(git, from, commit), warnings: [] };
+}
+
+/**
+ * What a person reads before merging: what the merge would write, or if there is none to make, the task's own changes.
+ * With `commit`, what that changed in the task's repository.
+ */
+export async function review(
+  needs: Diffing,
+  { task_id, commit, path: onlyPath }: { task_id: string; commit?: string; path?: string },
+): Promise<Review> {
   const { store, worktrees } = needs;
-  const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  const { id, conversation } = store.row(taskIdOf(needs, task_id));
   const owner = worktrees.ownerOf(conversation);
-  const isOpen = owner && (store.live.has(owner.id) || isUnmerged(store.row(owner.id)));
+  const isOpen = !commit && owner && (store.live.has(owner.id) || isUnmerged(store.row(owner.id)));
   const { repo, plan, warnings = [] } = isOpen ? await preview(needs, id) : {};
-  const own = repo && plan ? undefined : await diff(needs, id);
-  const files = own?.files ?? (repo && plan ? await diffTrees(repo.git, plan.from, plan.to) : []);
+  const own = repo && plan ? undefined : await (commit ? commitDiff(needs, id, commit) : diff(needs, id));
+  const written = own?.files ?? (repo && plan ? await diffTrees(repo.git, plan.from, plan.to) : []);
+  // Where git cannot mark a conflict, as in a binary file, it keeps the user's side.
+  const untouched = (plan?.conflicts ?? []).filter((path) => !pathsOf(written).includes(path));
+  const files = [...written, ...untouched.map((path): FileDiff => ({ path, change: "modified", patch: "" }))];
 
   const state = store.state(owner?.id ?? id);
   const isTest = testMatcher(state.spec, withSlashes(state.worktree?.prefix ?? ""));
@@ -59,12 +94,12 @@ export async function review(needs: Diffing, taskId: string, onlyPath?: string):
   let room = PATCH_BUDGET;
   return {
     isMerge: !own,
-
     digest: createHash("sha256")
       .update(JSON.stringify(plan ? digested(plan) : []))
       .digest("hex"),
     obstacle: plan?.obstacle,
     conflicts: plan?.conflicts ?? [],
+    offers: plan ? await mergesOf(needs, id, plan) : [],
     notes: [...warnings, ...(own?.note ? [own.note] : [])],
     files: files
       .filter(({ path }) => onlyPath === undefined || path === onlyPath)
@@ -77,6 +112,7 @@ export async function review(needs: Diffing, taskId: string, onlyPath?: string):
               : patch
             : undefined,
         isTest: isTest(file.path),
+        isUntouched: untouched.includes(file.path) || undefined,
         isSuspect: suspects.some((path) => path === file.path || path === file.from),
       })),
   };

@@ -1,141 +1,214 @@
+// A button for each thing that the daemon offers. This only words them, asks what they need, and makes the call.
 import type { JSX } from "preact";
 import type { Review } from "../../api/changes/review.js";
 import type { ConversationView } from "../../api/conversation-view.js";
-import type { TaskView } from "../../api/task-view.js";
+import type { Offer } from "../../api/offers.js";
 import { factText } from "../../system/fact.js";
 import { plural, someOf } from "../../system/text.js";
-import { hasEnded } from "../format.js";
-import { isLandable } from "./groups.js";
-import { CANCELLED } from "./guards.js";
-import { useAction, type Loaded } from "./hooks.js";
+import { askUser, CANCELLED, type Asking } from "./dialog.js";
+import { useAction, type Action, type Loaded } from "./hooks.js";
 import { MergeButtons } from "./merge-buttons.js";
 import { MessageBox } from "./message-box.js";
 import { Button, Outcome } from "./parts.js";
 import { resume } from "./resume.js";
-import { ask, call, type Refused } from "./server.js";
-import type { Feed } from "./use-feed.js";
+import { ask, call } from "./server.js";
 
-async function undo({ task_id, undoes = 1, kind }: ConversationView): Promise<string> {
-  if (
-    undoes > 1 &&
-    !kind &&
-    !confirm(`It was merged together with ${plural(undoes - 1, "other task")}. Undo all of that?`)
-  )
-    return CANCELLED;
+interface Deed {
+  label: string;
+  /** What is asked first. */
+  asking?: Omit<Asking, "title" | "yes">;
+  run: (value: string) => Promise<string | void>;
+}
+
+const OPTIONS: Record<string, [button: string, field: string]> = {
+  verify: ["Change the check", "The check"],
+  setup: ["Change the setup", "The setup command"],
+  model: ["Change the model", "The model"],
+  max_turns: ["Continue with more turns", "Turns from now on"],
+  max_budget_usd: ["Continue with a higher budget", "Dollars from now on"],
+  timeout_seconds: ["Continue with more time", "Seconds from now on"],
+};
+
+const PAID = "A subagent makes the fix, which costs money.";
+
+const open = ({ task_id }: { task_id: string }): void => void (location.hash = task_id);
+
+async function undo(task_id: string): Promise<string> {
   const { undone, files = [], conflicts = [], warnings = [], note } = await call("undo_merge", { task_id });
   if (!undone) throw new Error(`${note?.cause} ${someOf(conflicts)}`);
   return `Took the merge back out of ${someOf(files) || "your files"}. ${warnings.map(factText).join(" ")}`;
 }
 
-/** The daemon says what would be lost, and that is a question of its own. */
-async function discard(
-  { name, tasks: members, unmerged }: ConversationView,
-  { tasks }: Feed,
-): Promise<string | void> {
-  const task_ids = members.map(({ task_id }) => task_id);
-  const waiting = tasks.filter(
-    ({ after, times }) => !times.endedAt && after?.some((id) => task_ids.includes(id)),
-  );
-  const stranded =
-    waiting.length > 0
-      ? ` ${someOf(waiting.map((task) => task.name ?? task.task_id))} can then never start.`
-      : "";
-  const loss = unmerged ? "Its unmerged work is lost, with its record." : "Its record is removed.";
-  if (!confirm(`Discard ${name}?\n\n${loss}${stranded}`)) return CANCELLED;
-  const remove = (force: boolean): Promise<unknown> => call("stop_task", { task_ids, cleanup: true, force });
-  const refusal = await remove(false).then(
-    () => undefined,
-    (error: Refused) => error,
-  );
-  const loses = refusal?.next.find((action) => action.loses)?.loses;
-  if (refusal && !loses) throw refusal;
-  const isAsked = (unmerged && loses === "work") || (stranded && loses === "dependents");
-  if (refusal && !isAsked && !confirm(`${refusal.message}\n\nDiscard it all the same?`)) return CANCELLED;
-  if (refusal) await remove(true);
+async function discard({ name, task_id, isBranch, branch }: ConversationView): Promise<string | void> {
+  const { task_ids, losses } = await ask("losses", { task_ids: [task_id] });
+  const lines = [
+    ...losses,
+    losses.length > 0 ? "Discarding loses all of that, and its record." : "Only its record is lost.",
+    isBranch && `The branch ${branch} stays as it is.`,
+  ];
+  if (!(await askUser({ title: `Discard ${name}?`, lines, yes: "Discard", isDanger: true })))
+    return CANCELLED;
+  await call("stop_task", { task_ids, cleanup: true, force: losses.length > 0 });
   location.hash = "";
 }
 
-/** What can be done with a conversation, by its row in the report. */
-export function Actions({
+function landing({ tasks, branch, fixes, accept, option, value }: Offer, row: ConversationView): Deed {
+  const where = branch === undefined ? "in your files" : `on ${branch}`;
+  const run = async (verify: string): Promise<void> =>
+    open(
+      await call("land_tasks", {
+        ...{ task_ids: tasks, branch, accept: accept && [accept] },
+        ...{ on_failure: fixes && "fix", verify: option && verify },
+      }),
+    );
+  if (option)
+    return {
+      label: "Change the check, and land again",
+      asking: { field: { label: "The check", value } },
+      run,
+    };
+  if (fixes ?? accept)
+    return {
+      label: `${!accept ? "Have it fixed" : fixes ? "Accept it, have it fixed" : "Accept it"}, and land it ${where}`,
+      asking: { lines: [accept && `It is ${accept}: ${row.why?.text}`, fixes && PAID] },
+      run,
+    };
+  return { label: !row.kind ? `Land it ${where}` : tasks?.length ? "Land again" : "Check it again", run };
+}
+
+function deedFor(offer: Offer, row: ConversationView): Deed | undefined {
+  const { task_id, undoes = 1, kind } = row;
+  const { option = "", value } = offer;
+  const [label = "", field = ""] = OPTIONS[option] ?? [];
+  switch (offer.do) {
+    case "land":
+      return landing(offer, row);
+    case "continue":
+      if (offer.task)
+        return {
+          label: "Open what it waits for",
+          run: () => Promise.resolve(open({ task_id: offer.task ?? "" })),
+        };
+      return label
+        ? {
+            label,
+            asking: { lines: ["The subagent goes on, which costs money."], field: { label: field, value } },
+            run: (given) =>
+              call("send_instruction", { task_id, message: "Go on with the task.", [option]: given }).then(
+                open,
+              ),
+          }
+        : undefined;
+    case "verify":
+      return {
+        label: label || "Verify again",
+        asking: label ? { field: { label: field, value } } : undefined,
+        run: (verify) => call("verify_task", { task_id, verify: verify || undefined }).then(open),
+      };
+    case "resume":
+      return {
+        label: "Resume",
+        async run() {
+          const { tasks, landings } = await resume([task_id]);
+          open({ task_id: (kind ? landings[0] : tasks[0]?.task_id) ?? task_id });
+        },
+      };
+    case "undo": {
+      const others = `It was merged together with ${plural(undoes - 1, "other task")}. All of that is undone.`;
+      return {
+        label: "Undo the merge",
+        asking: undoes > 1 && !kind ? { lines: [others] } : undefined,
+        run: () => undo(task_id),
+      };
+    }
+    case "dismiss":
+      return {
+        label: "Dismiss",
+        run: () => ask("dismiss", { task_id }).then(() => "Dismissed. Its record and its work are kept."),
+      };
+    case "stop":
+      return { label: "Stop", run: async () => void (await call("stop_task", { task_id })) };
+    case "discard":
+      return { label: "Discard", run: () => discard(row) };
+    default:
+      return undefined;
+  }
+}
+
+function OfferButton({
+  offer,
   row,
-  feed,
-  task,
-  changes,
+  action,
 }: {
+  offer: Offer;
   row: ConversationView;
-  feed: Feed;
-  task: TaskView | undefined;
-  changes: Loaded<Review | undefined>;
-}): JSX.Element {
-  const action = useAction();
-  const { task_id, status, state, kind } = row;
-  const isOver = hasEnded(status);
-  const button = (
-    label: string,
-    work: () => Promise<string | void>,
-    look?: "primary" | "danger",
-  ): JSX.Element => (
-    <Button key={label} kind={look} isOff={action.isBusy} onClick={() => action.act(work)}>
+  action: Action;
+}): JSX.Element | null {
+  const deed = deedFor(offer, row);
+  if (!deed) return null;
+  const { label, asking, run } = deed;
+  const work = async (): Promise<string | void> => {
+    const answer = asking ? await askUser({ title: row.name, yes: label, ...asking }) : { value: "" };
+    return answer ? run(answer.value) : CANCELLED;
+  };
+  const isDanger = offer.do === "stop" || offer.do === "discard";
+  return (
+    <Button
+      kind={isDanger ? "danger" : offer.isAdvised && !offer.task ? "primary" : undefined}
+      isOff={action.isBusy}
+      onClick={() => action.act(work)}
+    >
       {label}
     </Button>
   );
-  const open = (started: { task_id: string } | undefined): void =>
-    void (location.hash = started?.task_id ?? task_id);
+}
 
-  const correct = async (option: "setup" | "verify"): Promise<string | void> => {
-    const now = task?.commands?.[option];
-    // The tool reads a list that is written as JSON.
-    const command = prompt(`The ${option} command:`, Array.isArray(now) ? JSON.stringify(now) : now);
-    if (!command) return CANCELLED;
-    const message = "Go on with the task.";
-    open(
-      await (option === "verify"
-        ? call("verify_task", { task_id, verify: command })
-        : call("send_instruction", { task_id, message, setup: command })),
-    );
-  };
-  const landWithFix = async (): Promise<void> =>
-    open(
-      await call("land_tasks", {
-        task_ids: [task_id],
-        branch: row.held?.branch,
+/** The box for a message, where one can be sent. */
+function Message({ row, action }: { row: ConversationView; action: Action }): JSX.Element | null {
+  const offer = row.offers.find(
+    ({ do: what, option, task }) => what === "steer" || (what === "continue" && !option && !task),
+  );
+  return offer ? <MessageBox row={row} isOver={offer.do === "continue"} action={action} /> : null;
+}
 
-        on_failure: "fix",
-      }),
-    );
-  // Work that is no longer on its branch, or a branch that has moved since its check.
-  const again = row.unmerged ? undefined : row.next.find((next) => next.do === "land" && next.branch);
-  const code = task?.task_id === task_id ? task.error?.code : undefined;
+/** For a list: what the report advises, or else a message. Work that needs a look first has its own page for that. */
+export function WayOn({ row, action }: { row: ConversationView; action: Action }): JSX.Element | null {
+  const offer = row.offers.find(({ isAdvised }) => isAdvised);
+  if (offer) return <OfferButton offer={offer} row={row} action={action} />;
+  if (row.state === "look") return <a href={`#${row.task_id}`}>Read its changes, and decide</a>;
+  return row.state === "failed" ? <Message row={row} action={action} /> : null;
+}
+
+export function Actions({
+  row,
+  changes,
+}: {
+  row: ConversationView;
+  changes: Loaded<Review | undefined>;
+}): JSX.Element {
+  const action = useAction();
   return (
     <div class="stack">
-      {!kind && <MessageBox row={row} action={action} />}
-      <div class="bar">
-        {isLandable(row) && <MergeButtons row={row} changes={changes} action={action} />}
-        {status === "interrupted" &&
-          !kind &&
-          button("Resume", async () => open((await resume([task_id])).tasks[0]), "primary")}
-        {isOver &&
-          !kind &&
-          task?.verification &&
-          state !== "landed" &&
-          button("Verify again", () => call("verify_task", { task_id }).then(open))}
-        {code === "verify_failed" && button("Change the check", () => correct("verify"))}
-        {code === "setup_failed" && button("Change the setup", () => correct("setup"))}
-        {isOver &&
-          row.held?.next?.some(({ fixes }) => fixes) &&
-          button("Have it fixed, and land it", landWithFix)}
-        {again &&
-          button(again.tasks ? "Land it again" : "Check it again", () =>
-            call("land_tasks", { task_ids: again.tasks, branch: again.branch }).then(open),
-          )}
-        {isOver && row.undoes && button("Undo the merge", () => undo(row))}
-        {isOver &&
-          (state === "failed" || state === "partial" || (state === "look" && !row.unmerged)) &&
-          button("Dismiss", () =>
-            ask("dismiss", { task_id }).then(() => "Dismissed. Its record and its work are kept."),
-          )}
-        {!isOver && button("Stop", async () => void (await call("stop_task", { task_id })), "danger")}
-        {isOver && button("Discard", () => discard(row, feed), "danger")}
+      <Message row={row} action={action} />
+      <div class="bar" role="group" aria-label="Actions">
+        {row.offers.map((offer) =>
+          offer.do === "merge" ? (
+            <MergeButtons
+              key="merge"
+              row={row}
+              isAdvised={offer.isAdvised}
+              changes={changes}
+              action={action}
+            />
+          ) : (
+            <OfferButton
+              key={[offer.do, offer.option, offer.task].join()}
+              offer={offer}
+              row={row}
+              action={action}
+            />
+          ),
+        )}
       </div>
       <Outcome outcome={action.outcome} />
     </div>

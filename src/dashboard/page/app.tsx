@@ -7,6 +7,7 @@ import { useAction } from "./hooks.js";
 import { keepFocus } from "./keep-focus.js";
 import { Button, Outcome } from "./parts.js";
 import { post } from "./server.js";
+import { Spend } from "./spend.js";
 import { useFeed, type Connection, type Feed } from "./use-feed.js";
 
 function useSelection(): string {
@@ -67,6 +68,7 @@ function App(): JSX.Element {
         <span class="soft">
           {count("running")} running · {count("queued")} queued · {feed.total} in all
         </span>
+        {feed.total > 0 && <Spend feed={feed} />}
         <input
           type="search"
           aria-label="Filter tasks"

@@ -6,17 +6,18 @@ import { plural } from "../../system/text.js";
 import { escapeControls } from "../format.js";
 import type { Loaded } from "./hooks.js";
 import { Badge, Button, Notice, Section } from "./parts.js";
-import { Patch } from "./patch.js";
+import { Patch, type Source } from "./patch.js";
 
 const FIRST_FILES = 200;
 
 const marksOf = (
-  { change, from, added, removed, isTest, isSuspect }: ReviewedFile,
+  { change, from, added, removed, isTest, isSuspect, isUntouched }: ReviewedFile,
   isConflict: boolean,
 ): JSX.Element => (
   <>
     <span class="soft figures">
-      {from === undefined ? change : "renamed"} · {added === undefined ? "binary" : `+${added} −${removed}`}
+      {!isUntouched &&
+        `${from === undefined ? change : "renamed"} · ${added === undefined ? "binary" : `+${added} −${removed}`}`}
     </span>
     {isTest && <Badge status="test" />}
     {isSuspect && <Badge status="suspect" />}
@@ -28,19 +29,21 @@ const nameOf = ({ path, from }: ReviewedFile): string =>
   escapeControls(from === undefined ? path : `${from} → ${path}`);
 
 export function Changes({
-  taskId,
+  source,
   changes: { value: review, problem },
 }: {
-  taskId: string;
+  source: Source;
   changes: Loaded<Review | undefined>;
 }): JSX.Element | null {
   const [chosen, setChosen] = useState<string>();
   const [listed, setListed] = useState(FIRST_FILES);
   if (!review) return <Notice tone="queued">{problem}</Notice>;
   const { files, isMerge, notes, conflicts } = review;
+  // It opens at what the verdict above it is about.
+  const first = files.find(({ path, isSuspect }) => isSuspect || conflicts.includes(path));
   const at = Math.max(
     0,
-    files.findIndex(({ path }) => path === chosen),
+    files.findIndex(({ path }) => path === (chosen ?? first?.path)),
   );
   const file = files[at];
   const step = (label: string, to: ReviewedFile | undefined): JSX.Element => (
@@ -86,7 +89,7 @@ export function Changes({
               </>
             )}
           </div>
-          <Patch key={file.path} taskId={taskId} file={file} />
+          <Patch key={file.path} source={source} file={file} />
         </>
       )}
     </Section>

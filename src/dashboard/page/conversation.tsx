@@ -5,6 +5,7 @@ import { useLoaded } from "./hooks.js";
 import { Markdown } from "./markdown.js";
 import { Badge, Button, Section, Verbatim } from "./parts.js";
 import { call, post } from "./server.js";
+import { Said } from "./verdict.js";
 
 const OPEN_TURNS = 4;
 const RESULT_LENGTH = 24_000;
@@ -56,10 +57,17 @@ function Turn({
         </p>
       )}
       {prompt !== undefined && <Verbatim>{prompt}</Verbatim>}
+      {task?.steering?.map((text, at) => (
+        <div key={at}>
+          <p class="soft">Sent while it ran:</p>
+          <Verbatim>{text}</Verbatim>
+        </div>
+      ))}
       {task?.earlier_results?.map((text, at) => (
         <Markdown key={at}>{text}</Markdown>
       ))}
       {task?.result && <Result text={task.result} />}
+      {other?.error && !own && <Said tone="failed" fact={other.error} />}
       {task?.structured_output !== undefined && (
         <Verbatim>{JSON.stringify(task.structured_output, null, 2)}</Verbatim>
       )}

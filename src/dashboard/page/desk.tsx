@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { ConversationView } from "../../api/conversation-view.js";
 import { plural } from "../../system/text.js";
 import type { ReportState } from "../../task/status.js";
-import { Group, type ListProps } from "./groups.js";
+import { Branches } from "./branch.js";
+import { Group, isOffered, type ListProps } from "./groups.js";
 import { useAction } from "./hooks.js";
 import { LandForm } from "./land-form.js";
 import { Button, Outcome } from "./parts.js";
@@ -10,7 +12,6 @@ import { Requests } from "./requests.js";
 import { ResumeAll } from "./resume.js";
 import { matches } from "./row.js";
 import { post } from "./server.js";
-import { Spend } from "./spend.js";
 import { Timeline } from "./timeline.js";
 import type { Feed } from "./use-feed.js";
 
@@ -30,9 +31,15 @@ export function DeskView({
       new Set([...chosen, ...conversations].filter((one) => isChosen || !conversations.includes(one))),
     );
   const { act, outcome } = useAction();
-  const rows = feed.rows.filter((row) => !row.isReplaced && (!query.trim() || matches(row, feed, query)));
+  const current = feed.rows.filter((row) => !row.isReplaced);
+  const matching = current.filter((row) => !query.trim() || matches(row, feed, query));
+  const isStuck = (row: ConversationView): boolean => row.state === "waiting" && isOffered(row, "resume");
+  const needsSomeone = (row: ConversationView): boolean =>
+    isStuck(row) || !["working", "waiting", "landed", "done"].includes(row.state);
+  // A branch has its own list, and is in the others only while it needs someone.
+  const rows = matching.filter((row) => !row.isBranch || needsSomeone(row));
   const inState = (...states: ReportState[]): ListProps => ({
-    rows: rows.filter(({ state }) => states.includes(state)),
+    rows: rows.filter((row) => states.includes(row.state) && !isStuck(row)),
     feed,
     selected,
     chosen,
@@ -40,13 +47,19 @@ export function DeskView({
   });
   // A filter hides no request: its task is waiting.
   const asking = feed.rows.filter(({ state }) => state === "needs_input");
-  const count = asking.length + inState("failed", "partial", "look", "ready").rows.length;
+  const count = current.filter(needsSomeone).length;
+  const hidden = count - new Set([...asking, ...rows.filter(needsSomeone)]).size;
 
   return (
     <div class="overview stack">
+      <Branches rows={matching.filter(({ isBranch }) => isBranch)} feed={feed} selected={selected} />
       <section class={`card stack ${count > 0 ? "attention" : ""}`} aria-label="Needs you">
         <h2>
-          Needs you <span class="soft">{count || "nothing"}</span>
+          Needs you{" "}
+          <span class="soft">
+            {count || "nothing"}
+            {hidden > 0 && `, of which the filter hides ${hidden}`}
+          </span>
         </h2>
         <Requests feed={feed} rows={asking.filter(({ task_id }) => task_id !== selected)} withRows />
         <Group
@@ -54,14 +67,15 @@ export function DeskView({
           {...inState("needs_input")}
           rows={asking.filter(({ task_id }) => task_id === selected)}
         />
-        <ResumeAll rows={inState("failed", "partial").rows} />
+        <ResumeAll rows={current} />
+        <Group title="Waiting to be resumed" {...inState()} rows={rows.filter(isStuck)} />
         <Group title="Failed" {...inState("failed")} />
         <Group title="Partly landed" {...inState("partial")} />
         <Group title="To look at" {...inState("look")} />
         <Group title="Ready to land" {...inState("ready")} />
         <LandForm {...inState("ready")} />
       </section>
-      {rows.length === 0 && feed.connection !== "opening" && (
+      {matching.length === 0 && feed.connection !== "opening" && (
         <div class="card empty stack">
           <h2>
             {query.trim()
@@ -70,7 +84,10 @@ export function DeskView({
                 ? "Nothing in the last day"
                 : "No tasks yet"}
           </h2>
-          <p class="soft">Ask Cursor's agent to delegate some work. Tasks appear here at once.</p>
+          <p class="soft">
+            Write a backlog and run <code>claude-orchestrator run --plan TODO.md</code> in your project, or
+            ask Cursor's agent to delegate some work. Tasks appear here at once.
+          </p>
         </div>
       )}
       <Group title="Working or waiting" level="h2" {...inState("working", "waiting")} />
@@ -83,12 +100,7 @@ export function DeskView({
           <Outcome outcome={outcome} />
         </div>
       )}
-      {feed.total > 0 && (
-        <div class="charts">
-          <Timeline feed={feed} />
-          <Spend feed={feed} />
-        </div>
-      )}
+      {feed.total > 0 && <Timeline feed={feed} />}
     </div>
   );
 }

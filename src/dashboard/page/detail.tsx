@@ -4,6 +4,7 @@ import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
 import { costText, duration, escapeControls, hasEnded } from "../format.js";
 import { Actions } from "./actions.js";
+import { BranchBadge, BranchFacts, BranchWork } from "./branch.js";
 import { Changes } from "./changes.js";
 import { Conversation } from "./conversation.js";
 import { Facts } from "./facts.js";
@@ -11,7 +12,7 @@ import { useLoaded } from "./hooks.js";
 import { Log } from "./log.js";
 import { Badge, Notice } from "./parts.js";
 import { Requests } from "./requests.js";
-import { ranMsOf } from "./row.js";
+import { ranMsOf, stateWord } from "./row.js";
 import { ask, call } from "./server.js";
 import type { Feed } from "./use-feed.js";
 import { Checks, Verdict } from "./verdict.js";
@@ -46,20 +47,38 @@ export function Detail({
       isRunning && Math.floor(feed.now / FOLLOW_MS),
     ]),
   );
+  // Before its first commit, and once it is merged or gone, the landing's own account is all that there is.
+  const { value, problem } = useLoaded(
+    () => (row?.isBranch ? ask("branch", { task_id: id }) : Promise.resolve(undefined)),
+    row?.isBranch &&
+      JSON.stringify([version, feed.rows.map(({ task_id, status, state }) => [task_id, status, state])]),
+  );
+  const branch = row?.isBranch && !problem ? value : undefined;
+  const newer =
+    row?.isReplaced &&
+    feed.rows.find((other) => other.isBranch && other.project === row.project && other.branch === row.branch);
   // A diff that grows would push a log that is being read.
-  const [isLogFirst] = useState(row !== undefined && !hasEnded(row.status));
+  const [isLogFirst] = useState(row !== undefined && !row.isBranch && !hasEnded(row.status));
   const log = task && <Log key={task.task_id} taskId={task.task_id} version={version} />;
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);
 
   return (
-    <article class="card stack detail" aria-label="Task" data-about={row?.conversation}>
+    <article
+      class="card stack detail"
+      aria-label={row?.isBranch ? "Branch" : "Task"}
+      data-about={row?.conversation}
+    >
       <div class="bar">
-        {task && <Badge status={task.status} />}
+        {row?.isBranch ? (
+          <BranchBadge row={row} />
+        ) : (
+          task && <Badge status={row?.task_id === id ? stateWord(row) : task.status} />
+        )}
         <h2 class="grow" tabIndex={-1} ref={heading}>
-          {escapeControls(row?.name ?? task?.name ?? task?.summary ?? id)}
+          {escapeControls((row?.isBranch ? row.branch : row?.name) ?? task?.name ?? task?.summary ?? id)}
         </h2>
-        <span class="soft figures">{known && figuresOf(known, feed.now)}</span>
+        <span class="soft figures">{known && !row?.isBranch && figuresOf(known, feed.now)}</span>
         <a href="#" title="Escape">
           Close
         </a>
@@ -71,17 +90,24 @@ export function Detail({
           This conversation went on: <a href={`#${row.task_id}`}>open its newest task</a>.
         </p>
       )}
-      {task && <Verdict task={task} row={row} />}
-      {row && <Actions row={row} feed={feed} task={task} changes={changes} />}
+      {newer && (
+        <p class="notice queued">
+          This is an earlier landing: <a href={`#${newer.task_id}`}>open the branch as it is now</a>.
+        </p>
+      )}
+      {task && <Verdict task={task} row={row} feed={feed} isOnBranchPage={branch !== undefined} />}
+      {branch && <BranchFacts branch={branch} />}
+      {row && <Actions row={row} changes={changes} />}
+      {branch && <BranchWork branch={branch} feed={feed} />}
       {isLogFirst && log}
-      {task && <Checks task={task} />}
+      {task && !(branch && task.verification?.passed) && <Checks task={task} row={row} />}
       {task && (
         <Conversation task={task} members={row?.tasks.map(({ task_id }) => task_id) ?? [task.task_id]} />
       )}
       {(changes.value ?? !loaded.problem) && (
         <Changes
           key={id}
-          taskId={id}
+          source={{ task_id: id }}
           changes={loaded.problem ? { ...changes, problem: undefined } : changes}
         />
       )}

@@ -19,7 +19,6 @@ export function Facts({ task, row }: { task: TaskView; row: ConversationView | u
       Object.entries(PHASES)
         .map(([phase, name]) => `${name} ${duration(time[phase as keyof typeof PHASES])}`)
         .join(", "),
-    "Its work": row?.unmerged ? "not merged" : row?.state === "landed" && !row.kind && "merged",
     After: row?.after?.join(", "),
     "Goes on at": task.resume_at && dateTime(task.resume_at),
     Task: task.task_id,
@@ -28,6 +27,10 @@ export function Facts({ task, row }: { task: TaskView; row: ConversationView | u
     Permission: task.permission?.replace("_", " "),
     Billing: task.billing?.replace("_", " "),
   };
+  return <FactList facts={facts} />;
+}
+
+export function FactList({ facts }: { facts: Record<string, string | false | undefined> }): JSX.Element {
   return (
     <dl class="facts">
       {Object.entries(facts).map(

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
+import type { Offer } from "../../api/offers.js";
 import { plural } from "../../system/text.js";
-import { costText, hasEnded } from "../format.js";
+import { costText } from "../format.js";
 import { Button } from "./parts.js";
 import { Row } from "./row.js";
 import type { Feed } from "./use-feed.js";
@@ -19,8 +20,11 @@ export interface ListProps {
 const FIRST_ROWS = 25;
 const MORE_ROWS = 200;
 
-export const isLandable = ({ unmerged, status }: ConversationView): boolean =>
-  unmerged === true && hasEnded(status);
+export const isOffered = ({ offers }: ConversationView, what: Offer["do"]): boolean =>
+  offers.some((offer) => offer.do === what);
+
+/** Work that may be merged may be landed instead. */
+export const isLandable = (row: ConversationView): boolean => isOffered(row, "merge");
 
 export function Group({
   title,

@@ -1,5 +1,6 @@
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { Guard } from "../../system/fact.js";
+import { askUser } from "./dialog.js";
 import { call, Refused } from "./server.js";
 
 const QUESTIONS: Record<Guard, string> = {
@@ -8,8 +9,6 @@ const QUESTIONS: Record<Guard, string> = {
   held: "It is known to break the check. Merge it anyway?",
   other_branch: "Put it on the branch that you are on now?",
 };
-
-export const CANCELLED = "Nothing was changed.";
 
 /** Tries a merge without writing, and asks about each guard that refuses it. Gives those that were waived, or nothing after a no. */
 export async function waivedFor(row: ConversationView, given: Guard[] = []): Promise<Guard[] | undefined> {
@@ -21,7 +20,11 @@ export async function waivedFor(row: ConversationView, given: Guard[] = []): Pro
     // Any other refusal is shown when the merge is done for real.
     const guard = error instanceof Refused ? error.next.find(({ accept }) => accept)?.accept : undefined;
     if (!guard) return given;
-    const isWaived = confirm(`${name}\n\n${(error as Refused).message}\n\n${QUESTIONS[guard]}`);
+    const isWaived = await askUser({
+      title: name,
+      lines: [(error as Refused).message, QUESTIONS[guard]],
+      yes: "Take it",
+    });
     return isWaived ? waivedFor(row, [...given, guard]) : undefined;
   }
 }

@@ -55,6 +55,23 @@ export function useLoaded<T>(load: () => Promise<T>, version: unknown): Loaded<T
   return { ...loaded, reload };
 }
 
+/** For a box that is a tab stop only while it scrolls, which not every browser sees to. */
+export function useScrollStop<Box extends HTMLElement>(): RefObject<Box> {
+  const ref = useRef<Box>(null);
+  useLayoutEffect(() => {
+    const box = ref.current;
+    if (!box) return undefined;
+    const observer = new ResizeObserver(() =>
+      box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth
+        ? box.setAttribute("tabindex", "0")
+        : box.removeAttribute("tabindex"),
+    );
+    observer.observe(box);
+    return () => observer.disconnect();
+  }, []);
+  return ref;
+}
+
 // Nobody has read a request sooner than this.
 const READING_MS = 600;
 

@@ -3,11 +3,12 @@ import { useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { Guard } from "../../system/fact.js";
 import { plural, someOf } from "../../system/text.js";
+import { CANCELLED } from "./dialog.js";
 import { draftOf, useDrafts } from "./drafts.js";
 import { isLandable, type ListProps } from "./groups.js";
-import { CANCELLED, waivedFor } from "./guards.js";
+import { waivedFor } from "./guards.js";
 import { useAction } from "./hooks.js";
-import { Button, DraftField, folderName, Notice, Outcome } from "./parts.js";
+import { Button, DraftField, Notice, Outcome } from "./parts.js";
 import { call } from "./server.js";
 
 const BRANCH = "branch";
@@ -71,7 +72,7 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
       <div class="bar">
         {projectsOf(ready).map((project, _, all) => (
           <Button key={project} onClick={() => chooseReadyIn(project)}>
-            Choose all that are ready{all.length > 1 && ` in ${folderName(project)}`}
+            Choose all that are ready{all.length > 1 && ` in ${feed.projects.get(project ?? "")}`}
           </Button>
         ))}
         {rows.length > 0 && <Button onClick={() => choose([...chosen], false)}>Choose none</Button>}

@@ -1,9 +1,11 @@
 import type { JSX } from "preact";
 import type { Review } from "../../api/changes/review.js";
 import type { ConversationView } from "../../api/conversation-view.js";
+import type { Offer } from "../../api/offers.js";
 import { factText } from "../../system/fact.js";
 import { plural, someOf } from "../../system/text.js";
-import { CANCELLED, waivedFor } from "./guards.js";
+import { askUser, CANCELLED } from "./dialog.js";
+import { waivedFor } from "./guards.js";
 import type { Action, Loaded } from "./hooks.js";
 import { Button, Notice } from "./parts.js";
 import { ask, call } from "./server.js";
@@ -14,17 +16,23 @@ const OBSTACLES = {
   ignored: "Files that git ignores are in its way, and would be lost. Move them, or leave them out:",
 };
 
+const RESOLVE = "Have the subagent resolve it";
+
 interface MergeProps {
   row: ConversationView;
+  isAdvised?: boolean;
   changes: Loaded<Review | undefined>;
   action: Action;
 }
 
-export function MergeButtons({ row, changes, action: { act, isBusy } }: MergeProps): JSX.Element {
+export function MergeButtons({ row, isAdvised, changes, action: { act, isBusy } }: MergeProps): JSX.Element {
   const { task_id } = row;
   const shown = changes.value;
-  const merge = (more: { exclude?: string[]; on_conflict?: string } = {}): void =>
+  const merge = ({ exclude, fixes }: Offer): void =>
     act(async () => {
+      const lines = ["A subagent resolves the conflicts, which costs money. You can merge once it is done."];
+      if (fixes && !(await askUser({ title: row.name, lines, yes: RESOLVE }))) return CANCELLED;
+      const more = { exclude, on_conflict: fixes && "resolve" };
       const accept = await waivedFor(row);
       if (!accept) return CANCELLED;
       const now = await ask("review", { task_id });
@@ -39,28 +47,24 @@ export function MergeButtons({ row, changes, action: { act, isBusy } }: MergePro
       if (answer.task_id) return void (location.hash = answer.task_id);
       if (!answer.merged) throw new Error(`${notes} ${someOf(answer.conflicts ?? [])}`);
       const count = now.files.filter(({ path }) => answer.files?.includes(path)).length;
-      return `Merged ${plural(count, "file")}, uncommitted. ${notes}`;
+      const left = answer.excluded ? ` Left out: ${someOf(answer.excluded)}.` : "";
+      return `Merged ${plural(count, "file")}, uncommitted.${left} ${notes}`;
     });
-  const isOff = isBusy || !shown;
 
   return (
     <>
       <Notice tone="failed">
         {shown?.obstacle && `${OBSTACLES[shown.obstacle]} ${someOf(shown.conflicts)}`}
       </Notice>
-      <Button kind="primary" isOff={isOff} onClick={() => merge()}>
-        Merge
-      </Button>
-      {shown?.obstacle && (
-        <Button isOff={isOff} onClick={() => merge({ exclude: shown.conflicts.map((path) => `/${path}`) })}>
-          Merge without those files
-        </Button>
-      )}
-      {shown?.obstacle && shown.obstacle !== "ignored" && (
-        <Button isOff={isOff} onClick={() => merge({ on_conflict: "resolve" })}>
-          Have the subagent resolve it
-        </Button>
-      )}
+      {shown?.offers.map((offer) => {
+        const label = offer.fixes ? RESOLVE : offer.exclude ? "Merge without those files" : "Merge";
+        const kind = isAdvised && !shown.obstacle ? "primary" : undefined;
+        return (
+          <Button key={label} kind={kind} isOff={isBusy} onClick={() => merge(offer)}>
+            {label}
+          </Button>
+        );
+      })}
     </>
   );
 }

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
-import { hasEnded } from "../format.js";
 import { draftOf, messageKey, setDraft, useDrafts } from "./drafts.js";
 import type { Action } from "./hooks.js";
 import { Button, DraftField } from "./parts.js";
@@ -10,14 +9,16 @@ import { call } from "./server.js";
 /** One box for a conversation, so that words typed for a running task are still there when it has ended. */
 export function MessageBox({
   row,
+  isOver,
   action: { act, isBusy },
 }: {
   row: ConversationView;
+  isOver: boolean;
   action: Action;
 }): JSX.Element {
   const [interrupt, setInterrupt] = useState(false);
   useDrafts();
-  const [key, isOver, { task_id }] = [messageKey(row.conversation), hasEnded(row.status), row];
+  const [key, { task_id }] = [messageKey(row.conversation), row];
   const message = draftOf(key);
   const isOff = isBusy || !message.trim();
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { escapeControls } from "../format.js";
 import { draftOf, setDraft, useDrafts } from "./drafts.js";
-import type { Action } from "./hooks.js";
+import { useAction, useScrollStop, type Action } from "./hooks.js";
 
 export const Badge = ({ status }: { status: string }): JSX.Element => (
   <span class={`badge ${status}`}>{status.replaceAll("_", " ")}</span>
@@ -33,7 +33,7 @@ export const Section = ({
 
 /** Text as it was written, with what would hide or reorder it made visible. */
 export const Verbatim = ({ children }: { children: string }): JSX.Element => (
-  <pre tabIndex={0}>{escapeControls(children.replaceAll("\r\n", "\n"))}</pre>
+  <pre ref={useScrollStop<HTMLPreElement>()}>{escapeControls(children.replaceAll("\r\n", "\n"))}</pre>
 );
 
 interface ButtonProps {
@@ -77,7 +77,29 @@ export function DraftField({
   );
 }
 
-export const folderName = (path = ""): string => path.split(/[\\/]/).at(-1) || path;
+/** A text to take elsewhere. The page is on loopback, so the browser lets it write to the clipboard. */
+export function Copyable({ what, children }: { what: string; children: string }): JSX.Element {
+  const { act, outcome } = useAction();
+  return (
+    <>
+      <Verbatim>{children}</Verbatim>
+      <div class="bar">
+        <Button onClick={() => act(() => navigator.clipboard.writeText(children).then(() => "Copied."))}>
+          Copy {what}
+        </Button>
+        <Outcome outcome={outcome} />
+      </div>
+    </>
+  );
+}
+
+export const Caveats = ({ caveats = [] }: { caveats?: string[] }): JSX.Element => (
+  <>
+    {caveats.map((text) => (
+      <Notice key={text}>{`Caveat: ${text}`}</Notice>
+    ))}
+  </>
+);
 
 export const dateTime = (at: number | string): string =>
   new Date(at).toLocaleString(undefined, {

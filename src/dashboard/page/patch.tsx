@@ -15,6 +15,12 @@ const MODES: Record<string, string> = {
   "120000": "It is a symbolic link.",
 };
 
+/** A task, or a commit in its repository. */
+export interface Source {
+  task_id: string;
+  commit?: string;
+}
+
 interface Line {
   part: "hunk" | "added" | "removed" | "context";
   old?: number;
@@ -38,15 +44,21 @@ function linesOf(patch: string): Line[] {
 }
 
 /** What a patch without lines says, such as a change of mode. */
-const summaryOf = ({ added }: ReviewedFile, patch: string): string =>
-  added === undefined ? "A binary file." : patch.startsWith("[") ? patch : "No line changes.";
+const summaryOf = ({ added, isUntouched }: ReviewedFile, patch: string): string =>
+  isUntouched
+    ? "It is in the way, and there are no lines to compare. Yours stays as it is."
+    : added === undefined
+      ? "A binary file."
+      : patch.startsWith("[")
+        ? patch
+        : "No line changes.";
 
-export function Patch({ taskId, file }: { taskId: string; file: ReviewedFile }): JSX.Element {
+export function Patch({ source, file }: { source: Source; file: ReviewedFile }): JSX.Element {
   const [shown, setShown] = useState(FIRST_LINES);
   const asked = useLoaded(
     async () =>
       file.patch === undefined
-        ? (await ask("review", { task_id: taskId, path: file.path })).files[0]?.patch
+        ? (await ask("review", { ...source, path: file.path })).files[0]?.patch
         : undefined,
     file,
   );

@@ -32,9 +32,12 @@ export function RequestForm({
   if (!task || !request) return <Notice tone="failed">{problem}</Notice>;
 
   const isOff = isBusy || !isReady;
-  const reply = (args: object, event?: MouseEvent): void =>
+  /** `notes` are typed words that the answer has no room for. They go first, so that the task cannot end without them. */
+  const reply = (args: object, notes: (string | undefined)[], event?: MouseEvent): void =>
     act(async () => {
       if (!isAimed(event)) throw new Error(MOVED);
+      const message = notes.filter(Boolean).join("\n");
+      if (message) await call("steer_task", { task_id: taskId, message });
       answered.add(requestId);
       await call("answer_task", { task_id: taskId, request_id: requestId, ...args }).catch(
         (error: unknown) => {
@@ -43,32 +46,44 @@ export function RequestForm({
         },
       );
     });
-  const answers = request.type === "question" ? answersTo(request) : {};
-  const isAnswered = Object.values(answers).every(Boolean);
+  const questions = request.type === "question" ? request.questions : [];
+  const given = questions.map((item, at) => ({ ...item, ...answerOf(item, typedKey(requestId, at)) }));
+  const answers = Object.fromEntries(given.map(({ question, answer }) => [question, answer]));
+  const isAnswered = given.every(({ answer }) => answer);
+  const answer = (event?: MouseEvent): void =>
+    reply(
+      { answers },
+      given.map(({ note }) => note),
+      event,
+    );
+  const typed = (at = 0): string => draftOf(typedKey(requestId, at)).trim();
 
   return (
     <div class="stack" ref={form} onPointerMove={onPointerMove}>
       {request.type === "permission" ? (
         <>
           <p>
-            It asks to use <strong>{escapeControls(request.tool)}</strong> in{" "}
-            <code>{escapeControls(task.working_directory ?? "")}</code>:
+            It works in <code>{escapeControls(task.working_directory ?? "")}</code>, and asks to use{" "}
+            <strong>{escapeControls(request.tool)}</strong>:
           </p>
+          <Notice tone="failed">{task.outside && `That is outside its folder: ${task.outside}`}</Notice>
           <ToolInput request={request} />
           <div class="bar">
-            <Button kind="primary" isOff={isOff} onClick={(event) => reply({ allow: true }, event)}>
+            <Button
+              kind="primary"
+              isOff={isOff}
+              onClick={(event) => reply({ allow: true }, [typed()], event)}
+            >
               Allow
             </Button>
             <Button
               kind="danger"
               isOff={isOff}
-              onClick={(event) =>
-                reply({ allow: false, message: draftOf(typedKey(requestId)).trim() || undefined }, event)
-              }
+              onClick={(event) => reply({ allow: false, message: typed() || undefined }, [], event)}
             >
               Deny
             </Button>
-            <DraftField draftKey={typedKey(requestId)} label="Reason for denying" />
+            <DraftField draftKey={typedKey(requestId)} label="A note for the subagent" />
           </div>
         </>
       ) : (
@@ -78,18 +93,23 @@ export function RequestForm({
               key={at}
               item={item}
               draftKey={typedKey(requestId, at)}
-              onSend={() => isOff || !isAnswered || reply({ answers })}
+              onSend={() => isOff || !isAnswered || answer()}
             />
           ))}
           <div class="bar">
-            <Button
-              kind="primary"
-              isOff={isOff || !isAnswered}
-              onClick={(event) => reply({ answers }, event)}
-            >
+            <Button kind="primary" isOff={isOff || !isAnswered} onClick={answer}>
               Answer
             </Button>
-            <Button isOff={isOff} onClick={(event) => reply({ allow: false }, event)}>
+            <Button
+              isOff={isOff}
+              onClick={(event) =>
+                reply(
+                  { allow: false },
+                  questions.map((_, at) => typed(at)),
+                  event,
+                )
+              }
+            >
               Let it decide
             </Button>
           </div>
@@ -99,9 +119,6 @@ export function RequestForm({
     </div>
   );
 }
-
-const answersTo = ({ id, questions }: Extract<Request, { type: "question" }>): Record<string, string> =>
-  Object.fromEntries(questions.map((item, at) => [item.question, answerOf(item, typedKey(id, at))]));
 
 /** Every field, with texts as they were typed. */
 function ToolInput({ request }: { request: Extract<Request, { type: "permission" }> }): JSX.Element {

@@ -3,6 +3,7 @@ import type { ConversationView } from "../../api/conversation-view.js";
 import type { Resumed } from "../../api/start/resume.js";
 import { factText } from "../../system/fact.js";
 import { plural } from "../../system/text.js";
+import { isOffered } from "./groups.js";
 import { useAction } from "./hooks.js";
 import { Button, Outcome } from "./parts.js";
 import { ask } from "./server.js";
@@ -19,7 +20,7 @@ export async function resume(task_ids: string[]): Promise<Resumed> {
 
 export function ResumeAll({ rows }: { rows: ConversationView[] }): JSX.Element | null {
   const { act, isBusy, outcome } = useAction();
-  const ids = rows.filter(({ status }) => status === "interrupted").map(({ task_id }) => task_id);
+  const ids = rows.filter((row) => isOffered(row, "resume")).map(({ task_id }) => task_id);
   if (ids.length === 0) return null;
   const resumeAll = (): void => act(async () => void (await resume(ids)));
   return (

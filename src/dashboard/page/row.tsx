@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
+import { plural } from "../../system/text.js";
 import { costText, duration, escapeControls, sizeText, proofLabel } from "../format.js";
-import { Badge, folderName } from "./parts.js";
+import { Badge } from "./parts.js";
 import type { Feed } from "./use-feed.js";
 
 export const ranMsOf = ({ times: { ranMs, runningSince } }: TaskView, now: number): number =>
@@ -16,23 +17,28 @@ export interface RowWords {
   figures: string;
 }
 
+/** Its status where that says more than its state. */
+export const stateWord = ({ state, status }: ConversationView): string =>
+  ["failed", "working", "waiting"].includes(state) && status !== "completed" ? status : state;
+
+export const whyText = ({ why }: Pick<ConversationView, "why">): string =>
+  [why?.label?.replaceAll("_", " "), why?.text].filter(Boolean).join(": ");
+
 /** All that a row says, and so what the filter looks at. */
-function wordsOn(row: ConversationView, { now }: Feed): RowWords {
+function wordsOn(row: ConversationView, { now, projects }: Feed): RowWords {
   const ranMs = row.tasks.reduce((sum, task) => sum + ranMsOf(task, now), 0);
   const joined = (...parts: unknown[]): string => parts.filter(Boolean).join(" · ");
   return {
     title: row.name,
-    state:
-      ["failed", "working", "waiting"].includes(row.state) && row.status !== "completed"
-        ? row.status
-        : row.state,
-    why: [row.why?.label?.replaceAll("_", " "), row.why?.text].filter(Boolean).join(": "),
+    state: stateWord(row),
+    why: whyText(row),
     marks: joined(
-      folderName(row.project),
+      projects.get(row.project),
       row.kind,
       row.after && `after ${row.after.join(", ")}`,
       row.proof && proofLabel(row.proof),
       sizeText(row).replace("-", "−"),
+      row.caveats && plural(row.caveats.length, "caveat"),
       row.unmerged && "has unmerged work",
     ),
     figures: joined(

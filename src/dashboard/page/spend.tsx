@@ -21,11 +21,11 @@ export function Spend({
       some.some((day) => shortDays.includes(day)),
     );
   return (
-    <section class="card stack" aria-label="Spend">
-      <h2>
-        {costOf(today)}{" "}
+    <section class="bar" aria-label="Spend">
+      <p>
+        <strong>{costOf(today)}</strong>{" "}
         <span class="soft">today{dailyBudgetUsd !== undefined && ` of ${dollars(dailyBudgetUsd)}`}</span>
-      </h2>
+      </p>
       <ol class="days">
         {days.map((day) => (
           <li
@@ -36,9 +36,8 @@ export function Spend({
           />
         ))}
       </ol>
-      <p class="axis soft">
-        <span>{DAYS} days</span>
-        <span>{costOf(...days)}</span>
+      <p class="soft">
+        {costOf(...days)} in {DAYS} days
       </p>
       {allowance && <p class="soft">Your plan has {allowanceText(allowance)}.</p>}
     </section>

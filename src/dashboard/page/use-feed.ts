@@ -9,13 +9,33 @@ export interface Feed extends Overview {
   /** The rows' tasks, oldest first. */
   tasks: TaskView[];
   byId: Map<string, TaskView>;
+  /** By its path, what a project is called. */
+  projects: Map<string, string>;
   connection: Connection;
   /** Stands still while nothing is known to run. */
   now: number;
 }
 
 const RETRY_MS = 1000;
-const EMPTY: Feed = { ...NO_OVERVIEW, tasks: [], byId: new Map(), connection: "opening", now: Date.now() };
+const EMPTY: Feed = {
+  ...NO_OVERVIEW,
+  tasks: [],
+  byId: new Map(),
+  projects: new Map(),
+  connection: "opening",
+  now: Date.now(),
+};
+
+/** Each folder's name, with as many folders above it as tell it from the others. */
+function namesOf(paths: string[]): Map<string, string> {
+  const endOf = (path: string, length: number): string => path.split(/[\\/]/).slice(-length).join("/");
+  const nameOf = (path: string, length = 1): string =>
+    length < path.length &&
+    paths.some((other) => other !== path && endOf(other, length) === endOf(path, length))
+      ? nameOf(path, length + 1)
+      : endOf(path, length) || path;
+  return new Map(paths.map((path) => [path, nameOf(path)]));
+}
 
 function updated(feed: Feed, { change, isConnected }: PageUpdate): Feed {
   const overview = change ? foldOverview(feed, change) : feed;
@@ -24,6 +44,7 @@ function updated(feed: Feed, { change, isConnected }: PageUpdate): Feed {
     ...overview,
     tasks,
     byId: new Map(tasks.map((task) => [task.task_id, task])),
+    projects: namesOf([...new Set(overview.rows.map(({ project }) => project))]),
     connection: isConnected ? "live" : "no_daemon",
     now: isConnected ? Date.now() : feed.now,
   };

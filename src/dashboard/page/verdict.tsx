@@ -2,9 +2,11 @@ import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
 import { factText, type Fact } from "../../system/fact.js";
-import type { HoldReason } from "../../task/landing.js";
+import { someOf } from "../../system/text.js";
+import { sumsUpHolds, type HoldReason } from "../../task/landing.js";
 import { checkLabel, checkNotes, escapeControls, proofLines } from "../format.js";
-import { Badge, Notice, Section, Verbatim } from "./parts.js";
+import { Badge, Caveats, Notice, Section, Verbatim } from "./parts.js";
+import type { Feed } from "./use-feed.js";
 
 const HOLDS: Record<HoldReason, string> = {
   unfinished: "is not finished",
@@ -17,15 +19,27 @@ const HOLDS: Record<HoldReason, string> = {
 };
 
 /** What a subagent or a command said stands apart, and as it is. */
-const Said = ({ fact, tone }: { fact: Fact; tone?: string }): JSX.Element => (
+export const Said = ({ fact, tone }: { fact: Fact; tone?: string }): JSX.Element => (
   <>
     <Notice tone={tone}>{fact.cause}</Notice>
     {fact.quote && <Verbatim>{fact.quote}</Verbatim>}
   </>
 );
 
+interface VerdictProps {
+  task: TaskView;
+  row: ConversationView | undefined;
+  feed: Feed;
+  /** That page says what all of the branch's landings landed and held, in place of this one's account. */
+  isOnBranchPage: boolean;
+}
+
+/** Whether what a landing did still stands. It may have been undone, or its branch deleted. */
+const stands = (row: ConversationView | undefined): boolean =>
+  row?.state !== "done" && row?.state !== "failed";
+
 /** How it ended, and all that its person should know before acting. */
-export function Verdict({ task, row }: { task: TaskView; row: ConversationView | undefined }): JSX.Element {
+export function Verdict({ task, row, feed, isOnBranchPage }: VerdictProps): JSX.Element {
   const {
     error,
     note,
@@ -35,17 +49,22 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
     landed = [],
     held = [],
   } = task;
-  const push = note?.next?.find((action) => action.do === "push")?.command;
+  const stateOf = (id: string): string =>
+    feed.rows.find(({ conversation }) => conversation === feed.byId.get(id)?.conversation)?.state ?? "done";
+  // Any other reason is a warning, a hold or the report, which are shown in full.
+  const isWhyNew = row?.state === "landed" || (row?.state === "look" && (row.why?.label ?? row.branch));
+  const why = isWhyNew && !row.kind && !row.held && row.why?.text;
   return (
     <>
       {task.activity && !task.request && (
         <p class={task.status === "running" ? "soft clip" : "soft"}>{escapeControls(task.activity)}</p>
       )}
-      {error && <Said tone="failed" fact={error} />}
-      <Notice tone={landed.length > 0 ? "completed" : "blocked"}>{!row?.held && note?.cause}</Notice>
-      {push && <Verbatim>{push}</Verbatim>}
-      <Notice tone="completed">{row?.state === "landed" && !row.kind && row.why?.text}</Notice>
-      <Notice>{row?.state === "look" && !row.kind && row.branch && row.why?.text}</Notice>
+      {error && !sumsUpHolds(error) && <Said tone="failed" fact={error} />}
+      <Notice tone={landed.length > 0 && stands(row) ? "completed" : "blocked"}>
+        {!isOnBranchPage && !row?.held && note?.cause}
+      </Notice>
+      <Notice tone={row?.state === "landed" ? "completed" : "blocked"}>{why}</Notice>
+      <Caveats caveats={row?.caveats} />
       {row?.held && (
         <>
           <Notice>{`Its last landing left it out: it ${HOLDS[row.held.code]}.`}</Notice>
@@ -61,7 +80,7 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
       {permission_denials.map(({ tool, input, fix = "" }, at) => (
         <Notice key={at} tone="queued">{`It was denied ${tool}: ${input}. ${fix}`}</Notice>
       ))}
-      {landed.length + held.length > 0 && (
+      {!isOnBranchPage && landed.length + held.length > 0 && (
         <ul class="stack">
           {held.map(({ task_id, name, ...fact }) => (
             <li key={task_id} class="stack">
@@ -73,7 +92,7 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
           ))}
           {landed.map(({ task_id, name, commit }) => (
             <li key={task_id}>
-              <Badge status="landed" /> <a href={`#${task_id}`}>{name ?? task_id}</a>{" "}
+              <Badge status={stateOf(task_id)} /> <a href={`#${task_id}`}>{name ?? task_id}</a>{" "}
               <code class="soft">{commit?.slice(0, 10)}</code>
             </li>
           ))}
@@ -83,7 +102,14 @@ export function Verdict({ task, row }: { task: TaskView; row: ConversationView |
   );
 }
 
-export function Checks({ task: { goal, kind, verification: check } }: { task: TaskView }): JSX.Element {
+export function Checks({
+  task: { goal, kind, verification },
+  row,
+}: Pick<VerdictProps, "task" | "row">): JSX.Element {
+  const check = kind === "landing" && verification?.passed && !stands(row) ? undefined : verification;
+  // The verdict says that the work under it is suspect.
+  const isOverruled = row?.proof === "suspect" && check?.proof !== "suspect";
+  const named = [...new Set(check?.findings?.flatMap(({ tests = [] }) => tests))];
   return (
     <>
       {goal && (
@@ -106,11 +132,12 @@ export function Checks({ task: { goal, kind, verification: check } }: { task: Ta
             </>
           }
         >
-          {proofLines(check).map((line, at) => (
+          {(isOverruled ? [] : proofLines(check)).map((line, at) => (
             <Notice key={line} tone={at === 0 ? check.proof : undefined}>
               {line}
             </Notice>
           ))}
+          <Notice>{named.length > 0 && `The tests in question: ${someOf(named, 20)}.`}</Notice>
           {checkNotes(check).map((line) => (
             <Notice key={line}>{line}</Notice>
           ))}

@@ -4,7 +4,6 @@ import { scriptsIn } from "../../system/git/programs.js";
 import { commitAt, type Repository } from "../../system/git/repository.js";
 import { labelOf } from "../../task/row.js";
 import { idsOf } from "../../task/steps.js";
-import { excluding } from "../../work/base.js";
 import { ignoredWorkNotes } from "../../work/ignored-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { takenBack } from "../../work/taken-back.js";
@@ -26,7 +25,6 @@ export async function mergeWarnings(
   repo: Repository,
   owner: WorktreeOwner,
   plan: MergePlan,
-  exclude: string[],
 ): Promise<Fact[]> {
   const { records } = worktrees;
   const { spec, violated = {}, merges, verification } = records.state(owner.id);
@@ -35,9 +33,6 @@ export async function mergeWarnings(
     revertedFiles(repo, scratchOf(records, owner.id), merges),
   ]);
   const branch = await landedElsewhere(repo, records.state(owner.id));
-  const idle = exclude.filter(
-    (glob) => !glob.startsWith("!") && !plan.excluded.some(excluding(repo.root, [glob])),
-  );
   const scripts = scriptsIn(repo.root, repo.programs);
   const changedScripts = plan.changes
     .map(({ path }) => path)
@@ -74,7 +69,7 @@ export async function mergeWarnings(
       reverted,
       (names) => `It builds on work that was merged, and is no longer in ${names}.`,
     ),
-    ...aboutFiles("idle_glob", idle, (names) => `exclude matches no changed file with ${names}.`),
+    ...aboutFiles("idle_glob", plan.unmatched, (names) => `exclude matches no changed file with ${names}.`),
     ...sideWorkNotes(owner.worktree),
     ...ignoredWorkNotes(
       records,

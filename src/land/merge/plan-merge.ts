@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import { inSlices } from "../../system/disk.js";
 import { explain, Refusal } from "../../system/failure.js";
+import { diffTrees, pathsOf } from "../../system/git/diff.js";
 import type { Git } from "../../system/git/git.js";
 import { shownPath, statOf } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
 import { snapshot, type Snapshot } from "../../system/git/snapshot.js";
-import { ABSENT, type Span, type TreeChange } from "../../system/git/trees.js";
+import { ABSENT, spansOf, type Span, type TreeChange } from "../../system/git/trees.js";
+import { isException } from "../../system/globs.js";
 import { someOf } from "../../system/text.js";
 import { excluding, existingFilesOf } from "../../work/base.js";
 import { joinWork, type Work } from "../guards.js";
@@ -15,6 +17,8 @@ import { obstacles } from "./swap.js";
 export interface MergePlan extends Span {
   changes: TreeChange[];
   excluded: string[];
+  /** The entries of `exclude` that left nothing out. */
+  unmatched: string[];
   /** What stands in the way. Nothing is written while there is any. */
   conflicts: string[];
   obstacle?: "conflict" | "unresolved" | "ignored";
@@ -43,6 +47,31 @@ async function unmergedInIndex(git: Git): Promise<Set<string>> {
   return new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)));
 }
 
+/**
+ * An entry that is the whole path of a changed file means that file and is no glob, so a conflict's paths can be
+ * passed as they are. It also means the file's other name, if the work or the user has renamed it.
+ */
+async function excluder(
+  { git, root }: Repository,
+  steps: Span[],
+  users: string,
+): Promise<(exclude: string[]) => (path: string) => boolean> {
+  const files: string[][] = [];
+  for (const { from, to } of spansOf(steps))
+    for (const tree of [to, users])
+      for (const file of await diffTrees(git, from, tree)) files.push(pathsOf([file]));
+  const namesOf = (entry: string): string[] =>
+    entry.includes("/") ? files.filter((names) => names.includes(entry.replace(/^\.?\//, ""))).flat() : [];
+  return (exclude) => {
+    const named = exclude.flatMap(namesOf);
+    const matches = excluding(
+      root,
+      exclude.filter((entry) => namesOf(entry).length === 0),
+    );
+    return (path) => matches(path) || named.some((name) => `${shownPath(path)}/`.startsWith(`${name}/`));
+  };
+}
+
 export async function planMerge(
   repo: Repository,
   scratch: string,
@@ -53,15 +82,18 @@ export async function planMerge(
     existingFilesOf(git, steps).then((forced) => readUserFiles(repo, scratch, forced)),
     unmergedInIndex(git),
   ]);
-  const isExcluded = exclude.length > 0 ? excluding(root, exclude) : undefined;
+  const excludedBy = exclude.length > 0 ? await excluder(repo, steps, user.tree) : undefined;
   const { tree, changes, conflicts, excluded, unresolved, nested } = await joinWork(
     git,
     scratch,
     user.tree,
     { steps, undecided },
-    isExcluded,
+    excludedBy?.(exclude),
   );
-  const plan = { from: user.tree, to: tree, changes, excluded };
+  const unmatched = exclude.filter(
+    (entry) => excludedBy && !isException(entry) && !excluded.some(excludedBy([entry])),
+  );
+  const plan = { from: user.tree, to: tree, changes, excluded, unmatched };
   const stoppedBy = (obstacle: MergePlan["obstacle"], paths: string[]): MergePlan => ({
     ...plan,
     obstacle,
