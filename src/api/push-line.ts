@@ -5,7 +5,7 @@ import type { Environment } from "../system/process/environment.js";
 import { findExecutable, pathFolders } from "../system/process/executables.js";
 import { shellWord } from "../system/text.js";
 import { hasTakenIn } from "../work/on-branch.js";
-import { ourCommand } from "./words.js";
+import { ourCommand } from "./our-command.js";
 
 export interface Push {
   /** Absent if the repository has none, and the command is then a merge. */

@@ -26,7 +26,7 @@ import type { Caller } from "../caller.js";
 import { taskIdOf } from "../identify.js";
 import { listedResult, markReported, resultList, viewForList } from "../results.js";
 import { defineTool, READS } from "../tool.js";
-import { ourCommand } from "../words.js";
+import { ourCommand } from "../our-command.js";
 
 const DEFAULT_SECONDS = 45;
 // Clients give up on a call after 60.
