@@ -24,7 +24,7 @@ export function placeText(branch: Branch, conversation: string): string {
 
 /** What has happened to a branch since its last landing, a sentence to an item, and what to do with it. */
 export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
-  const { name, now, problem, isAhead, needsCheck, push } = branch;
+  const { name, now, problem, isAhead, needsCheck, needsSigning, push } = branch;
   const [base, dropped] = [baseOf(branch), branch.conversationsAt("dropped").length];
   const taken = branch.conversationsAt("base").length;
   const command = branch.checkedBy && !push?.isPushed && push?.command;
@@ -32,6 +32,7 @@ export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
     problem,
     now && !now.tip && `The branch ${name} is gone.`,
     needsCheck && "Its tip is not the one that passed.",
+    needsSigning && "Its commits are not signed: unlock your key, and land again.",
     !isAhead && taken > 0 && `The work of ${plural(taken, "task")} is now in ${base}.`,
     dropped > 0 && `The work of ${plural(dropped, "task")} is no longer on it.`,
     isAhead && now?.behind && `It is ${plural(now.behind, "commit")} behind ${base}.`,
@@ -39,11 +40,12 @@ export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
   ].filter((line) => typeof line === "string");
   return {
     news,
-    next: needsCheck
-      ? [{ do: "land", branch: name }]
-      : command
-        ? [{ do: "push", branch: name, command }]
-        : [],
+    next:
+      needsCheck || needsSigning
+        ? [{ do: "land", branch: name }]
+        : command
+          ? [{ do: "push", branch: name, command }]
+          : [],
   };
 }
 

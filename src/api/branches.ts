@@ -76,6 +76,11 @@ export class Branch {
     return this.isAhead && this.writers.length > 0 && !this.checkedBy;
   }
 
+  /** Whether a landing left its commits unsigned, and another would sign them. */
+  get needsSigning(): boolean {
+    return this.isAhead && !this.push?.isPushed && this.checkedBy?.branchRecord?.unsigned !== undefined;
+  }
+
   /** `unknown`: git cannot say. Nothing if it was not asked. */
   placeOf(conversation: string): Place | "unknown" | undefined {
     if (!this.now && !this.problem) return undefined;

@@ -290,7 +290,7 @@ export class Report {
     if (holds.length > 0 || (isUnsettled && held.length === 0))
       return hasLanded || has("branch") ? "partial" : "failed";
     const isWarned = row.status === "completed" && row.needsLook && (!wasAsked || branch?.isAhead);
-    return isWarned || branch?.needsCheck ? "look" : settled;
+    return isWarned || branch?.needsCheck || branch?.needsSigning ? "look" : settled;
   }
 }
 

@@ -1,7 +1,7 @@
 // What a landing on a branch adds to. A branch follows the user's: if it may be rewritten, it is rebuilt on that.
 import type { Fact } from "../system/fact.js";
 import type { Git } from "../system/git/git.js";
-import { commitTree, contains, treeOf, type Repository } from "../system/git/repository.js";
+import { contains, copyCommit, treeOf, type Repository } from "../system/git/repository.js";
 import { applySteps } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { LandingPlan } from "../task/landing.js";
@@ -56,8 +56,8 @@ export async function branchTarget(
       : "is not rewritten, since it was pushed or has commits of yours";
     target.warnings = holds(why);
   }
-  // Someone has changed the branch, or asks for no more than a check of it.
-  if (plan.tasks.length === 0 || (start.isChanged && !plan.isBatch)) {
+  // Someone has changed the branch, it is still to be signed, or no more than a check of it is asked for.
+  if (plan.tasks.length === 0 || ((start.isChanged || start.unsigned) && !plan.isBatch)) {
     const under = await git.line(["merge-base", commit, baseCommit], { accept: [1] });
     target.under = await versionOf(git, under || commit);
   }
@@ -79,17 +79,7 @@ export async function rebuilt(
     const { tree, conflicts } = await applySteps(asUser, scratch, top.tree, [await changeOf(asUser, commit)]);
     if (conflicts.length > 0) return undefined;
     if (tree === top.tree) continue;
-    const format = "--format=%an%x00%ae%x00%aI%x00%B";
-    const [name, email, date, message = ""] = await asUser.fields([
-      "log",
-      "-1",
-      "-z",
-      "--no-show-signature",
-      format,
-      commit,
-    ]);
-    const author = asUser.with({ GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date });
-    top = { tree, commit: await commitTree(author, tree, [top.commit], message.trimEnd()) };
+    top = { tree, commit: await copyCommit(asUser, commit, tree, top.commit) };
   }
   return { ...(await targetAt(asUser, top.commit, { ...start, fork: baseCommit })), under };
 }

@@ -14,7 +14,7 @@ import { confinement, refuseAboveCeiling } from "../task/run/apply-ceiling.js";
 import { globBase } from "../task/state.js";
 import { Checks, includes, isSame } from "./checks.js";
 import { topOf, unitsIn, type Stack } from "./combine.js";
-import type { LandingRun, Target, Version } from "./port.js";
+import type { CommandRunner, LandingRun, Target, Version } from "./port.js";
 import type { Unit } from "./unit.js";
 
 export interface Verdict {
@@ -36,7 +36,7 @@ const keyOf = ({ tree }: Version, { prefix, script }: Command): string =>
   JSON.stringify([tree, prefix, script]);
 
 /** Runs a landing's checks, and remembers each result so that no tree gets the same checks twice. */
-export class Checker {
+export class Checker implements CommandRunner {
   readonly checks: Checks;
   runs: number;
   /** The commands that failed and then passed, in any of the runs. */
@@ -75,6 +75,21 @@ export class Checker {
     const verdict = this.known(stack, checks) ?? (yield* this.judge(stack, checks));
     this.verdicts.set(JSON.stringify([topOf(stack).tree, checks]), verdict);
     return verdict;
+  }
+
+  async *prepare(version: Version): Procedure<string | CommandResult> {
+    yield* this.admit([]);
+    const folder = yield* this.setUp(version, true, `hook-setup-${version.commit.slice(0, 7)}`);
+    return typeof folder === "string" ? folder : (folder.failure as CommandResult);
+  }
+
+  async *runHook(
+    script: string,
+    folder: string,
+    { isAlone }: { isAlone: boolean },
+  ): Procedure<CommandResult> {
+    const options = { folder, name: "hook", shouldFail: isAlone, isExpected: () => true };
+    return (yield* this.runAll([{ script, cwd: folder }], options))[0] as CommandResult;
   }
 
   /** Tells the tasks that will start from this tree how their checks went on it. */
@@ -153,41 +168,13 @@ export class Checker {
     const { run } = this;
     const missing = wanted.filter((command) => !this.results.has(keyOf(version, command)));
     if (missing.length === 0) return undefined;
-    const [setups, commands, specs] = [this.checks.setups(), this.checks.withEarlier(missing), this.specs()];
-    // A check runs the code that these subagents wrote.
-    const isWanted = this.units.some(({ id }) => run.history.state(id).isSandboxed);
-    if (isWanted || refuseAboveCeiling(run, {}) === "sandboxed") yield* confinement(run);
-    const trusted = specs.flatMap(({ projectFile }) => projectFile?.commands ?? []);
-    for (const { script } of setups) refuseAboveCeiling(run, { setup: script }, trusted);
-    for (const { script } of commands) refuseAboveCeiling(run, { verify: script }, trusted);
-
+    const commands = this.checks.withEarlier(missing);
+    yield* this.admit(commands);
     yield log(`checking ${names}`);
     this.runs++;
-    // A prepared worktree can be reused only if there is exactly one setup command.
-    const [only, other] = setups;
-    const owner = this.units.find(
-      ({ prefix, setup = "" }) => only && isSame(only, { prefix, script: setup }),
-    );
-    const spec = owner ? run.history.state(owner.id).spec : specs[0];
-    const setUpAs =
-      only && !other && spec.options.setup === only.script ? { spec, prefix: only.prefix } : undefined;
-    const place = await run.site.checkOut(version, hasUnmerged, setUpAs);
-    const reporting = specs.find(({ options }) => options.test_report);
-    const inPlace = ({ script, prefix }: Command): CheckCommand => {
-      const [cwd, glob] = [join(place.path, prefix), reporting?.options.test_report];
-      const report =
-        reporting && glob ? { folder: join(cwd, globBase(reporting, "test_report")), glob } : undefined;
-      return { script, cwd, report };
-    };
-    const folder = place.path;
-    for (const [at, command] of (place.reused ? [] : setups).entries()) {
-      const results = yield* this.runAll([inPlace(command)], {
-        folder,
-        name: `setup-${this.runs}-${at + 1}`,
-      });
-      if (!results[0]?.passed) return { ...verdictOf([command], results), isSetup: true };
-      if (setUpAs?.spec.options.setup_inputs?.length) await place.keepSetup(command.script);
-    }
+    const folder = yield* this.setUp(version, hasUnmerged, `setup-${this.runs}`);
+    if (typeof folder !== "string") return folder;
+    const inPlace = (command: Command): CheckCommand => this.commandIn(folder, command);
     const results = yield* this.runAll(commands.map(inPlace), {
       folder,
       name: `check-${this.runs}`,
@@ -199,6 +186,50 @@ export class Checker {
     const links = await run.site.linksBack(commands.map(({ script }) => script).join("\n"));
     yield* links.map(({ text }) => warning({ code: "wrong_copy", cause: text }));
     return undefined;
+  }
+
+  /** Refuses commands that may not run, and has the others run in the sandbox if the work was written there. */
+  private async *admit(commands: Command[]): Procedure {
+    const { run } = this;
+    // A check runs the code that these subagents wrote.
+    const isWanted = this.units.some(({ id }) => run.history.state(id).isSandboxed);
+    if (isWanted || refuseAboveCeiling(run, {}) === "sandboxed") yield* confinement(run);
+    const trusted = this.specs().flatMap(({ projectFile }) => projectFile?.commands ?? []);
+    for (const { script } of this.checks.setups()) refuseAboveCeiling(run, { setup: script }, trusted);
+    for (const { script } of commands) refuseAboveCeiling(run, { verify: script }, trusted);
+  }
+
+  /** Returns the folder of a worktree of the version, or the verdict on `setup` if that fails. */
+  private async *setUp(version: Version, hasUnmerged: boolean, name: string): Procedure<string | Verdict> {
+    const { run } = this;
+    const setups = this.checks.setups();
+    // A prepared worktree can be reused only if there is exactly one setup command.
+    const [only, other] = setups;
+    const owner = this.units.find(
+      ({ prefix, setup = "" }) => only && isSame(only, { prefix, script: setup }),
+    );
+    const { spec } = owner ? run.history.state(owner.id) : run.task.state;
+    const setUpAs =
+      only && !other && spec.options.setup === only.script ? { spec, prefix: only.prefix } : undefined;
+    const place = await run.site.checkOut(version, hasUnmerged, setUpAs);
+    const folder = place.path;
+    for (const [at, command] of (place.reused ? [] : setups).entries()) {
+      const results = yield* this.runAll([this.commandIn(folder, command)], {
+        folder,
+        name: `${name}-${at + 1}`,
+      });
+      if (!results[0]?.passed) return { ...verdictOf([command], results), isSetup: true };
+      if (setUpAs?.spec.options.setup_inputs?.length) await place.keepSetup(command.script);
+    }
+    return folder;
+  }
+
+  private commandIn(folder: string, { script, prefix }: Command): CheckCommand {
+    const reporting = this.specs().find(({ options }) => options.test_report);
+    const [cwd, glob] = [join(folder, prefix), reporting?.options.test_report];
+    const report =
+      reporting && glob ? { folder: join(cwd, globBase(reporting, "test_report")), glob } : undefined;
+    return { script, cwd, report };
   }
 
   private async *runAll(commands: CheckCommand[], options: RunOptions): Procedure<CheckResult> {

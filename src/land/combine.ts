@@ -1,9 +1,10 @@
 import type { Step } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
-import type { HeldTask, LandingPlan } from "../task/landing.js";
+import type { LandingPlan } from "../task/landing.js";
+import type { Procedure } from "../task/procedure.js";
 import { hasOwnSteps, idsOf } from "../task/steps.js";
 import { guardOn, lookAndAccept } from "./guards.js";
-import type { LandingRun, LandingSite, Layer, Target, Version } from "./port.js";
+import type { CommandRunner, Hold, LandingRun, LandingSite, Layer, Target, Version } from "./port.js";
 import type { Unit } from "./unit.js";
 
 /** The target with some of the work on top, one layer for each conversation. */
@@ -12,7 +13,7 @@ export interface Stack {
   layers: Layer[];
 }
 
-export type Hold = Omit<HeldTask, "task_id" | "name">;
+export type { Hold };
 
 /** By conversation. */
 export type Holds = Map<string, Hold>;
@@ -45,13 +46,14 @@ export function heldFromTheStart(units: Unit[], plan: LandingPlan): Holds {
   return holds;
 }
 
-/** Applies the work in order. Leaves out work that is held or conflicts, and work that builds on such work. */
-export async function combine(
+/** Applies the work in order. Leaves out work that is held, conflicts or is refused by a hook, and work that builds on such work. */
+export async function* combine(
   landing: Pick<LandingRun, "site" | "plan">,
+  runner: CommandRunner,
   target: Target,
   units: Unit[],
   given: Holds,
-): Promise<{ stack: Stack; holds: Holds }> {
+): Procedure<{ stack: Stack; holds: Holds }> {
   const { site, plan } = landing;
   const holds = new Map(given);
   for (const unit of units) {
@@ -86,9 +88,13 @@ export async function combine(
       "commit" in added && !wereSeen(plan, steps)
         ? ((await undoneByFix(site, top, added, unit)) ?? added)
         : added;
-    if (!("commit" in next))
-      return combine(landing, target, units, new Map(given).set(unit.conversation, next));
-    layers.push({ ...next, unit, folded: along, steps });
+    const layer =
+      "commit" in next
+        ? yield* site.putToHooks(target, top, { ...next, unit, folded: along, steps }, runner)
+        : next;
+    if (!("commit" in layer))
+      return yield* combine(landing, runner, target, units, new Map(given).set(unit.conversation, layer));
+    layers.push(layer);
     for (const id of idsOf(steps)) applied.add(id);
   }
   return { stack: { target, layers }, holds };

@@ -12,7 +12,7 @@ import type { Fix, LandingRun } from "./port.js";
 import type { Selection } from "./select.js";
 import type { Unit } from "./unit.js";
 
-// While a conflict is resolved, more work can land and conflict again. A break gets one fix.
+// While a conflict is resolved, more work can land and conflict again. A break gets one fix, and so does each hook's refusal.
 const MAX_CONFLICT_FIXES = 3;
 
 const withFailure = (hold: Hold, problem: string): Hold => ({
@@ -29,7 +29,9 @@ export function standingHolds(units: Unit[], earlier: HeldTask[], isLast: boolea
   for (const unit of units) {
     const hold = earlier.find(({ task_id }) => unit.tasks.includes(task_id));
     if (!hold) continue;
-    const isUnchanged = String(hold.steps) === String(unit.steps.map(({ id }) => id));
+    // A new message is in no step.
+    const isUnchanged =
+      hold.hook !== "commit-msg" && String(hold.steps) === String(unit.steps.map(({ id }) => id));
     if (unit.fixes.length > 0 && unit.status !== "completed")
       holds.set(
         unit.conversation,
@@ -72,8 +74,8 @@ export async function* startFixes(
   return underWay.length > before;
 }
 
-function mayTry({ fixes, status, hasEnded }: Unit, { code }: Hold): boolean {
-  const tries = fixes.filter((earlier) => earlier === code).length;
+function mayTry({ fixes, status, hasEnded }: Unit, { code, hook }: Hold): boolean {
+  const tries = fixes.filter((earlier) => earlier === (hook ?? code)).length;
   return (
     hasEnded &&
     (fixes.length === 0 || status === "completed") &&
@@ -81,10 +83,21 @@ function mayTry({ fixes, status, hasEnded }: Unit, { code }: Hold): boolean {
   );
 }
 
+function requestFor(hold: Hold): string {
+  if (hold.hook) {
+    const way =
+      hold.hook === "commit-msg"
+        ? "Change no file. Write a message for the whole of your work that the hook accepts, with `git commit --allow-empty`."
+        : "Mend what it finds, without weakening the hook or its settings.";
+    return `Your work is being landed as one commit. ${factText(hold)}\n\n${way}`;
+  }
+  const what = hold.code === "conflict" ? "conflicts with" : "breaks a check together with";
+  return `Your work ${what} the other work that is being landed, which your directory now holds too. ${factText(hold)}\n\nMake both work together, without undoing the other work or weakening a check.`;
+}
+
 function fixFor(checks: Checks, { stack }: Selection, unit: Unit, hold: Hold): Fix {
-  const { code, check } = hold;
+  const { code, check, hook } = hold;
   const { onBranch, userBranch, userCommit } = stack.target;
-  const what = code === "conflict" ? "conflicts with" : "breaks a check together with";
   const broken = check
     ? checks.withEarlier([check]).flatMap(({ prefix, script }) => (prefix === unit.prefix ? script : []))
     : [];
@@ -93,8 +106,8 @@ function fixFor(checks: Checks, { stack }: Selection, unit: Unit, hold: Hold): F
   const holds = idsOf(stack.layers.flatMap(({ steps }) => steps));
   return {
     id: unit.id,
-    hold: code,
-    message: `Your work ${what} the other work that is being landed, which your directory now holds too. ${factText(hold)}\n\nMake both work together, without undoing the other work or weakening a check.`,
+    hold: hook ?? code,
+    message: requestFor(hold),
     options: broken.length > 0 ? { verify: scripts.length > 1 ? scripts : scripts[0] } : {},
     sharedChecks: scripts.filter((script) => checks.isShared({ script })),
     ...(onBranch

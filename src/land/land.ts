@@ -15,6 +15,7 @@ import { heldFromTheStart, topOf, unitsIn, type Hold } from "./combine.js";
 import { standingHolds, startFixes } from "./fixes.js";
 import type { LandingRun, Target } from "./port.js";
 import { selectGreen, type Selection } from "./select.js";
+import { unsignedFact } from "./signing.js";
 import type { Unit } from "./unit.js";
 
 // If the target changes during three checks in a row, someone is working on it, so the landing gives up.
@@ -101,6 +102,8 @@ async function* landOnce(run: LandingRun): Procedure<boolean> {
       { next: [{ do: "land" }] },
     );
   }
+  const { branchRecord } = task.state;
+  if (branchRecord?.unsigned) yield warning(unsignedFact(branchRecord.branch, branchRecord.unsigned));
   yield* conclusion(run, round);
   yield* landedElsewhere(run, round);
   return true;

@@ -1,8 +1,9 @@
 import type { CheckRun } from "../check/check-run.js";
+import type { CommandResult } from "../check/result.js";
 import type { Fact } from "../system/fact.js";
 import type { Step } from "../system/git/trees.js";
 import type { Base, TaskSpec, Waiting } from "../task/events.js";
-import type { Aim, BranchRecord, HoldReason, LandingPlan } from "../task/landing.js";
+import type { Aim, BranchRecord, Fault, HeldTask, HoldReason, LandingPlan } from "../task/landing.js";
 import type { TaskOptions } from "../task/options.js";
 import type { Procedure } from "../task/procedure.js";
 import type { TaskRecords } from "../task/records.js";
@@ -41,6 +42,18 @@ export interface Layer extends Version {
   unit: Unit;
   folded: Unit[];
   steps: Step[];
+  /** Its commit's message, once hooks have accepted it. */
+  message?: string;
+}
+
+export type Hold = Omit<HeldTask, "task_id" | "name">;
+
+/** Runs commands as a landing's checks are run. */
+export interface CommandRunner {
+  /** A worktree of the version with `setup` done, or the failure of that. */
+  prepare(version: Version): Procedure<string | CommandResult>;
+  /** Runs once. */
+  runHook(script: string, folder: string, options: { isAlone: boolean }): Procedure<CommandResult>;
 }
 
 /** Where a landing combines and checks work, and what it writes it to. */
@@ -56,6 +69,8 @@ export interface LandingSite {
   /** Makes named work unmerged again if it landed and the target lacks it. Says whether there was any. */
   restoreDropped(target: Target, units: Unit[]): Promise<boolean>;
   apply(target: Target, onto: Version, unit: Unit, steps: Step[]): Promise<Version | Fact<HoldReason>>;
+  /** For a branch: the layer as the user's commit hooks leave it, or their refusal. */
+  putToHooks(target: Target, onto: Version, layer: Layer, runner: CommandRunner): Procedure<Layer | Hold>;
   /**
    * If a branch lacks commits that the layer's work started from: the hold that says so, and the layer with those
    * commits added, unless they conflict with it.
@@ -90,7 +105,7 @@ export interface Fix {
   id: string;
   message: string;
   options: TaskOptions;
-  hold: HoldReason;
+  hold: Fault;
   sharedChecks?: string[];
   /** What it starts from: a commit, or the branch as it is by then. */
   base?: Base;

@@ -37,7 +37,7 @@ export async function* selectGreen(
   const broken = new Map(given);
   let first: Stack | undefined;
   for (let last: Verdict | undefined; ;) {
-    const { stack, holds } = await combine(run, target, units, broken);
+    const { stack, holds } = yield* combine(run, checker, target, units, broken);
     first ??= stack;
     if (stack.layers.length === 0 && !target.under) return { stack, holds, verdict: last };
     const whole = yield* checker.check(stack);
@@ -197,8 +197,9 @@ async function* withoutOne(
 ): Procedure<Selection | undefined> {
   const failure = yield* checker.check(whole);
   for (const { unit } of whole.layers.toReversed()) {
-    const { stack, holds } = await combine(
+    const { stack, holds } = yield* combine(
       run,
+      checker,
       whole.target,
       units,
       new Map(given).set(unit.conversation, brokenBy(failure)),

@@ -10,6 +10,7 @@ import { waitForPlan } from "../task/dependencies.js";
 import { log } from "../task/events.js";
 import { isQueue, type HoldReason, type LandingPlan } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
+import type { Procedure } from "../task/procedure.js";
 import { commitEach } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
 import { startOfBranch, usersBase } from "../work/branch-start.js";
@@ -19,13 +20,16 @@ import { newCheckout } from "../work/new-checkout.js";
 import { hasWorkOf, landingsIn } from "../work/on-branch.js";
 import { recipeOf } from "../work/pool/recipe.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../work/refs.js";
+import { usersHooks } from "../work/users-hooks.js";
 import { removeScratch, scratchOf } from "../work/workspace.js";
 import { applyUnit } from "./apply-unit.js";
 import { branchTarget, rebuilt } from "./branch-target.js";
 import { restoreDropped } from "./dropped.js";
+import { judgeCommit } from "./hooks.js";
 import { missingCommits } from "./missing-commits.js";
-import type { LandingSite, SitePorts, Version } from "./port.js";
-import { PrivateFiles } from "./private-files.js";
+import { isPublic, messagesFor } from "./own-commits.js";
+import type { CommandRunner, Hold, LandingSite, Layer, SitePorts, Version } from "./port.js";
+import { PrivateFiles, privateHold } from "./private-files.js";
 import { asUser, checkBranch, finishBranchWrite, writeToBranch } from "./to-branch.js";
 import { filesTarget, writeToFiles } from "./to-files.js";
 import { unitsOf } from "./unit.js";
@@ -53,6 +57,31 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
   };
   /** The tree on which `setup` ran in its present worktree, if it did. */
   let setUpOn: string | undefined;
+
+  const judged = new Map<string, Layer | Hold>();
+  async function* judge(
+    branch: string,
+    onto: Version,
+    layer: Layer,
+    runner: CommandRunner,
+  ): Procedure<Layer | Hold> {
+    const repo = await open();
+    const hooks = await usersHooks(repo);
+    if (!hooks) return layer;
+    const files = privateFiles(repo);
+    const messages = yield* messagesFor(ports.store, repo.git, files, layer);
+    yield log(`running the commit hooks on ${layer.unit.label}`);
+    const made = yield* judgeCommit({ repo, scratch, hooks, branch, runner }, onto, layer, messages);
+    if (!("commit" in made)) return made;
+    // A hook runs the work's code, and can read the user's files.
+    const changes = await treeChanges(repo.git, layer.tree, made.tree);
+    const leaks = changes.length > 0 ? await files.leaksOf(layer.unit, onto.tree, { changes }) : [];
+    if (leaks.length > 0) return privateHold(leaks);
+    const isSafe = messages.includes(made.message) || (yield* isPublic(files, layer, made.message));
+    labels.set(made.commit, layer.unit.label);
+    await keep(repo, made.commit);
+    return { ...layer, ...made, message: isSafe ? made.message : messages[0] };
+  }
 
   return {
     async *recover() {
@@ -117,6 +146,14 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       labels.set(known.commit, unit.label);
       await keep(repo, known.commit);
       return known;
+    },
+
+    async *putToHooks({ onBranch }, onto, layer, runner) {
+      // Work that the branch has already needs no commit.
+      if (!onBranch || layer.tree === onto.tree) return layer;
+      const known = judged.get(layer.commit) ?? (yield* judge(onBranch.branch, onto, layer, runner));
+      judged.set(layer.commit, known);
+      return "commit" in known ? { ...known, unit: layer.unit, folded: layer.folded } : known;
     },
 
     async behind(target, layer) {

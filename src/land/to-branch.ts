@@ -1,29 +1,28 @@
 import { realPath } from "../system/disk.js";
 import { Refusal } from "../system/failure.js";
-import { OUR_EMAIL, type Git } from "../system/git/git.js";
-import { shownPath } from "../system/git/raw-path.js";
+import type { Git } from "../system/git/git.js";
 import { commitAt, commitTree, contains, updateRefs, type Repository } from "../system/git/repository.js";
 import type { Environment } from "../system/process/environment.js";
-import { clip, oneLine, someOf } from "../system/text.js";
+import { clip } from "../system/text.js";
 import { log, warning } from "../task/events.js";
-import { givingUp } from "../task/give-up.js";
 import type { BranchRecord, BranchTip, PendingLanding } from "../task/landing.js";
 import type { Job } from "../task/ports.js";
 import type { Procedure } from "../task/procedure.js";
 import type { TaskRecords } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
 import { useOf, type BranchStart } from "../work/branch-start.js";
+import { landingsOn } from "../work/on-branch.js";
 import { keepingRef, refOwner } from "../work/refs.js";
+import { scratchOf } from "../work/workspace.js";
 import type { Worktrees } from "../work/worktrees.js";
 import { holdersOf } from "./merge/merge-intent.js";
+import { messagesFor } from "./own-commits.js";
 import type { Layer, SitePorts, Target, Version } from "./port.js";
 import type { PrivateFiles } from "./private-files.js";
+import { signOurs } from "./signing.js";
 import { landedIn } from "./to-files.js";
 
 // A landing on a branch makes commits of its own, so that none has the user's uncommitted files as an ancestor.
-
-const SUBJECT_LENGTH = 72;
-const BODY_LENGTH = 4000;
 
 export interface BranchWrite {
   target: Target;
@@ -88,18 +87,37 @@ export async function* writeToBranch(
           author,
           layer.tree,
           [tip.commit],
-          yield* firstPublic(privateFiles, layer, await commitMessages(worktrees, repo, layer)),
+          layer.message ?? (yield* messagesFor(store, repo.git, privateFiles, layer))[0],
         ),
       };
     commits.push(isNew ? tip.commit : undefined);
   }
+  const ours = new Set([
+    ...commits,
+    ...landingsOn(store, repo.root, branch).flatMap(({ landed = [] }) => landed.map(({ commit }) => commit)),
+  ]);
+  // Files that are checked out can only follow a fast-forward.
+  const movesFiles = start.checkedOutAt !== undefined && commits.some(Boolean);
+  const { signed, problem, warnings } = await signOurs(
+    author,
+    scratchOf(store, job.task.id),
+    { branch, tip: tip.commit, fork: movesFiles ? target.commit : fork },
+    (commit) => isOurs || ours.has(commit),
+  );
+  yield* warnings.map(warning);
+  const finalId = (commit: string): string => signed.get(commit) ?? commit;
+  tip = { ...tip, commit: finalId(tip.commit) };
+  const unsigned = problem ?? (movesFiles ? start.unsigned : undefined);
   const pending = {
     root: repo.root,
     branch,
     commit: tip.commit,
-    landed: landedIn(layers, commits),
+    landed: landedIn(
+      layers,
+      commits.map((commit) => commit && finalId(commit)),
+    ),
     steps: idsOf(layers.flatMap(({ steps }) => steps)),
-    record: { branch, commit: tip.commit, base, fork, isOurs, ...passed },
+    record: { branch, commit: tip.commit, base, fork, isOurs, unsigned, ...passed },
   };
   const pushed =
     target.commit === before ? undefined : await commitAt(repo.git, `refs/remotes/origin/${branch}`);
@@ -115,7 +133,7 @@ export async function* writeToBranch(
   if (use.isBeingRebased || use.checkedOutAt !== start.checkedOutAt) return false;
   yield { type: "landing", pending };
   try {
-    if (use.checkedOutAt) await fastForward(worktrees, repo, use.checkedOutAt, pending);
+    if (use.checkedOutAt && movesFiles) await fastForward(worktrees, repo, use.checkedOutAt, pending);
     else
       await repo.git.run([
         "update-ref",
@@ -172,70 +190,4 @@ export async function* finishBranchWrite(
   for (const { id } of holders) records.commit(id, { type: "merged", steps, onto: { branch, commit } });
   yield { type: "landed", tasks: landed, record };
   return true;
-}
-
-/** The first message that quotes no private file. A message with private text is dropped, and holds no work. */
-async function* firstPublic(
-  privateFiles: PrivateFiles,
-  { unit, tree }: Layer,
-  messages: string[],
-): Procedure<string> {
-  for (const message of messages) {
-    const leaks = await privateFiles.leaksOf(unit, tree, { message });
-    if (leaks.length === 0) return clip(message, BODY_LENGTH);
-    const sources = someOf([...new Set(leaks.map(({ source }) => shownPath(source)))]);
-    yield warning({
-      code: "private",
-      cause: `What ${unit.id} wrote about its work quotes your ${sources}, so its commit's message leaves that out.`,
-    });
-  }
-  return `The work of ${unit.id}`;
-}
-
-/** Messages to choose from: the subagent's own commit messages, or else the task's name and report; then the name alone. */
-async function commitMessages(
-  worktrees: Worktrees,
-  { git }: Repository,
-  { unit, steps }: Layer,
-): Promise<string[]> {
-  const { records } = worktrees;
-  // What it started from is not its work, even if the user has amended that since and no branch has it.
-  const starts = worktrees
-    .usersOf(unit.conversation)
-    .flatMap(({ id }) => records.state(id).worktree?.userCommit ?? []);
-  const all = [...unit.steps, ...(unit.worktree?.replaced ?? [])];
-  const others = all.filter(({ conversation }) => conversation !== unit.conversation).map(({ id }) => id);
-  const range = [
-    ...steps.map(({ id }) => id),
-    "--not",
-    ...others,
-    ...starts,
-    ...steps.slice(0, 1).flatMap(({ parent }) => parent ?? []),
-    "--exclude=claude-orchestrator/*",
-    "--branches",
-    "--remotes",
-  ];
-  const log = await git.fields([
-    "log",
-    "-z",
-    "--ignore-missing",
-    "--reverse",
-    "--no-merges",
-    "--no-show-signature",
-    "--format=%ce%n%B",
-    ...range,
-  ]);
-  const own = log
-    .filter((entry) => !entry.startsWith(OUR_EMAIL))
-    .map((entry) => entry.slice(entry.indexOf("\n") + 1).trim());
-
-  const tasks = (records.rows.conversation(unit.conversation)?.tasks ?? [])
-    .map(({ id }) => records.state(id))
-    .filter(({ spec }) => !spec.kind && !spec.resolve);
-  const reports = tasks
-    .flatMap(({ earlierTexts, text }) => [...earlierTexts, text ?? ""])
-    .filter((text) => !givingUp(text));
-  const title = oneLine(unit.name ?? tasks[0]?.spec.summary ?? unit.id, SUBJECT_LENGTH);
-  const message = own.length === 1 ? own : [title, ...(own.length > 0 ? own : reports)];
-  return [message.filter(Boolean).join("\n\n"), title].map((text) => text.replace(/[^\P{Cc}\n\t]/gu, ""));
 }

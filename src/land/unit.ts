@@ -4,7 +4,7 @@ import { commitAt, enclosingRoot } from "../system/git/repository.js";
 import type { Step } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
-import type { BranchTip, HoldReason } from "../task/landing.js";
+import type { BranchTip, Fault } from "../task/landing.js";
 import type { GitUser, Job } from "../task/ports.js";
 import { commitEach, type TaskRecords } from "../task/records.js";
 import { labelOf } from "../task/row.js";
@@ -24,7 +24,7 @@ export interface Unit {
   status: Status;
   hasEnded: boolean;
   /** The holds that this landing has asked it to mend. */
-  fixes: HoldReason[];
+  fixes: Fault[];
   /** The repository no longer has its work. */
   isLost?: boolean;
   /** Why it did not complete. */

@@ -9,7 +9,7 @@ import type {
   BranchRecord,
   BranchTip,
   HeldTask,
-  HoldReason,
+  Fault,
   LandedTask,
   LandingPlan,
   PendingLanding,
@@ -57,7 +57,7 @@ export interface TaskSpec {
   /** The commands that it shares with the rest of a plan. Their tests may go on failing as they did before it. */
   sharedChecks?: string[];
   /** Set on a task whose work is put on top of what it is to join, to resolve conflicts or mend a break. */
-  resolve?: { exclude: string[]; askedBy?: { landing: string; hold: HoldReason } };
+  resolve?: { exclude: string[]; askedBy?: { landing: string; hold: Fault } };
 }
 
 /** What a task took from the project file when it was dispatched. */

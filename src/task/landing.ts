@@ -48,11 +48,20 @@ export interface LandedTask {
 export type HoldReason =
   "unfinished" | "suspect" | "conflict" | "private" | "branch_behind" | "breaks_check" | "depends_on_held";
 
+/** The git hooks that judge a landed commit. */
+export const HOOKS = ["pre-commit", "commit-msg"] as const;
+export type Hook = (typeof HOOKS)[number];
+
+/** What a fix is asked to mend. */
+export type Fault = HoldReason | Hook;
+
 export interface HeldTask extends Fact<HoldReason> {
   task_id: string;
   name?: string;
   /** The check that it broke. */
   check?: Command;
+  /** The hook that refused its commit, which counts as a broken check. */
+  hook?: Hook;
   /** Ids of the unmerged steps that were held. Older records have none. */
   steps?: string[];
   /** For `depends_on_held`: the conversations that it builds on. */
@@ -79,6 +88,8 @@ export interface BranchRecord extends BranchTip {
   /** What `commit` passed. */
   checks: KeptCheck[];
   setups: Command[];
+  /** Why our commits could not be signed, if they should be. */
+  unsigned?: string;
 }
 
 /** The next action for a hold that a subagent can be paid to fix. */

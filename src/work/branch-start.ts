@@ -115,6 +115,7 @@ export async function startOfBranch(
     fork: fork || tip,
     isOurs: isChecked && record.isOurs,
     isChanged: !isChecked && landed.length > 0,
+    unsigned: record?.unsigned,
     checks,
     setups,
   };

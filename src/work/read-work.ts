@@ -37,7 +37,7 @@ export const isVisible = (worktree: Worktree | undefined): worktree is Visible =
   worktree?.tip !== undefined && worktree.visible !== undefined;
 
 /** Asks the subagent's repository. One that it has deleted or damaged gives no answer, and must not cost its work. */
-async function askOwn<T>(
+export async function askOwn<T>(
   checkout: Checkout,
   ask: (own: Git, gitDir: string) => Promise<T>,
 ): Promise<T | undefined> {
@@ -62,7 +62,7 @@ export async function readFiles(checkout: Checkout, scratch: string, worktree: V
 export async function filesOnDisk(
   checkout: Checkout,
   scratch: string,
-  { visible }: Visible,
+  { visible }: Pick<Visible, "visible">,
   forced: string[] = [],
 ): Promise<Files> {
   const { git, root } = checkout;

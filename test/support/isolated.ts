@@ -41,26 +41,34 @@ export function completed(task) {
   return task;
 }
 
+/** A prompt whose first line, and so the subject of its commit, is `title`. */
+export const titled = (title, prompt) => (title ? `${title}\n${prompt}` : prompt);
+
 export const work = async (command, options = {}, client = agent) =>
-  completed(await client.run(running(command), { ...ISOLATED, ...options }));
+  completed(await client.run(titled(options.name, running(command)), { ...ISOLATED, ...options }));
 export const workOn = async ({ task_id }, command, options = {}) =>
   completed(await agent.followUp(task_id, running(command), options));
 
 /** An item of `dispatch_parallel`. */
-export const item = (name, command, options = {}) => ({ name, prompt: running(command), ...options });
+export const item = (name, command, options = {}) => ({
+  name,
+  prompt: titled(name, running(command)),
+  ...options,
+});
 
 let gates = 0;
+const ACTS = /^\[(?=\{)/m;
 
 /**
  * Dispatches a plan, and returns its landing's id once its tasks have ended. Work lands as it passes, so the
  * stand-ins are made to end in the plan's order, and those that start together all start before any ends.
  */
 export async function inOrder(tasks, land = {}, defaults = undefined) {
-  const gateOf = tasks.map(
-    ({ prompt }) => land.branch && prompt?.startsWith("[{") && pause(`gate-${++gates}`),
-  );
+  const gateOf = tasks.map(({ prompt }) => land.branch && ACTS.test(prompt) && pause(`gate-${++gates}`));
   const gated = tasks.map((task, at) =>
-    gateOf[at] ? { ...task, prompt: acts({ shell: gateOf[at].command }, ...JSON.parse(task.prompt)) } : task,
+    gateOf[at]
+      ? { ...task, prompt: task.prompt.replace(ACTS, `[${JSON.stringify({ shell: gateOf[at].command })},`) }
+      : task,
   );
   const started = await agent.call("dispatch_parallel", { tasks: gated, land, defaults });
   const statusOf = async ({ task_id }) => (await agent.status(task_id)).status;

@@ -1,5 +1,5 @@
 // Plays the faults that the real CLI cannot be made to show, and stands in for it where thousands of runs are needed.
-// Its prompt is a JSON list of acts, such as [{"say": "hello"}, {"result": "done"}].
+// Its prompt is a JSON list of acts, such as [{"say": "hello"}, {"result": "done"}]. A title may stand above it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
@@ -77,7 +77,8 @@ function actsIn(content) {
   const tag = / #(\w+)$/.exec(parts.at(-1))?.[1];
   const spare = `${process.env.TMPDIR}/${tag ? `acts-${tag}` : "unscripted-acts"}`;
   const scripted =
-    parts.findLast((part) => part.startsWith("[{")) ?? (existsSync(spare) && readFileSync(spare, "utf8"));
+    parts.map((part) => part.replace(/^.*\n(?=\[\{)/, "")).findLast((part) => part.startsWith("[{")) ??
+    (existsSync(spare) && readFileSync(spare, "utf8"));
   return scripted ? JSON.parse(scripted) : [{ result: `heard: ${parts.join(" | ")}` }];
 }
 

@@ -65,6 +65,10 @@ export async function landed(
       const tree = seen.target.join();
       return { tree, commit: `target:${tree}`, userCommit: "user", userBranch: "main", prefix: "", onBranch };
     },
+    // eslint-disable-next-line require-yield -- a project without hooks
+    async *putToHooks(_target, _onto, layer) {
+      return layer;
+    },
     behind: async () => undefined,
     async apply(_, onto, { name }, steps) {
       if (conflicts(idsIn(onto), name, steps))

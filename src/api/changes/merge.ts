@@ -140,7 +140,8 @@ export function knownBreaks(store: ReadonlyRecords, worktree: Worktree): Fact[] 
   return [...new Set(broughtBy(worktree).map(({ conversation }) => conversation))].flatMap((conversation) => {
     const hold = holdOn(conversation, worktree);
     // One that names files and no check lacked only untracked files of the user's, which a merge has.
-    if (hold?.code !== "breaks_check" || (hold.paths && !hold.check)) return [];
+    // And a merge makes no commit for a hook to refuse.
+    if (hold?.code !== "breaks_check" || hold.hook || (hold.paths && !hold.check)) return [];
     const { task_id: id, name, cause, quote, next } = hold;
     return { code: "held", cause: `A landing held ${labelOf({ id, name })}. ${cause}`, quote, next };
   });

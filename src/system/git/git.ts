@@ -111,6 +111,10 @@ export class Git {
     return new Git(this.cwd, this.env, this.limits, settings);
   }
 
+  andSettings(settings: Settings): Git {
+    return this.withSettings([...this.settings, ...settings]);
+  }
+
   at(cwd: string): Git {
     return new Git(cwd, this.env, this.limits, this.settings);
   }

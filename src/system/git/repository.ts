@@ -148,9 +148,24 @@ export function commitTree(
   tree: string,
   parents: (string | undefined)[],
   message: string,
+  { isSigned = false } = {},
 ): Promise<string> {
   const flags = [...new Set(parents)].flatMap((parent) => (parent ? ["-p", parent] : []));
-  return git.line(["commit-tree", "--no-gpg-sign", ...flags, tree], {
+  return git.line(["commit-tree", isSigned ? "--gpg-sign" : "--no-gpg-sign", ...flags, tree], {
     input: `${message.replaceAll("\0", "")}\n`,
   });
+}
+
+/** A commit with the author and the message of another. */
+export async function copyCommit(
+  git: Git,
+  commit: string,
+  tree: string,
+  parent: string,
+  options?: { isSigned: boolean },
+): Promise<string> {
+  const flags = ["-1", "-z", "--no-show-signature", "--format=%an%x00%ae%x00%aI%x00%B"];
+  const [name, email, date, message = ""] = await git.fields(["log", ...flags, commit]);
+  const author = git.with({ GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date });
+  return commitTree(author, tree, [parent], message.trimEnd(), options);
 }

@@ -141,7 +141,9 @@ export function rulesFor({ task: { state }, history }: Context): string {
   return [
     `You work unattended, for an orchestrator, in ${folder}.`,
     folder !== state.spec.directory &&
-      `That is your own copy of ${state.spec.directory}: where the task names a path there, use the same path in your copy. Leave your work in its files, and stay on its commit.`,
+      `That is your own copy of ${state.spec.directory}: where the task names a path there, use the same path in your copy. Leave your work in its files, and check out no other commit or branch.`,
+    state.spec.aim &&
+      "Your work becomes one commit on a branch, with the words of your own commits. So commit it, with a message in the style of the project's history (`git log`), and heed its hooks. Do not push.",
     check &&
       `When you end, your work is checked with ${check.length > 1 ? "these commands" : "this command"}, which must pass: ${clip(check.join("\n"), 2000)}\nDo not weaken, skip or special-case tests, or change the check, to make it pass.`,
     check &&
@@ -160,6 +162,7 @@ export function rulesFor({ task: { state }, history }: Context): string {
       "Git's own folder is the user's, and read-only unless they have opened it: leave your work uncommitted.",
     "If you need ports, take $CLAUDE_ORCHESTRATOR_PORT and the nine after it.",
     "Nobody will wake you later, and whatever you leave running is ended. Your last message is your report, so make it whole.",
+    "In it, begin a line with CAVEAT: for each thing that a reviewer must know, such as a breaking change or a part left undone. If there is none, write no such line.",
     HONEST_WAY_OUT,
   ]
     .filter(Boolean)
