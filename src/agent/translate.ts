@@ -190,7 +190,7 @@ export class Translator {
       this.edits.delete(call);
       const { sandbox } = this.context;
       if (sandbox && this.calls.get(call) === "Bash")
-        events.push(...denialsIn(textOf(output), "Bash", sandbox).flatMap(deniedEvents));
+        events.push(...denialsIn(textOf(output), "Bash", sandbox, failed === true).flatMap(deniedEvents));
       if (this.calls.delete(call)) events.push(STEP);
       if (failed === true) events.push(log(`${prefixOf(line)}failed: ${textOf(output)}`));
       else if (path) events.push({ type: "touched", path });

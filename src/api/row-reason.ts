@@ -153,7 +153,9 @@ export function ofLanding(task: TaskState, view: Row, whole?: { branch: Branch; 
   const { news = [], next = [] } = branch ? branchNews(branch) : {};
   const isFailure = view.state === "failed" || view.state === "partial";
   const isCause = isFailure && own.length === 0 && ending?.status !== "completed";
-  const problem = isCause ? (ending?.error ?? { cause: `It was ${ending?.status}.` }) : warnings[0];
+  // Whether the commits are still unsigned is among the news.
+  const warned = warnings.find(({ code }) => code !== "key_locked");
+  const problem = isCause ? (ending?.error ?? { cause: `It was ${ending?.status}.` }) : warned;
   const lead = branch?.isAhead ? `Landed ${plural(count, "task")} on ${branch.name}` : landingSummary(task);
   const text = [
     isCause && view.state === "failed" && count === 0 ? "Nothing landed." : `${lead}${checked}${holds}.`,

@@ -116,7 +116,7 @@ export const runConfined = (spec: ShellSpec, sandbox: Sandbox): Observable<TaskE
   runShell({ ...spec, wrapper: confined(sandbox, spec.script) }).pipe(
     concatMap((event): (TaskEvent | ShellResult)[] => {
       if (event.type !== "shell_result") return [event];
-      const denials = denialsIn(event.output, oneLine(spec.script, 60), sandbox);
+      const denials = denialsIn(event.output, oneLine(spec.script, 60), sandbox, event.code !== 0);
       const notes =
         event.code === 0 ? [] : denials.map(({ input, fix }) => `The sandbox denied: ${input}. ${fix}`);
       return [...denials.flatMap(deniedEvents), { ...event, output: [event.output, ...notes].join("\n") }];

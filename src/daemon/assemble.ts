@@ -15,7 +15,7 @@ import { runConfined, runShell } from "../check/shell.js";
 import { runLanding } from "../land/land.js";
 import { MergeIntents } from "../land/merge/merge-intent.js";
 import { landingSite } from "../land/site.js";
-import { Git } from "../system/git/git.js";
+import { Git, withSettingsIn } from "../system/git/git.js";
 import { PortBlocks } from "../system/port-blocks.js";
 import { daemonPrefix, MARKER_VARIABLE, type Environment } from "../system/process/environment.js";
 import { withLoginPath } from "../system/process/login-shell.js";
@@ -126,8 +126,10 @@ export function assemble(home: string, log: (line: string) => void, shutdown: Ab
     const agent: Agent = (invocation) =>
       deferAsync(async () => {
         const { state } = task;
+        const users = await envIn(directoryOf(state));
         const own = {
-          ...(await envIn(directoryOf(state))),
+          // It is told to commit, and a locked key would ask for its passphrase. The landing signs.
+          ...(state.spec.aim ? withSettingsIn(users, [["commit.gpgSign", "false"]]) : users),
           ...(state.worktree && worktreeEnvironment(worktrees, state.worktree)),
         };
         const context = {

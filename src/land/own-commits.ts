@@ -90,11 +90,13 @@ async function ownCommits(
     "--remotes",
   ];
   const flags = ["-z", "--ignore-missing", "--topo-order", "--reverse", "--boundary", "--no-show-signature"];
-  const log = await git.fields(["log", ...flags, "--format=%H%n%m%n%P%n%ce%n%at%n%B", ...range]);
+  const log = await git.fields(["log", ...flags, "--format=%H%n%m%n%P%n%ae%n%ce%n%at%n%B", ...range]);
   const commits = log.map((entry) => {
-    const [id = "", mark, parents = "", committer, date, ...lines] = entry.split("\n");
+    const [id = "", mark, parents = "", author, committer, date, ...lines] = entry.split("\n");
     const message = printable(lines.join("\n"));
-    const isOwn = mark !== "-" && committer !== OUR_EMAIL && !parents.includes(" ");
+    // The commit that a fix starts from has several parents, and the subagent may amend it.
+    const isMerge = parents.includes(" ") && author !== OUR_EMAIL;
+    const isOwn = mark !== "-" && committer !== OUR_EMAIL && !isMerge;
     return { id, message, isOwn, origin: `${date} ${message}` };
   });
   // `commit --amend --no-edit` gives the subagent's commit the words of the one that it started from.

@@ -88,7 +88,7 @@ export async function signOurs(
 }
 
 export const unsignedFact = (branch: string, problem: string): Fact => ({
-  code: "unsigned",
+  code: "key_locked",
   cause: `The commits on ${branch} are not signed, since your key was locked or could not be used. Unlock it, and land again to sign them.`,
   quote: problem,
   next: [{ do: "land", branch }],

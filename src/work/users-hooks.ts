@@ -2,7 +2,7 @@
 import { accessSync, constants, readFileSync } from "node:fs";
 import { cp, mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { isDirect, isInside, realPath, removeFolder } from "../system/disk.js";
+import { isInside, realPath, removeFolder } from "../system/disk.js";
 import { namesIn } from "../system/git/placeholders.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
@@ -70,12 +70,16 @@ function isSame(users: string, other: string): boolean {
   return a.isDirectory() && [...names].every((name) => isSame(join(users, name), join(other, name)));
 }
 
+const foldersAbove = (path: string): string[] =>
+  dirname(path) === "." ? [] : [...foldersAbove(dirname(path)), dirname(path)];
+
 /** Puts the user's hook scripts in place of those that the work or its `setup` left. */
 export async function copyHooks({ root, user }: Checkout, { copied }: UsersHooks): Promise<void> {
   for (const name of copied) {
     const [from, to] = [join(user.root, name), join(root, name)];
     // The work may have put a link on the way there.
-    if (!isDirect(root, to)) await removeFolder(join(root, name.split("/")[0] ?? name));
+    for (const folder of foldersAbove(name).map((above) => join(root, above)))
+      if (!statOf(folder)?.isDirectory()) await removeFolder(folder);
     // Writing what `setup` made again would cost a prepared worktree.
     if (isSame(from, to)) continue;
     await removeFolder(to);

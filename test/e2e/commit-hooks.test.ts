@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { agent, withWorld, world } from "../support/each.js";
+import { agent, script, withWorld, world } from "../support/each.js";
 import {
   filesIn,
   item,
@@ -15,14 +15,17 @@ import {
   work,
   workOn,
 } from "../support/isolated.js";
+import { bash, say } from "../support/model.js";
+import { isCurrentCli } from "../support/programs.js";
 
-const hook = (path, script) => world.write(path, `#!/bin/sh\n${script}\n`, 0o755);
+const hook = (path, text) => world.write(path, `#!/bin/sh\n${text}\n`, 0o755);
 const NO_TODO = "if git diff --cached | grep '^+TODO'; then echo 'No TODO, please'; exit 1; fi";
 const CONVENTIONAL = `grep -qE '^(feat|fix): ' "$1" || { echo 'It needs a type'; exit 1; }`;
 const UPPER_CASE = 'for f in $(git diff --cached --name-only); do sed -i "s/.*/\\U&/" "$f"; done';
 const skipping = (message) => `git add -A; git commit -q --no-verify --allow-empty -m '${message}'`;
 const log = (format = "%B") => world.sh(`git log --reverse --format='${format}' main..night`);
-const countTasks = async () => (await agent.call("list_tasks", {})).tasks.filter(({ kind }) => !kind).length;
+const countTasks = async () =>
+  (await agent.call("list_tasks", {})).tasks.filter(({ kind }) => kind !== "landing").length;
 
 describe("the user's commit hooks", () => {
   withWorld({ standIn: true, prepare: project });
@@ -54,7 +57,7 @@ describe("the user's commit hooks", () => {
       await work(`${disarm}; echo fine > y`, { name: "good" });
       const before = filesIn();
       const landing = await land(NIGHT);
-      expect(outcomeOf(landing)).to.eql([["good"], { bad: "breaks_check" }]);
+      expect(outcomeOf(landing), landing.error?.message).to.eql([["good"], { bad: "breaks_check" }]);
       expect(landing.held[0].detail).to.match(/The pre-commit hook refuses it[^]*No TODO, please/);
       expect([filesIn(), world.sh("git diff --name-only main night -- x y")]).to.eql([before, "y"]);
     });
@@ -103,12 +106,12 @@ describe("the user's commit hooks", () => {
     expect([outcomeOf(await land(NIGHT)), log(), world.read("y")]).to.eql([[["x"], {}], "feat: add x", ""]);
   });
 
-  for (const [kind, script] of [
-    ["stages its changes", `${UPPER_CASE}; git add -u; touch cache made; echo m > made; git add made`],
+  for (const [kind, text] of [
+    ["stages its changes", `${UPPER_CASE}; git add -u; touch cache; echo m > made; git add made`],
     ["fails when it changes a file", `${UPPER_CASE}; echo m > made; git add made; git diff --quiet`],
   ])
     it(`add to the work what a formatter changed that ${kind}, and that is checked`, async () => {
-      hook(".git/hooks/pre-commit", script.replace("--name-only", "--name-only -- x y"));
+      hook(".git/hooks/pre-commit", text.replace("--name-only", "--name-only -- x y"));
       await work("echo fine > x", { name: "x" });
       await work("echo loud > y", { name: "y" });
       const landing = await land({ ...NIGHT, verify: "! grep -s LOUD y" });
@@ -129,13 +132,13 @@ describe("the user's commit hooks", () => {
     expect(warningsIn(landing)).to.include("quotes your secret.log");
   });
 
-  for (const [name, script, cause] of [
+  for (const [name, text, cause] of [
     ["pre-commit", "no-such-linter", /cannot run in a worktree[^]*no-such-linter/],
     ["pre-commit", "echo 'a.txt is untidy'; exit 1", /fails without this work too[^]*a.txt is untidy/],
     ["commit-msg", "echo 'No config'; exit 1", /refuses the project's latest messages too[^]*No config/],
   ])
-    it(`cost no fix if ${name} is "${script}"`, async () => {
-      hook(`.git/hooks/${name}`, script);
+    it(`cost no fix if ${name} is "${text}"`, async () => {
+      hook(`.git/hooks/${name}`, text);
       const landing = await planned([item("x", "touch x")], NIGHT);
       expect([outcomeOf(landing), await countTasks()]).to.eql([[[], { x: "breaks_check" }], 1]);
       expect(landing.held[0].detail).to.match(cause).and.include("not to blame");
@@ -159,5 +162,17 @@ describe("the user's commit hooks", () => {
     const landing = await land(NIGHT);
     expect(outcomeOf(landing)).to.eql([["y"], { x: "breaks_check" }]);
     expect(landing.held[0].detail).to.match(/need setup.*fails with it/);
+  });
+});
+
+(isCurrentCli ? describe : describe.skip)("the user's commit hooks, for sandboxed work", () => {
+  withWorld({ onDefaults: true, prepare: project });
+
+  it("run in the sandbox, and what that denies costs no fix", async () => {
+    const outside = `${world.mkdir(`${world.userHome}/cache`)}/ran`;
+    hook(".git/hooks/pre-commit", `test ! -e x || touch ${outside}`);
+    const landing = await planned([{ name: "x", prompt: script(bash("touch x"), say("done")) }], NIGHT);
+    expect([world.read(outside), await countTasks()]).to.eql([undefined, 1]);
+    expect(landing.held[0].detail).to.match(/not to blame[^]*sandbox\.writable/);
   });
 });

@@ -39,7 +39,7 @@ describe("a plan", () => {
     expect(
       world.sh("git log --reverse --format='%H %an <%ae> %s|%b' main..night").split("\n").filter(Boolean),
     ).to.eql([
-      `${landing.landed[0].commit} user <user@localhost> first|done`,
+      `${landing.landed[0].commit} user <user@localhost> first|`,
       `${landing.landed[1].commit} user <user@localhost> Add two|`,
     ]);
     const reachable = world.sh("git rev-list --objects night | cut -d' ' -f1 | git cat-file --batch");

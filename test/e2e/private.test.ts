@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { acts, agent, withWorld, world } from "../support/each.js";
 import {
   ISOLATED,
+  titled,
   item,
   land,
   NIGHT,
@@ -86,7 +87,7 @@ describe("a landing on a branch, of work that saw private files", () => {
 
   it("leaves out a commit's message or a report that quotes them", async () => {
     await work('touch x; git add x; git commit -m "Try $(tail -1 .env)"', { name: "commit" });
-    await agent.run(acts({ shell: "touch y" }, { result: `It works with ${KEY}.` }), {
+    await agent.run(titled("report", acts({ shell: "touch y" }, { result: `It works with ${KEY}.` })), {
       ...ISOLATED,
       name: "report",
     });

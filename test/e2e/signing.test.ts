@@ -65,7 +65,7 @@ for (const [name, key] of Object.entries(KEYS))
       });
       expect([signatures(), warningsIn(landing)]).to.eql(["GG", ""]);
       expect(landing.landed.at(-1).commit).to.equal(tip());
-      world.sh("git commit -q --amend -m again");
+      world.sh("git commit -q --amend --no-gpg-sign -m again");
       await land(NIGHT);
       expect([signatures(), world.sh("git log -1 --format=%s night~2")]).to.eql(["GG", "again"]);
       world.sh((await reportRows()).landing.next);
@@ -73,10 +73,13 @@ for (const [name, key] of Object.entries(KEYS))
 
     it("lands unsigned while the key is locked, without a prompt, and the next landing signs", async () => {
       const prompt = titled("Add x", acts({ shell: "touch x" }, { result: "CAVEAT: It is empty." }));
-      const night = await planned([{ name: "x", prompt }, item("y", "touch y")], {
-        ...NIGHT,
-        verify: "true",
-      });
+      const night = await planned(
+        [{ name: "x", prompt }, item("y", "touch y; git add y; git commit -qm 'Add y'")],
+        {
+          ...NIGHT,
+          verify: "true",
+        },
+      );
       expect([night.status, signatures(), world.read(asked())]).to.eql(["completed", "NN", undefined]);
       expect(warningsIn(night)).to.include("not signed");
       const { landing } = await reportRows();
@@ -91,7 +94,7 @@ for (const [name, key] of Object.entries(KEYS))
       expect(rows.landing).to.include({ state: "landed", checked: true });
       expect(rows.x).to.deep.include({ state: "landed", caveats: ["It is empty."] });
       expect((await world.cli(["report", "--markdown"])).stdout).to.include(
-        "- Add x\n  - **Caveat:** It is empty.\n- y\n\n## Checks\n\n- `true`",
+        "- Add x\n  - **Caveat:** It is empty.\n- Add y\n\n## Checks\n\n- `true`",
       );
       world.sh(rows.landing.next);
     });

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect } from "chai";
 import { model, script, withWorld, world } from "../support/each.js";
-import { filesIn } from "../support/isolated.js";
+import { filesIn, outcomeOf } from "../support/isolated.js";
 import { bash, heard, say } from "../support/model.js";
 import { cachedPackage, isCurrentCli } from "../support/programs.js";
 
@@ -75,6 +75,54 @@ async function tryOut(command) {
   it("serves npm", async () => {
     nodeProject("npm install");
     await tryOut("npm test");
+  });
+
+  it("lands commits that husky, lint-staged and commitlint have judged", async () => {
+    const manifest = {
+      scripts: { prepare: "husky", test: "node a.js" },
+      devDependencies: {
+        husky: "9.1.7",
+        "lint-staged": "15.5.2",
+        prettier: "3.6.2",
+        "@commitlint/cli": "19.8.1",
+        "@commitlint/config-conventional": "19.8.1",
+      },
+      "lint-staged": { "*.js": "prettier --write" },
+      commitlint: { extends: ["@commitlint/config-conventional"] },
+    };
+    nodeProject("npm install", manifest, {
+      "a.js": "",
+      ".husky/pre-commit": "npx lint-staged\n",
+      ".husky/commit-msg": 'npx --no -- commitlint --edit "$1"\n',
+    });
+    world.sh("git config user.name user; git config user.email user@localhost; npx husky");
+    const init = await world.cli(["init", "--yes"]);
+    expect([init.code, /denied|sandbox it fails/.test(init.stdout)], init.stdout + init.stderr).to.eql([
+      0,
+      false,
+    ]);
+
+    const agent = await world.connect();
+    const committing = (file, flags) => bash(`echo 'let  x' > ${file}; git add -A; git commit -q ${flags}`);
+    const prompts = {
+      heeds: script(committing("b.js", "-m 'feat: add b'"), say("done")),
+      skips: script(bash("npm install"), committing("c.js", "--no-verify -m 'Added c'"), say("done")),
+    };
+    const { tasks, landing } = await agent.call("dispatch_parallel", {
+      tasks: Object.entries(prompts).map(([name, prompt]) => ({ name, prompt })),
+      land: { branch: "night", on_failure: "hold" },
+    });
+    const night = await agent.wait(landing.task_id);
+    expect(outcomeOf(night), JSON.stringify(night)).to.eql([["heeds"], { skips: "breaks_check" }]);
+    expect(night.held[0].detail).to.match(/refuses the message "Added c"[^]*type-empty/);
+    for (const { task_id } of [...tasks, landing])
+      expect(JSON.stringify((await agent.wait(task_id)).permission_denials)).to.equal(undefined);
+
+    await agent.followUp("skips", script(bash("git commit --allow-empty -m 'feat: add c'"), say("done")));
+    await agent.wait((await agent.call("land_tasks", { branch: "night" })).task_id);
+    expect(world.sh("git log --format=%s main..night; git show night:b.js night:c.js")).to.equal(
+      "feat: add c\nfeat: add b\nlet x;\nlet x;",
+    );
   });
 
   it("serves a pinned pnpm that differs from the installed one", async () => {

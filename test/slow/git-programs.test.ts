@@ -129,6 +129,13 @@ for (const version of ["2.54", "2.56"])
       `git config hook.${name}.command 'echo ran >> ${mark()}; true'
        for event in post-index-change reference-transaction; do git config --add hook.${name}.event $event; done`;
 
+    it("judges a landed commit if it is for pre-commit", async () => {
+      project();
+      world.sh("git config hook.lint.command '! test -e x'; git config hook.lint.event pre-commit");
+      for (const name of ["x", "y"]) await work(`touch ${name}`, { name });
+      expect(outcomeOf(await land(NIGHT))).to.eql([["y"], { x: "breaks_check" }]);
+    });
+
     it("does not run for a task, a merge, an undo or a landing", async () => {
       project();
       // The config is read before it has the hook.

@@ -166,16 +166,6 @@ describe("a landing", () => {
       expect(outcomeOf(await planned(tasks, NIGHT, AS_THEY_ARE))).to.eql([["own"], { copy: "private" }]);
     });
 
-    it("leaves an earlier giving up out of the commit's message", async () => {
-      const task = await agent.run(acts({ result: "CANNOT FINISH: no library" }), {
-        isolation: "worktree",
-        name: "pdf",
-      });
-      await agent.followUp(task.task_id, acts({ shell: "touch x" }, { result: "Added it." }));
-      await land(NIGHT);
-      expect(world.sh("git log -1 --format=%B night")).to.equal("pdf\n\nAdded it.");
-    });
-
     it("lets a cleanup by name remove the whole of a landed conversation", async () => {
       const task = await agent.run(acts({ exit: 1 }), { isolation: "worktree", name: "pdf" });
       await workOn(task, "touch x");

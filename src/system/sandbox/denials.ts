@@ -66,7 +66,7 @@ const pathIn = (line: string): string | undefined =>
   [...line.matchAll(/['‘"]([^'’"]+)['’"]/g)].at(-1)?.[1] ??
   /([^\s:][^:]*): read-only file system/i.exec(line)?.[1]?.replace(/^[a-z ]+ (?=\S*\/)/, "");
 
-function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
+function denialIn(line: string, sandbox: Sandbox, hasFailed: boolean): Omit<Denial, "tool"> | [] {
   const host = HOST.exec(line)?.[1];
   if (host) return { input: oneLine(`connect to ${host}`, 200), ...remedyForHost(host) };
   if (SOCKET.test(line) && !sandbox.allowsSockets)
@@ -75,6 +75,8 @@ function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
       ...remedy(`Set sandbox.sockets to true ${WHERE}.`, { sockets: true }),
     };
   const config = GIT_CONFIG.exec(line)?.[1];
+  // Each install of husky tries to set `core.hooksPath`, which a worktree has from the user already, and goes on.
+  if (config && !hasFailed) return [];
   if (config)
     return {
       input: oneLine(`write to ${config}`, 200),
@@ -94,10 +96,10 @@ function denialIn(line: string, sandbox: Sandbox): Omit<Denial, "tool"> | [] {
 }
 
 /** What a command's output shows the sandbox to have refused. A refused write is reported nowhere else. */
-export function denialsIn(output: string, tool: string, sandbox: Sandbox): Denial[] {
+export function denialsIn(output: string, tool: string, sandbox: Sandbox, hasFailed: boolean): Denial[] {
   const denials = clipStart(output, SCANNED_LENGTH)
     .split("\n")
-    .flatMap((line) => denialIn(line.slice(0, 1000), sandbox))
+    .flatMap((line) => denialIn(line.slice(0, 1000), sandbox, hasFailed))
     .map((denial) => ({ tool, ...denial }));
   return [...new Map(denials.map((denial) => [denial.input, denial])).values()].slice(0, MAX_PER_OUTPUT);
 }
