@@ -9,6 +9,7 @@ import {
   land,
   LINES,
   merge,
+  NIGHT,
   outcomeOf,
   project,
   running,

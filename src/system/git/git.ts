@@ -47,7 +47,7 @@ export type Settings = [key: string, value: string][];
 
 // Unlike `-c`, these take a key that holds "=". They come after any that the user has set in the same way.
 export function withSettingsIn(env: Environment, settings: Settings): Environment {
-  const first = Number(env["GIT_CONFIG_COUNT"] ?? 0);
+  const first = Number(env["GIT_CONFIG_COUNT"]) || 0;
   const variables = settings.flatMap(([key, value], at): Settings => [
     [`GIT_CONFIG_KEY_${first + at}`, key],
     [`GIT_CONFIG_VALUE_${first + at}`, value],

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { isInside, makePrivateFolder, realPath, removeFolder } from "../disk.js";
 import { Refusal } from "../failure.js";
-import type { Git } from "../git/git.js";
+import { withSettingsIn, type Git } from "../git/git.js";
 import { makePlaceholders, namesIn, PLACEHOLDERS, removePlaceholders } from "../git/placeholders.js";
 import { statOf } from "../git/raw-path.js";
 import { enclosingRoot } from "../git/repository.js";
@@ -132,12 +132,12 @@ export async function openSandbox(
       ]),
     ],
     allowsSockets: settings.sockets ?? false,
-    env: withGitSettings(env, {
-      "core.excludesFile": join(notes, "excludes"),
+    env: withSettingsIn(env, [
+      ["core.excludesFile", join(notes, "excludes")],
       // The signing keys are hidden from the task.
-      "commit.gpgSign": "false",
-      "tag.gpgSign": "false",
-    }),
+      ["commit.gpgSign", "false"],
+      ["tag.gpgSign", "false"],
+    ]),
     commandEnv: {
       ...cacheVariables(cache, userHome, env, starts.some(usesPnpm)),
       npm_config_userconfig: join(notes, ".npmrc"),
@@ -156,15 +156,6 @@ async function excludesOf(git: Git, userHome: string): Promise<string> {
   const named = await git.line(["config", "--path", "core.excludesFile"]).catch(() => "");
   const usual = join(git.env["XDG_CONFIG_HOME"] || join(userHome, ".config"), "git", "ignore");
   return readFile(resolve(git.cwd, named || usual), "utf8").catch(() => "");
-}
-
-function withGitSettings(env: Environment, settings: Record<string, string>): Environment {
-  let count = Number(env["GIT_CONFIG_COUNT"]) || 0;
-  const added = Object.entries(settings).flatMap(([key, value]): [string, string][] => [
-    [`GIT_CONFIG_KEY_${count}`, key],
-    [`GIT_CONFIG_VALUE_${count++}`, value],
-  ]);
-  return { ...env, ...Object.fromEntries(added), GIT_CONFIG_COUNT: String(count) };
 }
 
 /**
