@@ -82,6 +82,7 @@ async function ownCommits(
     ...(unit.worktree?.tip ? [unit.worktree.tip] : []),
     "--not",
     ...others.map(({ id }) => id),
+    ...steps.slice(0, 1).flatMap(({ parent }) => parent ?? []),
     ...tasks.flatMap(({ mergedSteps }) => mergedSteps),
     // What it started from is not its work, even if the user has amended that since and no branch has it.
     ...tasks.flatMap(({ worktree }) => worktree?.userCommit ?? []),

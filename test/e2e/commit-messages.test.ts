@@ -72,12 +72,12 @@ describe("a landed commit's message", () => {
     });
 
   it("is that of dropped work that lands again", async () => {
+    await work(commits("z", "Add what stays dropped"));
     const { task_id } = await work(`${commits("x", "Add x and more")}; ${commits("y", "Add y")}`);
     await land(NIGHT);
-    const before = messages();
     world.sh("git branch -D night");
     await land({ ...NIGHT, task_ids: [task_id] });
-    expect(messages()).to.eql(before).and.eql(["Add x and more\n\n* Add y"]);
+    expect(messages()).to.eql(["Add x and more\n\n* Add y"]);
   });
 
   it("is the task's name if the prompt's first line has a secret", async () => {

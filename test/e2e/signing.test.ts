@@ -31,15 +31,25 @@ const KEYS = {
     make() {
       world.sh(`ssh-keygen -q -t ed25519 -N secret -f ~/key; echo "user@localhost $(cat ~/key.pub)" > ~/signers
         git config gpg.format ssh; git config user.signingkey ~/key; git config gpg.ssh.allowedSignersFile ~/signers`);
-      Object.assign(world.env, { SSH_ASKPASS: prompter(), SSH_ASKPASS_REQUIRE: "force", DISPLAY: ":99" });
+      Object.assign(world.env, {
+        SSH_ASKPASS: prompter(),
+        SSH_ASKPASS_REQUIRE: "force",
+        DISPLAY: ":99",
+        SSH_AUTH_SOCK: `${world.root}/agent.sock`,
+      });
     },
-    unlock: () => world.sh("ssh-keygen -q -p -P secret -N '' -f ~/key"),
+    unlock() {
+      const answer = world.write(`${world.root}/answer`, "#!/bin/sh\necho secret\n", 0o755);
+      world.sh(`ssh-agent -s -a $SSH_AUTH_SOCK > ~/agent; SSH_ASKPASS=${answer} ssh-add ~/key`);
+    },
+    endAgent: () => void world.sh("test ! -e ~/agent || { . ~/agent; ssh-agent -k; }"),
   },
   gpg: {
     make: () =>
       world.sh(`mkdir -m 700 ~/.gnupg; printf 'pinentry-program ${prompter()}\\ns2k-count 65536\\n' > ~/.gnupg/gpg-agent.conf
         gpg --batch --passphrase secret --quick-generate-key 'user <user@localhost>' ed25519; gpgconf --reload gpg-agent`),
     unlock: () => world.sh("echo | gpg --batch --pinentry-mode loopback --passphrase secret --clearsign"),
+    endAgent: () => void world.sh("gpgconf --kill all"),
   },
 };
 
@@ -54,7 +64,7 @@ function signingProject(key) {
 for (const [name, key] of Object.entries(KEYS))
   describe(`signing with ${name}`, () => {
     // Before the world looks for processes that were left behind.
-    afterEach(() => void world.sh("gpgconf --kill all"));
+    afterEach(key.endAgent);
     withWorld({ standIn: true, prepare: () => signingProject(key) });
 
     it("lands commits that the remote takes, also when the branch is rebuilt", async () => {
@@ -65,7 +75,7 @@ for (const [name, key] of Object.entries(KEYS))
       });
       expect([signatures(), warningsIn(landing)]).to.eql(["GG", ""]);
       expect(landing.landed.at(-1).commit).to.equal(tip());
-      world.sh("git commit -q --amend --no-gpg-sign -m again");
+      world.sh("unset GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL; git commit -q --amend -m again");
       await land(NIGHT);
       expect([signatures(), world.sh("git log -1 --format=%s night~2")]).to.eql(["GG", "again"]);
       world.sh((await reportRows()).landing.next);
@@ -102,6 +112,7 @@ for (const [name, key] of Object.entries(KEYS))
 
 describe("signing afterwards", () => {
   const key = KEYS.ssh;
+  afterEach(key.endAgent);
   withWorld({ standIn: true, prepare: () => signingProject(key) });
   const landOne = async (name) => (await work(`touch ${name}`, { name }), land({ ...NIGHT, verify: "true" }));
 
