@@ -131,10 +131,7 @@ describe("the text of a pull request", () => {
 
   it("follows git through a drop, a rewording, the user's own commit and a squash", async () => {
     await planned(
-      [..."xyz"].map((name, at, all) => ({
-        ...adding(name, `CAVEAT: Mind ${name}.`),
-        after: all.slice(0, at),
-      })),
+      [..."xyz"].map((name) => adding(name, `CAVEAT: Mind ${name}.`)),
       { ...NIGHT, verify: "true" },
     );
     onNight(

@@ -64,12 +64,17 @@ const ACTS = /^\[(?=\{)/m;
  * stand-ins are made to end in the plan's order, and those that start together all start before any ends.
  */
 export async function inOrder(tasks, land = {}, defaults = undefined) {
-  const gateOf = tasks.map(({ prompt }) => land.branch && ACTS.test(prompt) && pause(`gate-${++gates}`));
-  const gated = tasks.map((task, at) =>
-    gateOf[at]
-      ? { ...task, prompt: task.prompt.replace(ACTS, `[${JSON.stringify({ shell: gateOf[at].command })},`) }
-      : task,
-  );
+  const gateOf = [];
+  const gated = tasks.map((task, at) => {
+    const tag = / #(\w+)$/.exec(task.prompt)?.[1];
+    const file = tag && `${world.env.TMPDIR}/acts-${tag}`;
+    const text = file ? world.read(file) : task.prompt;
+    if (!land.branch || !ACTS.test(text)) return task;
+    gateOf[at] = pause(`gate-${++gates}`);
+    const waiting = text.replace(ACTS, `[${JSON.stringify({ shell: gateOf[at].command })},`);
+    if (file) world.write(file, waiting);
+    return file ? task : { ...task, prompt: waiting };
+  });
   const started = await agent.call("dispatch_parallel", { tasks: gated, land, defaults });
   const statusOf = async ({ task_id }) => (await agent.status(task_id)).status;
   const waiting = started.tasks.flatMap((task, at) => (gateOf[at] ? { ...task, gate: gateOf[at] } : []));
