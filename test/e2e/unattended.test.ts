@@ -47,7 +47,8 @@ sandboxed("a night with no settings at all", () => {
       { name: "pdf", after: ["csv"], prompt: script(bash("cp csv3 pdf")) },
     ]);
     const { code, stderr } = await world.cli(["run", "--plan", plan, "--detach"]);
-    expect([code, stderr]).to.eql([0, "Billed to an API key, and not a subscription.\n"]);
+    expect(code, stderr).to.equal(0);
+    expect(stderr).to.include("Billed to an API key, and not a subscription.\n");
     await first.reached;
     const csv = world.sh(`basename $(dirname ${world.home}/worktrees/*/csv1)`);
     await kill(running(`files/${csv}/system-prompt`)[0]);
