@@ -3,7 +3,7 @@ import type { Fact } from "../system/fact.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
 import { commitTree, contains, emptyTree, type Repository } from "../system/git/repository.js";
-import { changedPaths, type Step } from "../system/git/trees.js";
+import { changedPaths, treeChanges, type Step } from "../system/git/trees.js";
 import { oneLine, someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
 import { FIXABLE, type HoldReason } from "../task/landing.js";
@@ -110,11 +110,19 @@ async function neededFromUser(
   const { branch, base, baseCommit } = target.onBranch;
   const start = worktree.userCommit ?? (await emptyTree(git));
   const { userFiles = start } = worktree;
-  const [theirs, lacking] = await Promise.all([
+  const [theirs, lacking, own, onBranch] = await Promise.all([
     changedPaths(git, start, userFiles),
     changedPaths(git, onto.tree, userFiles),
+    changedPaths(git, userFiles, worktree.steps.at(-1)?.to ?? userFiles),
+    treeChanges(git, start, onto.tree),
   ]);
-  const needed = conflicts.filter((path) => theirs.includes(path) && lacking.includes(path));
+  // A file that the branch has renamed conflicts under its new name.
+  const gone = onBranch.flatMap(({ path, newMode }) =>
+    Number(newMode) === 0 && own.includes(path) ? path : [],
+  );
+  const needed = [...new Set([...conflicts, ...gone])].filter(
+    (path) => theirs.includes(path) && lacking.includes(path),
+  );
   const committed = needed.length > 0 ? await changedPaths(git, start, baseCommit) : [];
   const uncommitted = needed.filter((path) => !committed.includes(path));
   if (uncommitted.length > 0)

@@ -155,6 +155,15 @@ describe("a landing", () => {
       expect((await agent.call("list_tasks")).total).to.equal(tasks.length + 1);
     });
 
+    it("asks for no fix of work on an uncommitted line, in a file that the branch has renamed", async () => {
+      world.sh("seq 40 > a.txt; git commit -qam long; sed -i 1s/1/private/ a.txt");
+      const tasks = [item("rename", "mv a.txt renamed"), item("line", "sed -i s/private/other/ a.txt")];
+      const landing = await planned(tasks, { ...NIGHT, ...FIX }, AS_THEY_ARE);
+      expect(outcomeOf(landing)).to.eql([["rename"], { line: "conflict" }]);
+      expect(landing.held[0].detail).to.include("your uncommitted changes to a.txt");
+      expect((await agent.call("list_tasks")).total).to.equal(tasks.length + 1);
+    });
+
     it("lands a new file that shares only a committed header with an untracked one", async () => {
       world.sh(
         "seq -f 'licence line %g' 30 > header; git add -A; git commit -qm header; { cat header; echo private; } > draft",
