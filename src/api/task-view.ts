@@ -33,7 +33,7 @@ export interface Question {
 export type Request =
   Extract<InputRequest, { type: "permission" }> | { id: string; type: "question"; questions: Question[] };
 
-/** A field without a value is undefined, and so left out of the JSON. docs/tools.md says what the answers' fields mean. */
+/** A field without a value is undefined, and so left out of the JSON. docs/reference/tools.md explains the fields. */
 export interface TaskView {
   task_id: string;
   status: Status;

@@ -5,7 +5,7 @@ import { TOOLS } from "../../src/api/tools/index.js";
 import { taskOptions } from "../../src/task/options.js";
 import { CHECKOUT } from "../support/programs.js";
 
-export const REFERENCE = join(CHECKOUT, "docs", "tools.md");
+export const REFERENCE = join(CHECKOUT, "docs", "reference", "tools.md");
 
 const OPTIONS = jsonSchemaOf(taskOptions).properties;
 const prose = (text = "") => text.replace(/[*|]/g, "\\$&");
