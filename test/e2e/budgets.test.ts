@@ -3,6 +3,7 @@ import { agent, model, script, withWorld, world } from "../support/each.js";
 import { project } from "../support/isolated.js";
 import { bash, gate, say } from "../support/model.js";
 import { isCurrentCli } from "../support/programs.js";
+import { until } from "../support/until.js";
 
 // What the CLI charges for one scripted request, with a key and its default model.
 const PRICE = 0.006;
@@ -26,14 +27,20 @@ const steps = (count) => Array(count).fill(bash("true"));
   });
 
   it("max_budget_usd covers a landing's fix", async () => {
+    const bStarted = gate(bash("echo b > same"));
     const { landing } = await agent.call("dispatch_parallel", {
       tasks: [
-        { name: "a", prompt: script(bash("echo a > same"), say("Done.")) },
-        { name: "b", prompt: script(bash("echo b > same"), say("Done."), ...steps(20)) },
+        {
+          name: "a",
+          prompt: script(async () => (await bStarted.reached, bash("echo a > same")), say("Done.")),
+        },
+        { name: "b", prompt: script(bStarted, say("Done."), ...steps(20)) },
       ],
       defaults: { max_budget_usd: 4 * PRICE },
       land: { branch: "night", on_failure: "fix" },
     });
+    await until(() => world.sh("git branch --list night"));
+    bStarted.open();
     const { held } = await agent.wait(landing.task_id);
     expect([held.map(({ name }) => name), model.served]).to.eql([["b"], 2 + 4]);
   });

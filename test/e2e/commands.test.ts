@@ -208,7 +208,7 @@ describe("the terminal commands' output", () => {
     ]
       .map(([, name]) => name)
       .filter((name) => name !== "help");
-    expect(names).to.have.length(25);
+    expect(names).to.have.length(26);
     for (const name of names)
       expect((await world.cli([name, "--help"])).stdout).to.include(
         `Examples:\n  claude-orchestrator ${name}`,
