@@ -100,6 +100,38 @@ describe("a branch on the dashboard", () => {
     await shows(/^green$/, group("Branches"));
   });
 
+  it("checks and signs the branch of any project, and lands nothing else on it", async () => {
+    const cwd = world.mkdir(`${world.root}/other`);
+    const git = (script) => world.sh(script, cwd);
+    git(`git clone -q ${world.project} .; git config user.name user; git config user.email user@localhost
+      git config gpg.format ssh; git config user.signingkey ~/key; git config commit.gpgsign true
+      ssh-keygen -q -t ed25519 -N passphrase -f ~/key`);
+    const other = await world.connect({ cwd });
+    const tasks = [];
+    for (const name of ["dropped", "continued", "kept"])
+      tasks.push(await work(`touch ${name}`, { name }, other));
+    const task_ids = tasks.map(({ task_id }) => task_id);
+    await other.wait((await other.call("land_tasks", { task_ids, branch: "night", verify: "true" })).task_id);
+    await other.followUp(task_ids[1], running("touch unread"));
+    await work("touch unchosen", { name: "unchosen" }, other);
+    await work("touch elsewhere", { name: "elsewhere" });
+
+    await open("night");
+    await offers("Land again, to sign it*", "Dismiss", "Discard");
+    git("ssh-keygen -q -p -P passphrase -N '' -f ~/key");
+    await press("Land again, to sign it");
+    await offers("Discard");
+    expect(git("git cat-file -p night")).to.include("SSH SIGNATURE");
+
+    git("git rebase -q --onto main night~2 night; git checkout -q main");
+    const tip = git("git rev-parse night");
+    await press("Check it again");
+    await shows(/^green$/, group("Branches"));
+    expect(git("git rev-parse night")).to.equal(tip);
+    expect(git("git diff --name-only main night").split("\n")).to.eql(["continued", "kept"]);
+    expect(world.sh("git branch --list night")).to.equal("");
+  });
+
   it("names the tests that show a commit, and is not green while an old test fails", async () => {
     const tap = (name, test) =>
       `if ${test}; then echo "ok - ${name}"; else echo "not ok - ${name}"; bad=1; fi`;

@@ -12,6 +12,7 @@ import { MessageBox } from "./message-box.js";
 import { Button, Outcome } from "./parts.js";
 import { resume } from "./resume.js";
 import { ask, call } from "./server.js";
+import type { Feed } from "./use-feed.js";
 
 interface Deed {
   label: string;
@@ -52,7 +53,28 @@ async function discard({ name, task_id, isBranch, branch }: ConversationView): P
   location.hash = "";
 }
 
-function landing({ tasks, branch, fixes, accept, option, value }: Offer, row: ConversationView): Deed {
+/**
+ * A landing that names no task takes all that is ready, in the folder where the dashboard was started.
+ * One that names work which the branch has already adds nothing, and runs in that work's project.
+ */
+async function checkAgain({ task_id, branch }: ConversationView, { rows }: Feed): Promise<void> {
+  const { commits } = await ask("branch", { task_id });
+  const withNewerWork = rows.flatMap(({ state, tasks }) => (state === "landed" ? [] : tasks));
+  const there = commits.find(({ task_id: id }) => id && !withNewerWork.some((task) => task.task_id === id));
+  if (!there)
+    throw new Error(
+      `Run "claude-orchestrator land --branch ${branch}" in the project. That also lands the work that is ready.`,
+    );
+  open(await call("land_tasks", { task_ids: [there.task_id], branch }));
+}
+
+function landing(offer: Offer, row: ConversationView, feed: Feed): Deed {
+  const { tasks, branch, fixes, accept, option, value } = offer;
+  if (row.kind && !tasks?.length)
+    return {
+      label: row.checked ? "Land again, to sign it" : "Check it again",
+      run: () => checkAgain(row, feed),
+    };
   const where = branch === undefined ? "in your files" : `on ${branch}`;
   const run = async (verify: string): Promise<void> =>
     open(
@@ -73,16 +95,16 @@ function landing({ tasks, branch, fixes, accept, option, value }: Offer, row: Co
       asking: { lines: [accept && `It is ${accept}: ${row.why?.text}`, fixes && PAID] },
       run,
     };
-  return { label: !row.kind ? `Land it ${where}` : tasks?.length ? "Land again" : "Check it again", run };
+  return { label: row.kind ? "Land again" : `Land it ${where}`, run };
 }
 
-function deedFor(offer: Offer, row: ConversationView): Deed | undefined {
+function deedFor(offer: Offer, row: ConversationView, feed: Feed): Deed | undefined {
   const { task_id, undoes = 1, kind } = row;
   const { option = "", value } = offer;
   const [label = "", field = ""] = OPTIONS[option] ?? [];
   switch (offer.do) {
     case "land":
-      return landing(offer, row);
+      return landing(offer, row, feed);
     case "continue":
       if (offer.task)
         return {
@@ -135,16 +157,14 @@ function deedFor(offer: Offer, row: ConversationView): Deed | undefined {
   }
 }
 
-function OfferButton({
-  offer,
-  row,
-  action,
-}: {
-  offer: Offer;
+interface Acting {
   row: ConversationView;
+  feed: Feed;
   action: Action;
-}): JSX.Element | null {
-  const deed = deedFor(offer, row);
+}
+
+function OfferButton({ offer, row, feed, action }: Acting & { offer: Offer }): JSX.Element | null {
+  const deed = deedFor(offer, row, feed);
   if (!deed) return null;
   const { label, asking, run } = deed;
   const work = async (): Promise<string | void> => {
@@ -172,18 +192,20 @@ function Message({ row, action }: { row: ConversationView; action: Action }): JS
 }
 
 /** For a list: what the report advises, or else a message. Work that needs a look first has its own page for that. */
-export function WayOn({ row, action }: { row: ConversationView; action: Action }): JSX.Element | null {
+export function WayOn({ row, feed, action }: Acting): JSX.Element | null {
   const offer = row.offers.find(({ isAdvised }) => isAdvised);
-  if (offer) return <OfferButton offer={offer} row={row} action={action} />;
+  if (offer) return <OfferButton offer={offer} row={row} feed={feed} action={action} />;
   if (row.state === "look") return <a href={`#${row.task_id}`}>Read its changes, and decide</a>;
   return row.state === "failed" ? <Message row={row} action={action} /> : null;
 }
 
 export function Actions({
   row,
+  feed,
   changes,
 }: {
   row: ConversationView;
+  feed: Feed;
   changes: Loaded<Review | undefined>;
 }): JSX.Element {
   const action = useAction();
@@ -204,6 +226,7 @@ export function Actions({
             <OfferButton
               key={[offer.do, offer.option, offer.task].join()}
               offer={offer}
+              feed={feed}
               row={row}
               action={action}
             />

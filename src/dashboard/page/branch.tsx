@@ -108,6 +108,7 @@ export function BranchWork({ branch, feed }: { branch: BranchAnswer; feed: Feed 
               <Missing
                 key={work.task_id}
                 work={work}
+                feed={feed}
                 row={feed.rows.find((row) => row.task_id === work.task_id)}
               />
             ))}
@@ -147,7 +148,15 @@ function Commit({ landing, commit: shown }: { landing: string; commit: ReviewedC
   );
 }
 
-function Missing({ work, row }: { work: MissingWork; row?: ConversationView }): JSX.Element {
+function Missing({
+  work,
+  row,
+  feed,
+}: {
+  work: MissingWork;
+  row?: ConversationView;
+  feed: Feed;
+}): JSX.Element {
   const action = useAction();
   const { task_id, title, state, caveats } = work;
   return (
@@ -159,7 +168,7 @@ function Missing({ work, row }: { work: MissingWork; row?: ConversationView }): 
       </div>
       <p>{escapeControls(whyText(work))}</p>
       <Caveats caveats={caveats} />
-      {row && <WayOn row={row} action={action} />}
+      {row && <WayOn row={row} feed={feed} action={action} />}
       <Outcome outcome={action.outcome} />
     </li>
   );

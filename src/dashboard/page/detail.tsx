@@ -97,7 +97,7 @@ export function Detail({
       )}
       {task && <Verdict task={task} row={row} feed={feed} isOnBranchPage={branch !== undefined} />}
       {branch && <BranchFacts branch={branch} />}
-      {row && <Actions row={row} changes={changes} />}
+      {row && <Actions row={row} feed={feed} changes={changes} />}
       {branch && <BranchWork branch={branch} feed={feed} />}
       {isLogFirst && log}
       {task && !(branch && task.verification?.passed) && <Checks task={task} row={row} />}
