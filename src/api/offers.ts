@@ -73,12 +73,20 @@ function onWork(
   branch: string | undefined,
   isBeingLanded: boolean,
 ): (Offer | false | undefined)[] {
-  const limit = state === "failed" && ending?.error ? LIMITS[ending.error.code] : undefined;
+  const wasKeptFromStarting =
+    verification?.attempts === 0 && verification.commands?.some(({ unusable }) => unusable);
+  const obstacle = wasKeptFromStarting ? "verify" : ending?.error && LIMITS[ending.error.code];
   // No check can complete work that the subagent did not finish.
   const isChecked = verification && (isFinished === true || spec.kind === "verify") && state !== "landed";
   return [
     { do: "continue" },
-    limit && { do: "continue", option: limit, value: asText(spec.options[limit]), isAdvised: true },
+    state === "failed" &&
+      obstacle && {
+        do: "continue",
+        option: obstacle,
+        value: asText(spec.options[obstacle]),
+        isAdvised: true,
+      },
     unmerged &&
       !isBeingLanded && { do: "merge", isAdvised: (state === "ready" && branch === undefined) || undefined },
     isChecked && { do: "verify" },

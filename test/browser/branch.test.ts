@@ -189,6 +189,24 @@ describe("a branch on the dashboard", () => {
     expect(filesOn("night")).to.eql(["x", "y"]);
   });
 
+  it("leads on from a night in which nothing landed, since its check cannot run", async () => {
+    await planned([item("x", "touch x")], { branch: "night" }, { verify: "ture" });
+    await open("x");
+    await offers("Change the check*", "Dismiss", "Discard");
+    await shows("Verification: failed before any work");
+    await open("night");
+    whenAskedToFix("touch x");
+    await press("Change the check");
+    await reply("Change the check", (check) => check.replace("ur", "ru"));
+    await shows("Verification: passed");
+    await open("night");
+    await shows("Its check passed.");
+    expect(await detail().innerText()).not.to.include("is not finished");
+    await press("Land it on night");
+    await section("1 commit").waitFor();
+    expect(filesOn("night")).to.eql(["x"]);
+  });
+
   it("has held work fixed, although it is suspect and its first fix fails", async () => {
     await planned(
       [item("fine", "touch fine"), item("totals", `${REWRITE}; touch bad`, { verify: CHECK, prove: true })],

@@ -129,6 +129,14 @@ describe("the dashboard offers only what can work, and says what is so", () => {
     expect(await page.locator("main").innerText()).not.to.include("proved");
   });
 
+  it("says that a hook refused work, and not the check", async () => {
+    world.write(".git/hooks/pre-commit", "#!/bin/sh\n! ls debug\n", 0o755);
+    await work("touch debug", { name: "debug" });
+    await land({ branch: "night", verify: "true" });
+    await open("debug");
+    await shows("left it out: it is refused by a commit hook");
+  });
+
   it("tells two projects of one name apart", async () => {
     await agent.run("here", { name: "here" });
     const other = await world.connect({ cwd: world.mkdir(`${world.root}/elsewhere/project`) });

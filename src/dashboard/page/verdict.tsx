@@ -3,9 +3,12 @@ import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
 import { factText, type Fact } from "../../system/fact.js";
 import { someOf } from "../../system/text.js";
-import { sumsUpHolds, type HoldReason } from "../../task/landing.js";
+import { sumsUpHolds, type HeldTask, type HoldReason } from "../../task/landing.js";
 import { checkLabel, checkNotes, escapeControls, proofLines } from "../format.js";
-import { Badge, Caveats, Notice, Section, Verbatim } from "./parts.js";
+import { WayOn } from "./actions.js";
+import { useAction } from "./hooks.js";
+import { Badge, Caveats, Notice, Outcome, Section, Verbatim } from "./parts.js";
+import { stateWord, whyText } from "./row.js";
 import type { Feed } from "./use-feed.js";
 
 const HOLDS: Record<HoldReason, string> = {
@@ -17,6 +20,8 @@ const HOLDS: Record<HoldReason, string> = {
   breaks_check: "breaks the check",
   depends_on_held: "builds on work that is held",
 };
+
+const holdText = ({ code, hook }: HeldTask): string => (hook ? "is refused by a commit hook" : HOLDS[code]);
 
 /** What a subagent or a command said stands apart, and as it is. */
 export const Said = ({ fact, tone }: { fact: Fact; tone?: string }): JSX.Element => (
@@ -38,6 +43,28 @@ interface VerdictProps {
 const stands = (row: ConversationView | undefined): boolean =>
   row?.state !== "done" && row?.state !== "failed";
 
+const rowOf = ({ rows, byId }: Feed, id: string): ConversationView | undefined =>
+  rows.find(({ conversation }) => conversation === byId.get(id)?.conversation);
+
+/** Work that a landing left out, as it is now. A branch with no commits has only this to lead on from. */
+function Held({ hold, feed }: { hold: HeldTask; feed: Feed }): JSX.Element {
+  const action = useAction();
+  const { task_id, name = task_id } = hold;
+  const row = rowOf(feed, task_id);
+  const newer = row?.task_id === task_id ? undefined : row;
+  return (
+    <li class="stack">
+      <p>
+        <Badge status={newer ? stateWord(newer) : "held"} />{" "}
+        <a href={`#${row?.task_id ?? task_id}`}>{name}</a> {!newer && `${holdText(hold)}.`}
+      </p>
+      {newer ? <p>{escapeControls(whyText(newer))}</p> : <Verbatim>{factText(hold)}</Verbatim>}
+      {row && <WayOn row={row} feed={feed} action={action} />}
+      <Outcome outcome={action.outcome} />
+    </li>
+  );
+}
+
 /** How it ended, and all that its person should know before acting. */
 export function Verdict({ task, row, feed, isOnBranchPage }: VerdictProps): JSX.Element {
   const {
@@ -49,8 +76,6 @@ export function Verdict({ task, row, feed, isOnBranchPage }: VerdictProps): JSX.
     landed = [],
     held = [],
   } = task;
-  const stateOf = (id: string): string =>
-    feed.rows.find(({ conversation }) => conversation === feed.byId.get(id)?.conversation)?.state ?? "done";
   // Any other reason is a warning, a hold or the report, which are shown in full.
   const isWhyNew = row?.state === "landed" || (row?.state === "look" && (row.why?.label ?? row.branch));
   const why = isWhyNew && !row.kind && !row.held && row.why?.text;
@@ -65,9 +90,10 @@ export function Verdict({ task, row, feed, isOnBranchPage }: VerdictProps): JSX.
       </Notice>
       <Notice tone={row?.state === "landed" ? "completed" : "blocked"}>{why}</Notice>
       <Caveats caveats={row?.caveats} />
-      {row?.held && (
+      {/* Its own error, or its next turn, says more than that it was unfinished. */}
+      {row?.held && row.held.code !== "unfinished" && (
         <>
-          <Notice>{`Its last landing left it out: it ${HOLDS[row.held.code]}.`}</Notice>
+          <Notice>{`Its last landing left it out: it ${holdText(row.held)}.`}</Notice>
           <Verbatim>{factText(row.held)}</Verbatim>
         </>
       )}
@@ -78,22 +104,17 @@ export function Verdict({ task, row, feed, isOnBranchPage }: VerdictProps): JSX.
         <Notice key={at}>{`This message never reached it, and goes with the next one: ${text}`}</Notice>
       ))}
       {permission_denials.map(({ tool, input, fix = "" }, at) => (
-        <Notice key={at} tone="queued">{`It was denied ${tool}: ${input}. ${fix}`}</Notice>
+        <Notice key={at} tone="queued">{`It was denied ${tool}${input && `: ${input}`}. ${fix}`}</Notice>
       ))}
       {!isOnBranchPage && landed.length + held.length > 0 && (
         <ul class="stack">
-          {held.map(({ task_id, name, ...fact }) => (
-            <li key={task_id} class="stack">
-              <p>
-                <Badge status="held" /> <a href={`#${task_id}`}>{name ?? task_id}</a> {HOLDS[fact.code]}.
-              </p>
-              <Verbatim>{factText(fact)}</Verbatim>
-            </li>
+          {held.map((hold) => (
+            <Held key={hold.task_id} hold={hold} feed={feed} />
           ))}
           {landed.map(({ task_id, name, commit }) => (
             <li key={task_id}>
-              <Badge status={stateOf(task_id)} /> <a href={`#${task_id}`}>{name ?? task_id}</a>{" "}
-              <code class="soft">{commit?.slice(0, 10)}</code>
+              <Badge status={rowOf(feed, task_id)?.state ?? "done"} />{" "}
+              <a href={`#${task_id}`}>{name ?? task_id}</a> <code class="soft">{commit?.slice(0, 10)}</code>
             </li>
           ))}
         </ul>
@@ -127,7 +148,13 @@ export function Checks({
                 {checkLabel(check)}
               </span>{" "}
               <span class="soft">
-                {kind === "landing" ? (check.passed ? "on what landed" : "") : `at attempt ${check.attempts}`}
+                {kind === "landing"
+                  ? check.passed
+                    ? "on what landed"
+                    : ""
+                  : check.attempts > 0
+                    ? `at attempt ${check.attempts}`
+                    : "before any work"}
               </span>
             </>
           }
