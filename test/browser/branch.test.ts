@@ -132,6 +132,23 @@ describe("a branch on the dashboard", () => {
     expect(world.sh("git branch --list night")).to.equal("");
   });
 
+  it("says that it is reading a branch, and that a squashed one is merged", async () => {
+    await planned([item("x", "touch x"), item("y", "touch y")], { branch: "night", verify: "true" });
+    const asked = [];
+    await page.route("**/branch", (route) => void asked.push(route), { times: 1 });
+    await open("night");
+    await shows("Reading the branch");
+    await (await until(() => asked[0])).continue();
+    await section("2 commits").waitFor();
+
+    world.sh("git commit -q --allow-empty -m mine; git rebase -q main night; git checkout -q main");
+    await shows(/^not checked$/, group("Branches"));
+    world.sh("git merge -q --squash night; git commit -qm night");
+    await shows(/^merged$/, group("Branches"));
+    await shows("The work of 2 tasks is now in main");
+    await offers("Discard");
+  });
+
   it("names the tests that show a commit, and is not green while an old test fails", async () => {
     const tap = (name, test) =>
       `if ${test}; then echo "ok - ${name}"; else echo "not ok - ${name}"; bad=1; fi`;

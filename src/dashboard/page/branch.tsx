@@ -18,16 +18,21 @@ import type { Feed } from "./use-feed.js";
 export type BranchAnswer = AnswerTo<"branch">;
 
 /** A branch is green only if its tip is the one that passed, and nothing was excused. */
-export function BranchBadge({ row: { checked, redTests, status } }: { row: ConversationView }): JSX.Element {
+export function BranchBadge({ row }: { row: ConversationView }): JSX.Element {
+  const { checked, redTests, status, next } = row;
+  // A tip that has moved is to be checked again, unless the user's branch has all of it.
+  const isMerged = checked === false && !next.some(({ do: what }) => what === "land" || what === "resume");
   const [tone, words] = !hasEnded(status)
     ? ["running", "filling"]
     : checked === undefined
       ? ["done", "no branch"]
-      : !redTests
-        ? ["look", "not checked"]
-        : redTests.length > 0
-          ? ["failed", "not green"]
-          : ["landed", "green"];
+      : isMerged
+        ? ["done", "merged"]
+        : !redTests
+          ? ["look", "not checked"]
+          : redTests.length > 0
+            ? ["failed", "not green"]
+            : ["landed", "green"];
   return <span class={`badge ${tone}`}>{words}</span>;
 }
 

@@ -54,6 +54,7 @@ export function Detail({
       JSON.stringify([version, feed.rows.map(({ task_id, status, state }) => [task_id, status, state])]),
   );
   const branch = row?.isBranch && !problem ? value : undefined;
+  const isReading = row?.isBranch && !branch && !problem;
   const newer =
     row?.isReplaced &&
     feed.rows.find((other) => other.isBranch && other.project === row.project && other.branch === row.branch);
@@ -95,12 +96,15 @@ export function Detail({
           This is an earlier landing: <a href={`#${newer.task_id}`}>open the branch as it is now</a>.
         </p>
       )}
-      {task && <Verdict task={task} row={row} feed={feed} isOnBranchPage={branch !== undefined} />}
+      {task && (
+        <Verdict task={task} row={row} feed={feed} isOnBranchPage={Boolean(row?.isBranch && !problem)} />
+      )}
+      {isReading && <p class="soft">Reading the branch…</p>}
       {branch && <BranchFacts branch={branch} />}
       {row && <Actions row={row} feed={feed} changes={changes} />}
       {branch && <BranchWork branch={branch} feed={feed} />}
       {isLogFirst && log}
-      {task && !(branch && task.verification?.passed) && <Checks task={task} row={row} />}
+      {task && !((branch ?? isReading) && task.verification?.passed) && <Checks task={task} row={row} />}
       {task && (
         <Conversation task={task} members={row?.tasks.map(({ task_id }) => task_id) ?? [task.task_id]} />
       )}
