@@ -116,9 +116,11 @@ describe("the dashboard offers only what can work, and says what is so", () => {
     await shows("used up its turns", turns.nth(0));
     await shows("used up its budget", turns.nth(1));
     await shows("Use tabs.", turns.nth(2));
+    const figures = (within) => within.locator(".figures").first().innerText();
+    expect(await figures(detail())).to.equal(await figures(row("long")));
   });
 
-  it("does not call work proved that is built on suspect work", async () => {
+  it("does not call work proved that is built on suspect work, and says that both would land", async () => {
     const under = await work(REWRITE, { name: "under", verify: CHECK, prove: true });
     const verify = "! ls test/wants-top || ls top";
     await work("touch top test/wants-top", { name: "top", verify, prove: true, after: [under.task_id] });
@@ -127,6 +129,10 @@ describe("the dashboard offers only what can work, and says what is so", () => {
     await shows("it builds on work whose pass is suspect");
     await shows("Verification: passed");
     expect(await page.locator("main").innerText()).not.to.include("proved");
+
+    await land({ branch: "night" });
+    await press("Accept it, and land it on night");
+    expect(await reply("Cancel")).to.match(/builds on under.*lands with it/);
   });
 
   it("says that a hook refused work, and not the check", async () => {

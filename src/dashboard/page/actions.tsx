@@ -92,7 +92,13 @@ function landing(offer: Offer, row: ConversationView, feed: Feed): Deed {
   if (fixes ?? accept)
     return {
       label: `${!accept ? "Have it fixed" : fixes ? "Accept it, have it fixed" : "Accept it"}, and land it ${where}`,
-      asking: { lines: [accept && `It is ${accept}: ${row.why?.text}`, fixes && PAID] },
+      asking: {
+        lines: [
+          accept && `It is ${accept}: ${row.why?.text}`,
+          row.after && `It builds on ${someOf(row.after)}. What has not landed of that work lands with it.`,
+          fixes && PAID,
+        ],
+      },
       run,
     };
   return { label: row.kind ? "Land again" : `Land it ${where}`, run };

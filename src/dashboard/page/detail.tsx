@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
-import type { TaskView } from "../../api/task-view.js";
-import { costText, duration, escapeControls, hasEnded } from "../format.js";
+import { escapeControls, hasEnded } from "../format.js";
 import { Actions } from "./actions.js";
 import { BranchBadge, BranchFacts, BranchWork } from "./branch.js";
 import { Changes } from "./changes.js";
@@ -12,7 +11,7 @@ import { useLoaded } from "./hooks.js";
 import { Log } from "./log.js";
 import { Badge, Notice } from "./parts.js";
 import { Requests } from "./requests.js";
-import { ranMsOf, stateWord } from "./row.js";
+import { figuresOf, stateWord } from "./row.js";
 import { ask, call } from "./server.js";
 import type { Feed } from "./use-feed.js";
 import { Checks, Verdict } from "./verdict.js";
@@ -79,7 +78,7 @@ export function Detail({
         <h2 class="grow" tabIndex={-1} ref={heading}>
           {escapeControls((row?.isBranch ? row.branch : row?.name) ?? task?.name ?? task?.summary ?? id)}
         </h2>
-        <span class="soft figures">{known && !row?.isBranch && figuresOf(known, feed.now)}</span>
+        <span class="soft figures">{row && !row.isBranch && figuresOf(row, feed.now)}</span>
         <a href="#" title="Escape">
           Close
         </a>
@@ -120,12 +119,3 @@ export function Detail({
     </article>
   );
 }
-
-const figuresOf = (task: TaskView, now: number): string =>
-  [
-    task.times.startedAt !== undefined && duration(ranMsOf(task, now)),
-    (task.cost_usd !== undefined || (task.unpriced && task.times.endedAt !== undefined)) &&
-      costText(task.cost_usd, task.unpriced),
-  ]
-    .filter(Boolean)
-    .join(" · ");

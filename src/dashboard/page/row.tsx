@@ -9,6 +9,8 @@ import type { Feed } from "./use-feed.js";
 export const ranMsOf = ({ times: { ranMs, runningSince } }: TaskView, now: number): number =>
   ranMs + Math.max(0, now - (runningSince ?? now));
 
+const joined = (...parts: unknown[]): string => parts.filter(Boolean).join(" · ");
+
 export interface RowWords {
   title: string;
   state: string;
@@ -24,10 +26,17 @@ export const stateWord = ({ state, status }: ConversationView): string =>
 export const whyText = ({ why }: Pick<ConversationView, "why">): string =>
   [why?.label?.replaceAll("_", " "), why?.text].filter(Boolean).join(": ");
 
+/** What a whole conversation took. */
+export function figuresOf({ tasks, cost_usd, unpriced }: ConversationView, now: number): string {
+  const ranMs = tasks.reduce((sum, task) => sum + ranMsOf(task, now), 0);
+  return joined(
+    ranMs > 0 && duration(ranMs),
+    (cost_usd !== undefined || unpriced) && costText(cost_usd, unpriced),
+  );
+}
+
 /** All that a row says, and so what the filter looks at. */
 function wordsOn(row: ConversationView, { now, projects }: Feed): RowWords {
-  const ranMs = row.tasks.reduce((sum, task) => sum + ranMsOf(task, now), 0);
-  const joined = (...parts: unknown[]): string => parts.filter(Boolean).join(" · ");
   return {
     title: row.name,
     state: stateWord(row),
@@ -41,10 +50,7 @@ function wordsOn(row: ConversationView, { now, projects }: Feed): RowWords {
       row.caveats && plural(row.caveats.length, "caveat"),
       row.unmerged && "has unmerged work",
     ),
-    figures: joined(
-      ranMs > 0 && duration(ranMs),
-      (row.cost_usd !== undefined || row.unpriced) && costText(row.cost_usd, row.unpriced),
-    ),
+    figures: figuresOf(row, now),
   };
 }
 
