@@ -12,6 +12,8 @@ export interface Offer extends Omit<Action, "do"> {
   isAdvised?: true;
   /** What `option` is set to now. */
   value?: string;
+  /** For a merge: the branch that the work is meant for. */
+  insteadOf?: string;
 }
 
 interface Row {
@@ -88,7 +90,11 @@ function onWork(
         isAdvised: true,
       },
     unmerged &&
-      !isBeingLanded && { do: "merge", isAdvised: (state === "ready" && branch === undefined) || undefined },
+      !isBeingLanded && {
+        do: "merge",
+        insteadOf: branch,
+        isAdvised: (state === "ready" && branch === undefined) || undefined,
+      },
     isChecked && { do: "verify" },
     isChecked && {
       do: "verify",

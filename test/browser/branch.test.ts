@@ -236,7 +236,8 @@ describe("a branch on the dashboard", () => {
     await section("Not on the branch").getByRole("link", { name: "Read its changes, and decide" }).click();
     await shows("left it out: it breaks the check");
     const fix = "Accept it, have it fixed, and land it on night";
-    await offers(fix, "Merge", "Verify again", "Change the check", "Discard");
+    await offers(fix, "Verify again", "Change the check", "Discard", "Merge");
+    await shows("It is meant for night. To put it in your files instead:");
     whenAskedToFix("touch tried");
     await press(fix);
     expect(await reply(fix)).to.include("costs money");

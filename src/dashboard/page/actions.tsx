@@ -5,6 +5,7 @@ import type { ConversationView } from "../../api/conversation-view.js";
 import type { Offer } from "../../api/offers.js";
 import { factText } from "../../system/fact.js";
 import { plural, someOf } from "../../system/text.js";
+import { escapeControls } from "../format.js";
 import { askUser, CANCELLED, type Asking } from "./dialog.js";
 import { useAction, type Action, type Loaded } from "./hooks.js";
 import { MergeButtons } from "./merge-buttons.js";
@@ -215,28 +216,32 @@ export function Actions({
   changes: Loaded<Review | undefined>;
 }): JSX.Element {
   const action = useAction();
+  // Among the other buttons, a merge and its conflicts would read as being about the branch.
+  const aside = row.offers.find(({ insteadOf }) => insteadOf !== undefined);
+  const buttonsFor = (offer: Offer): JSX.Element =>
+    offer.do === "merge" ? (
+      <MergeButtons key="merge" row={row} isAdvised={offer.isAdvised} changes={changes} action={action} />
+    ) : (
+      <OfferButton
+        key={[offer.do, offer.option, offer.task].join()}
+        offer={offer}
+        row={row}
+        feed={feed}
+        action={action}
+      />
+    );
   return (
     <div class="stack">
       <Message row={row} action={action} />
       <div class="bar" role="group" aria-label="Actions">
-        {row.offers.map((offer) =>
-          offer.do === "merge" ? (
-            <MergeButtons
-              key="merge"
-              row={row}
-              isAdvised={offer.isAdvised}
-              changes={changes}
-              action={action}
-            />
-          ) : (
-            <OfferButton
-              key={[offer.do, offer.option, offer.task].join()}
-              offer={offer}
-              feed={feed}
-              row={row}
-              action={action}
-            />
-          ),
+        {row.offers.filter((offer) => offer !== aside).map(buttonsFor)}
+        {aside && (
+          <>
+            <p class="soft">
+              {escapeControls(`It is meant for ${aside.insteadOf}. To put it in your files instead:`)}
+            </p>
+            {buttonsFor(aside)}
+          </>
         )}
       </div>
       <Outcome outcome={action.outcome} />

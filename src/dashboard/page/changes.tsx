@@ -1,11 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Review, ReviewedFile } from "../../api/changes/review.js";
-import { factText } from "../../system/fact.js";
 import { plural } from "../../system/text.js";
 import { escapeControls } from "../format.js";
 import type { Loaded } from "./hooks.js";
-import { Badge, Button, Notice, Section } from "./parts.js";
+import { Badge, Button, Notice, Said, Section } from "./parts.js";
 import { Patch, type Source } from "./patch.js";
 
 const FIRST_FILES = 200;
@@ -58,7 +57,7 @@ export function Changes({
     >
       <Notice tone="failed">{problem}</Notice>
       {notes.map((fact) => (
-        <Notice key={fact.cause}>{factText(fact)}</Notice>
+        <Said key={fact.cause} fact={fact} />
       ))}
       <ul class="files">
         {files.slice(0, listed).map((one) => (

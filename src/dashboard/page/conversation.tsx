@@ -3,9 +3,8 @@ import { useState } from "preact/hooks";
 import type { TaskView } from "../../api/task-view.js";
 import { useLoaded } from "./hooks.js";
 import { Markdown } from "./markdown.js";
-import { Badge, Button, Section, Verbatim } from "./parts.js";
+import { Badge, Button, Said, Section, Verbatim } from "./parts.js";
 import { call, post } from "./server.js";
-import { Said } from "./verdict.js";
 
 const OPEN_TURNS = 4;
 const RESULT_LENGTH = 24_000;

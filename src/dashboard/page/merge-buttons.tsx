@@ -30,7 +30,9 @@ export function MergeButtons({ row, isAdvised, changes, action: { act, isBusy } 
   const shown = changes.value;
   const merge = ({ exclude, fixes }: Offer): void =>
     act(async () => {
-      const lines = ["A subagent resolves the conflicts, which costs money. You can merge once it is done."];
+      const lines = [
+        "A subagent resolves the conflicts with your files, which costs money. You can merge once it is done.",
+      ];
       if (fixes && !(await askUser({ title: row.name, lines, yes: RESOLVE }))) return CANCELLED;
       const more = { exclude, on_conflict: fixes && "resolve" };
       const accept = await waivedFor(row);

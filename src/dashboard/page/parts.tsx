@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
+import type { Fact } from "../../system/fact.js";
 import { escapeControls } from "../format.js";
 import { draftOf, setDraft, useDrafts } from "./drafts.js";
 import { useAction, useScrollStop, type Action } from "./hooks.js";
@@ -34,6 +35,14 @@ export const Section = ({
 /** Text as it was written, with what would hide or reorder it made visible. */
 export const Verbatim = ({ children }: { children: string }): JSX.Element => (
   <pre ref={useScrollStop<HTMLPreElement>()}>{escapeControls(children.replaceAll("\r\n", "\n"))}</pre>
+);
+
+/** What a subagent or a command said stands apart, and as it is. */
+export const Said = ({ fact, tone }: { fact: Fact; tone?: string }): JSX.Element => (
+  <>
+    <Notice tone={tone}>{fact.cause}</Notice>
+    {fact.quote && <Verbatim>{fact.quote}</Verbatim>}
+  </>
 );
 
 interface ButtonProps {

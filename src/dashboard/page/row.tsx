@@ -6,7 +6,7 @@ import { costText, duration, escapeControls, sizeText, proofLabel } from "../for
 import { Badge } from "./parts.js";
 import type { Feed } from "./use-feed.js";
 
-export const ranMsOf = ({ times: { ranMs, runningSince } }: TaskView, now: number): number =>
+const ranMsOf = ({ times: { ranMs, runningSince } }: TaskView, now: number): number =>
   ranMs + Math.max(0, now - (runningSince ?? now));
 
 const joined = (...parts: unknown[]): string => parts.filter(Boolean).join(" · ");

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
-import { factText, type Fact } from "../../system/fact.js";
+import { factText } from "../../system/fact.js";
 import { someOf } from "../../system/text.js";
 import { sumsUpHolds, type HeldTask, type HoldReason } from "../../task/landing.js";
 import { checkLabel, checkNotes, escapeControls, proofLines } from "../format.js";
 import { WayOn } from "./actions.js";
 import { useAction } from "./hooks.js";
-import { Badge, Caveats, Notice, Outcome, Section, Verbatim } from "./parts.js";
+import { Badge, Caveats, Notice, Outcome, Said, Section, Verbatim } from "./parts.js";
 import { stateWord, whyText } from "./row.js";
 import type { Feed } from "./use-feed.js";
 
@@ -22,14 +22,6 @@ const HOLDS: Record<HoldReason, string> = {
 };
 
 const holdText = ({ code, hook }: HeldTask): string => (hook ? "is refused by a commit hook" : HOLDS[code]);
-
-/** What a subagent or a command said stands apart, and as it is. */
-export const Said = ({ fact, tone }: { fact: Fact; tone?: string }): JSX.Element => (
-  <>
-    <Notice tone={tone}>{fact.cause}</Notice>
-    {fact.quote && <Verbatim>{fact.quote}</Verbatim>}
-  </>
-);
 
 interface VerdictProps {
   task: TaskView;
