@@ -3,6 +3,7 @@ import { acts } from "./each.js";
 
 const PARSER = Array.from({ length: 12 }, (_, n) => `export const rule${n} = ${n};\n`).join("");
 const report = (result) => ({ result });
+const commit = (subject) => `git add -A; git commit -qm "${subject}"`;
 const SUMMARY = [
   "## Dates now keep their zone",
   "- `parseDate` reads an offset such as **+02:00**\n- The old name `parser.js` is now `parse.js`",
@@ -29,13 +30,14 @@ export async function playNight(agent, world, land = undefined) {
       task(
         "dates",
         "Make parseDate keep the time zone, and test it.",
-        "mv src/parser.js src/parse.js; sed -i 's/rule3 = 3/offset = 120/' src/parse.js; printf '\\0\\1' > logo.png; echo zone > test/zones",
+        `mv src/parser.js src/parse.js; sed -i 's/rule3 = 3/offset = 120/' src/parse.js; printf '\\0\\1' > logo.png; echo zone > test/zones
+        ${commit("fix: keep the time zone in parseDate")}`,
         SUMMARY,
       ),
       task(
         "csv",
         "Add a CSV export.",
-        "echo 'name,total' > src/export.csv",
+        `echo 'name,total' > src/export.csv; ${commit("feat: export a report as CSV")}`,
         "Added the export.\nCAVEAT: A comma in a name is not quoted yet.",
         {
           after: ["dates"],

@@ -28,6 +28,18 @@ try {
     await page.goto(`${url}#${id}`);
     await page.locator(part).first().waitFor();
     await page.locator('.request .primary[aria-disabled="false"]').waitFor({ state: "attached" });
+    // The throw-away user's folders would mean nothing to a reader.
+    await page.evaluate(
+      (folders) => {
+        const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+        for (let text; (text = texts.nextNode());)
+          for (const [real, shown] of folders) text.data = text.data.replaceAll(real, shown);
+      },
+      [
+        [world.userHome, "/home/user"],
+        [world.root, "/home/user"],
+      ],
+    );
     await page.evaluate(() => (document.activeElement.blur(), scrollTo(0, 0)));
   };
   await page.setViewportSize({ width: 1400, height: 1010 });
