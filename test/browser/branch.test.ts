@@ -47,7 +47,7 @@ describe("a branch on the dashboard", () => {
           prompt: saying("echo UTC > zone; touch test/wants-zone", "Done.\nCAVEAT: Only <b>UTC</b>."),
           prove: true,
         },
-        { name: "late", prompt: saying(`${late.command}; touch late`, "Done.") },
+        { name: "late", prompt: `Late\n${saying(`${late.command}; touch late`, "Done.")}` },
         { name: "pdf", prompt: saying("true", "CANNOT FINISH: no PDF library.") },
       ],
     });
