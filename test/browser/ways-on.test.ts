@@ -128,7 +128,12 @@ describe("the dashboard offers only what can work, and says what is so", () => {
     await open("top");
     await shows("it builds on work whose pass is suspect");
     await shows("Verification: passed");
-    expect(await page.locator("main").innerText()).not.to.include("proved");
+    // The log keeps what its own check found.
+    const log = await page
+      .getByRole("list", { name: "Log" })
+      .filter({ hasText: "proof: proved" })
+      .innerText();
+    expect((await page.locator("main").innerText()).replace(log, "")).not.to.include("proved");
 
     await land({ branch: "night" });
     await press("Accept it, and land it on night");
