@@ -3,7 +3,7 @@ import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import * as z from "zod";
 import { Refusal, toFailure } from "../system/failure.js";
 import { jsonSchemaOf, validate } from "./arguments.js";
-import { attach } from "./attach.js";
+import { attach, halt } from "./attach.js";
 import { reviewBranch } from "./branch-review.js";
 import { refuseSubagent } from "./caller.js";
 import { discarding } from "./changes/losses.js";
@@ -11,6 +11,7 @@ import { review } from "./changes/review.js";
 import { taskIdOf } from "./identify.js";
 import type { Needs, Ports } from "./ports.js";
 import { REQUEST_PREFIX } from "./protocol.js";
+import { STOP_MS } from "./start/land.js";
 import { preview } from "./start/preview.js";
 import { pullRequestText } from "./pull-request.js";
 import { trust } from "./start/project-defaults.js";
@@ -71,10 +72,12 @@ const REQUESTS = {
     return attachment;
   }),
   /** Takes a failure or a warning out of what needs someone. Its record and its work stay. */
-  dismiss: request({ task_id }, (params, asked) => {
+  dismiss: request({ task_id }, async (params, asked) => {
     refuseSubagent(asked.caller);
-    const { id, endedAt } = asked.store.row(taskIdOf(asked, params.task_id));
-    if (endedAt === undefined)
+    const { id, status } = asked.store.row(taskIdOf(asked, params.task_id));
+    // A blocked task has not begun, so stopping it loses nothing.
+    if (status === "blocked") await halt(asked.store, [id], STOP_MS);
+    if (asked.store.row(id).endedAt === undefined)
       throw new Refusal("invalid_state", `Task ${id} has not ended.`, { next: [{ do: "stop" }] });
     asked.store.commit(id, { type: "dismissed" });
   }),

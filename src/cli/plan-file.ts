@@ -53,7 +53,7 @@ export function withoutTwins(backlog: BacklogTask[], { tasks }: Preview): Backlo
       ...task,
       after: task.after.flatMap((name) => {
         const twin = twinOf(name);
-        return !twin ? name : twin.isAtWork ? twin.task_id : [];
+        return !twin ? name : twin.place === "branch" || twin.place === "base" ? [] : twin.task_id;
       }),
     }));
 }

@@ -1,7 +1,7 @@
 import { lastValueFrom, map, takeWhile, tap } from "rxjs";
 import type { Json } from "../agent/json.js";
 import type { ConversationView } from "../api/conversation-view.js";
-import type { Preview } from "../api/start/preview.js";
+import type { Preview, WorkPlace } from "../api/start/preview.js";
 import { reportRow, stillFailing } from "../api/words.js";
 import { retryOnDisconnect, type Session } from "../daemon/client/session.js";
 import { billingText } from "../dashboard/format.js";
@@ -19,6 +19,13 @@ export interface PlanFlags extends JsonFlag {
   dryRun?: boolean;
   detach?: boolean;
 }
+
+const WHY_SKIPPED: Record<WorkPlace, string> = {
+  branch: "it is on the branch already",
+  base: "you have merged it already",
+  under_way: "it is under way already",
+  unlanded: "its work is written, and has yet to land: see the report",
+};
 
 /** Reads a plan, shows it, and runs it. `options` go over the plan's defaults. Returns the exit code. */
 export async function runPlan(
@@ -50,6 +57,9 @@ export async function runPlan(
       err.line("Nothing is left to start. `claude-orchestrator report` shows where things stand."),
       EXIT.ok
     );
+  // An earlier try would otherwise stay in the report and the pull request, as work that is missing.
+  for (const { twin, replaces } of backlog ? preview.tasks : [])
+    for (const task_id of twin ? [] : replaces) await session.ask("dismiss", { task_id });
   return dispatchAndFollow(session, tasks ? { ...plan, tasks } : plan, flags);
 }
 
@@ -57,7 +67,7 @@ function describe({ tasks, landing, checks, billing, note }: Preview, skipsTwins
   const rows = tasks.map(({ name, title, after, checks: own, twin }, at) => {
     const remarks =
       skipsTwins && twin
-        ? [`skipped, since it ${twin.isAtWork ? "is under way" : "is on the branch"} already`]
+        ? [`skipped, since ${WHY_SKIPPED[twin.place]}`]
         : [
             after.length > 0 && `after ${after.join(", ")}`,
             own.length > 0 && `also checked by ${own.join("; ")}`,

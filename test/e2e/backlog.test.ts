@@ -54,6 +54,32 @@ describe("a backlog in Markdown", () => {
     expect(await started()).to.eql(["add-x", "add-y"]);
   });
 
+  it("is not paid for again once its work is merged, or while that waits to land", async () => {
+    world.write(
+      "TODO.md",
+      `- Add x\n  ${does("touch x")}\n- Add y\n  ${does(`cp ${world.project}/notes y`)}\n`,
+    );
+    world.write("notes", "Words that only the user has.\n");
+    await run();
+    world.sh("git merge -q --squash TODO; git commit -qm x; git branch -D TODO");
+    const { stderr } = await run();
+    expect(stderr).to.match(/add-x .*you have merged it already\n.*add-y .*has yet to land/);
+    expect(await started()).to.eql(["add-x", "add-y"]);
+  });
+
+  it("starts a failed task anew with those that wait for it, and reports only the new try", async () => {
+    const tasks = (first) => `- Add x\n  ${first}\n- Add y\n  After: Add x\n  ${y}\n`;
+    const y = does("cp x y");
+    world.write("TODO.md", tasks(script(say("CANNOT FINISH: no library."))));
+    await run();
+    world.write("TODO.md", tasks(does("touch x")));
+    const { code, stdout } = await run("--verify", "true");
+    expect([code, filesOn("TODO")], stdout).to.eql([0, ["x", "y"]]);
+    const { tasks: rows } = await agent.call("get_report");
+    expect(rows.map(({ state }) => state)).to.have.members(["landed", "landed", "landed", "done", "done"]);
+    expect((await world.cli(["report", "--markdown"])).stdout).not.to.include("not here");
+  });
+
   it("is shown by a dry run, with its flags as defaults, and refused as its dispatch would be", async () => {
     world.write("TODO.md", "- [ ] Add \x1b[2Jx\n- [x] Old\n");
     const { stdout, code } = await run("--dry-run", "--branch", "night", "--verify", "a", "--verify", "b");

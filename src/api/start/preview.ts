@@ -1,5 +1,6 @@
 // What a plan would do. It is checked as its dispatch would be, and nothing is stored or started.
 import { enclosingRoot } from "../../system/git/repository.js";
+import type { Conversation } from "../../task/conversation.js";
 import type { Billing, TaskSpec } from "../../task/events.js";
 import { commandsIn } from "../../task/options.js";
 import { Branches } from "../branches.js";
@@ -10,6 +11,8 @@ import { planNote } from "./plan-note.js";
 
 const ownText = (prompt: string): string | undefined => prompt.split(BEFORE_CONTEXT)[0];
 
+export type WorkPlace = "branch" | "base" | "under_way" | "unlanded";
+
 export interface PlannedTask {
   name?: string;
   title: string;
@@ -17,8 +20,10 @@ export interface PlannedTask {
   after: string[];
   /** Those beside the plan's. */
   checks: string[];
-  /** A task of the same name and words, whose work is on the branch or on its way there. */
-  twin?: { task_id: string; isAtWork: boolean };
+  /** A task of the same name and words whose work is done or under way, and where that work is. */
+  twin?: { task_id: string; place: WorkPlace };
+  /** The tasks of the same name for this branch that failed, are blocked, or were dropped from it. */
+  replaces: string[];
 }
 
 export interface Preview {
@@ -40,20 +45,39 @@ export async function preview(needs: Admitting, requests: TaskRequest[], batch: 
   const checks = [...new Set([...projectChecks, ...givenChecks, ...common])];
   const branches = await Branches.ask(needs, caller.env, { project: caller.project });
 
-  const twinOf = ({ options, directory }: Omit<TaskSpec, "seq">, prompt: string): PlannedTask["twin"] => {
-    for (const { id, newest, tasks: rows } of store.rows.conversations()) {
-      if (rows[0]?.name !== options.name || newest.project !== caller.project || !store.journal.has(id))
-        continue;
-      const landedOn = branches.byId.get(id);
-      const isLanded =
-        landedOn?.name === branch &&
-        landedOn?.root === enclosingRoot(directory) &&
-        landedOn?.placeOf(id) === "branch";
-      const isAtWork = newest.endedAt === undefined && store.state(id).spec.aim?.branch === branch;
-      if ((isLanded || isAtWork) && ownText(store.prompt(id)) === ownText(prompt))
-        return { task_id: newest.id, isAtWork };
-    }
-    return undefined;
+  const placeOf = ({ id, newest, hasUnmergedWork }: Conversation): WorkPlace | undefined => {
+    const landedOn = branches.byId.get(id);
+    const place = landedOn?.placeOf(id);
+    if (place === "branch" && landedOn?.name === branch) return place;
+    if (place === "base" && landedOn?.baseName === base) return place;
+    if (!isForBranch(id) || newest.isDismissed || newest.status === "blocked") return undefined;
+    if (newest.endedAt === undefined) return "under_way";
+    return newest.status === "completed" && hasUnmergedWork ? "unlanded" : undefined;
+  };
+  const isForBranch = (id: string): boolean => store.state(id).spec.aim?.branch === branch;
+  const cameToNothing = ({ id, newest }: Conversation): boolean =>
+    isForBranch(id) &&
+    !newest.isDismissed &&
+    (newest.status !== "completed" || branches.byId.get(id)?.placeOf(id) === "dropped");
+
+  const earlierRuns = (
+    { options: { name }, directory }: Omit<TaskSpec, "seq">,
+    prompt: string,
+  ): Pick<PlannedTask, "twin" | "replaces"> => {
+    const namesakes = (branch === undefined || name === undefined ? [] : store.rows.conversations()).filter(
+      ({ id, tasks: [first] }) =>
+        first.name === name &&
+        first.project === caller.project &&
+        store.journal.has(id) &&
+        enclosingRoot(store.state(id).spec.directory) === enclosingRoot(directory),
+    );
+    const [twin] = namesakes.flatMap((other) => {
+      const place = placeOf(other);
+      const isTwin = place && ownText(store.prompt(other.id)) === ownText(prompt);
+      return isTwin ? { task_id: other.newest.id, place } : [];
+    });
+    const replaced = namesakes.filter((other) => !placeOf(other) && cameToNothing(other));
+    return { twin, replaces: replaced.map(({ newest }) => newest.id) };
   };
   return {
     tasks: tasks.map(({ spec, prompt }, at) => ({
@@ -63,7 +87,7 @@ export async function preview(needs: Admitting, requests: TaskRequest[], batch: 
         (id) => all.find((other) => other.spec.id === id)?.spec.options.name ?? id,
       ),
       checks: own[at]?.filter((script) => !checks.includes(script)) ?? [],
-      twin: branch === undefined ? undefined : twinOf(spec, prompt),
+      ...earlierRuns(spec, prompt),
     })),
     landing: landing && { branch, base },
     checks,
