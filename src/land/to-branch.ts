@@ -11,7 +11,7 @@ import type { Procedure } from "../task/procedure.js";
 import type { TaskRecords } from "../task/records.js";
 import { idsOf } from "../task/steps.js";
 import { useOf, type BranchStart } from "../work/branch-start.js";
-import { landingsOn } from "../work/on-branch.js";
+import { hasTakenIn, landingsOn } from "../work/on-branch.js";
 import { keepingRef, refOwner } from "../work/refs.js";
 import { scratchOf } from "../work/workspace.js";
 import type { Worktrees } from "../work/worktrees.js";
@@ -121,7 +121,8 @@ export async function* writeToBranch(
   };
   const pushed =
     target.commit === before ? undefined : await commitAt(repo.git, `refs/remotes/origin/${branch}`);
-  if (pushed && !(await contains(repo.git, tip.commit, pushed)))
+  // If the branch has the remote's work in other commits, as after a squash, its `next` overwrites those.
+  if (pushed && !(await hasTakenIn(repo.git, scratchOf(store, job.task.id), tip.commit, pushed)))
     yield warning({
       code: "remote_differs",
       cause: `origin has an earlier ${branch}, with commits that this new one lacks, so a push would be refused. If that one is merged, delete it there first.`,

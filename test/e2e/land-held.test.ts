@@ -65,11 +65,15 @@ describe("landing held work again", () => {
 describe("a landing on a branch that was pushed, squashed and deleted", () => {
   withWorld({ standIn: true, prepare: () => project() });
 
-  it("says that a push would be refused", async () => {
+  it("says that a push would be refused only if the remote has work that the new branch lacks", async () => {
     await planned([item("one", "touch one")], NIGHT);
     world.sh(`git init -q --bare ../remote; git remote add origin ../remote; git push -q origin night
       git merge -q --squash night; git commit -qm night; git branch -qD night`);
-    expect(warningsIn(await planned([item("two", "touch two")], NIGHT))).to.include(
+    expect(warningsIn(await planned([item("two", "touch two")], NIGHT))).not.to.include("refused");
+    expect((await reportRows()).landing.next).to.include("--force-with-lease");
+
+    world.sh("git push -qf origin night; git branch -qD night");
+    expect(warningsIn(await planned([item("three", "touch three")], NIGHT))).to.include(
       "a push would be refused",
     );
   });
