@@ -43,10 +43,10 @@ const REQUESTS = {
   ),
   trial: request({ directory: z.string() }, ({ directory }, asked) => trial(asked, directory, asked.signal)),
   clean: request({}, (_, asked) => clean(asked)),
-  /** Takes the arguments of `dispatch_parallel`. */
-  preview: request({ plan: z.unknown() }, ({ plan }, asked) => {
+  /** Takes the arguments of `dispatch_parallel`, and the path of the file that they were read from. */
+  preview: request({ plan: z.unknown(), file: z.string().optional() }, ({ plan, file }, asked) => {
     const { tasks, ...batch } = validate(plan, planSchema, jsonSchemaOf(planSchema), "argument");
-    return preview(asked, tasks, batch);
+    return preview(asked, tasks, batch, file);
   }),
   losses: request({ task_ids: z.array(task_id).max(1000) }, ({ task_ids }, asked) =>
     discarding(asked, task_ids),

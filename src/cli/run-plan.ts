@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { lastValueFrom, map, takeWhile, tap } from "rxjs";
 import type { Json } from "../agent/json.js";
 import type { ConversationView } from "../api/conversation-view.js";
@@ -37,7 +38,8 @@ export async function runPlan(
   const { json, dryRun } = flags;
   const { plan, backlog } = await readPlan(file, options, flags.branch);
   if (backlog?.length === 0) return (err.line(safe(`Every task in ${file} is ticked.`)), EXIT.ok);
-  let preview = await session.ask("preview", { plan });
+  const asked = { plan, file: resolve(file) };
+  let preview = await session.ask("preview", asked);
   const isUnchecked = [preview, ...preview.tasks].every(({ checks }) => checks.length === 0);
   const canAsk = process.stdin.isTTY && file !== "-" && !json && !dryRun;
   if (canAsk && isUnchecked && preview.landing && !projectFileHere()) {
@@ -45,7 +47,7 @@ export async function runPlan(
     const outcome = await (await import("./init/set-up.js")).setUp();
     if (outcome === "faulty")
       return (err.line("No task was started. Mend that, and run this again."), EXIT.failed);
-    preview = await session.ask("preview", { plan });
+    preview = await session.ask("preview", asked);
   }
 
   if (dryRun && json) printJson(preview);

@@ -82,6 +82,7 @@ describe("a backlog in Markdown", () => {
 
   it("is shown by a dry run, with its flags as defaults, and refused as its dispatch would be", async () => {
     world.write("TODO.md", "- [ ] Add \x1b[2Jx\n- [x] Old\n");
+    world.write("note", "");
     const { stdout, code } = await run("--dry-run", "--branch", "night", "--verify", "a", "--verify", "b");
     expect([code, ...stdout.trim().split("\n")]).to.eql([
       0,
@@ -122,6 +123,7 @@ describe("a backlog in Markdown", () => {
     world.write("TODO.md", `- Add x\n  ${does("touch x")}`);
     const { stdout, code } = await inTerminal(["run", "--plan", "TODO.md"], "y");
     expect(stdout).to.match(/not set up[^]*Wrote it[^]*add-x[^]*Checked by: npm test/);
+    expect(stdout).not.to.include("uncommitted file");
     expect([code, filesOn("TODO")]).to.eql([0, ["x"]]);
   });
 });

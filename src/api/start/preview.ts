@@ -34,7 +34,12 @@ export interface Preview {
   note?: string;
 }
 
-export async function preview(needs: Admitting, requests: TaskRequest[], batch: Batch): Promise<Preview> {
+export async function preview(
+  needs: Admitting,
+  requests: TaskRequest[],
+  batch: Batch,
+  file?: string,
+): Promise<Preview> {
   const { store, caller } = needs;
   const { drafts, blame } = await draftsOf(needs, requests, batch);
   const all = specsOf(needs, drafts, blame);
@@ -92,6 +97,6 @@ export async function preview(needs: Admitting, requests: TaskRequest[], batch: 
     landing: landing && { branch, base },
     checks,
     billing: tasks[0] && (await billingFor(needs, tasks[0].spec)),
-    note: landing && (await planNote(needs, landing, drafts.slice(0, -1))),
+    note: landing && (await planNote(needs, landing, drafts.slice(0, -1), file)),
   };
 }
