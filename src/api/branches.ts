@@ -170,9 +170,11 @@ export class Branches {
       const { endedAt = Infinity, kind, status, id, project: own } = conversation.newest;
       const isOpenLanding = kind === "landing" && status !== "completed" && !branches.isReplaced(id);
       if ((project ?? own) !== own || (endedAt < from && !isOpenLanding)) continue;
-      // If its landing was discarded, a task's own record still says where it went.
+      // If its landing was discarded, a task's own record still says where it went. Its record says the same
+      // when only the work that it started from has landed.
+      const isOwn = !conversation.hasUnmergedWork && conversation.tasks.some((row) => row.hasChanges);
       const merged =
-        !branches.byId.has(conversation.id) && conversation.tasks.findLast((row) => row.wasMerged);
+        isOwn && !branches.byId.has(conversation.id) && conversation.tasks.findLast((row) => row.wasMerged);
       const { root, landedOn } = (merged && digestOf(ports.store, merged)) || {};
       if (root && landedOn)
         branches.add(branches.at(root, landedOn.branch), conversation.id, landedOn.commit);

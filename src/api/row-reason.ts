@@ -65,6 +65,9 @@ export function ofTask(
       return { label: error?.code, text, next: wayOn(task) };
     }
     case "look":
+      // Landing it would be refused, and accepting it would accept the work under it unseen.
+      if (held?.code === "depends_on_held")
+        return { label: `held, ${held.code}`, text: `${factText(held)} It can land once that has.` };
       if (suspectsIn(task).length > 0)
         return {
           label: "suspect",

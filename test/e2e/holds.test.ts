@@ -61,6 +61,16 @@ describe("a hold", () => {
     expect([await standing("bad"), await standing("above")]).to.eql([READY, READY]);
   });
 
+  it("leaves a dependent no step of its own until the work under it has landed, and does not count it then", async () => {
+    const { bad } = await heldPair();
+    expect((await reportRows()).above).not.to.have.property("next");
+    await workOn(bad, "rm broken");
+    await land({ ...NIGHT, task_ids: ["bad"] });
+    const { above, landing } = await reportRows();
+    expect(above.next).to.match(/^land_tasks/);
+    expect(landing.why).to.match(/^Landed 1 task on night/);
+  });
+
   it("is not made by a dry run, and does not come back when a later landing is undone", async () => {
     await work("touch broken", { name: "bad" });
     expect(outcomeOf(await land({ ...CHECKED, dry_run: true }))).to.eql([[], { bad: "breaks_check" }]);
