@@ -85,8 +85,11 @@ export async function pushOf(git: Git, scratch: string, ready: Ready, env: Envir
   const [pushed, pushedBase] = found.map((answer) => (answer.includes(" ") ? undefined : answer));
   let push = `git push -u ${shellWord(remote)} ${branch}`;
   if (pushed && pushed !== tip && !(await contains(git, tip, pushed))) {
-    if (!(await hasTakenIn(git, scratch, tip, pushed))) return { remote, isPushed: false };
-    // The old commits were squashed or rebased. If the remote has deleted the branch since, a lease would be refused.
+    const wasOurTip = (await git.lines(["rev-list", "--walk-reflogs", `refs/heads/${name}`])).includes(
+      pushed,
+    );
+    if (!wasOurTip && !(await hasTakenIn(git, scratch, tip, pushed))) return { remote, isPushed: false };
+    // The user rewrote the old commits. If the remote has deleted the branch since, a lease would be refused.
     push = either(push, `${push} --force-with-lease=${branch}:${pushed.slice(0, 12)}`);
   }
   // From a fork, only the user knows where the request should go.

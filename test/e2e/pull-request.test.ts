@@ -328,6 +328,17 @@ describe("a branch's next step", () => {
         .and.not.include("Add x");
     });
 
+  it("overwrites what the user pushed and then amended", async () => {
+    remote("origin", "../remote");
+    await landed(adding("x"));
+    await typeNext();
+    onNight("echo mine > x; git commit -qa --amend --no-edit");
+    await land(NIGHT);
+    await typeNext();
+    expectPushed();
+    expect(await markdown()).not.to.include("not here");
+  });
+
   it("is no push that would be refused, or would lose a colleague's commit", async () => {
     remote("origin", "../remote");
     await landed(adding("x"));
