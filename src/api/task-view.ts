@@ -283,8 +283,10 @@ export const hasLanded = ({ landed, merges, spec: { landing } }: TaskState): boo
   Boolean(landed?.length && !landing?.isDryRun && (landing?.branch ?? merges.length > 0));
 
 export function landingSummary(state: TaskState): string {
-  const { branch, isDryRun } = state.spec.landing ?? {};
+  const { branch, isDryRun, tasks } = state.spec.landing ?? {};
   const count = state.landed?.length ?? 0;
+  if (branch !== undefined && tasks?.length === 0 && state.ending?.status === "completed")
+    return `Checked ${branch}`;
   const wasUndone = count > 0 && !isDryRun && !hasLanded(state);
   const where = branch === undefined ? `in your files${wasUndone ? " (undone since)" : ""}` : `on ${branch}`;
   return `${isDryRun ? "Would land" : "Landed"} ${plural(count, "task")} ${where}`;

@@ -3,6 +3,7 @@ import type { Git } from "../system/git/git.js";
 import { hasTakenIn, hasWorkOf } from "./on-branch.js";
 
 const MAX_REMEMBERED = 20_000;
+const MAX_SEARCHED = 1000;
 
 /** Where the work of a landed commit is. */
 export type Place = "branch" | "base" | "dropped";
@@ -49,6 +50,14 @@ async function lackedBy(git: Git, target: string | undefined, commits: string[])
   return new Set(commits.length > 0 ? await git.lines(["rev-list", "--stdin"], { input }) : []);
 }
 
+/** The author's date and the subject of each commit, by its id. An amend or a rebase keeps both. */
+async function stampsOf(git: Git, revisions: string[], limit: string): Promise<Map<string, string>> {
+  const input = revisions.map((line) => `${line}\n`).join("");
+  const flags = ["--no-show-signature", "--format=%H %at %s", limit, "--stdin"];
+  const lines = await git.lines(["log", ...flags], { input });
+  return new Map(lines.map((line) => [line.slice(0, line.indexOf(" ")), line.slice(line.indexOf(" "))]));
+}
+
 /** Asks about many commits at a time first, since asking about one takes a dozen processes. */
 async function placesOf(
   git: Git,
@@ -80,6 +89,17 @@ async function placesOf(
     for (const commit of open())
       if (await once(["one", target, commit], () => hasWorkOf(git, scratch, target, commit)))
         places.set(commit, place);
+  // The user may have edited the work's own lines, in an amend or in a rebase's conflict.
+  for (const { place, target } of targets) {
+    if (open().length === 0) break;
+    const ours = await stampsOf(git, commits, "--no-walk");
+    const since = [target, ...open().map((commit) => `^${commit}`)];
+    const theirs = new Set((await stampsOf(git, since, `--max-count=${MAX_SEARCHED}`)).values());
+    const isUnique = (stamp: string): boolean =>
+      [...ours.values()].filter((one) => one === stamp).length === 1;
+    for (const [commit, stamp] of ours)
+      if (!places.has(commit) && theirs.has(stamp) && isUnique(stamp)) places.set(commit, place);
+  }
   settle("dropped", () => true);
   return places;
 }

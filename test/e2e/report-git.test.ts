@@ -77,6 +77,25 @@ describe("the report asks git", () => {
     ]);
   });
 
+  it("finds work whose own lines the user amended, on the branch and after a squash", async () => {
+    await night("x", "y");
+    onNight("echo mine > y; git commit -qa --amend --no-edit");
+    expect((await reportRows()).y.why).to.equal('It is on the branch night as "Add y".');
+    world.sh("git merge -q --squash night; git commit -qm all");
+    expect((await reportRows()).y.why).to.include("is now in main");
+  });
+
+  it("checks a branch again without taking the work that is meant for another", async () => {
+    await night("x");
+    world.sh("git switch -qc other");
+    await planned([item("y", "touch y")], { branch: "other" });
+    world.sh("git switch -q main");
+    onNight("git commit -q --allow-empty -m mine");
+    expect((await land(NIGHT)).note).to.match(/^Checked night\./);
+    expect((await reportRows()).y.state).to.equal("ready");
+    expect((await land({ branch: "new" })).landed).to.have.length(1);
+  });
+
   for (const [how, command] of [
     ["merged", "git merge -q night"],
     ["squashed", "git merge -q --squash night; git commit -qm all"],

@@ -2,6 +2,8 @@ import * as z from "zod";
 import { GUARDS } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
 import { taskOptions } from "../../task/options.js";
+import type { ReadonlyRecords } from "../../task/records.js";
+import { landingsIn } from "../../work/on-branch.js";
 import { started, startOf } from "../answers.js";
 import { conversationNamed } from "../identify.js";
 import { admit, onceUnderWay } from "../start/admit.js";
@@ -23,6 +25,17 @@ export const landArguments = {
   accept: z.array(z.enum(GUARDS)).optional().describe("Guards to waive"),
   dry_run: z.boolean().optional().describe("Check, but write nothing"),
 };
+
+/** A branch that landings have written takes the work of another branch only by name. A new one takes any. */
+function isMeantElsewhere(store: ReadonlyRecords, conversation: string, branch?: string): boolean {
+  const landings = landingsIn(store).filter(({ spec }) => !spec.landing?.isDryRun);
+  const { landing: aim, project } =
+    landings.findLast(({ spec }) => spec.landing?.tasks.includes(conversation))?.spec ?? {};
+  if (aim?.branch === undefined || aim.branch === branch) return false;
+  return landings.some(
+    ({ spec, branchRecord }) => spec.project === project && branchRecord && branchRecord.branch === branch,
+  );
+}
 
 export const landTasks = defineTool({
   name: "land_tasks",
@@ -48,7 +61,8 @@ export const landTasks = defineTool({
             .filter(
               ({ newest, hasUnmergedWork }) =>
                 newest.project === caller.project && newest.status === "completed" && hasUnmergedWork,
-            );
+            )
+            .filter(({ id }) => !isMeantElsewhere(store, id, request.branch?.trim()));
     const specs = conversations.map(({ newest }) => store.state(newest.id).spec);
     if (!specs[0] && !request.branch?.trim())
       throw new Refusal("invalid_state", "This project has no completed work that is unmerged.", {
