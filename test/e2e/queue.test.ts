@@ -245,7 +245,8 @@ describe("a branch follows the user's", () => {
   });
 
   it("and lands dropped work again only when it is named, and only once", async () => {
-    await planned([item("x", "touch x; git add x; git commit -qm 'Add x'")], NIGHT);
+    // Within one second, the landing would make the very commit that the subagent made.
+    await planned([item("x", "touch x; git add x; git commit -qm 'Add x' --date 2020-01-01")], NIGHT);
     world.sh("git branch -qD night");
     await work("touch y", { name: "y" });
     expect(outcomeOf(await land(NIGHT))).to.eql([["y"], {}]);
