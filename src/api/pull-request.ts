@@ -13,7 +13,7 @@ const REASONS: Record<MissingWork["reason"], string> = {
   conflict: "It does not apply to this branch.",
   private: "It holds text that must not be committed.",
   branch_behind: "It needs commits that this branch lacks.",
-  breaks_check: "The checks fail with it.",
+  breaks_check: "A check or a commit hook fails with it.",
   depends_on_held: "It builds on other work that is not here.",
   working: "It is still being worked on.",
   ready: "It is written, and not added yet.",

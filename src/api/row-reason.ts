@@ -159,7 +159,12 @@ export function ofLanding(task: TaskState, view: Row, whole?: { branch: Branch; 
   // Whether the commits are still unsigned is among the news.
   const warned = warnings.find(({ code }) => code !== "key_locked");
   const problem = isCause ? (ending?.error ?? { cause: `It was ${ending?.status}.` }) : warned;
-  const lead = branch?.isAhead ? `Landed ${plural(count, "task")} on ${branch.name}` : landingSummary(task);
+  // Once the user has merged the branch, the last landing's own count would be only a part.
+  const all = branch?.isAhead ? count : count + (branch?.conversationsAt("base").length ?? 0);
+  const lead =
+    branch && (branch.isAhead || all > count)
+      ? `Landed ${plural(all, "task")} on ${branch.name}`
+      : landingSummary(task);
   const text = [
     isCause && view.state === "failed" && count === 0 ? "Nothing landed." : `${lead}${checked}${holds}.`,
     ...news,

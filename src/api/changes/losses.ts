@@ -66,5 +66,5 @@ export async function discarding(
     row.endedAt === undefined ? `Task ${labelOf(row)} has not ended.` : [],
   );
   for await (const { cause } of lossesOf(needs, task_ids)) losses.push(`${cause}.`);
-  return { task_ids, losses };
+  return { task_ids, losses: [...new Set(losses)] };
 }
