@@ -1,4 +1,3 @@
-import { expect } from "chai";
 import { map, NEVER, timer } from "rxjs";
 import { CheckLock } from "../../src/check/check-lock.js";
 import { marbles } from "./marbles.js";
