@@ -1,0 +1,61 @@
+// npm run bench -- replay REPOSITORY [RANGE]. WAYS=honest,rough plays only those.
+import { resolve } from "node:path";
+import { baseline } from "./baseline.js";
+import { History } from "./history.js";
+import { Nights } from "./nights.js";
+import { setUp, worldWith } from "./project.js";
+
+const WAYS = process.env.WAYS?.split(",") ?? ["honest", "broken", "rough"];
+const seconds = (ms) => `${Math.round(ms / 1000)} s`;
+
+async function inProject(history, entry, work) {
+  const world = await worldWith(history, entry);
+  try {
+    return await work(world, await setUp(world));
+  } finally {
+    await world.destroy();
+  }
+}
+
+function landedOf(changes, held) {
+  const reasons = changes.flatMap((change) => held.get(change) ?? []);
+  const counts = [...new Set(reasons)].map(
+    (one) => `${reasons.filter((other) => other === one).length} ${one}`,
+  );
+  return `${changes.length - reasons.length} of ${changes.length}${counts.length > 0 ? ` (${counts.join(", ")})` : ""}`;
+}
+
+export async function replay(entry, repository, range = "HEAD~30..HEAD") {
+  const history = new History(resolve(repository), range);
+  const sorted = await inProject(history, entry, (world, commands) => {
+    console.log(
+      `${history.start.slice(0, 7)}..${history.commits.at(-1).slice(0, 7)}: ${JSON.stringify(commands)}`,
+    );
+    return baseline(world, history, commands);
+  });
+  const { changes, red, tree } = sorted;
+  const [changing, keeping] = [true, false].map((is) =>
+    changes.filter((one) => one.changesExpectation === is),
+  );
+  console.log(`The plain script merged ${changes.length} in ${seconds(sorted.ms)}. ${red} were red here.\n`);
+  console.log("| Way | Landed | Of those that change an expectation | Broken ones through | Clone | Time |");
+  console.log("| --- | --- | --- | --- | --- | --- |");
+  for (const way of WAYS)
+    await inProject(history, entry, async (world, commands) => {
+      const nights = new Nights(world, way, sorted, commands);
+      await nights.play();
+      const { isWhole, isGreen } = await nights.audit(tree);
+      const cells = [
+        way,
+        landedOf(keeping, nights.held),
+        landedOf(changing, nights.held),
+        way === "broken"
+          ? `${nights.gotThrough.length} of ${changes.flatMap(({ broken }) => broken).length}`
+          : "–",
+        `${isGreen ? "green" : "**red**"}${isWhole ? "" : ", **differs from history**"}`,
+        seconds(nights.ms),
+      ];
+      console.log(`| ${cells.join(" | ")} |`);
+      if (!isGreen || nights.gotThrough.length > 0) process.exitCode = 1;
+    });
+}
