@@ -3,18 +3,22 @@ import { cpus, totalmem } from "node:os";
 import { installTarball, packTarball } from "../support/package.js";
 import { build, CLI_VERSION, scratchFolder } from "../support/programs.js";
 import { World } from "../support/world.js";
+import { longNight, night } from "./night.js";
 import { proof } from "./proof.js";
 import { replay } from "./replay/replay.js";
 import { reuse } from "./reuse.js";
 import { disk, result } from "./sizes.js";
 import { commands, context, start, stored } from "./starting.js";
 import { intake, latency, line, memory } from "./streams.js";
-import { batch, task, worktree } from "./tasks.js";
+import { batch, sandboxed, task, worktree } from "./tasks.js";
 
 const PARTS = {
+  night,
+  "long-night": longNight,
   start,
   commands,
   task,
+  sandboxed,
   batch,
   intake,
   line,

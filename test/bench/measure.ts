@@ -10,10 +10,10 @@ export async function timed(work) {
 }
 
 /** Each contender's median. They run by turns, in an order that rotates, after one round that is not counted. */
-export async function byTurns(rounds, contenders) {
+export async function byTurns(rounds, contenders, { warmsUp = true } = {}) {
   const names = Object.keys(contenders);
   const samples = Object.fromEntries(names.map((name) => [name, []]));
-  for (let round = 0; round <= rounds; round++)
+  for (let round = warmsUp ? 0 : 1; round <= rounds; round++)
     for (const [turn] of names.entries()) {
       const name = names[(turn + round) % names.length];
       const sample = await contenders[name]();

@@ -49,7 +49,7 @@ const READERS = {
     const { spawn } = await import("node:child_process");
     const start = performance.now();
     let last;
-    spawn(${JSON.stringify(cli)}).stdout.pipe(split2("\\n")).on("data", (line) => (last = line)).on("end", () => console.log(last.includes('"result"') && performance.now() - start));`,
+    spawn(${JSON.stringify(cli)}).stdout.pipe(split2(JSON.parse)).on("data", (line) => (last = line)).on("end", () => console.log(last.type === "result" && performance.now() - start));`,
   sdk: (cli, module) => `
     const { query } = await import(${JSON.stringify(module)});
     const start = performance.now();
@@ -58,8 +58,8 @@ const READERS = {
 };
 
 export const intake = async (world) => [
-  ...(await intakeOf(world, 500, "86% thinking")),
-  ...(await intakeOf(world, 500, "short text lines", { shortLines: true })),
+  ...(await intakeOf(world, 200, "86% thinking")),
+  ...(await intakeOf(world, 30, "short text lines", { shortLines: true })),
 ];
 
 async function intakeOf(world, megabytes, what, options = undefined) {
@@ -76,6 +76,8 @@ async function intakeOf(world, megabytes, what, options = undefined) {
     split2: reading(READERS.split2(cli, join(product().root, "node_modules", "split2", "index.js"))),
     "Agent SDK": reading(READERS.sdk(cli, sdkModule())),
   });
+  // Past 8 MB a log is no longer stored, and that would be faster.
+  insist(world.sh(`find ${world.home} -type f -size +7M`) === "", "the log is not stored whole");
   const speeds = Object.fromEntries(
     Object.entries(ms).map(([name, time]) => [name, (megabytes * 1000) / time]),
   );
@@ -83,10 +85,10 @@ async function intakeOf(world, megabytes, what, options = undefined) {
   const isMet = ratio >= 0.5 && speeds.ours > speeds["Agent SDK"];
   return [
     {
-      work: `intake of ${megabytes} MB, ${what}, journal on`,
+      work: `intake of ${megabytes} MB, ${what}, stored whole`,
       figures: listed(speeds, "MB/s"),
       result: `${ratio.toFixed(2)}×`,
-      goal: '≥ 0.5× `split2("\\n")`, ahead of the SDK',
+      goal: "≥ 0.5× `split2(JSON.parse)`, ahead of the SDK",
       isMet,
     },
   ];

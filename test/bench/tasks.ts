@@ -1,10 +1,11 @@
+import { bash, say } from "../support/model.js";
 import { product } from "../support/programs.js";
 import { until } from "../support/until.js";
 import { atMost, byTurns, insist, listed, quantile, timed } from "./measure.js";
 import { wrapperScript } from "./peers.js";
 import { rawClient } from "./raw-client.js";
 
-const DIRECT = ["-p", "--verbose", "--output-format", "stream-json", "--dangerously-skip-permissions"];
+export const DIRECT = ["-p", "--verbose", "--output-format", "stream-json", "--dangerously-skip-permissions"];
 const successes = (stdout) =>
   stdout.split("\n").filter((line) => line.includes('"type":"result"') && line.includes('"is_error":false'))
     .length;
@@ -39,6 +40,33 @@ export async function task(world) {
   const outside = await inOneFolder("outside git");
   world.repo();
   return [outside, await inOneFolder("in a git repository")];
+}
+
+export async function sandboxed(world) {
+  world.model.keepsRequests = false;
+  world.repo();
+  const agent = await world.connect();
+  const prompt = () => world.model.script([bash("true"), say("done")]);
+  const settings = JSON.stringify({ sandbox: { enabled: true, failIfUnavailable: true } });
+  const direct = () => [...DIRECT.slice(0, -1), "--settings", settings, prompt()];
+  const ms = await byTurns(21, {
+    ours: () =>
+      timed(async () =>
+        insist((await agent.run(prompt(), { permission: "sandboxed" })).status === "completed", "ours"),
+      ),
+    "the CLI in its own": () =>
+      timed(async () => {
+        const { stdout } = await world.launch(world.env.CLAUDE_ORCHESTRATOR_CLAUDE, direct()).done;
+        insist(successes(stdout) === 1 && !stdout.includes('"is_error":true'), stdout);
+      }),
+  });
+  const ratio = ms.ours / ms["the CLI in its own"];
+  return [
+    {
+      ...atMost("one short task with one command, in the sandbox", listed(ms, "ms"), ratio, Infinity),
+      goal: "none",
+    },
+  ];
 }
 
 export async function batch(world) {
