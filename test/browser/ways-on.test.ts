@@ -120,7 +120,7 @@ describe("the dashboard offers only what can work, and says what is so", () => {
     expect(await figures(detail())).to.equal(await figures(row("long")));
   });
 
-  it("does not call work proved that is built on suspect work, and says that both would land", async () => {
+  it("does not call work proved that is built on suspect work, and lands it only after that", async () => {
     const under = await work(REWRITE, { name: "under", verify: CHECK, prove: true });
     const verify = "! ls test/wants-top || ls top";
     await work("touch top test/wants-top", { name: "top", verify, prove: true, after: [under.task_id] });
@@ -136,8 +136,14 @@ describe("the dashboard offers only what can work, and says what is so", () => {
     expect((await page.locator("main").innerText()).replace(log, "")).not.to.include("proved");
 
     await land({ branch: "night" });
+    await shows("It can land once that has", row("top"));
+    await open("under");
     await press("Accept it, and land it on night");
-    expect(await reply("Cancel")).to.match(/builds on under.*lands with it/);
+    await reply("Accept it, and land it on night");
+    await shows("ready", row("top"));
+    await open("top");
+    await press("Land it on night");
+    await until(() => world.sh("git ls-tree --name-only night top") === "top");
   });
 
   it("says that a hook refused work, and not the check", async () => {

@@ -150,12 +150,12 @@ describe("Cursor's client", () => {
   });
 
   it("gets the rule in the instructions unless the project has it, and is told of paths that git would share", async () => {
-    expect((await cursor()).client.getInstructions()).to.include("Writing a goal");
+    expect((await cursor()).client.getInstructions()).to.include("The short way");
     expect((await world.cli(["install", "--project"])).stdout).to.include("git does not ignore it");
     expect(JSON.parse(world.read(".cursor/mcp.json")).mcpServers["claude-orchestrator"].type).to.equal(
       "stdio",
     );
-    expect((await cursor()).client.getInstructions()).not.to.include("Writing a goal");
+    expect((await cursor()).client.getInstructions()).not.to.include("The short way");
     world.sh("rm .cursor/mcp.json; echo mcp.json >> .gitignore");
     expect((await world.cli(["install", "--project"])).stdout).not.to.include("git does not");
   });
