@@ -172,7 +172,7 @@ class Play {
     const [onBranch, onMain] = [filesAt("night"), filesAt("main")];
     for (const name of this.names) {
       const row = rows.find((one) => one.name === name);
-      const [why, about] = [row.why?.text ?? "", JSON.stringify(row)];
+      const [why, about] = [row.why ?? "", JSON.stringify(row)];
       const isThere = onBranch.includes(name) || onMain.includes(name);
       expect(row.state === "landed", about).to.equal(isThere);
       if (why.includes("is on the branch")) expect(onBranch, about).to.include(name);
@@ -224,10 +224,10 @@ class Play {
       this.auditMoves(this.user.amended, false);
     }
     const { tasks } = await agent.call("get_report", {});
-    for (const { kind, state, next = [], why } of tasks) {
+    for (const { kind, state, next, why } of tasks) {
       // What a warning says of the branch stays true, whatever we do.
-      expect(state, why?.text).to.be.oneOf(kind === "landing" ? ["landed", "look"] : ["landed"]);
-      expect(next, why?.text).to.eql([]);
+      expect(state, why).to.be.oneOf(kind === "landing" ? ["landed", "look"] : ["landed"]);
+      expect(next, why).to.equal(undefined);
     }
   }
 

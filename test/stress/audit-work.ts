@@ -34,7 +34,9 @@ export async function auditWork(run, user, agent, listed) {
   tally["works on the branch"] += landed.match(/^work-/gm)?.length ?? 0;
   auditTips(run, user);
   const committed = world.sh("git log -m -p $(git reflog --format=%H main)", user.cwd);
-  const rows = JSON.parse((await world.cli(["report", "--json"], { cwd: user.cwd })).stdout).tasks;
+  const rows = [];
+  for (let page = { next_offset: 0 }; page.next_offset !== undefined; rows.push(...page.tasks))
+    page = await agent.call("get_report", { all_projects: true, offset: page.next_offset });
 
   const ours = [...listed.values()].filter(({ project }) => project === user.cwd);
   for (const name of readdirSync(marks)) {
@@ -45,7 +47,7 @@ export async function auditWork(run, user, agent, listed) {
     const seen = world.read(`${marks}/${name}`).match(/^user-\d+\./gm) ?? [];
     if (seen.some((line) => !committed.includes(line)))
       faults.push(`${name} started with the user's uncommitted lines`);
-    const why = rows.find((row) => row.name === name)?.why?.text ?? "";
+    const why = rows.find((row) => row.name === name)?.why ?? "";
     const isDropped = why.includes("no longer on the branch");
     if (landed.includes(work) ? isDropped : why.includes("is on the branch"))
       faults.push(`git does not agree with the report on ${name}: ${why}`);

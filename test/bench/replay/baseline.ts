@@ -35,9 +35,8 @@ export async function baseline(world, history, { setup, verify }) {
       return passes(world, verify, cwd).then((passed) => !passed);
     };
     if (isGreen) {
-      const removesFromTests = /^-(?!-- )/m.test(change.patchOf(isTest));
-      const changesExpectation =
-        removesFromTests && (await failsWith(change.patchOf((path) => !isTest(path))));
+      const editsTests = /^--- a\//m.test(change.patchOf(isTest));
+      const changesExpectation = editsTests && (await failsWith(change.patchOf((path) => !isTest(path))));
       const broken = [];
       for (const one of changes.flatMap((other) => other.broken).length < MAX_BROKEN ? damaged(change) : [])
         if (await failsWith(one.patch)) broken.push(one);
