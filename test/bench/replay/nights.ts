@@ -49,7 +49,8 @@ export class Nights {
     const troubles = [
       first(commit),
       [reject(529, "overloaded_error"), reject(500), reject(503)],
-      first(() => world.killDaemon()),
+      // This request is never answered, or the CLI could use up the next step before it is ended.
+      first(() => world.killDaemon().then(() => new Promise(() => {}))),
       first(commit),
     ];
     const isDue = (_, at) => changes[Math.floor((changes.length * (at + 1)) / 5)] === change;
