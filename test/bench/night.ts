@@ -81,4 +81,5 @@ async function nightOf({ entry }, count, files, rounds) {
 }
 
 export const night = (world) => nightOf(world, 12, 300, 3);
-export const longNight = (world) => nightOf(world, 120, 3000, 1);
+// As many tasks as a plan may have.
+export const longNight = (world) => nightOf(world, 100, 3000, 1);
