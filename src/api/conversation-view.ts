@@ -271,7 +271,7 @@ export class Report {
     if (newest.isDismissed) return "done";
     if (status !== "completed") return "failed";
     if (newest.needsLook || this.holdOn(conversation)) return "look";
-    return hasWork ? "ready" : caveatsOf(tasks) && !newest.isDismissed ? "look" : "done";
+    return hasWork ? "ready" : caveatsOf(tasks) ? "look" : "done";
   }
 
   private stateOfLanding(row: TaskRow): ReportState {

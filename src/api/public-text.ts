@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { userHome } from "../agent/user-settings.js";
 import { PrivateFiles } from "../land/private-files.js";
-import { unitOf, type Unit } from "../land/unit.js";
+import { readUnit } from "../land/unit.js";
 import type { Repository } from "../system/git/repository.js";
 import { withSlashes } from "../system/platform.js";
 import type { Needs } from "./ports.js";
@@ -30,7 +30,8 @@ export class PublicText {
     lists: Record<Name, string[]>,
   ): Promise<Record<Name, string[]>> {
     const texts = Object.values<string[]>(lists).flat();
-    const unit = texts.length > 0 ? await this.unitOf(conversation) : undefined;
+    const user = { clientEnv: this.needs.caller.env };
+    const unit = texts.length > 0 ? await readUnit(this.needs, conversation, user) : undefined;
     const leaks = async (some: string[]): Promise<boolean> =>
       !unit || (await this.privateFiles.leaksOf(unit, this.onto, { message: some.join("\n") })).length > 0;
     // Each search reads the private files, so the texts are searched one by one only after a find.
@@ -58,13 +59,6 @@ export class PublicText {
       .replaceAll(/(?:claude-orchestrator\/)?\b(t[0-9a-f]{7})\b/g, (word, id: string) =>
         store.rows.get(id) ? (store.rows.get(id)?.name ?? "a task") : word,
       );
-  }
-
-  private unitOf(conversation: string): Promise<Unit | undefined> {
-    const { worktrees, caller } = this.needs;
-    const look = (): Promise<Unit | undefined> => unitOf(this.needs, conversation, { clientEnv: caller.env });
-    // A task that is being prepared may hold the lock for minutes.
-    return worktrees.isInUse(conversation) ? look() : worktrees.conversationLock.run(conversation, look);
   }
 }
 

@@ -1,6 +1,7 @@
 // One of the two views. Every answer about a task, the terminal and the page all take their fields from it.
 import { resolve } from "node:path";
 import { asObject, asText } from "../agent/json.js";
+import { fileOf } from "../agent/tools.js";
 import { isInside, realPath } from "../system/disk.js";
 import type { Action, ErrorCode, Fact, Failure } from "../system/fact.js";
 import type { Denial } from "../system/sandbox/denials.js";
@@ -22,7 +23,7 @@ import {
 } from "../task/state.js";
 import type { Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
-import { landingsIn } from "../work/on-branch.js";
+import { lastLandingOf } from "../work/on-branch.js";
 
 export interface Question {
   question: string;
@@ -195,9 +196,7 @@ export const inPlaceOfMerge =
 
 /** Work that is meant for a branch is landed there, and not merged into the user's files. */
 export function deliveryOf(store: ReadonlyRecords, { spec }: TaskState): Action {
-  const last = landingsIn(store).findLast(
-    ({ spec: { landing } }) => landing?.tasks.includes(spec.conversation) && !landing.isDryRun,
-  );
+  const last = lastLandingOf(store, spec.conversation);
   const branch = last ? last.spec.landing?.branch : spec.aim?.branch;
   if (branch === undefined) return { do: "merge", task: spec.id };
   return last && !isOver(last)
@@ -208,7 +207,7 @@ export function deliveryOf(store: ReadonlyRecords, { spec }: TaskState): Action 
 function outsideOf(state: TaskState): string | undefined {
   const [request] = state.requests;
   const input = asObject(request?.type === "permission" ? request.input : undefined);
-  const named = asText(input["file_path"] ?? input["notebook_path"] ?? input["path"]);
+  const named = fileOf(input) ?? asText(input["path"]);
   const directory = realPath(directoryOf(state));
   const path = named && (named.startsWith("~") ? named : realPath(resolve(directory, named)));
   return path && !isInside(directory, path) ? path : undefined;

@@ -62,16 +62,11 @@ interface UnitPorts {
  * fixed comes last, since it was put on top of the rest.
  */
 export async function unitsOf(ports: UnitPorts, conversations: string[], job: Job): Promise<Unit[]> {
-  const { store, worktrees } = ports;
+  const { store } = ports;
   const known = new Map<string, Unit | undefined>();
   const read = async (conversation: string): Promise<Unit | undefined> => {
-    const look = (): Promise<Unit | undefined> => unitOf(ports, conversation, job, job.task.id);
-    // A task that is being prepared may hold the lock for minutes.
     if (!known.has(conversation))
-      known.set(
-        conversation,
-        await (worktrees.isInUse(conversation) ? look() : worktrees.conversationLock.run(conversation, look)),
-      );
+      known.set(conversation, await readUnit(ports, conversation, job, job.task.id));
     return known.get(conversation);
   };
   const placeOf = (conversation: string): number =>
@@ -98,6 +93,19 @@ async function isLost(worktrees: Worktrees, conversation: string, user: GitUser)
   const { root, steps = [] } = worktrees.ownerOf(conversation)?.worktree ?? {};
   const last = steps.at(-1);
   return Boolean(root && last && !(await commitAt((await worktrees.open(root, user)).git, last.id)));
+}
+
+/** `unitOf` for a caller that does not hold the conversation's lock. */
+export function readUnit(
+  ports: UnitPorts,
+  conversation: string,
+  user: GitUser,
+  landing?: string,
+): Promise<Unit | undefined> {
+  const { worktrees } = ports;
+  const look = (): Promise<Unit | undefined> => unitOf(ports, conversation, user, landing);
+  // A task that is being prepared may hold the lock for minutes.
+  return worktrees.isInUse(conversation) ? look() : worktrees.conversationLock.run(conversation, look);
 }
 
 /** The caller holds the conversation's lock, unless a task is using the worktree. `landing` is the one that asks. */

@@ -27,7 +27,6 @@ export interface BranchState {
   behind?: number;
   /** `base` has all of its work. */
   isTakenIn: boolean;
-  isPushed: boolean;
   /** By commit, for those that the repository has. */
   places: Map<string, Place>;
 }
@@ -90,9 +89,10 @@ async function placesOf(
       if (await once(["one", target, commit], () => hasWorkOf(git, scratch, target, commit)))
         places.set(commit, place);
   // The user may have edited the work's own lines, in an amend or in a rebase's conflict.
+  let landedStamps: Map<string, string> | undefined;
   for (const { place, target } of targets) {
     if (open().length === 0) break;
-    const ours = await stampsOf(git, commits, "--no-walk");
+    const ours = (landedStamps ??= await stampsOf(git, commits, "--no-walk"));
     const since = [target, ...open().map((commit) => `^${commit}`)];
     const theirs = new Set((await stampsOf(git, since, `--max-count=${MAX_SEARCHED}`)).values());
     const isUnique = (stamp: string): boolean =>
@@ -107,15 +107,10 @@ async function placesOf(
 /** Costs one process while neither the branch nor its base has moved. */
 export async function readBranch(git: Git, scratch: string, history: BranchHistory): Promise<BranchState> {
   const { name, tips } = history;
-  const refs = [
-    `refs/heads/${name}`,
-    `refs/remotes/origin/${name}`,
-    `refs/heads/${history.base ?? ""}`,
-    "HEAD",
-  ];
+  const refs = [`refs/heads/${name}`, `refs/heads/${history.base ?? ""}`, "HEAD"];
   const input = [...refs, ...history.commits].map((line) => `${line}\n`).join("");
   const found = await git.lines(["cat-file", "--batch-check=%(objectname)"], { input });
-  const [tip, pushed, named, head, ...known] = found.map((line) => (line.includes(" ") ? undefined : line));
+  const [tip, named, head, ...known] = found.map((line) => (line.includes(" ") ? undefined : line));
   // HEAD may be the branch itself.
   const base = named ?? (head === tip ? undefined : head);
   const commits = known.flatMap((commit) => commit ?? []);
@@ -126,5 +121,5 @@ export async function readBranch(git: Git, scratch: string, history: BranchHisto
     for (const [commit, place] of places) if (isTakenIn && place === "branch") places.set(commit, "base");
     return { places, isTakenIn, behind: Number(await git.line(["rev-list", "--count", `${tip}..${base}`])) };
   });
-  return { ...state, tip, base: named ? history.base : base && "HEAD", isPushed: pushed === tip };
+  return { ...state, tip, base: named ? history.base : base && "HEAD" };
 }

@@ -36,6 +36,12 @@ export const landingsOn = (records: ReadonlyRecords, root: string, branch: strin
       spec.landing?.branch === branch && !spec.landing.isDryRun && isInside(root, realPath(spec.directory)),
   );
 
+/** The newest landing that had the conversation in its plan, and was no dry run. */
+export const lastLandingOf = (records: ReadonlyRecords, conversation: string): TaskState | undefined =>
+  landingsIn(records).findLast(
+    ({ spec: { landing } }) => landing?.tasks.includes(conversation) && !landing.isDryRun,
+  );
+
 /** What `commit` changed since its history parted from `other`'s. Nothing if they have no common history. */
 export async function changeSinceFork(git: Git, commit: string, other: string): Promise<Span | undefined> {
   const fork = await git.line(["merge-base", commit, other], { accept: [1] });

@@ -1,5 +1,5 @@
 // The hooks that judge a commit, and a checkout in which they run as the user has them.
-import { accessSync, constants, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { cp, mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside, realPath, removeFolder } from "../system/disk.js";
@@ -7,6 +7,7 @@ import { namesIn } from "../system/git/placeholders.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
 import { withSlashes } from "../system/platform.js";
+import { isExecutable } from "../system/process/executables.js";
 import { HOOKS, type Hook } from "../task/landing.js";
 import { markFilesAs, showAsClean, type Checkout } from "./checkout.js";
 
@@ -17,15 +18,6 @@ export interface UsersHooks {
   path: string;
   /** What a checkout takes from the user's working tree, since the work may have changed it. */
   copied: string[];
-}
-
-function isExecutable(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** Nothing if no hook would judge a commit of the user's. */

@@ -3,7 +3,7 @@ import { GUARDS } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
 import { taskOptions } from "../../task/options.js";
 import type { ReadonlyRecords } from "../../task/records.js";
-import { landingsIn } from "../../work/on-branch.js";
+import { landingsIn, lastLandingOf } from "../../work/on-branch.js";
 import { started, startOf } from "../answers.js";
 import { conversationNamed } from "../identify.js";
 import { admit, onceUnderWay } from "../start/admit.js";
@@ -28,12 +28,11 @@ export const landArguments = {
 
 /** A branch that landings have written takes the work of another branch only by name. A new one takes any. */
 function isMeantElsewhere(store: ReadonlyRecords, conversation: string, branch?: string): boolean {
-  const landings = landingsIn(store).filter(({ spec }) => !spec.landing?.isDryRun);
-  const { landing: aim, project } =
-    landings.findLast(({ spec }) => spec.landing?.tasks.includes(conversation))?.spec ?? {};
+  const { landing: aim, project } = lastLandingOf(store, conversation)?.spec ?? {};
   if (aim?.branch === undefined || aim.branch === branch) return false;
-  return landings.some(
-    ({ spec, branchRecord }) => spec.project === project && branchRecord && branchRecord.branch === branch,
+  return landingsIn(store).some(
+    ({ spec, branchRecord }) =>
+      !spec.landing?.isDryRun && spec.project === project && branchRecord && branchRecord.branch === branch,
   );
 }
 
