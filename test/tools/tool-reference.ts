@@ -63,7 +63,7 @@ export async function toolReference() {
   const page = [
     "<!-- Generated from the tools' schemas by `npm run docs`. -->",
     "# Tools",
-    "[Tasks](tasks.md) explains statuses, the form of answers and the limits; [Worktrees](worktrees.md) and [Checks](checks.md) explain those options.",
+    "[Tasks](tasks.md) explains statuses, and [Limits and formats](limits.md) the form of answers. [Worktrees](worktrees.md), [Checks](checks.md) and [What a pass proves](prove.md) explain the options.",
     "## Task options",
     table({ properties: OPTIONS }, "Option"),
     ...TOOLS.map(section),
