@@ -83,6 +83,14 @@ export class Checker implements CommandRunner {
     return typeof folder === "string" ? folder : (folder.failure as CommandResult);
   }
 
+  /** Leaves a prepared worktree in the pool, so that the first work need not wait for `setup`. */
+  async *setUpAhead(version: Version): Procedure {
+    const isChecked = this.units.some(({ verify }) => verify?.length);
+    if (!isChecked || this.checks.setups().length !== 1 || !this.run.site.lacksSpareWorktree()) return;
+    yield* this.admit([]);
+    yield* this.setUp(version, false, "setup-0");
+  }
+
   async *runHook(
     script: string,
     folder: string,

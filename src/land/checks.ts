@@ -68,8 +68,11 @@ export class Checks {
   setups(): Command[] {
     const listOf = (setup: string | undefined, prefix: string): Command[] =>
       commandsIn(setup).map((script) => ({ prefix, script }));
+    const { units } = this;
+    // Until a task has ended, any of them may bring work.
+    const withWork = units.some(({ hasEnded }) => hasEnded) ? units.filter(hasOwnSteps) : units;
     const choices = [
-      merged(this.units.filter(hasOwnSteps).map(({ setup, prefix }) => listOf(setup, prefix))),
+      merged(withWork.map(({ setup, prefix }) => listOf(setup, prefix))),
       listOf(this.run.task.state.spec.options.setup, this.target.prefix),
       this.target.onBranch?.setups ?? [],
     ];

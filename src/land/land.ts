@@ -79,6 +79,10 @@ async function* landOnce(run: LandingRun): Procedure<boolean> {
     type: "considered",
     tasks: units.flatMap(({ id, hasEnded }) => (hasEnded ? id : [])),
   };
+  if (!isLast && !units.some(({ hasEnded }) => hasEnded)) {
+    yield* new Checker(run, units, target).setUpAhead(target);
+    return (yield considered, true);
+  }
   const inUse = useOf(run, target);
   if (inUse && !isLast) return (yield* [log(`${inUse}, so the work waits`), considered], true);
 

@@ -82,6 +82,8 @@ export interface LandingSite {
     hasUnmerged: boolean,
     setUpAs?: { spec: TaskSpec; prefix: string },
   ): Promise<NewCheckout>;
+  /** Whether a task of the plan has a worktree that can be reused, and no other like it is free. */
+  lacksSpareWorktree(): boolean;
   changedPaths(from: Pick<Version, "tree">, to: Version): Promise<string[]>;
   /** Whether the version has the work of a landed commit. */
   contains(version: Version, commit: string): Promise<boolean>;

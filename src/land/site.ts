@@ -194,6 +194,11 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
       await place.fill();
       return place;
     },
+    lacksSpareWorktree() {
+      const slots = worktrees.pool.all();
+      const key = slots.find(({ owner = "", key }) => key && plan.tasks.includes(owner))?.key;
+      return key !== undefined && !slots.some((slot) => slot.key === key && slot.owner === undefined);
+    },
     changedPaths: async (from, to) =>
       (await changedPaths((await open()).git, from.tree, to.tree)).map(shownPath),
     contains: async (version, commit) => hasWorkOf((await open()).git, scratch, version.commit, commit),

@@ -209,7 +209,11 @@ export class Scheduler {
     const { id } = task;
     this.runs.set(id, { hasSlot });
     this.ports.run(task, this.clients.get(id)?.env).subscribe({
-      next: (event) => this.ports.store.emit(id, event),
+      next: (event) => {
+        this.ports.store.emit(id, event);
+        // Its worktree is ready, which a plan's landing may be waiting for.
+        if (event.type === "baseline" && task.state.worktree) this.input$.next();
+      },
       complete: () => {
         this.runs.delete(id);
         if (isOver(task.state) && this.clients.delete(id) && this.clients.size === 0) this.entered$.next();

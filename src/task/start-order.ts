@@ -82,7 +82,7 @@ export function startOrder(
   for (const task of live.filter(({ run, state }) => !run && !state.ending)) {
     const { id, landing, project, conversation } = task.state.spec;
     const obstacle =
-      obstacleTo(task, rows, paused, queues.get(conversation)) ??
+      obstacleTo(task, rows, paused, queues.get(conversation), canSetUp(task.state, live)) ??
       (task.state.spec.kind && !(settings instanceof Error) ? undefined : forAll);
     if (obstacle) waiting.set(id, obstacle);
     else if (!landing) ready.push(task.state.spec);
@@ -149,18 +149,27 @@ function isHeldBy(task: Candidate, other: Candidate): boolean {
   return model === undefined || own === theirs || (own?.toLowerCase().includes(model) ?? false);
 }
 
+/** Whether it is time for a plan's landing to set up its worktree: a task has its own, and the model now works. */
+const canSetUp = ({ spec: { landing }, considered }: TaskState, live: Candidate[]): boolean =>
+  Boolean(landing?.isBatch && isQueue(landing) && !considered) &&
+  live.some(
+    ({ state: { spec, baseline, worktree } }) =>
+      baseline && worktree?.setupKey && landing?.tasks.includes(spec.conversation),
+  );
+
 /** `queue` is the landing that puts the task's work on a branch as soon as it passes. */
 function obstacleTo(
   task: Candidate,
   rows: Catalogue,
   paused: Candidate[],
-  queue?: TaskState,
+  queue: TaskState | undefined,
+  isTimeToSetUp: boolean,
 ): Waiting | undefined {
   const { state, account, isAttached } = task;
   const { id, conversation, options, resumedFrom, landing } = state.spec;
   const after = state.startedAt === undefined ? options.after : undefined;
   const others = landing
-    ? newsFor(rows, state).length === 0 && waitForPlan(rows, landing.tasks)
+    ? !isTimeToSetUp && newsFor(rows, state).length === 0 && waitForPlan(rows, landing.tasks)
     : after && (waitForOthers(rows, after) ?? (queue && waitForLanding(rows, after, queue)));
   if (!account && !(others && others.status === "blocked"))
     return { ...queued(NEEDS_RESUME, state.waiting?.resumeAt), next: [{ do: "resume" }] };

@@ -87,6 +87,27 @@ describe("a plan's branch", () => {
     );
   });
 
+  it("has its landing's worktree set up while the first task still works", async () => {
+    const slow = pause();
+    const defaults = { setup: note("setup"), setup_inputs: ["a.txt"], verify: "true" };
+    const { landing } = await dispatch([item("slow", `${slow.command}; touch slow`)], NIGHT, defaults);
+    await until(() => noted("setup").length === 2);
+    slow.open();
+    expect(outcomeOf(await agent.wait(landing.task_id))).to.eql([["slow"], {}]);
+    expect(noted("setup")).to.have.length(2);
+  });
+
+  it("lands all the same if that early setup fails", async () => {
+    const slow = pause();
+    const setup = `${note("setup")}; test $(wc -l < ${world.root}/setup.list) != 2`;
+    const defaults = { setup, setup_inputs: ["a.txt"], verify: "true" };
+    const { landing } = await dispatch([item("slow", `${slow.command}; touch slow`)], NIGHT, defaults);
+    await until(() => noted("setup").length === 2);
+    slow.open();
+    const ended = await agent.wait(landing.task_id);
+    expect([ended.status, outcomeOf(ended)]).to.eql(["completed", [["slow"], {}]]);
+  });
+
   it("is left alone while the user has it checked out, and an explicit landing then fast-forwards it", async () => {
     await planned([touches("x")], NIGHT);
     world.sh("git switch -q night; echo edit >> a.txt");
