@@ -1,4 +1,5 @@
 // A branch as its reviewer needs it: what git says is on it, joined with what the tasks said and showed.
+import { titleOf } from "../land/message.js";
 import { secretValuesOf } from "../land/secrets.js";
 import type { Action } from "../system/fact.js";
 import { Refusal } from "../system/failure.js";
@@ -10,8 +11,8 @@ import type { TestCount } from "../task/events.js";
 import type { HoldReason } from "../task/landing.js";
 import type { TaskRow } from "../task/row.js";
 import { addUsd } from "../task/spend.js";
+import { MAX_AHEAD } from "../work/branch-state.js";
 import { scratchOf } from "../work/workspace.js";
-import { MAX_COMMITS } from "./branch-commits.js";
 import { branchNews } from "./branch-note.js";
 import { Branches, type Branch } from "./branches.js";
 import { Report, type ConversationView } from "./conversation-view.js";
@@ -135,7 +136,7 @@ function evidenceOf(
 
 async function reviewCommits(needs: Reviewing, branch: Branch, text: PublicText): Promise<ReviewedCommit[]> {
   const { rows } = needs.store;
-  const { ahead = [], landed } = branch.log ?? {};
+  const { ahead = [], landed } = branch.now ?? {};
   const none = { caveats: [], proved_by: [], changed_tests: [] };
   const commits = ahead.map(({ id, subject }): ReviewedCommit => ({
     commit: id,
@@ -190,8 +191,9 @@ async function missingWork(
   });
   // If its first work is on the branch, what is missing is a follow-up.
   const source = asked.at(branch.placeOf(conversation) === "branch" ? -1 : 0)?.task_id ?? task_id;
+  // Shortened only afterwards, since half of a secret would not be recognised.
   const { title, quote, ...lists } = await text.of(conversation, {
-    title: [firstLine(store.prompt(source)).replace(/^#+ /, "")],
+    title: [titleOf(store.prompt(source), Infinity)],
     quote: reason === "gave_up" && ending?.error?.quote ? [firstLine(ending.error.quote)] : [],
     failing: verification?.passed === false ? (verification.failing ?? []) : [],
     // Those of work that is left out say nothing of the branch.
@@ -251,7 +253,7 @@ export async function reviewBranch(
     checks: commands.map((command, at) => ({ command, tests: check?.commands?.[at]?.tests })),
     ...tests,
     commits: await reviewCommits(needs, branch, text),
-    has_more: branch.log?.ahead.length === MAX_COMMITS,
+    has_more: now?.ahead.length === MAX_AHEAD,
     missing,
     cost_usd: views.reduce((sum, { cost_usd = 0 }) => addUsd(sum, cost_usd), 0),
     push: branch.push?.command,

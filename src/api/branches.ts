@@ -8,7 +8,6 @@ import type { TaskState } from "../task/state.js";
 import { readBranch, type BranchState, type Place } from "../work/branch-state.js";
 import { landingsIn, tipsOf } from "../work/on-branch.js";
 import { scratchOf } from "../work/workspace.js";
-import { commitsOf, type BranchCommits } from "./branch-commits.js";
 import { digestOf } from "./digest.js";
 import type { Ports } from "./ports.js";
 import { pushOf, type Push } from "./push-line.js";
@@ -23,7 +22,6 @@ export class Branch {
   readonly commits = new Map<string, string>();
   /** Absent if git was not asked, or could not answer. */
   now?: BranchState;
-  log?: BranchCommits;
   /** Only while it is ahead. */
   push?: Push;
   /** Why git could not answer. */
@@ -55,7 +53,7 @@ export class Branch {
 
   /** For a pull request. A title has no way to quote, so a mention or an issue's number loses its sign. */
   get title(): string {
-    const [first, ...others] = this.log?.ahead ?? [];
+    const [first, ...others] = this.now?.ahead ?? [];
     const subject = first?.subject.replaceAll(/\p{Cc}|\B@|[#!](?=\d)|\w+:\/\//gu, "");
     return oneLine(subject || this.name, 72) + (others.length > 0 ? ` (and ${others.length} more)` : "");
   }
@@ -88,7 +86,7 @@ export class Branch {
   }
 
   subjectOf(conversation: string): string | undefined {
-    return this.log?.landed.get(this.commits.get(conversation) ?? "")?.subject;
+    return this.now?.landed.get(this.commits.get(conversation) ?? "")?.subject;
   }
 
   conversationsAt(place: Place | "unknown"): string[] {
@@ -107,11 +105,10 @@ export class Branch {
         .findLast((userBranch) => userBranch && userBranch !== name);
     try {
       const { git } = await worktrees.open(root, { clientEnv: env });
-      const history = { name, base, commits: [...commits.values()], tips: tipsOf(writers) };
+      const landed = new Set([...this.landed.flatMap(({ commit }) => commit ?? []), ...commits.values()]);
       const scratch = scratchOf(store, someTask);
-      const now = await readBranch(git, scratch, history);
-      const landed = [...this.landed.flatMap(({ commit }) => commit ?? []), ...history.commits];
-      [this.now, this.log] = [now, await commitsOf(git, now, [...new Set(landed)])];
+      const now = await readBranch(git, scratch, { name, base, commits: [...landed], tips: tipsOf(writers) });
+      this.now = now;
       if (now.tip && this.isAhead)
         this.push = await pushOf(
           git,

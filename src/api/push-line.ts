@@ -4,6 +4,7 @@ import { contains, currentBranch } from "../system/git/repository.js";
 import type { Environment } from "../system/process/environment.js";
 import { findExecutable, pathFolders } from "../system/process/executables.js";
 import { shellWord } from "../system/text.js";
+import { idsNamed } from "../work/branch-state.js";
 import { hasTakenIn } from "../work/on-branch.js";
 import { ourCommand } from "./our-command.js";
 
@@ -80,9 +81,8 @@ export async function pushOf(git: Git, scratch: string, ready: Ready, env: Envir
     return { isPushed: false, command: line(goBack, "git merge", branch) };
   }
 
-  const input = [name, base].map((one) => `refs/remotes/${remote}/${one}\n`).join("");
-  const found = await git.lines(["cat-file", "--batch-check=%(objectname)"], { input });
-  const [pushed, pushedBase] = found.map((answer) => (answer.includes(" ") ? undefined : answer));
+  const refs = [name, base].map((one) => `refs/remotes/${remote}/${one}`);
+  const [pushed, pushedBase] = await idsNamed(git, refs);
   let push = `git push -u ${shellWord(remote)} ${branch}`;
   if (pushed && pushed !== tip && !(await contains(git, tip, pushed))) {
     const wasOurTip = (await git.lines(["rev-list", "--walk-reflogs", `refs/heads/${name}`])).includes(

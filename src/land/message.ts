@@ -41,11 +41,11 @@ export function joinMessages(messages: string[]): string {
 }
 
 /** A prompt's first line that has words, without the marks of Markdown. */
-export function titleOf(prompt: string): string {
+export function titleOf(prompt: string, length = SUBJECT_LENGTH): string {
   const line = /^.*[\p{L}\p{N}].*$/mu.exec(prompt.slice(0, BODY_LENGTH))?.[0] ?? "";
   const bare = line
     .replace(/^\s*(?:(?:\/goal|#+|[-*+>]|\d+[.)]|\[[ xX]?\])\s+)*/, "")
     .replace(/(?<!\S)\*\*([^*`]+)\*\*/g, "$1")
     .replace(/\[([^\]]+)\]\(\S+\)/g, "$1");
-  return shortened(bare, SUBJECT_LENGTH);
+  return shortened(bare, length);
 }

@@ -1,9 +1,12 @@
 // What has become of a branch that work landed on, as git says now.
 import type { Git } from "../system/git/git.js";
+import { oneLine } from "../system/text.js";
 import { hasTakenIn, hasWorkOf } from "./on-branch.js";
 
 const MAX_REMEMBERED = 20_000;
 const MAX_SEARCHED = 1000;
+const SUBJECT_LENGTH = 200;
+export const MAX_AHEAD = 200;
 
 /** Where the work of a landed commit is. */
 export type Place = "branch" | "base" | "dropped";
@@ -18,6 +21,13 @@ export interface BranchHistory {
   tips: string[];
 }
 
+interface Commit {
+  id: string;
+  subject: string;
+  authoredAt: string;
+  files: string;
+}
+
 export interface BranchState {
   /** Absent if the branch is gone. */
   tip?: string;
@@ -29,6 +39,10 @@ export interface BranchState {
   isTakenIn: boolean;
   /** By commit, for those that the repository has. */
   places: Map<string, Place>;
+  /** Its commits that `base` lacks: oldest first, without merges, and at most `MAX_AHEAD`. */
+  ahead: Commit[];
+  /** By the id with which it landed: the commit as the branch has it now, or else as it landed. */
+  landed: Map<string, Commit>;
 }
 
 // Every question is about commit ids, so its answer never changes.
@@ -43,18 +57,49 @@ function once<T>(question: unknown[], ask: () => Promise<T>): Promise<T> {
   return answer;
 }
 
-/** The history of `commits` that `target` lacks. */
-async function lackedBy(git: Git, target: string | undefined, commits: string[]): Promise<Set<string>> {
-  const input = [...commits, ...(target ? [`^${target}`] : [])].map((line) => `${line}\n`).join("");
-  return new Set(commits.length > 0 ? await git.lines(["rev-list", "--stdin"], { input }) : []);
+const onStdin = (lines: string[]): { input: string } => ({
+  input: lines.map((line) => `${line}\n`).join(""),
+});
+
+/** The id of each name that the repository knows, with one process. */
+export async function idsNamed(git: Git, names: string[]): Promise<(string | undefined)[]> {
+  const found = await git.lines(["cat-file", "--batch-check=%(objectname)"], onStdin(names));
+  return found.map((line) => (line.includes(" ") ? undefined : line));
 }
 
-/** The author's date and the subject of each commit, by its id. An amend or a rebase keeps both. */
-async function stampsOf(git: Git, revisions: string[], limit: string): Promise<Map<string, string>> {
-  const input = revisions.map((line) => `${line}\n`).join("");
-  const flags = ["--no-show-signature", "--format=%H %at %s", limit, "--stdin"];
-  const lines = await git.lines(["log", ...flags], { input });
-  return new Map(lines.map((line) => [line.slice(0, line.indexOf(" ")), line.slice(line.indexOf(" "))]));
+/** The history of `commits` that `target` lacks. */
+async function lackedBy(git: Git, target: string, commits: string[]): Promise<Set<string>> {
+  if (commits.length === 0) return new Set();
+  return new Set(await git.lines(["rev-list", "--stdin"], onStdin([...commits, `^${target}`])));
+}
+
+async function log(git: Git, revisions: string[], limit: string): Promise<Commit[]> {
+  if (revisions.length === 0) return [];
+  const flags = ["--no-merges", "--no-show-signature", "--no-renames", "--name-only", limit, "--stdin"];
+  const output = await git.line(["log", "--format=%x00%H%n%at%n%s", ...flags], onStdin(revisions));
+  return output
+    .split("\0")
+    .slice(1)
+    .map((entry) => {
+      const [id = "", authoredAt = "", subject = "", ...files] = entry.trimEnd().split("\n");
+      return { id, authoredAt, subject: oneLine(subject, SUBJECT_LENGTH), files: files.join("\n") };
+    });
+}
+
+/**
+ * Finds the landed commits among `candidates`, and gives them by the ids with which they landed. One that was rebased,
+ * amended or reworded keeps its author's date, and its subject or its files. What two of them share tells neither apart.
+ */
+function recognise(landed: Commit[], candidates: Commit[]): Map<string, Commit> {
+  const found = new Map<string, Commit>();
+  for (const kept of ["id", "subject", "files"] as const)
+    for (const old of landed.filter(({ id }) => !found.has(id))) {
+      const isLike = (other: Commit): boolean =>
+        other.authoredAt === old.authoredAt && other[kept] === old[kept];
+      const same = candidates.find((commit) => isLike(commit) && ![...found.values()].includes(commit));
+      if (same && landed.filter(isLike).length === 1) found.set(old.id, same);
+    }
+  return found;
 }
 
 /** Asks about many commits at a time first, since asking about one takes a dozen processes. */
@@ -62,6 +107,7 @@ async function placesOf(
   git: Git,
   scratch: string,
   { commits, tips }: BranchHistory,
+  landed: Commit[],
   tip: string | undefined,
   base: string | undefined,
 ): Promise<Map<string, Place>> {
@@ -89,16 +135,11 @@ async function placesOf(
       if (await once(["one", target, commit], () => hasWorkOf(git, scratch, target, commit)))
         places.set(commit, place);
   // The user may have edited the work's own lines, in an amend or in a rebase's conflict.
-  let landedStamps: Map<string, string> | undefined;
   for (const { place, target } of targets) {
     if (open().length === 0) break;
-    const ours = (landedStamps ??= await stampsOf(git, commits, "--no-walk"));
     const since = [target, ...open().map((commit) => `^${commit}`)];
-    const theirs = new Set((await stampsOf(git, since, `--max-count=${MAX_SEARCHED}`)).values());
-    const isUnique = (stamp: string): boolean =>
-      [...ours.values()].filter((one) => one === stamp).length === 1;
-    for (const [commit, stamp] of ours)
-      if (!places.has(commit) && theirs.has(stamp) && isUnique(stamp)) places.set(commit, place);
+    const found = recognise(landed, await log(git, since, `--max-count=${MAX_SEARCHED}`));
+    settle(place, (commit) => found.has(commit));
   }
   settle("dropped", () => true);
   return places;
@@ -108,18 +149,20 @@ async function placesOf(
 export async function readBranch(git: Git, scratch: string, history: BranchHistory): Promise<BranchState> {
   const { name, tips } = history;
   const refs = [`refs/heads/${name}`, `refs/heads/${history.base ?? ""}`, "HEAD"];
-  const input = [...refs, ...history.commits].map((line) => `${line}\n`).join("");
-  const found = await git.lines(["cat-file", "--batch-check=%(objectname)"], { input });
-  const [tip, named, head, ...known] = found.map((line) => (line.includes(" ") ? undefined : line));
+  const [tip, named, head, ...known] = await idsNamed(git, [...refs, ...history.commits]);
   // HEAD may be the branch itself.
   const base = named ?? (head === tip ? undefined : head);
   const commits = known.flatMap((commit) => commit ?? []);
   const state = await once([tip, base, commits, tips], async () => {
-    const places = await placesOf(git, scratch, { name, commits, tips }, tip, base);
-    if (!tip || !base) return { places, isTakenIn: false };
+    const originals = await log(git, commits, "--no-walk");
+    const places = await placesOf(git, scratch, { name, commits, tips }, originals, tip, base);
+    const landed = new Map(originals.map((commit) => [commit.id, commit]));
+    if (!tip || !base) return { places, landed, ahead: [], isTakenIn: false };
     const isTakenIn = await hasTakenIn(git, scratch, base, tip);
     for (const [commit, place] of places) if (isTakenIn && place === "branch") places.set(commit, "base");
-    return { places, isTakenIn, behind: Number(await git.line(["rev-list", "--count", `${tip}..${base}`])) };
+    const ahead = isTakenIn ? [] : (await log(git, [tip, `^${base}`], `--max-count=${MAX_AHEAD}`)).reverse();
+    const behind = Number(await git.line(["rev-list", "--count", `${tip}..${base}`]));
+    return { places, landed: new Map([...landed, ...recognise(originals, ahead)]), ahead, isTakenIn, behind };
   });
   return { ...state, tip, base: named ? history.base : base && "HEAD" };
 }
