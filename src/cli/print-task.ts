@@ -31,11 +31,16 @@ export const activityOf = ({ task_id, activity, next }: SomeOfTask): string | un
   activity && factInWords({ cause: activity, next }, task_id);
 
 /** A task's headline, then the given labels and texts, then those of its outcome. */
-export function printSummary(task: SomeOfTask, output: Output, fields: [string, string][] = []): void {
+export function printSummary(
+  task: SomeOfTask,
+  output: Output,
+  fields: [string, string][] = [],
+  status: string = task.status,
+): void {
   const headline = [
     task.task_id,
     task.name && safe(task.name),
-    output.paint(statusColour(task.status), task.status),
+    output.paint(statusColour(status), status),
     task.time && duration(Object.values(task.time).reduce((sum, ms) => sum + ms)),
     (task.cost_usd !== undefined || task.unpriced) && costText(task.cost_usd, task.unpriced),
     safe(activityOf(task) ?? ""),
@@ -121,18 +126,6 @@ export function requestLines(id: string, request: Request): string[] {
   return [...questions, `  ${command}${' --answer "…"'.repeat(questions.length)}`];
 }
 
-const STATE_COLOURS = {
-  needs_input: "yellow",
-  failed: "red",
-  partial: "yellow",
-  look: "yellow",
-  ready: "green",
-  landed: "green",
-  working: "cyan",
-  waiting: "dim",
-  done: "dim",
-} as const;
-
 export function printReport(
   { tasks, cost_usd, allowance, omitted }: Reply<"get_report">["data"],
   withProject = false,
@@ -140,7 +133,7 @@ export function printReport(
   for (const line of stillFailing(tasks)) out.line(safe(line), "yellow");
   const rows = tasks.map((task) => [
     task.task_id,
-    out.paint(STATE_COLOURS[task.state], task.state),
+    out.paint(statusColour(task.state), task.state),
     fitWidth(safe(task.name).replace(/\s/g, " "), 30),
     proofLabel(task.proof ?? ""),
     sizeText(task),

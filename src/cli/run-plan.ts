@@ -114,13 +114,19 @@ async function dispatchAndFollow(session: Session, plan: Json, { json, detach }:
       tasks: report.tasks.map((row) => reportRow(row)),
     });
   else printReport(report);
-  if (started.landing && !json) {
-    const task_id = started.landing.task_id;
-    printSummary((await retryOnDisconnect(() => session.call("get_task_result", { task_id }))).data, out);
+  const landing = started.landing && tasks.at(-1);
+  if (landing && !json) {
+    const { task_id } = landing;
+    const { data } = await retryOnDisconnect(() => session.call("get_task_result", { task_id }));
+    printSummary(data, out, [], statusOf(landing));
   }
   const deciding = started.landing ? tasks.slice(-1) : tasks;
   return deciding.every(({ status }) => status === "completed") ? EXIT.ok : EXIT.failed;
 }
+
+/** A landing that held work has the status `failed`, but if other work landed, the report calls it `partial`. */
+const statusOf = ({ state, status }: ConversationView): string =>
+  state === "partial" && status === "failed" ? state : status;
 
 /** Shows a line for each conversation until none can go on, and returns them as they are then. */
 function followPlan(session: Session, ids: string[]): Promise<ConversationView[]> {
@@ -139,7 +145,8 @@ function followPlan(session: Session, ids: string[]): Promise<ConversationView[]
 /** A terminal gets its lines drawn again. A log gets one for each change of status. */
 function show(tasks: ConversationView[], shown: string[]): string[] {
   const isLive = process.stderr.isTTY && tasks.length < (process.stderr.rows || 24);
-  const lines = tasks.map(({ task_id: id, name, status, tasks: members }) => {
+  const lines = tasks.map((row) => {
+    const [{ task_id: id, name, tasks: members }, status] = [row, statusOf(row)];
     const { activity = "", error_code } = members.at(-1) ?? {};
     const detail =
       status === "needs_input"

@@ -43,8 +43,14 @@ const STATUS_COLOURS: Record<string, Colour> = {
   running: "cyan",
   needs_input: "yellow",
   blocked: "yellow",
+  partial: "yellow",
+  look: "yellow",
+  ready: "green",
+  landed: "green",
+  working: "cyan",
 };
 
+/** For the status of a task, or the state of a row. */
 export const statusColour = (status: string): Colour => STATUS_COLOURS[status] ?? "dim";
 
 export function fitWidth(text: string, width: number): string {

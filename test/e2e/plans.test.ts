@@ -119,6 +119,7 @@ describe("a plan", () => {
     expect(stdout)
       .to.match(/failed +bad[^]*partial +Land[^]*git merge night[^]*landed +good/)
       .and.not.include("undefined");
+    expect(stdout + stderr).not.to.include(`${(await reportRows()).landing.task_id}  failed`);
     expect(code).to.equal(1);
   });
 });
