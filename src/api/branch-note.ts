@@ -25,7 +25,7 @@ export function placeText(branch: Branch, conversation: string): string {
 /** What has happened to a branch since its last landing, a sentence to an item, and what to do with it. */
 export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
   const { name, now, problem, isAhead, needsCheck, needsSigning, push } = branch;
-  const [base, dropped] = [baseOf(branch), branch.conversationsAt("dropped").length];
+  const [base, dropped] = [baseOf(branch), branch.droppedCount];
   const taken = branch.conversationsAt("base").length;
   const command = branch.checkedBy && !push?.isPushed && push?.command;
   const news = [

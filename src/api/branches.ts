@@ -93,6 +93,13 @@ export class Branch {
     return [...this.commits.keys()].filter((conversation) => this.placeOf(conversation) === place);
   }
 
+  /** How many conversations' work was taken off it, and not off an earlier branch of its name. */
+  get droppedCount(): number {
+    const { places, neverHad } = this.now ?? {};
+    return [...this.commits.values()].filter((id) => places?.get(id) === "dropped" && !neverHad?.has(id))
+      .length;
+  }
+
   async ask({ store, worktrees }: Pick<Ports, "store" | "worktrees">, env: Environment): Promise<void> {
     const { root, name, commits, writers } = this;
     const [someTask] = [...commits.keys(), ...writers.map(({ spec }) => spec.id)];
@@ -107,7 +114,10 @@ export class Branch {
       const { git } = await worktrees.open(root, { clientEnv: env });
       const landed = new Set([...this.landed.flatMap(({ commit }) => commit ?? []), ...commits.values()]);
       const scratch = scratchOf(store, someTask);
-      const now = await readBranch(git, scratch, { name, base, commits: [...landed], tips: tipsOf(writers) });
+      // Nothing can have been dropped from a branch that a landing left with only our commits.
+      const lastOurs = writers.findLastIndex(({ branchRecord }) => branchRecord?.isOurs);
+      const [tips, ownTips] = [tipsOf(writers), tipsOf(writers.slice(Math.max(0, lastOurs)))];
+      const now = await readBranch(git, scratch, { name, base, commits: [...landed], tips, ownTips });
       this.now = now;
       if (now.tip && this.isAhead)
         this.push = await pushOf(

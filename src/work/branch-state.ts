@@ -19,6 +19,8 @@ export interface BranchHistory {
   commits: string[];
   /** Where landings left it, oldest first. */
   tips: string[];
+  /** Those of `tips` that may belong to the branch as it is now, and not to an earlier one of its name. */
+  ownTips: string[];
 }
 
 interface Commit {
@@ -39,6 +41,8 @@ export interface BranchState {
   isTakenIn: boolean;
   /** By commit, for those that the repository has. */
   places: Map<string, Place>;
+  /** The dropped commits that only an earlier branch of its name had. */
+  neverHad: Set<string>;
   /** Its commits that `base` lacks: oldest first, without merges, and at most `MAX_AHEAD`. */
   ahead: Commit[];
   /** By the id with which it landed: the commit as the branch has it now, or else as it landed. */
@@ -67,10 +71,11 @@ export async function idsNamed(git: Git, names: string[]): Promise<(string | und
   return found.map((line) => (line.includes(" ") ? undefined : line));
 }
 
-/** The history of `commits` that `target` lacks. */
-async function lackedBy(git: Git, target: string, commits: string[]): Promise<Set<string>> {
+/** The history of `commits` that none of `targets` has. */
+async function lackedBy(git: Git, targets: string[], commits: string[]): Promise<Set<string>> {
   if (commits.length === 0) return new Set();
-  return new Set(await git.lines(["rev-list", "--stdin"], onStdin([...commits, `^${target}`])));
+  const revisions = [...commits, ...targets.map((target) => `^${target}`)];
+  return new Set(await git.lines(["rev-list", "--ignore-missing", "--stdin"], onStdin(revisions)));
 }
 
 async function log(git: Git, revisions: string[], limit: string): Promise<Commit[]> {
@@ -87,16 +92,18 @@ async function log(git: Git, revisions: string[], limit: string): Promise<Commit
 }
 
 /**
- * Finds the landed commits among `candidates`, and gives them by the ids with which they landed. One that was rebased,
- * amended or reworded keeps its author's date, and its subject or its files. What two of them share tells neither apart.
+ * Finds the landed commits among `candidates`, and gives them by the ids with which they landed. A rewritten one keeps
+ * its author's date, and its subject or else its files. Files say little, so they count only for work that is `placed`.
  */
-function recognise(landed: Commit[], candidates: Commit[]): Map<string, Commit> {
+function recognise(landed: Commit[], candidates: Commit[], placed: Map<string, Place>): Map<string, Commit> {
   const found = new Map<string, Commit>();
   for (const kept of ["id", "subject", "files"] as const)
     for (const old of landed.filter(({ id }) => !found.has(id))) {
+      if (kept === "files" && (placed.get(old.id) ?? "dropped") === "dropped") continue;
       const isLike = (other: Commit): boolean =>
         other.authoredAt === old.authoredAt && other[kept] === old[kept];
       const same = candidates.find((commit) => isLike(commit) && ![...found.values()].includes(commit));
+      // What two landed commits share tells neither apart.
       if (same && landed.filter(isLike).length === 1) found.set(old.id, same);
     }
   return found;
@@ -120,14 +127,14 @@ async function placesOf(
     target ? { place, target } : [],
   );
   for (const { place, target } of targets) {
-    const lacked = await lackedBy(git, target, open());
+    const lacked = await lackedBy(git, [target], open());
     settle(place, (commit) => !lacked.has(commit));
   }
   for (const { place, target } of targets)
     for (const old of tips.toReversed()) {
       if (!open().includes(old)) continue;
       if (!(await once(["all", target, old], () => hasTakenIn(git, scratch, target, old)))) continue;
-      const taken = await lackedBy(git, target, [old]);
+      const taken = await lackedBy(git, [target], [old]);
       settle(place, (commit) => taken.has(commit));
     }
   for (const { place, target } of targets)
@@ -138,7 +145,7 @@ async function placesOf(
   for (const { place, target } of targets) {
     if (open().length === 0) break;
     const since = [target, ...open().map((commit) => `^${commit}`)];
-    const found = recognise(landed, await log(git, since, `--max-count=${MAX_SEARCHED}`));
+    const found = recognise(landed, await log(git, since, `--max-count=${MAX_SEARCHED}`), places);
     settle(place, (commit) => found.has(commit));
   }
   settle("dropped", () => true);
@@ -147,7 +154,7 @@ async function placesOf(
 
 /** Costs one process while neither the branch nor its base has moved. */
 export async function readBranch(git: Git, scratch: string, history: BranchHistory): Promise<BranchState> {
-  const { name, tips } = history;
+  const { name, tips, ownTips } = history;
   const refs = [`refs/heads/${name}`, `refs/heads/${history.base ?? ""}`, "HEAD"];
   const [tip, named, head, ...known] = await idsNamed(git, [...refs, ...history.commits]);
   // HEAD may be the branch itself.
@@ -155,14 +162,17 @@ export async function readBranch(git: Git, scratch: string, history: BranchHisto
   const commits = known.flatMap((commit) => commit ?? []);
   const state = await once([tip, base, commits, tips], async () => {
     const originals = await log(git, commits, "--no-walk");
-    const places = await placesOf(git, scratch, { name, commits, tips }, originals, tip, base);
+    const places = await placesOf(git, scratch, { ...history, commits }, originals, tip, base);
     const landed = new Map(originals.map((commit) => [commit.id, commit]));
-    if (!tip || !base) return { places, landed, ahead: [], isTakenIn: false };
+    const dropped = commits.filter((commit) => places.get(commit) === "dropped");
+    const neverHad = await lackedBy(git, ownTips, dropped);
+    if (!tip || !base) return { places, neverHad, landed, ahead: [], isTakenIn: false };
     const isTakenIn = await hasTakenIn(git, scratch, base, tip);
     for (const [commit, place] of places) if (isTakenIn && place === "branch") places.set(commit, "base");
     const ahead = isTakenIn ? [] : (await log(git, [tip, `^${base}`], `--max-count=${MAX_AHEAD}`)).reverse();
     const behind = Number(await git.line(["rev-list", "--count", `${tip}..${base}`]));
-    return { places, landed: new Map([...landed, ...recognise(originals, ahead)]), ahead, isTakenIn, behind };
+    for (const [id, commit] of recognise(originals, ahead, places)) landed.set(id, commit);
+    return { places, neverHad, landed, ahead, isTakenIn, behind };
   });
   return { ...state, tip, base: named ? history.base : base && "HEAD" };
 }

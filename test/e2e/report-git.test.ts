@@ -85,6 +85,16 @@ describe("the report asks git", () => {
     expect((await reportRows()).y.why).to.include("is now in main");
   });
 
+  it("counts as dropped only what this branch had, and not an earlier one of its name", async () => {
+    await night("x");
+    world.sh("git branch -qD night");
+    await night("y", "z");
+    const { x, landing } = await reportRows();
+    expect([x.state, landing.why]).to.eql(["look", "Landed 2 tasks on night, which passed together."]);
+    onNight("git reset -q --hard HEAD~1");
+    expect((await reportRows()).landing.why).to.include("The work of 1 task is no longer on it.");
+  });
+
   it("checks a branch again without taking the work that is meant for another", async () => {
     await night("x");
     world.sh("git switch -qc other");
