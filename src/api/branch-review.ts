@@ -11,10 +11,12 @@ import type { TestCount } from "../task/events.js";
 import type { HoldReason } from "../task/landing.js";
 import type { TaskRow } from "../task/row.js";
 import { addUsd } from "../task/spend.js";
+import type { TaskState } from "../task/state.js";
 import { MAX_AHEAD } from "../work/branch-state.js";
 import { scratchOf } from "../work/workspace.js";
 import { branchNews } from "./branch-note.js";
 import { Branches, type Branch } from "./branches.js";
+import { removedCost } from "./changes/remove.js";
 import { Report, type ConversationView } from "./conversation-view.js";
 import { taskIdOf } from "./identify.js";
 import type { Needs } from "./ports.js";
@@ -101,8 +103,8 @@ async function branchFor(
   );
 }
 
-/** The conversations that were meant for the branch since it last began afresh. */
-function askedFor({ store }: Reviewing, branch: Branch): Conversation[] {
+/** The branch's landings since it last began afresh. */
+function currentLandings({ store }: Reviewing, branch: Branch): TaskState[] {
   const places = branch.landings.map(({ landed = [] }) =>
     landed.flatMap(({ task_id, commit }) =>
       commit ? branch.placeOf(store.rows.get(task_id)?.conversation ?? task_id) : [],
@@ -110,12 +112,15 @@ function askedFor({ store }: Reviewing, branch: Branch): Conversation[] {
   );
   const first = places.findIndex((some) => some.includes("branch"));
   const past = (first < 0 ? places : places.slice(0, first)).findLastIndex((some) => some.length > 0);
-  const ids = branch.landings
-    .slice(past + 1)
-    .flatMap(({ spec, landed = [] }) => [
-      ...(spec.landing?.tasks ?? []),
-      ...landed.flatMap(({ task_id }) => store.rows.get(task_id)?.conversation ?? []),
-    ]);
+  return branch.landings.slice(past + 1);
+}
+
+/** The conversations that these landings were meant to land. */
+function askedFor({ store }: Reviewing, landings: TaskState[]): Conversation[] {
+  const ids = landings.flatMap(({ spec, landed = [] }) => [
+    ...(spec.landing?.tasks ?? []),
+    ...landed.flatMap(({ task_id }) => store.rows.get(task_id)?.conversation ?? []),
+  ]);
   return [...new Set(ids)].flatMap((id) => store.rows.conversation(id) ?? []);
 }
 
@@ -233,7 +238,8 @@ export async function reviewBranch(
   const text = new PublicText(needs, repo, scratchOf(store, task_id), now?.tip ?? "");
 
   const report = new Report(store, branches);
-  const views = askedFor(needs, branch).map((conversation) => report.view(conversation));
+  const landings = currentLandings(needs, branch);
+  const views = askedFor(needs, landings).map((conversation) => report.view(conversation));
   const missing: MissingWork[] = [];
   for (const view of views) missing.push(...(await missingWork(needs, branch, view, text)));
 
@@ -255,7 +261,10 @@ export async function reviewBranch(
     commits: await reviewCommits(needs, branch, text),
     has_more: now?.ahead.length === MAX_AHEAD,
     missing,
-    cost_usd: views.reduce((sum, { cost_usd = 0 }) => addUsd(sum, cost_usd), 0),
+    cost_usd: [
+      ...views.map(({ cost_usd = 0 }) => cost_usd),
+      ...landings.map(({ spec }) => removedCost(store, spec.id)),
+    ].reduce(addUsd, 0),
     push: branch.push?.command,
     ...branchNews(branch),
   };

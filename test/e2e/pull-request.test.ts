@@ -127,6 +127,8 @@ describe("the text of a pull request", () => {
     expect([missing[0].next, cost_usd]).to.eql([[{ do: "continue" }], 0.03]);
     await discard({ task_id: "print" });
     expect(await markdown()).not.to.include("Add print");
+    await discard({ task_id: "pdf" });
+    expect(JSON.parse(await markdown("--json")).cost_usd).to.equal(0.03);
   });
 
   it("follows git through a drop, a rewording, the user's own commit and a squash", async () => {

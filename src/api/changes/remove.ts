@@ -1,9 +1,13 @@
+import { readFileSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { replaceWhole } from "../../system/disk.js";
 import { messageOf } from "../../system/failure.js";
+import { orNothing } from "../../system/or-nothing.js";
 import type { Environment } from "../../system/process/environment.js";
 import { commitEach } from "../../task/records.js";
 import { isUnmerged, type TaskRow } from "../../task/row.js";
 import type { TaskStore } from "../../task/store/task-store.js";
+import { lastLandingOf } from "../../work/on-branch.js";
 import { deleteKeepingRefs, refOwner } from "../../work/refs.js";
 import { heldBy } from "../holds.js";
 import type { Ports } from "../ports.js";
@@ -14,6 +18,19 @@ const DAY_MS = 24 * 3600 * 1000;
 /** A file that is damaged, or from a newer release, is not ours to remove, whatever the index remembers of it. */
 export function refuseUnreadable({ journal }: TaskStore, id: string): void {
   if (journal.has(id)) journal.read(id);
+}
+
+const costFileOf = (store: TaskStore, landing: string): string => store.fileOf(landing, "removed-cost");
+
+/** What a landing's tasks had cost whose records are gone. Their branch cost that all the same. */
+export const removedCost = (store: TaskStore, landing: string): number =>
+  Number(orNothing(() => readFileSync(costFileOf(store, landing), "utf8"))) || 0;
+
+function keepCost(store: TaskStore, { conversation, costUsd }: TaskRow): void {
+  const landing = costUsd && lastLandingOf(store, conversation)?.spec.id;
+  // A full disk must not keep a record from being removed.
+  if (landing)
+    orNothing(() => replaceWhole(costFileOf(store, landing), `${removedCost(store, landing) + costUsd}`));
 }
 
 /** Removes an ended task's record, and the worktree if that is this task's. Says whether it did. */
@@ -50,6 +67,7 @@ export function removeRecord(
         () => undefined,
       );
     store.remove(row);
+    keepCost(store, row);
     if (earlier) await commitEach(store, worktrees.removeIfUnusedLocked(conversation, { clientEnv: env }));
     return true;
   });
