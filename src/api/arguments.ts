@@ -1,5 +1,7 @@
 import * as z from "zod";
+import { isObject } from "../agent/json.js";
 import { Refusal } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { clip } from "../system/text.js";
 
 /** The part of JSON Schema that our tools use. */
@@ -15,29 +17,27 @@ export interface JsonSchema {
   additionalProperties?: JsonSchema | boolean;
 }
 
+const isNoise = (key: string, value: unknown): boolean =>
+  ["$schema", "propertyNames", "exclusiveMinimum", "minimum"].includes(key) ||
+  value === Number.MAX_SAFE_INTEGER ||
+  (key === "additionalProperties" && JSON.stringify(value) === "{}");
+
+const converted = new WeakMap<z.ZodType, JsonSchema>();
+
 /** Without what a reader does not need: every byte of the tool list is in each of the main agent's requests. */
-export function jsonSchemaOf(schema: z.ZodType): JsonSchema & { type: "object" } {
-  const isNoise = (key: string, value: unknown): boolean =>
-    ["$schema", "propertyNames", "exclusiveMinimum", "minimum"].includes(key) ||
-    value === Number.MAX_SAFE_INTEGER ||
-    (key === "additionalProperties" && JSON.stringify(value) === "{}");
-  const text = JSON.stringify(z.toJSONSchema(schema, { io: "input" }), (key, value: unknown) =>
-    isNoise(key, value) ? undefined : value,
-  );
-  return JSON.parse(text) as JsonSchema & { type: "object" };
-}
-
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-function fromJsonText(value: unknown): unknown {
-  if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
+export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
+  if (!converted.has(schema)) {
+    const whole = z.toJSONSchema(schema, { io: "input" });
+    const text = JSON.stringify(whole, (key, value: unknown) => (isNoise(key, value) ? undefined : value));
+    converted.set(schema, JSON.parse(text) as JsonSchema);
   }
+  return converted.get(schema) as JsonSchema;
 }
+
+const fromJsonText = (value: unknown): unknown =>
+  typeof value === "string" && /^\s*[[{]/.test(value)
+    ? (orNothing((): unknown => JSON.parse(value)) ?? value)
+    : value;
 
 /** Splits at commas and spaces, but not inside a rule's brackets. */
 function splitList(text: string): string[] {
@@ -80,7 +80,7 @@ export function coerce(value: unknown, schema: JsonSchema, name = ""): unknown {
     case "object": {
       const parsed = fromJsonText(value);
       const { properties, additionalProperties: rest } = schema;
-      if (!isRecord(parsed) || (!properties && !isRecord(rest))) return parsed;
+      if (!isObject(parsed) || (!properties && !isObject(rest))) return parsed;
       const entries = Object.entries(parsed).flatMap(([key, item]): [string, unknown][] => {
         if (!properties) return [[key, coerce(item, rest as JsonSchema, name)]];
         if (!Object.hasOwn(properties, key)) return [[key, item]];
@@ -149,21 +149,15 @@ function describe(issue: z.core.$ZodIssue, schema: JsonSchema, noun: string): st
 export function validate<S extends z.ZodType>(
   input: unknown,
   schema: S,
-  json: JsonSchema,
   noun: string,
   placeOf: (path: PropertyKey[]) => string = () => "",
 ): z.output<S> {
+  const json = jsonSchemaOf(schema);
   const result = schema.safeParse(coerce(input, json), { reportInput: true });
   if (result.success) return result.data;
-  throw new Refusal(
-    "invalid_argument",
-    `${result.error.issues
-      .slice(0, 5)
-      .map(
-        (issue) =>
-          placeOf([...issue.path, ...(issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [])]) +
-          describe(issue, json, noun),
-      )
-      .join("; ")}.`,
-  );
+  const faults = result.error.issues.slice(0, 5).map((issue) => {
+    const key = issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [];
+    return placeOf([...issue.path, ...key]) + describe(issue, json, noun);
+  });
+  throw new Refusal("invalid_argument", `${faults.join("; ")}.`);
 }

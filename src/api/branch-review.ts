@@ -18,7 +18,7 @@ import { branchNews } from "./branch-note.js";
 import { Branches, type Branch } from "./branches.js";
 import { removedCost } from "./changes/remove.js";
 import { Report, type ConversationView } from "./conversation-view.js";
-import { taskIdOf } from "./identify.js";
+import { taskNamed } from "./identify.js";
 import type { Needs } from "./ports.js";
 import { PublicText } from "./public-text.js";
 
@@ -80,7 +80,7 @@ async function branchFor(
 ): Promise<Branch> {
   const { project, env } = needs.caller;
   const all = task_id
-    ? [branches.byId.get(needs.store.row(taskIdOf(needs, task_id)).conversation) ?? []].flat()
+    ? [branches.byId.get(taskNamed(needs, task_id).conversation) ?? []].flat()
     : [...new Set(branches.byId.values())].filter(({ root }) => root === enclosingRoot(project));
   const named = all.filter((branch) => branch.name === (name ?? branch.name));
   for (const branch of named) await branch.ask(needs, env);
@@ -204,19 +204,11 @@ async function missingWork(
     // Those of work that is left out say nothing of the branch.
     caveats: reason === "no_change" ? (view.caveats ?? []) : [],
   });
-  const said = quote[0] && shortened(quote[0], QUOTE_LENGTH);
-  return [
-    {
-      task_id,
-      state,
-      why,
-      next,
-      reason,
-      title: shortened(title.join(), TITLE_LENGTH),
-      quote: said,
-      ...lists,
-    },
-  ];
+  const words = {
+    title: shortened(title.join(), TITLE_LENGTH),
+    quote: quote[0] && shortened(quote[0], QUOTE_LENGTH),
+  };
+  return [{ task_id, state, why, next, reason, ...words, ...lists }];
 }
 
 /** A check's command may set a token. */

@@ -119,13 +119,8 @@ export class Branch {
       const [tips, ownTips] = [tipsOf(writers), tipsOf(writers.slice(Math.max(0, lastOurs)))];
       const now = await readBranch(git, scratch, { name, base, commits: [...landed], tips, ownTips });
       this.now = now;
-      if (now.tip && this.isAhead)
-        this.push = await pushOf(
-          git,
-          scratch,
-          { name, tip: now.tip, base: this.baseName, title: this.title },
-          env,
-        );
+      const ready = { name, base: this.baseName, title: this.title };
+      if (now.tip && this.isAhead) this.push = await pushOf(git, scratch, { ...ready, tip: now.tip }, env);
     } catch {
       this.problem = `The repository ${root} ${enclosingRoot(root) === root ? "cannot be read" : "is gone"}.`;
     }
@@ -137,12 +132,6 @@ const stampOf = (records: ReadonlyRecords): string =>
   landingsIn(records)
     .map((state) => [state.spec.id, state.endedAt, state.landed?.length, tipsOf([state])].join())
     .join();
-
-/** Which branches to ask about, beside the recent ones. */
-interface Scope {
-  project?: string;
-  since?: number;
-}
 
 export class Branches {
   /** By a landing's id, its branch; by a conversation's, the branch that its work last went to. */
@@ -168,7 +157,7 @@ export class Branches {
   static async ask(
     ports: Pick<Ports, "store" | "worktrees">,
     env: Environment,
-    { project, since = Infinity }: Scope = {},
+    { project, since = Infinity }: { project?: string; since?: number },
   ): Promise<Branches> {
     const branches = new Branches(ports.store);
     const from = Math.min(since, Date.now() - WATCHED_MS);

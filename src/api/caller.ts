@@ -4,6 +4,7 @@ import { locateCli } from "../agent/locate.js";
 import { userHome } from "../agent/user-settings.js";
 import { realPath } from "../system/disk.js";
 import { messageOf, Refusal } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { localPath } from "../system/platform.js";
 import { MARKER_VARIABLE, type Environment } from "../system/process/environment.js";
 import { ancestorsOf } from "../system/process/process-table.js";
@@ -31,24 +32,19 @@ export interface Caller {
   hasHooks?: () => boolean;
 }
 
-/** The daemon itself, acting for a project's client. */
-const ownCaller = (origin: Origin, project: string, env: Environment): Caller => ({
+/** What a connection's hello says of it. */
+export type Client = Omit<Caller, "project" | "isAnchored">;
+
+/** The daemon as a caller with the limits of the client that dispatched the task. */
+export const callerFor = ({ origin, project, clientCeiling, cli }: TaskSpec, env: Environment): Caller => ({
   origin,
   project,
-  env,
+  env: { ...env, [CEILING_VARIABLE]: clientCeiling, ...(cli && { CLAUDE_ORCHESTRATOR_CLAUDE: cli }) },
   cwd: project,
   pid: process.pid,
   isAnchored: true,
   isSubagent: () => false,
 });
-
-/** The daemon as a caller with the limits of the client that dispatched the task. */
-export const callerFor = ({ origin, project, clientCeiling, cli }: TaskSpec, env: Environment): Caller =>
-  ownCaller(origin, project, {
-    ...env,
-    [CEILING_VARIABLE]: clientCeiling,
-    ...(cli && { CLAUDE_ORCHESTRATOR_CLAUDE: cli }),
-  });
 
 /** Whether the client runs inside one of our own tasks, whose markers begin with the prefix. */
 export function isSubagent(
@@ -63,12 +59,7 @@ export function isSubagent(
   return children.size > 0 && ancestorsOf(pid).some((ancestor) => children.has(ancestor));
 }
 
-export function cliOf({
-  env,
-  cwd,
-  loginFolders,
-  loginFault,
-}: Pick<Caller, "env" | "cwd" | "loginFolders" | "loginFault">): string {
+export function cliOf({ env, cwd, loginFolders, loginFault }: Omit<Client, "origin" | "isSubagent">): string {
   try {
     return locateCli(env, cwd, loginFolders);
   } catch (error) {
@@ -99,13 +90,8 @@ export function refuseBusy({ scheduler }: { scheduler: Scheduler }, { id, unfini
     );
 }
 
-export function realDirectory(path: string): string | undefined {
-  try {
-    return statSync(path).isDirectory() ? realPath(path) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+export const realDirectory = (path: string): string | undefined =>
+  orNothing(() => (statSync(path).isDirectory() ? realPath(path) : undefined));
 
 export function resolveDirectory(caller: Caller, given: string | undefined): string {
   const path = expandPath(given?.trim() ?? ".", caller.env);

@@ -7,9 +7,10 @@ import { caveatsOf, type Conversation } from "../task/conversation.js";
 import type { Allowance } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
-import { isOver, suspectsIn, type TaskState } from "../task/state.js";
+import { isOver, statusOf, suspectsIn, type TaskState } from "../task/state.js";
 import { inReportOrder, type ReportState, type Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
+import { landingsIn } from "../work/on-branch.js";
 import { placeText } from "./branch-note.js";
 import { Branches, type Branch } from "./branches.js";
 import { digestOf, type Digest } from "./digest.js";
@@ -64,12 +65,16 @@ export interface ConversationView {
   tasks: TaskView[];
 }
 
+const tasksOf = ({ spec }: TaskState): string[] => spec.landing?.tasks ?? [];
+/** A dry run only says what would be held. */
+const heldIn = ({ spec, held = [] }: TaskState): HeldTask[] => (spec.landing?.isDryRun ? [] : held);
+
 /** Looks at the home's conversations as they are at one moment. */
 export class Report {
-  private readonly landings: (NonNullable<Digest["landing"]> & { row: TaskRow })[];
+  private readonly landings: TaskState[];
   private readonly holds: (conversation: string) => Hold | undefined;
   /** The latest landing of each conversation. */
-  private readonly aims = new Map<string, Report["landings"][number]>();
+  private readonly aims = new Map<string, TaskState>();
   /** The conversations that each merge brought, by its commit. */
   private readonly merges = new Map<string, Set<string>>();
 
@@ -77,15 +82,11 @@ export class Report {
     private readonly store: TaskStore,
     private readonly branches = new Branches(store),
   ) {
-    const rows = store.rows.all();
-    this.landings = rows.flatMap((row) => {
-      const landing = row.kind === "landing" && digestOf(store, row).landing;
-      return landing ? { ...landing, row } : [];
-    });
+    this.landings = landingsIn(store);
     this.holds = holdsIn(store);
     for (const landing of this.landings)
-      for (const conversation of landing.tasks) this.aims.set(conversation, landing);
-    for (const { merges = [], conversation, kind } of rows)
+      for (const conversation of tasksOf(landing)) this.aims.set(conversation, landing);
+    for (const { merges = [], conversation, kind } of store.rows.all())
       for (const commit of kind === "landing" ? [] : merges)
         this.merges.set(commit, (this.merges.get(commit) ?? new Set<string>()).add(conversation));
   }
@@ -123,26 +124,21 @@ export class Report {
   /** These conversations, and those whose rows say something of them. */
   withRelated(changed: Set<string>): Set<string> {
     const { rows } = this.store;
-    const own = this.landings.filter(({ row }) => changed.has(row.id));
-    const isRelated = ({ row, tasks }: Report["landings"][number]): boolean =>
-      tasks.some((task) => changed.has(task)) ||
-      (row.status !== "completed" && own.some((other) => other.row.project === row.project));
+    const conversationsOf = (holds: HeldTask[]): string[] =>
+      holds.flatMap(({ task_id }) => rows.get(task_id)?.conversation ?? []);
+    const own = this.landings.filter(({ spec }) => changed.has(spec.id));
+    const isRelated = (landing: TaskState): boolean =>
+      tasksOf(landing).some((task) => changed.has(task)) ||
+      (statusOf(landing) !== "completed" && own.some(({ spec }) => spec.project === landing.spec.project));
     return new Set([
       ...changed,
-      ...own.flatMap(({ tasks, held }) => [
-        ...tasks,
-        ...held.flatMap(({ task_id }) => rows.get(task_id)?.conversation ?? []),
+      ...own.flatMap((landing) => [...tasksOf(landing), ...conversationsOf(heldIn(landing))]),
+      ...this.landings.filter(isRelated).flatMap((landing) => [
+        landing.spec.id,
+        this.branches.byId.get(landing.spec.id)?.newestId ?? landing.spec.id,
+        // A hold on a dependent ends with the hold under it.
+        ...conversationsOf(heldIn(landing).filter(({ code }) => code === "depends_on_held")),
       ]),
-      // A hold on a dependent ends with the hold under it.
-      ...this.landings
-        .filter(isRelated)
-        .flatMap(({ row, held }) => [
-          row.id,
-          this.branches.byId.get(row.id)?.newestId ?? row.id,
-          ...held.flatMap(({ code, task_id }) =>
-            code === "depends_on_held" ? (rows.get(task_id)?.conversation ?? []) : [],
-          ),
-        ]),
     ]);
   }
 
@@ -150,7 +146,7 @@ export class Report {
     const { store } = this;
     const { id, newest, after } = conversation;
     const tasks = conversation.tasks.map((row) => taskInList(store, row));
-    const [held, aim] = [this.holdOn(conversation), this.aims.get(id)];
+    const [held, aim] = [this.holds(conversation.id), this.aims.get(id)];
     const lastMerge = conversation.tasks.flatMap(({ merges = [] }) => merges).at(-1);
     const view: ConversationView = {
       conversation: id,
@@ -186,11 +182,8 @@ export class Report {
         place: landedOn.placeOf(id),
         text: placeText(landedOn, id),
       };
-      const {
-        label,
-        text,
-        next = [],
-      } = task.spec.landing ? ofLanding(task, view, whole) : ofTask(task, view, aim, work);
+      const reason = task.spec.landing ? ofLanding(task, view, whole) : ofTask(task, view, aim, work);
+      const { label, text, next = [] } = reason;
       const why = text
         ? { label, text: oneLine(text, WHY_LENGTH - (label ? label.length + 2 : 0)) }
         : undefined;
@@ -209,10 +202,6 @@ export class Report {
     } catch (error) {
       return { ...view, why: { text: oneLine(messageOf(error), WHY_LENGTH) } };
     }
-  }
-
-  holdOn({ id }: Conversation): Hold | undefined {
-    return this.holds(id);
   }
 
   /** The branch that all of a conversation's work went to, if its last merge was not into the user's files. */
@@ -247,7 +236,7 @@ export class Report {
       for (const hold of held) holds.set(conversationOf(hold.task_id), hold);
     }
     return [...holds].flatMap(([conversation, hold]) => {
-      const aim = this.aims.get(conversation);
+      const aim = this.aims.get(conversation)?.spec.landing;
       const isElsewhere = aim && !aim.isDryRun && aim.branch !== branch.name;
       return !isElsewhere && this.isOpen(hold) ? hold : [];
     });
@@ -270,25 +259,27 @@ export class Report {
     }
     if (newest.isDismissed) return "done";
     if (status !== "completed") return "failed";
-    if (newest.needsLook || this.holdOn(conversation)) return "look";
+    if (newest.needsLook || this.holds(conversation.id)) return "look";
     return hasWork ? "ready" : caveatsOf(tasks) ? "look" : "done";
   }
 
   private stateOfLanding(row: TaskRow): ReportState {
-    const { held = [], hasLanded = false, wouldHold } = digestOf(this.store, row).landing ?? {};
+    const landing = this.landings.find(({ spec }) => spec.id === row.id);
+    const [held, didLand] = landing ? [heldIn(landing), hasLanded(landing)] : [[], false];
+    const wouldHold = landing?.spec.landing?.isDryRun && landing.held?.length;
     const branch = this.branchOfRow(row.id);
     const has = (place: "branch" | "base"): boolean => Boolean(branch?.conversationsAt(place).length);
     const wasAsked = Boolean(branch?.now ?? branch?.problem);
-    const settled = (wasAsked ? has("branch") || has("base") : hasLanded) ? "landed" : "done";
+    const settled = (wasAsked ? has("branch") || has("base") : didLand) ? "landed" : "done";
     if (this.branches.isReplaced(row.id) || wouldHold || row.isDismissed) return settled;
     // A failure needs nobody once its held tasks are dealt with, or a later landing has run.
     const isSuperseded = this.landings.some(
-      (later) => later.row.project === row.project && later.row.seq > row.seq && !later.isDryRun,
+      ({ spec }) => spec.project === row.project && spec.seq > row.seq && !spec.landing?.isDryRun,
     );
     const isUnsettled = row.status !== "completed" && !isSuperseded;
     const holds = branch ? this.heldFrom(branch) : held.filter((hold) => isUnsettled && this.isOpen(hold));
     if (holds.length > 0 || (isUnsettled && held.length === 0))
-      return hasLanded || has("branch") ? "partial" : "failed";
+      return didLand || has("branch") ? "partial" : "failed";
     const isWarned = row.status === "completed" && row.needsLook && (!wasAsked || branch?.isAhead);
     return isWarned || branch?.needsCheck || branch?.needsSigning ? "look" : settled;
   }

@@ -1,9 +1,8 @@
 import type { LineCount } from "../system/git/diff.js";
 import type { Allowance } from "../task/events.js";
-import type { BranchTip, HeldTask } from "../task/landing.js";
+import type { BranchTip } from "../task/landing.js";
 import type { ReadonlyRecords } from "../task/records.js";
 import type { TaskRow } from "../task/row.js";
-import { hasLanded, holdsOf } from "./task-view.js";
 
 /** What other conversations' rows need of a task's journal. */
 export interface Digest {
@@ -14,14 +13,6 @@ export interface Digest {
   root?: string;
   userBranch?: string;
   allowance?: Allowance[];
-  landing?: {
-    tasks: string[];
-    branch?: string;
-    isDryRun: boolean;
-    held: HeldTask[];
-    wouldHold: boolean;
-    hasLanded: boolean;
-  };
 }
 
 // A task gets a new row with each change, so this is never stale, and a journal is read once.
@@ -32,7 +23,6 @@ export function digestOf(store: ReadonlyRecords, row: TaskRow): Digest {
   if (known) return known;
   try {
     const state = store.state(row.id);
-    const { landing } = state.spec;
     const digest = {
       files: state.filesChanged ?? [],
       lines: state.linesChanged,
@@ -40,13 +30,6 @@ export function digestOf(store: ReadonlyRecords, row: TaskRow): Digest {
       root: state.worktree?.root,
       userBranch: state.worktree?.userBranch,
       allowance: state.allowance,
-      landing: landing && {
-        ...landing,
-        // A dry run only says what would be held.
-        held: landing.isDryRun ? [] : holdsOf(state),
-        wouldHold: landing.isDryRun && Boolean(state.held?.length),
-        hasLanded: hasLanded(state),
-      },
     };
     digests.set(row, digest);
     return digest;

@@ -1,4 +1,5 @@
 // A hold is about the work, and not about the task that was newest when a landing looked at it.
+import { orNothing } from "../system/or-nothing.js";
 import type { Conversation } from "../task/conversation.js";
 import type { Worktree } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
@@ -76,14 +77,8 @@ export function holdsIn(
     });
   }
 
-  return (conversation, within) => {
-    try {
-      return holdOn(conversation, within, []);
-    } catch {
-      // The conversation's own row says that its record is damaged.
-      return undefined;
-    }
-  };
+  // If a record is damaged, the conversation's own row says so.
+  return (conversation, within) => orNothing(() => holdOn(conversation, within, []));
 }
 
 /** The holds that still stand, of those that are in this task's record and would go with it. */

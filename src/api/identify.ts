@@ -2,16 +2,15 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { userHome } from "../agent/user-settings.js";
 import { Refusal } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { localPath } from "../system/platform.js";
 import { someOf } from "../system/text.js";
 import type { Catalogue } from "../task/catalogue.js";
 import type { Conversation } from "../task/conversation.js";
-import { expandPath, realDirectory, type Caller } from "./caller.js";
+import type { TaskRow } from "../task/row.js";
+import { expandPath, realDirectory, type Caller, type Client } from "./caller.js";
 import type { Needs } from "./ports.js";
 import { WORKSPACE_VARIABLE } from "./protocol.js";
-
-/** What a connection's hello says of it. */
-export type Client = Omit<Caller, "project" | "isAnchored">;
 
 /** Finds the client's project: its first MCP root, else the editor's workspace, else where it was started. */
 export function identify(rows: Catalogue, client: Client, root: string | undefined): Caller {
@@ -33,25 +32,16 @@ export function identify(rows: Catalogue, client: Client, root: string | undefin
 }
 
 function fromRoot(root: string | undefined, { env }: Client): string | undefined {
-  try {
-    const path = root && expandPath(root, env);
-    return path && isAbsolute(path) ? realDirectory(path) : undefined;
-  } catch {
-    return undefined;
-  }
+  const path = root && orNothing(() => expandPath(root, env));
+  return path && isAbsolute(path) ? realDirectory(path) : undefined;
 }
 
 /** The paths are joined by commas, which a path may also hold. */
 function firstOfJoined(paths: string): string | undefined {
   const parts = paths.split(",");
   const candidates = parts
-    .map((_, index) =>
-      parts
-        .slice(0, index + 1)
-        .join(",")
-        .trim(),
-    )
-    .map((path) => (path.startsWith("file:") ? "" : localPath(path)))
+    .map((_, index) => parts.slice(0, index + 1).join(","))
+    .map((path) => (path.trim().startsWith("file:") ? "" : localPath(path.trim())))
     .filter((path) => isAbsolute(path));
   return candidates.map(realDirectory).findLast(Boolean);
 }
@@ -86,5 +76,8 @@ export function taskIdOf({ store, caller }: Needs<"store">, given: string): stri
   return matches[0] ?? id;
 }
 
+export const taskNamed = (needs: Needs<"store">, given: string): TaskRow =>
+  needs.store.row(taskIdOf(needs, given));
+
 export const conversationNamed = (needs: Needs<"store">, given: string): Conversation =>
-  needs.store.rows.conversationOf(needs.store.row(taskIdOf(needs, given)));
+  needs.store.rows.conversationOf(taskNamed(needs, given));

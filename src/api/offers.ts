@@ -33,14 +33,9 @@ const LIMITS: Partial<Record<ErrorCode, keyof TaskOptions>> = {
 const asText = (value: unknown = ""): string => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** `aim` is the newest landing that has the conversation in its plan. */
-export function offersFor(
-  records: ReadonlyRecords,
-  task: TaskState,
-  view: Row,
-  aim?: { branch?: string; row: { endedAt?: number } },
-): Offer[] {
+export function offersFor(records: ReadonlyRecords, task: TaskState, view: Row, aim?: TaskState): Offer[] {
   const { state, next, unmerged, undoes } = view;
-  const isBeingLanded = aim !== undefined && aim.row.endedAt === undefined;
+  const isBeingLanded = aim !== undefined && !isOver(aim);
   const first = next.find(({ do: what }) => !["diff", "show", "status"].includes(what));
   const hasButton = ({ do: what, option, task: other, branch, fixes }: Action): boolean =>
     what === "land"
@@ -59,7 +54,9 @@ export function offersFor(
 
   const isOpen = state === "failed" || state === "partial" || (state === "look" && !unmerged);
   const others: (Offer | false | undefined)[] = [
-    ...(task.spec.landing ? landAgain(records, task, view) : onWork(task, view, aim?.branch, isBeingLanded)),
+    ...(task.spec.landing
+      ? landAgain(records, task, view)
+      : onWork(task, view, aim?.spec.landing?.branch, isBeingLanded)),
     undoes !== undefined && { do: "undo" },
     isOpen && { do: "dismiss" },
     { do: "discard" },
@@ -96,11 +93,7 @@ function onWork(
         isAdvised: (state === "ready" && branch === undefined) || undefined,
       },
     isChecked && { do: "verify" },
-    isChecked && {
-      do: "verify",
-      option: "verify",
-      value: asText(spec.options.verify),
-    },
+    isChecked && { do: "verify", option: "verify", value: asText(spec.options.verify) },
   ];
 }
 

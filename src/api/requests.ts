@@ -2,18 +2,18 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import * as z from "zod";
 import { Refusal, toFailure } from "../system/failure.js";
-import { jsonSchemaOf, validate } from "./arguments.js";
-import { attach, halt } from "./attach.js";
+import { validate } from "./arguments.js";
+import { attach } from "./attach.js";
 import { reviewBranch } from "./branch-review.js";
 import { refuseSubagent } from "./caller.js";
 import { discarding } from "./changes/losses.js";
 import { review } from "./changes/review.js";
-import { taskIdOf } from "./identify.js";
+import { halt } from "./halt.js";
+import { taskNamed } from "./identify.js";
 import type { Needs, Ports } from "./ports.js";
 import { REQUEST_PREFIX } from "./protocol.js";
-import { STOP_MS } from "./start/land.js";
-import { preview } from "./start/preview.js";
 import { pullRequestText } from "./pull-request.js";
+import { preview } from "./start/preview.js";
 import { trust } from "./start/project-defaults.js";
 import { resume } from "./start/resume.js";
 import { clean, trial } from "./start/trial.js";
@@ -45,7 +45,7 @@ const REQUESTS = {
   clean: request({}, (_, asked) => clean(asked)),
   /** Takes the arguments of `dispatch_parallel`, and the path of the file that they were read from. */
   preview: request({ plan: z.unknown(), file: z.string().optional() }, ({ plan, file }, asked) => {
-    const { tasks, ...batch } = validate(plan, planSchema, jsonSchemaOf(planSchema), "argument");
+    const { tasks, ...batch } = validate(plan, planSchema, "argument");
     return preview(asked, tasks, batch, file);
   }),
   losses: request({ task_ids: z.array(task_id).max(1000) }, ({ task_ids }, asked) =>
@@ -74,9 +74,9 @@ const REQUESTS = {
   /** Takes a failure or a warning out of what needs someone. Its record and its work stay. */
   dismiss: request({ task_id }, async (params, asked) => {
     refuseSubagent(asked.caller);
-    const { id, status } = asked.store.row(taskIdOf(asked, params.task_id));
+    const { id, status } = taskNamed(asked, params.task_id);
     // A blocked task has not begun, so stopping it loses nothing.
-    if (status === "blocked") await halt(asked.store, [id], STOP_MS);
+    if (status === "blocked") await halt(asked.store, [id]);
     if (asked.store.row(id).endedAt === undefined)
       throw new Refusal("invalid_state", `Task ${id} has not ended.`, { next: [{ do: "stop" }] });
     asked.store.commit(id, { type: "dismissed" });

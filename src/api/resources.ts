@@ -15,7 +15,7 @@ import type { TaskRow } from "../task/row.js";
 import { readLog } from "../task/store/log-page.js";
 import { withinLimit } from "./answer-size.js";
 import { answerOf, listed, status } from "./answers.js";
-import { taskIdOf } from "./identify.js";
+import { taskNamed } from "./identify.js";
 import { overviewChanges } from "./overview-changes.js";
 import type { Needs } from "./ports.js";
 import { DATA_KEY, logUri, overviewUri, TASKS_URI, taskUri } from "./protocol.js";
@@ -82,7 +82,7 @@ function resourceAt(client: Client, uri: string): Resource {
     );
   let id: string;
   try {
-    ({ id } = store.row(taskIdOf(client, given)));
+    id = taskNamed(client, given).id;
   } catch (error) {
     throw new McpError(RESOURCE_NOT_FOUND, messageOf(error));
   }
@@ -109,11 +109,9 @@ const batched = (update$: Observable<Update>): Observable<LogLine[] | undefined>
   defer(() => {
     let lines: LogLine[] | undefined = [];
     return update$.pipe(
-      tap(
-        (update) =>
-          (lines =
-            lines && update !== "changed" && lines.length < LOG_LINES ? [...lines, update] : undefined),
-      ),
+      tap((update) => {
+        lines = lines && update !== "changed" && lines.length < LOG_LINES ? [...lines, update] : undefined;
+      }),
       auditTime(NOTIFY_MS),
       map(() => {
         const batch = lines;

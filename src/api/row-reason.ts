@@ -3,7 +3,6 @@ import { gistOf } from "../check/output-digest.js";
 import { factText, type Action } from "../system/fact.js";
 import { oneLine, plural, someOf } from "../system/text.js";
 import { isFixable, type HeldTask } from "../task/landing.js";
-import type { TaskRow } from "../task/row.js";
 import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
 import type { ReportState } from "../task/status.js";
 import { branchNews } from "./branch-note.js";
@@ -32,12 +31,7 @@ interface LandedWork {
 
 const startOfReport = ({ text }: TaskState): string | undefined => text && oneLine(text, WHY_LENGTH / 2);
 
-export function ofTask(
-  task: TaskState,
-  { state, held }: Row,
-  aim?: { branch?: string; row: TaskRow },
-  work?: LandedWork,
-): Reason {
+export function ofTask(task: TaskState, { state, held }: Row, aim?: TaskState, work?: LandedWork): Reason {
   if (work && (work.place === "dropped" || work.place === "unknown")) {
     const again: Action[] =
       work.place === "dropped" ? [{ do: "land", tasks: [task.spec.id], branch: work.branch }] : [];
@@ -46,7 +40,7 @@ export function ofTask(
   }
   const { ending, verification, warnings, waiting } = task;
   // Named in full: with no arguments a landing takes all that is ready, into the user's files.
-  const land: Action = { do: "land", tasks: [task.spec.id], branch: aim?.branch };
+  const land: Action = { do: "land", tasks: [task.spec.id], branch: aim?.spec.landing?.branch };
   const changed = verification?.findings?.flatMap(({ tests, files }) => tests ?? files ?? []);
   const declared =
     changed && verification?.proof !== "suspect"
@@ -81,45 +75,34 @@ export function ofTask(
         : {
             text: warnings[0] ? factText(warnings[0]) : startOfReport(task),
             next: warnings[0]?.next?.flatMap(
-              inPlaceOfMerge(aim?.branch === undefined ? undefined : land),
+              inPlaceOfMerge(land.branch === undefined ? undefined : land),
             ) ?? [{ do: "show" }],
           };
-    case "ready":
+    case "ready": {
+      const isRest = task.worktree?.steps.some(({ restOf }) => restOf);
+      const passed = verification?.still_failing ? "Its check shows no new failure." : "Its check passed.";
       return {
-        text:
-          (task.worktree?.steps.some(({ restOf }) => restOf)
-            ? "What a merge left out is still unmerged. "
-            : "") +
-          (verification?.passed
-            ? verification.still_failing
-              ? "Its check shows no new failure."
-              : "Its check passed."
-            : "It has no check.") +
-          declared,
-        next: [aim && aim.row.endedAt === undefined ? { do: "wait", task: aim.row.id } : land],
+        text: `${isRest ? "What a merge left out is still unmerged. " : ""}${verification?.passed ? passed : "It has no check."}${declared}`,
+        next: [aim && !isOver(aim) ? { do: "wait", task: aim.spec.id } : land],
       };
+    }
     case "working":
     case "waiting":
       return {
         text: activityOf(task),
         next: waiting?.next ?? (waiting?.status === "blocked" ? [] : [{ do: "wait" }]),
       };
-    case "landed":
-      return {
-        text:
-          (work?.text ??
-            (task.landedOn && task.merges.length === 0
-              ? `It landed on ${task.landedOn.branch}.`
-              : "It is merged into your files.")) + declared,
-      };
+    case "landed": {
+      const branch = task.merges.length === 0 && task.landedOn?.branch;
+      const place = branch ? `It landed on ${branch}.` : "It is merged into your files.";
+      return { text: (work?.text ?? place) + declared };
+    }
     default: {
       if (task.isUndone) return { text: "It was undone." };
       const how = ending?.error
         ? `failed (${ending.error.code.replaceAll("_", " ")})`
         : `been ${ending?.status}`;
-      return {
-        text: task.isDismissed ? `Dismissed. It had ${how}.` : startOfReport(task),
-      };
+      return { text: task.isDismissed ? `Dismissed. It had ${how}.` : startOfReport(task) };
     }
   }
 }

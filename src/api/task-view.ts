@@ -216,21 +216,11 @@ function outsideOf(state: TaskState): string | undefined {
 function outcomeOf(state: TaskState): Partial<TaskView> {
   const { waiting = 0, preparing = 0, setup = 0, model = 0, checks = 0 } = state.time;
   const [error, { landing }] = [state.ending?.error, state.spec];
+  const next = landing ? error?.next?.map(aimedAt(landing.tasks, landing.branch)) : error?.next;
   return {
-    error: error && {
-      ...error,
-      next: wasCutShort(state.ending)
-        ? INTERRUPTED.next
-        : landing
-          ? error.next?.map(aimedAt(landing.tasks, landing.branch))
-          : error.next,
-    },
-    ...(state.spec.landing && { landed: state.landed ?? [], held: holdsOf(state) }),
-    note: state.spec.landing
-      ? landingNote(state)
-      : state.ending?.status === "interrupted"
-        ? INTERRUPTED
-        : undefined,
+    error: error && { ...error, next: wasCutShort(state.ending) ? INTERRUPTED.next : next },
+    note: state.ending?.status === "interrupted" ? INTERRUPTED : undefined,
+    ...(landing && { landed: state.landed ?? [], held: holdsOf(state), note: landingNote(state) }),
     verification: state.verification && { ...state.verification, commands: undefined },
     tests_passed: state.tests?.passed,
     earlier_results: filled(state.earlierTexts.filter((text) => text !== state.text)),

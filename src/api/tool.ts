@@ -25,7 +25,7 @@ export interface Tool<Name extends string = string, Data = object, Answer = obje
   name: Name;
   description: string;
   annotations: ToolAnnotations;
-  inputSchema: JsonSchema & { type: "object" };
+  inputSchema: JsonSchema;
   /** For the reference page. */
   answer: z.ZodType;
   call: (input: unknown, call: Call) => Promise<{ data: Data; answer: Answer }>;
@@ -54,20 +54,18 @@ export function defineTool<Name extends string, Schema extends z.ZodType, Data, 
   abridged = [],
   ...declared
 }: Declaration<Name, Schema, Data, Answer>): Tool<Name, Data, z.infer<Answer> & Truncated> {
-  let known: Tool["inputSchema"] | undefined;
-  const whole = (): Tool["inputSchema"] => (known ??= jsonSchemaOf(schema));
   return {
     ...declared,
     get inputSchema() {
-      const listed = structuredClone(whole());
+      const listed = structuredClone(jsonSchemaOf(schema));
       for (const name of abridged)
         if (listed.properties)
           listed.properties[name] = { type: "object", description: listed.properties[name]?.description };
       return listed;
     },
     async call(input, call) {
-      const given = call.caller.origin === "agent" ? withoutFillers(input, schema, whole()) : input;
-      const args = validate(given, schema, whole(), "argument");
+      const given = call.caller.origin === "agent" ? withoutFillers(input, schema) : input;
+      const args = validate(given, schema, "argument");
       const data = await run(args, call);
       return { data, answer: present(data, args, call) };
     },

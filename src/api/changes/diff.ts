@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { workIn } from "../../land/guards.js";
 import { mergeWarnings } from "../../land/merge/merge-warnings.js";
 import { planMerge, type MergePlan } from "../../land/merge/plan-merge.js";
 import { aboutFiles, type Fact } from "../../system/fact.js";
@@ -14,10 +15,10 @@ import { isIntact } from "../../work/checkout.js";
 import { isVisible, readWork, stillUndecided } from "../../work/read-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { storedDiff } from "../../work/workspace.js";
-import { taskIdOf } from "../identify.js";
+import { taskIdOf, taskNamed } from "../identify.js";
 import type { Needs } from "../ports.js";
 import { landingDiff } from "./landing-diff.js";
-import { knownBreaks, nothingLeft, refuseInPlace, workOf } from "./merge.js";
+import { knownBreaks, nothingLeft, refuseInPlace } from "./merge.js";
 
 export interface Diff {
   files: FileDiff[];
@@ -61,7 +62,7 @@ export async function diff(
   };
 }
 
-async function ownDiff(needs: Diffing, id: string, withOutlook = false): Promise<Diff> {
+async function ownDiff(needs: Diffing, id: string, withOutlook?: boolean): Promise<Diff> {
   const { store, worktrees, caller } = needs;
   const state = store.state(id);
   if (state.spec.landing) return { files: await landingDiff(needs, state), warnings: [] };
@@ -84,18 +85,11 @@ async function ownDiff(needs: Diffing, id: string, withOutlook = false): Promise
   try {
     const { plan, warnings } = await preview(needs, id);
     const own = new Set(pathsOf(files));
-    return {
-      files,
-      note,
-      warnings,
-      alsoMerges: plan?.changes.filter(({ path }) => !own.has(shownPath(path))).length,
-    };
+    const others = plan?.changes.filter(({ path }) => !own.has(shownPath(path)));
+    return { files, note, warnings, alsoMerges: others?.length };
   } catch (error) {
-    return {
-      files,
-      note,
-      warnings: [{ code: "merge_would_fail", cause: `A merge would fail now: ${explain(error)}` }],
-    };
+    const cause = `A merge would fail now: ${explain(error)}`;
+    return { files, note, warnings: [{ code: "merge_would_fail", cause }] };
   }
 }
 
@@ -135,30 +129,24 @@ export async function preview(
         : undefined;
     return worktrees.treeLock.run(repo.root, async () => {
       const current = { id: owner.id, worktree: store.state(owner.id).worktree ?? worktree };
-      const work = workOf(current.worktree, exclude);
+      const work = workIn(current.worktree);
       const steps = unsaved && unsaved.from !== unsaved.to ? [...work.steps, unsaved] : work.steps;
       if (steps.length === 0) {
         const { warnings, note } = await nothingLeft(needs, repo, current);
         return { warnings, note };
       }
       const undecided = work.undecided && stillUndecided(current.worktree, unsaved?.leftBehind);
-      const plan = await planMerge(repo, scratch, { ...work, steps, undecided });
-      const unread = unsaved?.unread
-        ? [
-            {
-              code: "unreadable",
-              cause: `Some of its files cannot be read, and stay in ${worktree.path} (${unsaved.unread}).`,
-            },
-          ]
-        : [];
+      const plan = await planMerge(repo, scratch, { ...work, steps, undecided, exclude });
+      const warnings = knownBreaks(store, current.worktree);
+      if (unsaved?.unread)
+        warnings.push({
+          code: "unreadable",
+          cause: `Some of its files cannot be read, and stay in ${worktree.path} (${unsaved.unread}).`,
+        });
       return {
         repo,
         plan,
-        warnings: [
-          ...knownBreaks(store, current.worktree),
-          ...unread,
-          ...(await mergeWarnings(worktrees, repo, current, plan)),
-        ],
+        warnings: [...warnings, ...(await mergeWarnings(worktrees, repo, current, plan))],
       };
     });
   };
@@ -172,7 +160,7 @@ const LOOK_MS = 3000;
 /** Saves what a person has changed in an ended task's worktree, which makes its verification stale. Never throws for that. */
 export async function noticeHandEdits(needs: Needs<"store" | "worktrees">, taskId: string): Promise<void> {
   const { store, worktrees, caller } = needs;
-  const { id, conversation, unmerged } = store.row(taskIdOf(needs, taskId));
+  const { id, conversation, unmerged } = taskNamed(needs, taskId);
   if (!unmerged || worktrees.isInUse(conversation) || !store.state(id).verification?.passed) return;
   const look = worktrees.conversationLock.run(conversation, async () => {
     if (!worktrees.isInUse(conversation))

@@ -9,8 +9,6 @@ import { reliantOn } from "../start/after.js";
 import { deliveryOf } from "../task-view.js";
 import { diff } from "./diff.js";
 
-type Lost = Action["loses"];
-
 export interface Loss {
   /** A sentence without its full stop. */
   cause: string;
@@ -23,35 +21,28 @@ export async function* lossesOf(needs: Needs<keyof Ports>, ids: string[]): Async
   for (const id of ids) {
     const row = store.row(id);
     const label = labelOf(row);
-    const loss = (cause: string, loses: Lost, way?: Action): Loss => ({
+    const loss = (cause: string, way?: Action): Loss => ({
       cause,
-      next: [...(way ? [{ task: id, ...way }] : []), { do: "discard", task: id, loses }],
+      next: [...(way ? [{ task: id, ...way }] : []), { do: "discard", task: id }],
     });
     const files = row.hasWorktree && store.live.has(id) ? (await diff(needs, id)).files : [];
     if (isUnmerged(row) || files.length > 0)
-      yield loss(`Task ${label} has unmerged work`, "work", deliveryOf(store, store.state(id)));
-    if (row.hasAside)
-      yield loss(`Task ${label} left work on a branch or a stash`, "side_work", { do: "diff" });
-    const { worktree, merges } = store.journal.has(id)
-      ? store.state(id)
-      : { worktree: undefined, merges: [] };
+      yield loss(`Task ${label} has unmerged work`, deliveryOf(store, store.state(id)));
+    if (row.hasAside) yield loss(`Task ${label} left work on a branch or a stash`, { do: "diff" });
+    const { worktree, merges = [] } = store.journal.has(id) ? store.state(id) : {};
     if (worktree?.keepBranch && worktree.tip)
-      yield loss(
-        `Changes that a merge left out of task ${label} are only in ${worktree.branch}`,
-        "side_work",
-      );
+      yield loss(`Changes that a merge left out of task ${label} are only in ${worktree.branch}`);
     if (row.kind === "landing" && merges.length > 0)
-      yield loss(`Without the landing ${id}, its merge into your files can no longer be undone`, "undo", {
+      yield loss(`Without the landing ${id}, its merge into your files can no longer be undone`, {
         do: "undo",
       });
     const held = heldBy(store, row).flatMap(({ task_id, name }) =>
       ids.includes(task_id) ? [] : (name ?? task_id),
     );
     if (held.length > 0)
-      yield loss(`Only the landing ${id} records why it held ${someOf(held)}`, "holds", { do: "show" });
+      yield loss(`Only the landing ${id} records why it held ${someOf(held)}`, { do: "show" });
     const reliant = reliantOn(store, row).filter((other) => !ids.includes(other));
-    if (reliant.length > 0)
-      yield loss(`${someOf(reliant)} still build on task ${label}`, "dependents", { do: "stop" });
+    if (reliant.length > 0) yield loss(`${someOf(reliant)} still build on task ${label}`, { do: "stop" });
   }
 }
 

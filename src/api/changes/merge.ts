@@ -5,7 +5,7 @@ import { leftOut } from "../../land/merge/left-out.js";
 import type { Bookkeeping } from "../../land/merge/merge-intent.js";
 import { recordMerge, revertedFiles } from "../../land/merge/merge-record.js";
 import { mergeWarnings } from "../../land/merge/merge-warnings.js";
-import { planMerge, type MergePlan, type MergeWork } from "../../land/merge/plan-merge.js";
+import { planMerge, type MergePlan } from "../../land/merge/plan-merge.js";
 import type { LocalForms } from "../../land/merge/stage-files.js";
 import { unitOf } from "../../land/unit.js";
 import type { Action, Fact, Guard } from "../../system/fact.js";
@@ -16,6 +16,7 @@ import { withSlashes } from "../../system/platform.js";
 import { someOf } from "../../system/text.js";
 import { ceilingFor } from "../../task/ceiling.js";
 import type { TaskSpec, Worktree } from "../../task/events.js";
+import { isFixable } from "../../task/landing.js";
 import { commitEach, type ReadonlyRecords } from "../../task/records.js";
 import { labelOf } from "../../task/row.js";
 import { broughtBy, idsOf } from "../../task/steps.js";
@@ -23,10 +24,10 @@ import { ignoredWorkNotes } from "../../work/ignored-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { scratchOf } from "../../work/workspace.js";
 import type { WorktreeOwner } from "../../work/worktrees.js";
-import { afterStop } from "../attach.js";
 import { refuseBusy, refuseSubagent } from "../caller.js";
+import { afterStop } from "../halt.js";
 import { holdsIn } from "../holds.js";
-import { taskIdOf } from "../identify.js";
+import { taskNamed } from "../identify.js";
 import type { Needs } from "../ports.js";
 import type { Admitting } from "../start/admit.js";
 import { followUp } from "../start/follow-up.js";
@@ -39,16 +40,30 @@ export interface MergeRequest {
   dry_run?: boolean;
 }
 
+/** docs/reference/tools.md explains the fields. */
 export interface MergeResult {
-  /** `missing`: it was merged before, and the user's files no longer have it. */
-  outcome: "merged" | "would_merge" | "already_merged" | "missing" | NonNullable<MergePlan["obstacle"]>;
-  files: string[];
-  excluded: string[];
+  merged: boolean;
+  already_merged?: true;
+  files?: string[];
+  excluded?: string[];
+  conflicts?: string[];
+  /** The follow-up that resolves the conflicts. */
+  task_id?: string;
   warnings: Fact[];
   note?: Fact;
-  /** The follow-up that resolves the conflicts. */
-  resolver?: string;
 }
+
+const OBSTACLES = {
+  conflict: "No file was changed.",
+  unresolved:
+    "No file was changed. The task has not resolved these conflicts: they still hold markers, or nobody chose a side.",
+  ignored: "No file was changed. Files that git ignores are in the way. Move them, or leave these paths out.",
+};
+
+const EXCLUDED: Fact = {
+  code: "excluded",
+  cause: "The excluded changes stay unmerged, to be merged, landed or discarded.",
+};
 
 const RESOLVE =
   "Your work conflicts with changes made to the project since you began. Resolve the conflicts, and make sure that your work still does what was asked.";
@@ -59,7 +74,7 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
   const { store, worktrees, caller } = needs;
   refuseToWrite(needs);
   request = { ...request, exclude: request.exclude?.map((glob) => withSlashes(glob)) };
-  const { id, conversation } = store.row(taskIdOf(needs, taskId));
+  const { id, conversation } = taskNamed(needs, taskId);
   const waived: Guard[] = [
     ...(request.accept ?? []),
     ...(request.force ? (["unfinished", "other_branch"] as const) : []),
@@ -71,7 +86,7 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
     const owner = await mergeable(needs, id, waived);
     return worktrees.treeLock.run(owner.worktree.root, () => mergeLocked(needs, owner.id, request, waived));
   });
-  if (result.outcome === "merged") {
+  if (result.merged && !result.already_merged) {
     const changed = wereUnmerged.filter(
       (row) => store.rows.get(row.id)?.unmerged?.join() !== row.unmerged?.join(),
     );
@@ -80,12 +95,16 @@ export async function merge(needs: Merging, taskId: string, request: MergeReques
       [...conversations].map((other) => commitEach(store, worktrees.removeIfUnused(other, caller.env))),
     );
   }
-  const isResolvable = result.outcome === "conflict" || result.outcome === "unresolved";
-  if (isResolvable && request.on_conflict === "resolve" && !request.dry_run)
-    result.resolver = (
-      await followUp(needs, id, RESOLVE, {}, { resolve: { exclude: request.exclude ?? [] }, aim: undefined })
-    ).task_id;
-  return result;
+  if (request.dry_run) return { ...result, merged: false };
+  if (request.on_conflict !== "resolve" || !result.note || !isFixable(result.note)) return result;
+  const resolve = { exclude: request.exclude ?? [] };
+  const { task_id } = await followUp(needs, id, RESOLVE, {}, { resolve, aim: undefined });
+  const cause = "No file was changed. A follow-up resolves the conflicts; merge again once it has ended.";
+  return {
+    ...result,
+    task_id,
+    note: { code: result.note.code, cause, next: [{ do: "wait", task: task_id }] },
+  };
 }
 
 export function refuseToWrite({ settings, caller }: Needs<"settings">): void {
@@ -147,11 +166,6 @@ export function knownBreaks(store: ReadonlyRecords, worktree: Worktree): Fact[] 
   });
 }
 
-export const workOf = (worktree: Worktree, exclude?: string[]): MergeWork => ({
-  ...workIn(worktree),
-  exclude,
-});
-
 async function mergeLocked(
   needs: Merging,
   id: string,
@@ -168,7 +182,7 @@ async function mergeLocked(
   if (!waived.includes("other_branch")) await refuseOtherBranch(repo, worktree, "merge");
 
   const scratch = scratchOf(store, id);
-  const work = workOf(worktree, exclude);
+  const work = { ...workIn(worktree), exclude };
   const breaks = knownBreaks(store, worktree).map(({ code, cause }) => ({ code, cause }));
   let warnings: Fact[] | undefined;
   const prepare = async (plan: MergePlan, forms: LocalForms): Promise<Bookkeeping> => {
@@ -180,24 +194,25 @@ async function mergeLocked(
   const plan = dry_run
     ? { ...(await planMerge(repo, scratch, work)), warnings: [] }
     : await applyWork(merges, { repo, scratch, work, prepare });
+  warnings ??= await mergeWarnings(worktrees, repo, owner, plan);
+  warnings = [...breaks, ...warnings, ...plan.warnings];
+  const { obstacle: code, conflicts, changes, excluded } = plan;
+  if (code) {
+    const resolve: Action[] = code === "ignored" ? [] : [{ do: "merge", fixes: true }];
+    const next: Action[] = [...resolve, { do: "merge", exclude: conflicts }];
+    return {
+      merged: false,
+      conflicts,
+      note: { code, cause: OBSTACLES[code], paths: conflicts, next },
+      warnings,
+    };
+  }
   return {
-    outcome: plan.obstacle ?? (dry_run ? "would_merge" : "merged"),
-    files: plan.obstacle ? plan.conflicts : plan.changes.map(({ path }) => shownPath(path)),
-    excluded: plan.excluded.map(shownPath),
-    warnings: [
-      ...breaks,
-      ...(warnings ?? (await mergeWarnings(worktrees, repo, owner, plan))),
-      ...plan.warnings,
-    ],
-    note: plan.obstacle
-      ? undefined
-      : (strandedNote(worktree) ??
-        (plan.excluded.length > 0
-          ? {
-              code: "excluded",
-              cause: "The excluded changes stay unmerged, to be merged, landed or discarded.",
-            }
-          : undefined)),
+    merged: !dry_run,
+    files: changes.map(({ path }) => shownPath(path)),
+    excluded: excluded.length > 0 ? excluded.map(shownPath) : undefined,
+    note: strandedNote(worktree) ?? (excluded.length > 0 ? EXCLUDED : undefined),
+    warnings,
   };
 }
 
@@ -207,26 +222,20 @@ export async function nothingLeft(
   repo: Repository,
   { id, worktree }: WorktreeOwner,
 ): Promise<MergeResult> {
-  const ids = worktrees.usersOf(store.row(id).conversation).map((row) => row.id);
+  const { conversation } = store.row(id);
+  const ids = worktrees.usersOf(conversation).map((row) => row.id);
   const states = ids.map((user) => store.state(user));
   const merges = [
     ...new Map(states.flatMap((state) => state.merges).map((merge) => [merge.commit, merge])).values(),
   ];
-  const branch = await landedElsewhere(repo, { landedOn: worktrees.landedOn(store.row(id).conversation) });
-  if (branch)
-    return {
-      outcome: "missing",
-      files: [],
-      excluded: [],
-      warnings: [],
-      note: {
-        code: "landed_elsewhere",
-        cause: `Its work landed on the branch ${branch}, and not in your files. Merge that branch with git.`,
-      },
-    };
+  const branch = await landedElsewhere(repo, { landedOn: worktrees.landedOn(conversation) });
+  if (branch) {
+    const cause = `Its work landed on the branch ${branch}, and not in your files. Merge that branch with git.`;
+    const note = { code: "landed_elsewhere", cause };
+    return { merged: false, already_merged: true, files: [], note, warnings: [] };
+  }
   const files = await revertedFiles(repo, scratchOf(store, id), merges);
   const wasMerged = states.some(({ mergedSteps }) => mergedSteps.length > 0);
-  const outcome = files.length > 0 ? "missing" : wasMerged ? "already_merged" : "merged";
   const way = merges.length > 0 ? "undo that merge and merge again" : "its diff still has the patch";
   const state =
     files.length > 0 ? `, but is no longer in ${someOf(files)};` : ". If you have removed it since,";
@@ -236,9 +245,9 @@ export async function nothingLeft(
     next: [{ do: merges.length > 0 ? "undo" : "diff" }],
   };
   return {
-    outcome,
+    merged: files.length === 0,
+    already_merged: files.length > 0 || wasMerged || undefined,
     files: [],
-    excluded: [],
     warnings: [...sideWorkNotes(worktree), ...ignoredWorkNotes(store, ids)],
     note: strandedNote(worktree) ?? (wasMerged ? note : undefined),
   };

@@ -7,7 +7,7 @@ import { commitAt, emptyTree } from "../../system/git/repository.js";
 import { withSlashes } from "../../system/platform.js";
 import { isUnmerged } from "../../task/row.js";
 import { suspectsIn } from "../../task/state.js";
-import { taskIdOf } from "../identify.js";
+import { taskNamed } from "../identify.js";
 import type { Offer } from "../offers.js";
 import { diff, preview, type Diff, type Diffing } from "./diff.js";
 
@@ -75,7 +75,7 @@ export async function review(
   { task_id, commit, path: onlyPath }: { task_id: string; commit?: string; path?: string },
 ): Promise<Review> {
   const { store, worktrees } = needs;
-  const { id, conversation } = store.row(taskIdOf(needs, task_id));
+  const { id, conversation } = taskNamed(needs, task_id);
   const owner = worktrees.ownerOf(conversation);
   const isOpen = !commit && owner && (store.live.has(owner.id) || isUnmerged(store.row(owner.id)));
   const { repo, plan, warnings = [] } = isOpen ? await preview(needs, id) : {};
@@ -92,6 +92,7 @@ export async function review(
     .flatMap((other) => store.state(other).verification?.findings ?? [])
     .flatMap((finding) => finding.files ?? []);
   let room = PATCH_BUDGET;
+  const fits = (patch: string): boolean => onlyPath !== undefined || (room -= patch.length) >= 0;
   return {
     isMerge: !own,
     digest: createHash("sha256")
@@ -105,12 +106,7 @@ export async function review(
       .filter(({ path }) => onlyPath === undefined || path === onlyPath)
       .map(({ patch, ...file }) => ({
         ...file,
-        patch:
-          onlyPath !== undefined || (room -= patch.length) >= 0
-            ? plan?.obstacle
-              ? withSidesNamed(patch)
-              : patch
-            : undefined,
+        patch: !fits(patch) ? undefined : plan?.obstacle ? withSidesNamed(patch) : patch,
         isTest: isTest(file.path),
         isUntouched: untouched.includes(file.path) || undefined,
         isSuspect: suspects.some((path) => path === file.path || path === file.from),

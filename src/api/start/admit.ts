@@ -1,4 +1,4 @@
-import { first, firstValueFrom, forkJoin, map, of, timeout } from "rxjs";
+import { first, firstValueFrom, forkJoin, map, of, timeout, type Observable } from "rxjs";
 import { accountOf } from "../../agent/billing.js";
 import { goalCommand } from "../../agent/goal.js";
 import type { Fact } from "../../system/fact.js";
@@ -32,25 +32,7 @@ export type Admitting = Needs<
 >;
 
 /** A task that is asked for: a conversation's first, or a follow-up. */
-export interface Draft extends Partial<
-  Pick<
-    TaskSpec,
-    | "conversation"
-    | "resumedFrom"
-    | "goal"
-    | "resolve"
-    | "kind"
-    | "hasDefaultVerify"
-    | "sharedChecks"
-    | "landing"
-    | "base"
-    | "aim"
-    | "projectFile"
-    | "isSandboxed"
-    | "spentBefore"
-    | "continuations"
-  >
-> {
+export interface Draft extends Partial<Omit<TaskSpec, "id" | "seq" | "options">> {
   project: string;
   directory: string;
   text: string;
@@ -102,23 +84,16 @@ export function specsOf(
     prompt: draft.newGoal === undefined ? draft.text : goalCommand(draft.newGoal),
   }));
 
-  const named = tasks.map(({ spec: { id, conversation, options } }) => ({
-    id,
-    conversation,
-    name: options.name,
-  }));
-  eachOrBlame(tasks, blame, ({ spec: { options, resumedFrom } }) => {
+  const specs = tasks.map(({ spec }) => spec);
+  eachOrBlame(specs, blame, ({ options, resumedFrom }) => {
     const isInherited = resumedFrom && options.after === drafts[0]?.inherited.after;
-    if (!isInherited) options.after &&= resolveAfter(needs, resumedFrom ? [] : named, options.after);
+    if (!isInherited) options.after &&= resolveAfter(needs, resumedFrom ? [] : specs, options.after);
   });
-  refuseCycles(
-    store,
-    named.map((task, index) => ({ ...task, after: tasks[index]?.spec.options.after })),
-  );
+  refuseCycles(store, specs);
   checkRoom(needs, settings, drafts);
-  for (const { spec } of tasks)
-    if (spec.landing?.isBatch && spec.landing.tasks.length === 0)
-      spec.landing.tasks = named.map(({ id }) => id).filter((id) => id !== spec.id);
+  for (const { id, landing } of specs)
+    if (landing?.isBatch && landing.tasks.length === 0)
+      landing.tasks = specs.map((other) => other.id).filter((other) => other !== id);
   return tasks;
 }
 
@@ -129,28 +104,26 @@ function specOf(
   id: string,
   cli: string,
 ): Omit<TaskSpec, "seq"> {
-  const { project, directory, given, inherited } = draft;
-  checkGoal(draft.newGoal);
+  const { text, newGoal, given, inherited, ...asked } = draft;
+  delete asked.warning;
+  checkGoal(newGoal);
   const ceiling = ceilingFor(settings, caller.env);
   const options = { ...inherited, ...given, working_directory: undefined };
   options.permission = permissionUnder(ceiling, given.permission, inherited.permission);
-  for (const name of GLOB_OPTIONS) options[name] = options[name]?.map((glob) => globBelow(directory, glob));
+  for (const name of GLOB_OPTIONS)
+    options[name] = options[name]?.map((glob) => globBelow(draft.directory, glob));
   refuseForeignCommands(options, ceiling, settings, draft.projectFile?.commands);
   checkOptions(given, options);
   return {
     id,
+    ...asked,
     conversation: draft.conversation ?? id,
-    resumedFrom: draft.resumedFrom,
-    project,
-    directory,
     cli,
     origin: caller.origin,
     clientCeiling: clientCeiling(caller.env),
     account: accountOf(caller.env),
-    spentBefore: draft.spentBefore,
-    continuations: draft.continuations,
-    summary: oneLine(draft.text, SUMMARY_LENGTH),
-    goal: draft.newGoal ?? draft.goal,
+    summary: oneLine(text, SUMMARY_LENGTH),
+    goal: newGoal ?? draft.goal,
     options,
     projectFile: overriddenBy(draft.projectFile, given),
     // Code that was written in the sandbox is checked in the sandbox, unless a call asks for "full".
@@ -161,11 +134,6 @@ function specOf(
     hasDefaultVerify:
       (draft.hasDefaultVerify && given.verify === undefined && Boolean(options.verify)) || undefined,
     sharedChecks: draft.sharedChecks?.length ? draft.sharedChecks : undefined,
-    kind: draft.kind,
-    landing: draft.landing,
-    base: draft.base,
-    aim: draft.aim,
-    resolve: draft.resolve,
   };
 }
 
@@ -213,14 +181,13 @@ export async function onceUnderWay({ store, scheduler }: Admitting, tasks: LiveT
     state.spec.kind !== undefined ||
     state.waiting !== undefined ||
     state.spec.options.isolation === "worktree";
-  const states = tasks.map((task) =>
-    isUnderWay(task.state)
-      ? of(task.state)
-      : task.state$.pipe(first(isUnderWay), timeout({ first: START_MS, with: () => of(task.state) })),
-  );
-  return firstValueFrom(
-    forkJoin(states.map((state$) => state$.pipe(map(({ spec }) => taskView(store, spec.id))))),
-  );
+  const view$ = (task: LiveTask): Observable<TaskView> =>
+    (isUnderWay(task.state) ? of(task.state) : task.state$).pipe(
+      first(isUnderWay),
+      timeout({ first: START_MS, with: () => of(task.state) }),
+      map(() => taskView(store, task.id)),
+    );
+  return firstValueFrom(forkJoin(tasks.map(view$)));
 }
 
 /** Refuses a worktree for a directory that is in no repository. */

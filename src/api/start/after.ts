@@ -1,21 +1,18 @@
 import { Refusal } from "../../system/failure.js";
 import { completedFor } from "../../task/dependencies.js";
+import type { TaskSpec } from "../../task/events.js";
 import type { TaskRow } from "../../task/row.js";
+import { isOver } from "../../task/state.js";
 import type { TaskStore } from "../../task/store/task-store.js";
 import { taskIdOf } from "../identify.js";
 import type { Needs } from "../ports.js";
 
-export interface Planned {
-  id: string;
-  conversation: string;
-  name?: string;
-  after?: string[];
-}
+type Planned = Pick<TaskSpec, "id" | "conversation" | "options">;
 
 /** A name in the batch first, then the id of any task. */
 export function resolveAfter(needs: Needs<"store">, batch: Planned[], references: string[]): string[] {
   const resolve = (reference: string): string => {
-    const named = batch.filter(({ name }) => name?.trim() === reference.trim());
+    const named = batch.filter(({ options }) => options.name?.trim() === reference.trim());
     if (named.length > 1)
       throw new Refusal(
         "invalid_argument",
@@ -37,23 +34,21 @@ export function refuseCycles(store: TaskStore, batch: Planned[]): void {
     const row = store.rows.get(id);
     if (!row) return batch.find((task) => task.id === id);
     if (completedFor(store.rows, id)) return undefined;
-    const newest = store.rows.conversationOf(row).newest;
-    return (
-      batch.find(({ conversation }) => conversation === row.conversation) ??
-      (newest.endedAt === undefined ? newest : undefined)
-    );
+    const newest = store.live.get(store.rows.conversationOf(row).newest.id)?.state;
+    const followUp = batch.find(({ conversation }) => conversation === row.conversation);
+    return followUp ?? (newest && !isOver(newest) ? newest.spec : undefined);
   };
   const clear = new Set<string>();
   const visit = (task: Planned | undefined, trail: Planned[]): void => {
     if (!task || clear.has(task.id)) return;
     if (trail.includes(task)) {
-      const cycle = [...trail.slice(trail.indexOf(task)), task].map(({ id, name }) => name ?? id);
+      const cycle = [...trail.slice(trail.indexOf(task)), task].map(({ id, options }) => options.name ?? id);
       throw new Refusal(
         "invalid_argument",
         `after forms a cycle: ${cycle.join(" → ")}. Remove one of those links.`,
       );
     }
-    for (const id of task.after ?? []) visit(awaited(id), [...trail, task]);
+    for (const id of task.options.after ?? []) visit(awaited(id), [...trail, task]);
     clear.add(task.id);
   };
   batch.forEach((task) => visit(task, []));

@@ -4,6 +4,11 @@ import { Refusal } from "../../system/failure.js";
 import { commandsIn, type TaskOptions } from "../../task/options.js";
 
 const MAX_GOAL_LENGTH = 4000;
+const FOR_WORKTREES = {
+  setup: "runs in a new worktree",
+  setup_inputs: "lets a prepared worktree be reused",
+  base: "is what a worktree starts from",
+};
 
 export function checkGoal(goal: string | undefined): void {
   if (goal === undefined) return;
@@ -20,22 +25,14 @@ export function checkGoal(goal: string | undefined): void {
 }
 
 export function checkOptions(given: TaskOptions, options: TaskOptions): void {
-  if (given.setup && options.isolation !== "worktree")
-    throw new Refusal(
-      "invalid_argument",
-      'setup runs in a new worktree. Pass isolation "worktree", or leave setup out.',
-    );
-  if (given.setup_inputs?.length && options.isolation !== "worktree")
-    throw new Refusal(
-      "invalid_argument",
-      'setup_inputs lets a prepared worktree be reused. Pass isolation "worktree", or leave setup_inputs out.',
-    );
-  if (given.base && options.isolation !== "worktree")
-    throw new Refusal(
-      "invalid_argument",
-      'base is what a worktree starts from. Pass isolation "worktree", or leave base out.',
-    );
-  if (given.prove && (options.isolation !== "worktree" || commandsIn(options.verify).length === 0))
+  const inPlace = options.isolation !== "worktree";
+  for (const name of ["setup", "setup_inputs", "base"] as const)
+    if (inPlace && given[name]?.length)
+      throw new Refusal(
+        "invalid_argument",
+        `${name} ${FOR_WORKTREES[name]}. Pass isolation "worktree", or leave ${name} out.`,
+      );
+  if (given.prove && (inPlace || commandsIn(options.verify).length === 0))
     throw new Refusal(
       "invalid_argument",
       'prove runs verify on a task\'s starting files too. Pass verify and isolation "worktree", or leave prove out.',

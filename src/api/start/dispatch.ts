@@ -38,11 +38,10 @@ export async function dispatch(
 ): Promise<TaskView[]> {
   const { drafts, blame } = await draftsOf(needs, requests, batch);
   const tasks = admit(needs, drafts, blame);
-  await pinBases(
-    needs.worktrees,
-    tasks.map(({ state }) => state.spec),
-    { clientEnv: needs.caller.env },
-  ).catch((error: unknown) => needs.log(`could not pin a base: ${messageOf(error)}`));
+  const specs = tasks.map(({ state }) => state.spec);
+  await pinBases(needs.worktrees, specs, { clientEnv: needs.caller.env }).catch((error: unknown) =>
+    needs.log(`could not pin a base: ${messageOf(error)}`),
+  );
   return onceUnderWay(needs, tasks);
 }
 

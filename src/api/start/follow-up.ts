@@ -7,8 +7,8 @@ import { isFixable } from "../../task/landing.js";
 import type { TaskOptions } from "../../task/options.js";
 import { budgetLeft, budgetUsed, directoryOf, type TaskState } from "../../task/state.js";
 import { landingsIn } from "../../work/on-branch.js";
-import { halt } from "../attach.js";
 import { realDirectory, refuseSubagent, resolveDirectory, type Caller } from "../caller.js";
+import { halt } from "../halt.js";
 import { holdsIn } from "../holds.js";
 import { conversationNamed } from "../identify.js";
 import type { TaskView } from "../task-view.js";
@@ -57,13 +57,8 @@ export async function followUp(
   refuseMove(caller, newest, given);
 
   // `setup` is inherited only in case the worktree has to be made again, so a ceiling drops it and does not refuse.
-  const dropsSetup = isForeignCommand(
-    "setup",
-    options,
-    ceilingFor(settings, caller.env),
-    settings,
-    projectFile?.commands,
-  );
+  const ceiling = ceilingFor(settings, caller.env);
+  const dropsSetup = isForeignCommand("setup", options, ceiling, settings, projectFile?.commands);
   const setup = dropsSetup ? undefined : options.setup;
   const verdict = newest.judgement?.verdict;
   // Without a verdict, a check decides.

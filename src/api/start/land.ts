@@ -12,13 +12,11 @@ import { commandsIn, type TaskOptions } from "../../task/options.js";
 import { idsOf } from "../../task/steps.js";
 import { useOf, usersBase } from "../../work/branch-start.js";
 import { landingsIn, landingsOn } from "../../work/on-branch.js";
-import { halt } from "../attach.js";
 import { refuseToWrite } from "../changes/merge.js";
+import { halt } from "../halt.js";
 import type { Admitting, Draft } from "./admit.js";
 import { followUp } from "./follow-up.js";
 import { placeOf } from "./project-defaults.js";
-
-export const STOP_MS = 30_000;
 
 export interface LandRequest {
   branch?: string;
@@ -188,10 +186,8 @@ export async function startFix(
 }
 
 export async function stopFixes({ store }: Admitting, landing: ReadonlyTask): Promise<void> {
-  const fixes = store.liveStates().filter(({ spec }) => spec.resolve?.askedBy?.landing === landing.id);
-  await halt(
-    store,
-    fixes.map(({ spec }) => spec.id),
-    STOP_MS,
-  );
+  const fixes = store
+    .liveStates()
+    .flatMap(({ spec }) => (spec.resolve?.askedBy?.landing === landing.id ? spec.id : []));
+  await halt(store, fixes);
 }

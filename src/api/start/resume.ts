@@ -7,16 +7,15 @@ import { stricter } from "../../task/options.js";
 import { isUnmerged, type TaskRow } from "../../task/row.js";
 import { checkOf, statusOf, wasCutShort, type TaskState } from "../../task/state.js";
 import { landingsIn } from "../../work/on-branch.js";
-import { halt } from "../attach.js";
 import { refuseSubagent } from "../caller.js";
-import { taskIdOf } from "../identify.js";
+import { halt } from "../halt.js";
+import { taskNamed } from "../identify.js";
 import type { Needs } from "../ports.js";
 import { markReported } from "../results.js";
 import type { TaskView } from "../task-view.js";
-import { admit, onceUnderWay, type Admitting, type Draft } from "./admit.js";
+import { admit, onceUnderWay, type Admitting } from "./admit.js";
 import { billingFor } from "./dispatch.js";
 import { followUp } from "./follow-up.js";
-import { STOP_MS } from "./land.js";
 
 export interface Resumed {
   tasks: { task_id: string; resumed_from: string; name?: string }[];
@@ -39,7 +38,7 @@ export async function resume(needs: Admitting, taskIds: string[], everywhere = f
   const { store, scheduler, caller } = needs;
   refuseSubagent(caller);
   const newestOf = (row: TaskRow): TaskRow => store.rows.conversationOf(row).newest;
-  const named = taskIds.map((id) => newestOf(store.row(taskIdOf(needs, id))));
+  const named = taskIds.map((id) => newestOf(taskNamed(needs, id)));
   const own = store.rows.all().filter(({ project }) => project === caller.project);
   const isOutside = own.length === 0 && !enclosingRoot(caller.project);
   const inReach = named.length > 0 ? named : everywhere || isOutside ? store.rows.all() : own;
@@ -151,21 +150,12 @@ function landingsPast({ store }: Needs<"store">, tasks: TaskRow[]): string[] {
 }
 
 async function landAgain(needs: Admitting, spec: TaskSpec): Promise<TaskView> {
-  const { project, directory, summary: text, landing, options: inherited, projectFile, isSandboxed } = spec;
-  const draft: Draft = {
-    project,
-    directory,
-    text,
-    kind: "landing",
-    landing,
-    given: {},
-    inherited,
-    projectFile,
-    isSandboxed,
-  };
-  const tasks = admit(needs, [draft]);
+  const { project, directory, summary: text, kind, landing, options, projectFile, isSandboxed } = spec;
+  const tasks = admit(needs, [
+    { project, directory, text, kind, landing, projectFile, isSandboxed, given: {}, inherited: options },
+  ]);
   // A landing that is still running would only hold the tasks that now go on.
-  await halt(needs.store, [spec.id], STOP_MS);
+  await halt(needs.store, [spec.id]);
   supersede(needs, spec.id);
   return (await onceUnderWay(needs, tasks))[0] as TaskView;
 }

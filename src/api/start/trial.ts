@@ -7,13 +7,20 @@ import { ceilingFor } from "../../task/ceiling.js";
 import type { Ending } from "../../task/events.js";
 import type { LiveTask } from "../../task/live-task.js";
 import type { TaskState } from "../../task/state.js";
-import { halt } from "../attach.js";
 import { refuseSubagent } from "../caller.js";
 import { removeRecord } from "../changes/remove.js";
+import { halt } from "../halt.js";
 import type { Needs } from "../ports.js";
 import { admit, checkIsolation, type Admitting, type Draft } from "./admit.js";
 import { settlePermissions } from "./default-permission.js";
 import { placeOf } from "./project-defaults.js";
+
+/** What came of trying a project file. */
+export type Trial = Pick<TaskState, "time" | "verification" | "tests" | "warnings"> &
+  Partial<Ending> & {
+    /** If it failed only for the sandbox: the least that makes it pass. */
+    needs?: SandboxSettings | "full";
+  };
 
 /** Tries a project's defaults with no model: a worktree, `setup` and `verify`. It leaves no task behind. */
 export async function trial(needs: Admitting, asked: string, signal: AbortSignal): Promise<Trial> {
@@ -45,23 +52,23 @@ export async function trial(needs: Admitting, asked: string, signal: AbortSignal
 
   // What `setup` made under other settings must be neither reused nor kept.
   const fresh = { ...draft.inherited, setup_inputs: undefined };
-  const attempt = async (changes: Partial<Draft>): Promise<Attempt> =>
-    attemptOf(await runOnce(needs, { ...draft, inherited: fresh, ...changes }, signal));
+  const attempt = (changes: Partial<Draft>): Promise<TaskState> =>
+    runOnce(needs, { ...draft, inherited: fresh, ...changes }, signal);
   const narrowest = await narrowestSetting(
-    attemptOf(first),
+    first,
     (more) => attempt({ projectFile: { ...projectFile, trying: combined(more) } }),
     async () =>
       ceilingFor(settings.strict(), caller.env) === "full" &&
-      (await attempt({ inherited: { ...fresh, permission: "full" } })).passed,
+      hasPassed(await attempt({ inherited: { ...fresh, permission: "full" } })),
   );
   if (narrowest === "full") return { ...found, needs: narrowest };
   return { ...found, needs: narrowest?.length ? combined(narrowest) : undefined };
 }
 
-const attemptOf = ({ ending, denials }: TaskState): Attempt => ({
-  passed: ending?.status === "completed",
-  wanted: denials.flatMap(({ setting }) => setting ?? []),
-});
+const hasPassed = ({ ending }: TaskState): boolean => ending?.status === "completed";
+/** For each thing that the sandbox denied, the setting that would allow it. */
+const wantedBy = ({ denials }: TaskState): SandboxSettings[] =>
+  denials.flatMap(({ setting }) => setting ?? []);
 
 async function runOnce(needs: Admitting, draft: Draft, signal: AbortSignal): Promise<TaskState> {
   signal.throwIfAborted();
@@ -83,20 +90,6 @@ export async function clean({ caller, store, worktrees }: Needs<"store" | "workt
   return removed;
 }
 
-/** What came of trying a project file. */
-export type Trial = Pick<TaskState, "time" | "verification" | "tests" | "warnings"> &
-  Partial<Ending> & {
-    /** If it failed only for the sandbox: the least that makes it pass. */
-    needs?: SandboxSettings | "full";
-  };
-
-/** What came of one run of a project's commands. */
-export interface Attempt {
-  passed: boolean;
-  /** For each thing that the sandbox denied, the setting that would allow it. */
-  wanted: SandboxSettings[];
-}
-
 // A command often stops at its first denial, so each run may show one more. Each can take minutes.
 const MAX_ROUNDS = 4;
 const MAX_SETTINGS = 8;
@@ -106,8 +99,8 @@ const MAX_SETTINGS = 8;
  * chance, "full" if they pass only outside, and nothing if they fail there too. Outside comes after what the denials name.
  */
 async function narrowestSetting(
-  first: Attempt,
-  inside: (settings: SandboxSettings[]) => Promise<Attempt>,
+  first: TaskState,
+  inside: (settings: SandboxSettings[]) => Promise<TaskState>,
   passesOutside: () => Promise<boolean>,
 ): Promise<SandboxSettings[] | "full" | undefined> {
   let settings: SandboxSettings[] = [];
@@ -119,17 +112,17 @@ async function narrowestSetting(
     return settings.length > before;
   };
   let last = first;
-  for (let round = 0; !last.passed && round < MAX_ROUNDS && add(last.wanted); round++)
+  for (let round = 0; !hasPassed(last) && round < MAX_ROUNDS && add(wantedBy(last)); round++)
     last = await inside(settings);
-  if (!last.passed) {
+  if (!hasPassed(last)) {
     if (!(await passesOutside())) return undefined;
     // Few programs say that it was a socket that they lacked.
-    if (!add([{ sockets: true }]) || !(await inside(settings)).passed) return "full";
+    if (!add([{ sockets: true }]) || !hasPassed(await inside(settings))) return "full";
   }
   // Some denials do no harm, such as that of a tool's telemetry.
   for (const one of [...settings]) {
     const others = settings.filter((other) => other !== one);
-    if ((await inside(others)).passed) settings = others;
+    if (hasPassed(await inside(others))) settings = others;
   }
   return settings;
 }

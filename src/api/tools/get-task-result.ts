@@ -2,7 +2,7 @@ import * as z from "zod";
 import { result } from "../answers.js";
 import { withBranchNotes } from "../branch-note.js";
 import { noticeHandEdits } from "../changes/diff.js";
-import { Report } from "../conversation-view.js";
+import { holdsIn } from "../holds.js";
 import { taskIdOf } from "../identify.js";
 import { markReported, resultPage } from "../results.js";
 import { taskView } from "../task-view.js";
@@ -20,8 +20,7 @@ export const getTaskResult = defineTool({
     const view = taskView(call.store, id);
     markReported(call, [id]);
     const [task = view] = await withBranchNotes(call, [view]);
-    const held =
-      task.unmerged && new Report(call.store).holdOn(call.store.rows.conversationOf(call.store.row(id)));
+    const held = task.unmerged && holdsIn(call.store)(task.conversation);
     return held ? { ...task, note: { ...held, cause: `A landing held it. ${held.cause}` } } : task;
   },
   present: (task, { offset = 0 }, { store }) => resultPage(store, task, offset),

@@ -1,41 +1,10 @@
 import * as z from "zod";
-import { MERGE_GUARDS, type Fact } from "../../system/fact.js";
+import { MERGE_GUARDS } from "../../system/fact.js";
 import { globList } from "../../system/globs.js";
 import { flag, optional, text, texts } from "../answers.js";
-import { merge, type MergeResult } from "../changes/merge.js";
+import { merge } from "../changes/merge.js";
 import { CHANGES_ONCE, defineTool } from "../tool.js";
 import { inWords } from "../words.js";
-
-const OBSTACLES = {
-  conflict: "No file was changed.",
-  unresolved:
-    "No file was changed. The task has not resolved these conflicts: they still hold markers, or nobody chose a side.",
-  ignored: "No file was changed. Files that git ignores are in the way. Move them, or leave these paths out.",
-};
-
-function noteOn(code: keyof typeof OBSTACLES, { files, resolver }: MergeResult): Fact {
-  if (resolver)
-    return {
-      code,
-      cause: "No file was changed. A follow-up resolves the conflicts; merge again once it has ended.",
-      next: [{ do: "wait", task: resolver }],
-    };
-  const resolve = code === "ignored" ? [] : [{ do: "merge", fixes: true } as const];
-  return { code, cause: OBSTACLES[code], paths: files, next: [...resolve, { do: "merge", exclude: files }] };
-}
-
-interface Merged {
-  task: string;
-  merged: boolean;
-  already_merged?: true;
-  dry_run?: true;
-  files?: string[];
-  excluded?: string[];
-  conflicts?: string[];
-  task_id?: string;
-  warnings: Fact[];
-  note?: Fact;
-}
 
 export const mergeTask = defineTool({
   name: "merge_task",
@@ -68,20 +37,10 @@ export const mergeTask = defineTool({
       note: text,
     }),
   }),
-  async run({ task_id: task, ...request }, call): Promise<Merged> {
-    const result = await merge(call, task, request);
-    const { outcome, files, excluded, warnings, note, resolver } = result;
-    const common = { task, dry_run: request.dry_run || undefined, warnings };
-    if (outcome === "conflict" || outcome === "unresolved" || outcome === "ignored")
-      return { merged: false, conflicts: files, task_id: resolver, note: noteOn(outcome, result), ...common };
-    return {
-      merged: outcome !== "missing" && !request.dry_run,
-      already_merged: outcome === "already_merged" || outcome === "missing" || undefined,
-      files,
-      excluded: excluded.length > 0 ? excluded : undefined,
-      note,
-      ...common,
-    };
-  },
+  run: async ({ task_id: task, ...request }, call) => ({
+    task,
+    ...(await merge(call, task, request)),
+    dry_run: request.dry_run || undefined,
+  }),
   present: (data) => ({ ...inWords(data), task: undefined }),
 });

@@ -3,19 +3,18 @@ import type { Fact } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
 import type { Status } from "../../task/status.js";
 import { brief, optional, text } from "../answers.js";
-import { halt } from "../attach.js";
 import { refuseSubagent } from "../caller.js";
 import { lossesOf } from "../changes/losses.js";
 import { refuseUnreadable, removeRecord } from "../changes/remove.js";
-import { conversationNamed, taskIdOf } from "../identify.js";
+import { halt } from "../halt.js";
+import { conversationNamed, taskIdOf, taskNamed } from "../identify.js";
 import { CHANGES_ONCE, defineTool, type Call } from "../tool.js";
 import { inWords } from "../words.js";
 
 // Most processes are gone by then, so that the next call finds the task whole; a stubborn one delays nobody.
 const PROMPT_END_MS = 300;
-const CLEANUP_END_MS = 30_000;
 
-interface Stopped {
+export interface Stopped {
   task_id: string;
   status: Status;
   removed?: boolean;
@@ -51,7 +50,7 @@ export const stopTask = defineTool({
 async function stop(needs: Call, taskIds: string[], { cleanup = false, force = false }): Promise<Stopped[]> {
   const { store, caller } = needs;
   refuseSubagent(caller);
-  const ids = [...new Set(taskIds.map((id) => store.row(taskIdOf(needs, id)).id))];
+  const ids = [...new Set(taskIds.map((id) => taskNamed(needs, id).id))];
   // A name stands for a conversation. Without its newest task, an earlier failure would look open again.
   const named = taskIds
     .filter((given) => cleanup && !taskIdOf(needs, given).startsWith(given.trim().toLowerCase()))
@@ -62,7 +61,7 @@ async function stop(needs: Call, taskIds: string[], { cleanup = false, force = f
   for await (const { cause, next } of lossesOf(needs, cleanup && !force ? all : []))
     throw new Refusal("invalid_state", `${cause}, so nothing was stopped or removed.`, { next });
 
-  await halt(store, all, cleanup ? CLEANUP_END_MS : PROMPT_END_MS);
+  await halt(store, all, cleanup ? undefined : PROMPT_END_MS);
   const answers: Stopped[] = ids.map((id) => ({
     task_id: id,
     status: store.live.get(id)?.state.ending?.status ?? store.rows.get(id)?.status ?? "stopped",
@@ -74,7 +73,7 @@ async function stop(needs: Call, taskIds: string[], { cleanup = false, force = f
       answer.note = {
         code: "kept",
         cause: "Kept: it has unmerged work, or is still ending.",
-        next: [{ do: "merge" }, { do: "discard", loses: "work" }],
+        next: [{ do: "merge" }, { do: "discard" }],
       };
   }
   for (const { id, conversation } of earlier)

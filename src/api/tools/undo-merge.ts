@@ -1,23 +1,8 @@
 import * as z from "zod";
-import type { Fact } from "../../system/fact.js";
 import { optional, text, texts } from "../answers.js";
-import { undoWork } from "../changes/undo-merge.js";
+import { undoWork } from "../changes/undo.js";
 import { CHANGES_ONCE, defineTool } from "../tool.js";
 import { inWords } from "../words.js";
-
-const IN_THE_WAY: Fact = {
-  code: "conflict",
-  cause: "No file was changed. These have been edited since in the same lines, or something is in its way.",
-};
-
-interface Undone {
-  task: string;
-  undone: boolean;
-  files?: string[];
-  conflicts?: string[];
-  warnings?: Fact[];
-  note?: Fact;
-}
 
 export const undoMerge = defineTool({
   name: "undo_merge",
@@ -29,13 +14,6 @@ export const undoMerge = defineTool({
     undone: z.boolean(),
     ...optional({ files: texts, conflicts: texts.describe("when not undone"), warnings: texts, note: text }),
   }),
-  async run({ task_id: task }, call): Promise<Undone> {
-    const { isUndone, files, warnings } = await undoWork(call, task);
-    return {
-      task,
-      undone: isUndone,
-      ...(isUndone ? { files, warnings } : { conflicts: files, note: IN_THE_WAY }),
-    };
-  },
+  run: async ({ task_id: task }, call) => ({ task, ...(await undoWork(call, task)) }),
   present: (data) => ({ ...inWords(data), task: undefined }),
 });

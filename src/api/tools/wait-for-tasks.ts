@@ -23,10 +23,10 @@ import type { Change, TaskStore } from "../../task/store/task-store.js";
 import { optional, text } from "../answers.js";
 import { withBranchNotes } from "../branch-note.js";
 import type { Caller } from "../caller.js";
-import { taskIdOf } from "../identify.js";
+import { taskNamed } from "../identify.js";
 import { listedResult, markReported, resultList, viewForList } from "../results.js";
 import { defineTool, READS } from "../tool.js";
-import { ourCommand } from "../our-command.js";
+import { ourCommand } from "../words.js";
 
 const DEFAULT_SECONDS = 45;
 // Clients give up on a call after 60.
@@ -64,7 +64,7 @@ export const waitForTasks = defineTool({
     const { store, caller, signal } = call;
     const awaited =
       task_ids.length > 0
-        ? task_ids.map((id) => store.row(taskIdOf(call, id)))
+        ? task_ids.map((id) => taskNamed(call, id))
         : store.rows.all().filter((row) => row.project === caller.project && !row.reported);
     const ids = [...new Set(awaited.map(({ id }) => id))];
     const seconds =
@@ -83,13 +83,9 @@ export const waitForTasks = defineTool({
     );
     const waiting$ = merge(timedOut$, progress$).pipe(takeUntil(fromEvent(signal, "abort")));
     const timed_out = signal.aborted || (await firstValueFrom(waiting$, { defaultValue: true }));
+    const views = signal.aborted ? [] : ids.map((id) => viewForList(store, id));
+    const tasks = await withBranchNotes(call, views);
     // Nobody will read the answer to a cancelled call, so its tasks are still to be reported.
-    const tasks = signal.aborted
-      ? []
-      : await withBranchNotes(
-          call,
-          ids.map((id) => viewForList(store, id)),
-        );
     return { timed_out, tasks: signal.aborted ? [] : tasks };
   },
   present({ timed_out, tasks }, _args, call) {

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { ignoreElements, interval, merge, Subject, tap } from "rxjs";
-import { jsonSchemaOf, validate, type JsonSchema } from "../../api/arguments.js";
+import { validate } from "../../api/arguments.js";
 import { errnoOf, messageOf, Refusal } from "../../system/failure.js";
 import { decodeText } from "../../system/text.js";
 import { settingsSchema, type Settings, type SettingsSource } from "../../task/settings.js";
@@ -12,13 +12,6 @@ const SAVING_MS = 1000;
 const LENIENT_MS = 200;
 // Polled, since editors replace the file in ways that a watcher can miss.
 const POLL_MS = 500;
-
-let json: JsonSchema | undefined;
-
-function parseSettings(text: string): Settings {
-  const value = parseJsonc(text) ?? {};
-  return validate(value, settingsSchema, (json ??= jsonSchemaOf(settingsSchema)), "key");
-}
 
 /** `config.json`, read again whenever it has changed. */
 export class ConfigFile implements SettingsSource {
@@ -67,7 +60,7 @@ export class ConfigFile implements SettingsSource {
         this.checkedAt - this.blankSince < SAVING_MS &&
         this.text.trim() !== "";
       if (!mayBeSaving && text !== this.text) {
-        this.settings = parseSettings(text);
+        this.settings = validate(parseJsonc(text) ?? {}, settingsSchema, "key");
         this.text = text;
       }
       this.problem = undefined;

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { jsonSchemaOf, validate, type JsonSchema } from "../../api/arguments.js";
+import { validate } from "../../api/arguments.js";
 import { isInside } from "../../system/disk.js";
 import { messageOf, Refusal } from "../../system/failure.js";
 import { statOf } from "../../system/git/raw-path.js";
@@ -44,8 +44,6 @@ export function findProjectFile(home: string, directory: string, project: string
   }
 }
 
-let json: JsonSchema | undefined;
-
 /** A fault is refused with its line and key. */
 export function readProjectFile(path: string): ProjectFile {
   try {
@@ -53,13 +51,8 @@ export function readProjectFile(path: string): ProjectFile {
     if (!stat.isFile()) throw new Error("it is not a file");
     if (stat.size > MAX_BYTES) throw new Error("it is larger than the limit of 256 KB");
     const text = decodeText(readFileSync(path));
-    const { defaults, sandbox } = validate(
-      parseJsonc(text) ?? {},
-      projectSchema,
-      (json ??= jsonSchemaOf(projectSchema)),
-      "key",
-      (at) => `line ${lineOf(text, at)}: `,
-    );
+    const placeOf = (at: PropertyKey[]): string => `line ${lineOf(text, at)}: `;
+    const { defaults, sandbox } = validate(parseJsonc(text) ?? {}, projectSchema, "key", placeOf);
     refuseWayOut(text, defaults);
     return { path, digest: createHash("sha256").update(text).digest("hex"), defaults, sandbox };
   } catch (error) {
