@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { isAbsolute } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { loginOf, versionOf } from "../agent/ask-cli.js";
 import { asText, asTexts } from "../agent/json.js";
 import { INSTALL_HINT, locateCli } from "../agent/locate.js";
@@ -8,15 +8,19 @@ import { RECOMMENDED_CLI, isOlder, OLDEST_CLI, UPDATE_HINT } from "../agent/vers
 import { configPath } from "../cursor/install/files.js";
 import { installedEntry } from "../cursor/install/mcp-json.js";
 import { ConfigFile } from "../daemon/settings/config-file.js";
+import { PROJECT_FILE } from "../daemon/settings/project-file.js";
+import { isTrusted } from "../daemon/settings/trust.js";
+import { walk } from "../system/disk.js";
 import { messageOf } from "../system/failure.js";
 import { gitVersion, isGitRecent, OLDEST_GIT } from "../system/git/repository.js";
 import { homePath } from "../system/home.js";
 import { ownRelease } from "../system/release.js";
 import { ceilingFor } from "../task/ceiling.js";
+import { Pool } from "../work/pool/pool.js";
 import { daemonStatus, withDaemon } from "./daemon-control.js";
 import { editorCheck } from "./editor-check.js";
 import { fail, ok, warn, type Finding, type NamedFinding } from "./finding.js";
-import { diskCheck, projectCheck } from "./project-checks.js";
+import { projectFileHere } from "./project.js";
 import { leftOutCheck, sandboxCheck, userCheck } from "./sandbox-checks.js";
 
 const OLDEST_NODE = "20.19";
@@ -98,8 +102,8 @@ function settings(): Finding {
 }
 
 function cursor(): Finding {
-  for (const project of [true, false]) {
-    const path = configPath(project);
+  for (const inProject of [true, false]) {
+    const path = configPath(inProject);
     const entry = installedEntry(path);
     if (!entry) continue;
     const missing = [asText(entry["command"]) ?? "", ...asTexts(entry["args"])].find(
@@ -108,11 +112,45 @@ function cursor(): Finding {
     return missing
       ? fail(
           `${path} points to ${missing}, which is gone`,
-          `Run \`claude-orchestrator install${project ? " --project" : ""}\` again.`,
+          `Run \`claude-orchestrator install${inProject ? " --project" : ""}\` again.`,
         )
       : ok(path);
   }
   return ok("no entry, which the terminal does not need; `claude-orchestrator install` adds one");
+}
+
+function project(): Finding {
+  const file = projectFileHere();
+  if (!file) return ok(`no ${PROJECT_FILE} here; \`claude-orchestrator init\` proposes one`);
+  return isTrusted(homePath(), file)
+    ? ok(`${file.path} is trusted; \`claude-orchestrator doctor --trial\` tries it`)
+    : warn(
+        `${file.path} is not trusted as it is now, so no task starts here`,
+        "Read it, and run `claude-orchestrator trust`.",
+      );
+}
+
+async function bytesIn(folders: string[]): Promise<number> {
+  let bytes = 0;
+  // A running task can remove a file under the walk, which then counts what it had seen.
+  for (const folder of folders.filter((path) => existsSync(path)))
+    await walk(folder, (_path, stat) => (bytes += stat.blocks * 512) >= 0).catch(() => undefined);
+  return bytes;
+}
+
+const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0)} MB`;
+
+async function disk(): Promise<Finding> {
+  const home = homePath();
+  const limit = new ConfigFile(home).lenient().kept_worktrees;
+  const slots = new Pool(home, () => limit).all();
+  const pathsOf = (isOwned: boolean): string[] =>
+    slots.filter(({ owner }) => Boolean(owner) === isOwned).map(({ path }) => path);
+  const kept = await bytesIn(pathsOf(false));
+  const used = await bytesIn([join(home, "worktrees"), ...pathsOf(true)]);
+  return ok(
+    `${megabytes(used)} in tasks' worktrees, and ${megabytes(kept)} in ${pathsOf(false).length} of at most ${limit} kept for reuse, which \`claude-orchestrator clean\` frees`,
+  );
 }
 
 /** Each check, with the fix to offer if it cannot even be made. */
@@ -128,8 +166,8 @@ const CHECKS: [string, () => Finding | Promise<Finding>, string][] = [
   ["git", git, ""],
   ["daemon", daemon, "Correct that, or set CLAUDE_ORCHESTRATOR_HOME to another folder."],
   ["settings", settings, "Correct that setting, or remove it."],
-  ["project", projectCheck, "Correct the file, then run `claude-orchestrator trust`."],
-  ["disk", diskCheck, ""],
+  ["project", project, "Correct the file, then run `claude-orchestrator trust`."],
+  ["disk", disk, ""],
   ["cursor", cursor, "Correct the file, then run `claude-orchestrator install`."],
   ["editor", editorCheck, "Correct the faults above first."],
 ];

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { dial } from "../daemon/client/dial.js";
+import { greetingFor } from "../daemon/client/dial.js";
 import { startAndDial } from "../daemon/client/start-daemon.js";
 import type { DaemonStatus, Hello } from "../daemon/greeting.js";
 import { Refusal } from "../system/failure.js";
@@ -11,10 +11,9 @@ const EXIT_MS = 60_000;
 
 // Neither of these starts a daemon, or makes a home.
 async function ask(role: Hello["role"]): Promise<DaemonStatus | undefined> {
-  const dialed = existsSync(homePath()) ? await dial(openHome(), role) : undefined;
-  dialed?.socket.destroy();
-  if (dialed?.greeting.daemon === "refused") throw new Refusal("invalid_state", dialed.greeting.reason);
-  return dialed?.greeting.daemon === "status" ? dialed.greeting.status : undefined;
+  const greeting = existsSync(homePath()) ? await greetingFor(openHome(), role) : undefined;
+  if (greeting?.daemon === "refused") throw new Refusal("invalid_state", greeting.reason);
+  return greeting?.daemon === "status" ? greeting.status : undefined;
 }
 
 export const daemonStatus = (): Promise<DaemonStatus | undefined> => ask("status");

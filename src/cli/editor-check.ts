@@ -4,8 +4,7 @@ import { asObject, type Json } from "../agent/json.js";
 import { isOlder, OLDEST_CLI, UPDATE_HINT } from "../agent/version.js";
 import { configPath } from "../cursor/install/files.js";
 import { installedEntry } from "../cursor/install/mcp-json.js";
-import { dial } from "../daemon/client/dial.js";
-import type { Examination } from "../daemon/greeting.js";
+import { greetingFor } from "../daemon/client/dial.js";
 import { hooksIn } from "../daemon/guidance.js";
 import { openHome } from "../system/home.js";
 import type { Environment } from "../system/process/environment.js";
@@ -38,13 +37,6 @@ function environmentUnderCursor(entry: Json | undefined): Environment {
   };
 }
 
-/** Asks the daemon, since a background process can be denied what a terminal gets, such as the Keychain. */
-async function examined(env: Environment): Promise<Examination | undefined> {
-  const dialed = await withDaemon(() => dial(openHome(), "examine", undefined, { env }));
-  dialed?.socket.destroy();
-  return dialed?.greeting.daemon === "examined" ? dialed.greeting.examination : undefined;
-}
-
 /** The CLI and its login as a task from Cursor would find them. */
 export async function editorCheck(): Promise<Finding> {
   const path = [true, false].map(configPath).find((file) => installedEntry(file));
@@ -57,10 +49,11 @@ export async function editorCheck(): Promise<Finding> {
       "Cursor's hooks are incomplete, or point to another package or home",
       "Run `claude-orchestrator install --hooks` again.",
     );
-  const found = await examined(env);
-  if (!found)
+  // The daemon is asked, since a background process can be denied what a terminal gets, such as the Keychain.
+  const answer = await withDaemon(() => greetingFor(openHome(), "examine", env));
+  if (answer?.daemon !== "examined")
     return warn("the daemon did not answer", "Run `claude-orchestrator daemon stop`, and try again.");
-  const { imported, cli, version, login, problem, loginFault } = found;
+  const { imported, cli, version, login, problem, loginFault } = answer.examination;
   if (loginFault)
     return fail(loginFault, "Make your shell's profile quicker, or keep it from waiting for input.");
   if (!version)

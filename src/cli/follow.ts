@@ -60,6 +60,20 @@ export interface FollowFlags extends JsonFlag {
   detach?: boolean;
 }
 
+/** For `--detach`: the ids, or under `--json` the tool's answer. */
+export function printStarted(ids: string[], answer?: object | false): number {
+  if (answer) printJson(answer);
+  else out.lines(ids);
+  return EXIT.ok;
+}
+
+export function detachOnInterrupt(whatGoesOn: string): void {
+  process.once("SIGINT", () => {
+    err.line(`\nDetached; ${whatGoesOn}`);
+    process.exit(EXIT.detached);
+  });
+}
+
 /** After a task has been started: progress on stderr, the result on stdout. Returns the exit code. */
 export async function followToEnd(
   session: Session,
@@ -67,17 +81,10 @@ export async function followToEnd(
   { detach, json }: FollowFlags,
 ): Promise<number> {
   const id = started.data.task_id;
-  if (detach) {
-    if (json) printJson(started.answer);
-    else out.line(id);
-    return EXIT.ok;
-  }
-  process.once("SIGINT", () => {
-    err.line(
-      `\nDetached; the task goes on.\n  follow: claude-orchestrator logs -f ${id}\n  stop:   claude-orchestrator stop ${id}`,
-    );
-    process.exit(EXIT.detached);
-  });
+  if (detach) return printStarted([id], json && started.answer);
+  detachOnInterrupt(
+    `the task goes on.\n  follow: claude-orchestrator logs -f ${id}\n  stop:   claude-orchestrator stop ${id}`,
+  );
   err.line(`task ${id}`, "dim");
   let lastNotice: string | undefined;
   const show = ({ answer: { logs = [] }, data: { task } }: Page): void => {

@@ -17,7 +17,7 @@ import {
 import { CONTINUE, factText } from "../system/fact.js";
 import { plural, someOf } from "../system/text.js";
 import { EXIT } from "./command.js";
-import { err, fitWidth, out, safe, statusColour, table, type Output } from "./terminal.js";
+import { cell, err, fitWidth, out, safe, statusColour, table, type Output } from "./terminal.js";
 import { factInWords, fullCommand, shortCommands } from "./words.js";
 
 export const exitCodeOf = (status: string): number =>
@@ -30,11 +30,14 @@ export const wordsOf = ({ earlier_results = [], result }: TaskView): string =>
 export const activityOf = ({ task_id, activity, next }: SomeOfTask): string | undefined =>
   activity && factInWords({ cause: activity, next }, task_id);
 
+/** By its label, a text or its lines. Empty ones are left out. */
+type Fields = Record<string, string | undefined | (string | undefined)[]>;
+
 /** A task's headline, then the given labels and texts, then those of its outcome. */
 export function printSummary(
   task: SomeOfTask,
   output: Output,
-  fields: [string, string][] = [],
+  fields: Fields = {},
   status: string = task.status,
 ): void {
   const headline = [
@@ -46,70 +49,47 @@ export function printSummary(
     safe(activityOf(task) ?? ""),
   ];
   output.line(headline.filter(Boolean).join("  "));
-  for (const [label, text] of [...fields, ...outcomeFields(task)])
-    output.line(output.paint("dim", label.padEnd(12)) + safe(text).replaceAll("\n", `\n${" ".repeat(12)}`));
+  for (const [label, lines] of Object.entries({ ...fields, ...outcomeFields(task) })) {
+    const text = safe([lines].flat().filter(Boolean).join("\n"));
+    if (text)
+      output.line(output.paint("dim", label.padEnd(12)) + text.replaceAll("\n", `\n${" ".repeat(12)}`));
+  }
 }
 
-function outcomeFields(task: SomeOfTask): [string, string][] {
+function outcomeFields(task: SomeOfTask): Fields {
   const { error, note, goal, verification: check } = task;
-  const found: [string, string | false | undefined][] = [
-    [
-      "error",
-      error &&
-        `${error.code}: ${factInWords(task.kind === "landing" ? error : { ...error, next: error.next ?? CONTINUE.next }, task.task_id)}`,
+  const landed = task.landed?.map(({ task_id, name, commit }) =>
+    [commit?.slice(0, 10), name ?? task_id].filter(Boolean).join(" "),
+  );
+  const next = error?.next ?? (task.kind === "landing" ? undefined : CONTINUE.next);
+  return {
+    error: error && `${error.code}: ${factInWords({ ...error, next }, task.task_id)}`,
+    caveats: task.caveats,
+    note: note && factInWords(note, task.task_id),
+    landed,
+    held: task.held?.map((held) => `${held.name ?? held.task_id}: ${held.code}. ${factText(held)}`),
+    "resumes at": task.resume_at,
+    goal: goal && [goal.verdict, goal.reason].filter(Boolean).join(": "),
+    verify: check && [
+      // A landing's runs are of different trees, so they are no attempts.
+      checkLabel(check) + (task.landed ? "" : ` after ${plural(check.attempts, "attempt")}`),
+      ...checkNotes(check),
+      ...(check.passed ? [] : [check.output, check.log && `The whole output: ${check.log}`]),
     ],
-    ["caveats", task.caveats?.join("\n")],
-    ["note", note && factInWords(note, task.task_id)],
-    [
-      "landed",
-      task.landed
-        ?.map(({ task_id, name, commit }) =>
-          [commit?.slice(0, 10), name ?? task_id].filter(Boolean).join(" "),
-        )
-        .join("\n"),
-    ],
-    [
-      "held",
-      task.held?.map((held) => `${held.name ?? held.task_id}: ${held.code}. ${factText(held)}`).join("\n"),
-    ],
-    ["resumes at", task.resume_at],
-    ["goal", goal && [goal.verdict, goal.reason].filter(Boolean).join(": ")],
-    [
-      "verify",
-      check &&
-        [
-          // A landing's runs are of different trees, so they are no attempts.
-          checkLabel(check) + (task.landed ? "" : ` after ${plural(check.attempts, "attempt")}`),
-          ...checkNotes(check),
-          ...(check.passed ? [] : [check.output, check.log && `The whole output: ${check.log}`]),
-        ]
-          .filter(Boolean)
-          .join("\n"),
-    ],
-    ["proof", check && proofLines(check).join("\n")],
-    [
-      "time",
-      task.time &&
-        Object.entries(task.time)
-          .map(([name, ms]) => `${name.replace("_ms", "")} ${duration(ms)}`)
-          .join(", "),
-    ],
-    ["changed", task.files_changed && someOf(task.files_changed, 20)],
-    [
-      "denied",
-      task.permission_denials
-        ?.map(({ tool, input, fix }) => `${tool}: ${input}${fix ? `\n  ${fix}` : ""}`)
-        .join("\n"),
-    ],
-    ["undelivered", task.undelivered?.join("\n")],
-    ["warning", task.warnings?.map((fact) => factInWords(fact, task.task_id)).join("\n")],
-    [
-      "unmerged",
+    proof: check && proofLines(check),
+    time: Object.entries(task.time ?? {})
+      .map(([name, ms]) => `${name.replace("_ms", "")} ${duration(ms)}`)
+      .join(", "),
+    changed: someOf(task.files_changed ?? [], 20),
+    denied: task.permission_denials?.map(
+      ({ tool, input, fix }) => `${tool}: ${input}${fix ? `\n  ${fix}` : ""}`,
+    ),
+    undelivered: task.undelivered,
+    warning: task.warnings?.map((fact) => factInWords(fact, task.task_id)),
+    unmerged:
       task.delivery &&
-        fullCommand(task.status === "completed" ? task.delivery : { do: "diff" }, task.task_id),
-    ],
-  ];
-  return found.flatMap(([label, text]): [string, string][] => (text ? [[label, text]] : []));
+      fullCommand(task.status === "completed" ? task.delivery : { do: "diff" }, task.task_id),
+  };
 }
 
 export function requestLines(id: string, request: Request): string[] {
@@ -134,7 +114,7 @@ export function printReport(
   const rows = tasks.map((task) => [
     task.task_id,
     out.paint(statusColour(task.state), task.state),
-    fitWidth(safe(task.name).replace(/\s/g, " "), 30),
+    fitWidth(cell(task.name), 30),
     proofLabel(task.proof ?? ""),
     sizeText(task),
     task.cost_usd === undefined && !task.unpriced ? "" : costText(task.cost_usd, task.unpriced),
@@ -148,10 +128,7 @@ export function printReport(
     if (next.length > 0) out.line(`    next: ${safe(shortCommands(next, task_id) ?? "")}`, "dim");
   }
   const older = omitted ? `; --since shows ${omitted} older` : "";
-  const cost = costText(
-    cost_usd,
-    tasks.some(({ unpriced }) => unpriced),
-  );
-  err.line(`${plural(tasks.length, "conversation")}, ${cost}${older}`, "dim");
+  const isShort = tasks.some(({ unpriced }) => unpriced);
+  err.line(`${plural(tasks.length, "conversation")}, ${costText(cost_usd, isShort)}${older}`, "dim");
   if (allowance) err.line(`Your plan has ${safe(allowanceText(allowance))}.`, "dim");
 }

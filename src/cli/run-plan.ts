@@ -9,16 +9,16 @@ import { billingText } from "../dashboard/format.js";
 import { oneLine } from "../system/text.js";
 import { addUsd } from "../task/spend.js";
 import { inReportOrder } from "../task/status.js";
-import { EXIT, type JsonFlag } from "./command.js";
+import { EXIT } from "./command.js";
+import { detachOnInterrupt, printStarted, type FollowFlags } from "./follow.js";
 import { readPlan, withoutTwins } from "./plan-file.js";
 import { printReport, printSummary } from "./print-task.js";
 import { projectFileHere } from "./project.js";
-import { err, fitWidth, out, printJson, safe, statusColour, table } from "./terminal.js";
+import { cell, err, fitWidth, out, printJson, safe, statusColour, table } from "./terminal.js";
 
-export interface PlanFlags extends JsonFlag {
+export interface PlanFlags extends FollowFlags {
   branch?: string;
   dryRun?: boolean;
-  detach?: boolean;
 }
 
 const WHY_SKIPPED: Record<WorkPlace, string> = {
@@ -27,6 +27,8 @@ const WHY_SKIPPED: Record<WorkPlace, string> = {
   under_way: "it is under way already",
   unlanded: "its work is written, and has yet to land: see the report",
 };
+
+const end = (reason: string, code: number): number => (err.line(reason), code);
 
 /** Reads a plan, shows it, and runs it. `options` go over the plan's defaults. Returns the exit code. */
 export async function runPlan(
@@ -37,7 +39,7 @@ export async function runPlan(
 ): Promise<number> {
   const { json, dryRun } = flags;
   const { plan, backlog } = await readPlan(file, options, flags.branch);
-  if (backlog?.length === 0) return (err.line(safe(`Every task in ${file} is ticked.`)), EXIT.ok);
+  if (backlog?.length === 0) return end(safe(`Every task in ${file} is ticked.`), EXIT.ok);
   const asked = { plan, file: resolve(file) };
   let preview = await session.ask("preview", asked);
   const isUnchecked = [preview, ...preview.tasks].every(({ checks }) => checks.length === 0);
@@ -45,8 +47,7 @@ export async function runPlan(
   if (canAsk && isUnchecked && preview.landing && !projectFileHere()) {
     err.line("This project is not set up, so nothing would check the work.");
     const outcome = await (await import("./init/set-up.js")).setUp();
-    if (outcome === "faulty")
-      return (err.line("No task was started. Mend that, and run this again."), EXIT.failed);
+    if (outcome === "faulty") return end("No task was started. Mend that, and run this again.", EXIT.failed);
     preview = await session.ask("preview", asked);
   }
 
@@ -55,10 +56,7 @@ export async function runPlan(
   if (dryRun) return EXIT.ok;
   const tasks = backlog && withoutTwins(backlog, preview);
   if (tasks?.length === 0)
-    return (
-      err.line("Nothing is left to start. `claude-orchestrator report` shows where things stand."),
-      EXIT.ok
-    );
+    return end("Nothing is left to start. `claude-orchestrator report` shows where things stand.", EXIT.ok);
   // An earlier try would otherwise stay in the report and the pull request, as work that is missing.
   for (const { twin, replaces } of backlog ? preview.tasks : [])
     for (const task_id of twin ? [] : replaces) await session.ask("dismiss", { task_id });
@@ -75,7 +73,7 @@ function describe({ tasks, landing, checks, billing, note }: Preview, skipsTwins
             own.length > 0 && `also checked by ${own.join("; ")}`,
           ];
     const cells = [`${at + 1}.`, name ?? "", oneLine(title, 60), remarks.filter(Boolean).join("; ")];
-    return cells.map((cell) => safe(cell).replace(/\s/g, " "));
+    return cells.map(cell);
   });
   const { branch, base } = landing ?? {};
   const lines = [
@@ -93,15 +91,8 @@ function describe({ tasks, landing, checks, billing, note }: Preview, skipsTwins
 async function dispatchAndFollow(session: Session, plan: Json, { json, detach }: PlanFlags): Promise<number> {
   const { data: started, answer } = await session.call("dispatch_parallel", plan);
   const ids = [...started.tasks, ...(started.landing ? [started.landing] : [])].map(({ task_id }) => task_id);
-  if (detach) {
-    if (json) printJson(answer);
-    else out.lines(ids);
-    return EXIT.ok;
-  }
-  process.once("SIGINT", () => {
-    err.line('\nDetached; the plan goes on. "claude-orchestrator report" shows how it went.');
-    process.exit(EXIT.detached);
-  });
+  if (detach) return printStarted(ids, json && answer);
+  detachOnInterrupt('the plan goes on. "claude-orchestrator report" shows how it went.');
 
   const tasks = await followPlan(session, ids);
   const cost_usd = tasks.reduce((sum, { cost_usd = 0 }) => addUsd(sum, cost_usd), 0);
@@ -118,7 +109,7 @@ async function dispatchAndFollow(session: Session, plan: Json, { json, detach }:
   if (landing && !json) {
     const { task_id } = landing;
     const { data } = await retryOnDisconnect(() => session.call("get_task_result", { task_id }));
-    printSummary(data, out, [], statusOf(landing));
+    printSummary(data, out, {}, statusOf(landing));
   }
   const deciding = started.landing ? tasks.slice(-1) : tasks;
   return deciding.every(({ status }) => status === "completed") ? EXIT.ok : EXIT.failed;
@@ -152,10 +143,7 @@ function show(tasks: ConversationView[], shown: string[]): string[] {
       status === "needs_input"
         ? `${activity}: claude-orchestrator answer ${id}`
         : (error_code ?? (isLive ? activity : ""));
-    const text = fitWidth(
-      safe(`${fitWidth(name, 30)}  ${detail}`).replace(/\s/g, " "),
-      Math.max(10, err.width - 24),
-    );
+    const text = fitWidth(cell(`${fitWidth(name, 30)}  ${detail}`), Math.max(10, err.width - 24));
     return `${id}  ${err.paint(statusColour(status), status.padEnd(12))}${text}`.trimEnd();
   });
   if (isLive && shown.length > 0) process.stderr.write(`\x1b[${shown.length}A\x1b[J`);

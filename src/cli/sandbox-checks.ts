@@ -6,6 +6,7 @@ import { ConfigFile } from "../daemon/settings/config-file.js";
 import { realPath } from "../system/disk.js";
 import { enclosingRoot } from "../system/git/repository.js";
 import { homePath } from "../system/home.js";
+import { orNothing } from "../system/or-nothing.js";
 import { withLoginPath } from "../system/process/login-shell.js";
 import { NoSandbox } from "../system/sandbox/probe.js";
 import { someOf } from "../system/text.js";
@@ -16,17 +17,9 @@ import { projectFileHere } from "./project.js";
 
 const { env } = process;
 
-/** For a fault that another check reports. */
-function orNothing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 /** The level that the settings choose for a task here. Without one it gets the sandbox, or "ask" where there is none. */
 function chosenLevel(): Permission | undefined {
+  // Other checks report a fault in these files.
   const settings = orNothing(() => new ConfigFile(homePath()).strict());
   const ceiling = settings && orNothing(() => ceilingFor(settings, env));
   const levels = [
@@ -50,10 +43,8 @@ export async function sandboxCheck(): Promise<Finding> {
   const isUsed = (level ?? "sandboxed") === "sandboxed";
   const unused = `your settings choose permission "${level}"`;
   try {
-    await requireSandbox(
-      await withLoginPath(env),
-      orNothing(() => locateCli(env, process.cwd())),
-    );
+    const cli = orNothing(() => locateCli(env, process.cwd()));
+    await requireSandbox(await withLoginPath(env), cli);
     return ok(isUsed ? "works, and tasks run in it" : `works, but ${unused}`);
   } catch (error) {
     if (!(error instanceof NoSandbox)) throw error;

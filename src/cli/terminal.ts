@@ -9,6 +9,9 @@ export const safe = (text: string): string =>
   // eslint-disable-next-line no-control-regex -- escape sequences are the point
   escapeControls(text.replace(/\x1b\[[\d;]*m/g, "").replaceAll("\r\n", "\n"));
 
+/** The same, on one line. */
+export const cell = (text: string): string => safe(text).replace(/\s/g, " ");
+
 /** One of the two output streams. Text must be `safe` before it is painted or written. */
 export class Output {
   constructor(private readonly stream: NodeJS.WriteStream) {}

@@ -71,17 +71,7 @@ export interface ToolCommand<Name extends ToolName, Flags> {
 
 export function toolCommand<Name extends ToolName, Flags = object>(
   program: CliCommand,
-  {
-    tool,
-    usage,
-    summary,
-    examples,
-    adapt = (args) => args,
-    print,
-    exitCode,
-    then,
-    instead,
-  }: ToolCommand<Name, Flags>,
+  { tool, usage, summary, examples, adapt, print, exitCode, then, instead }: ToolCommand<Name, Flags>,
 ): CliCommand {
   const command = program.subcommand(usage, summary, examples);
   const names = command.registeredArguments.map(
@@ -99,7 +89,7 @@ export function toolCommand<Name extends ToolName, Flags = object>(
     };
     if ("message" in args) args["message"] = await textFrom(args["message"] as string[], "message");
     await withSession(async (session) => {
-      const reply = await session.call(tool, adapt(args));
+      const reply = await session.call(tool, adapt?.(args) ?? args);
       if (then) return then(session, reply, flags);
       if (flags.json) printJson(reply.answer);
       else print?.(reply.data, flags);

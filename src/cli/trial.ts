@@ -26,10 +26,6 @@ type Sources = ReadonlyMap<string, string>;
 export const runTrial = (session: Session, { path, defaults }: ProjectFile): Promise<Trial> =>
   session.ask("trial", { directory: join(dirname(path), defaults.working_directory ?? ".") });
 
-/** Tries a project file at no cost, and says what to change. */
-export const tryProject = async (session: Session, file: ProjectFile): Promise<NamedFinding[]> =>
-  adviceOn(await runTrial(session, file), file.defaults);
-
 export function adviceOn(trial: Trial, defaults: ProjectFile["defaults"], sources?: Sources): NamedFinding[] {
   const findings = findingsOf(trial, defaults, sources);
   if (!trial.needs) return findings;
@@ -75,16 +71,10 @@ function findingsOf(trial: Trial, defaults: ProjectFile["defaults"], sources?: S
     add("setup", fail(`after ${seconds(time.setup)}, ${text}`, fix));
     return findings;
   }
-  if (!verification && trial.status !== "completed")
-    return [
-      {
-        name: "trial",
-        ...fail(
-          error ? factText(error) : `it was ${trial.status}`,
-          "Run `claude-orchestrator doctor --trial` again.",
-        ),
-      },
-    ];
+  if (!verification && trial.status !== "completed") {
+    const why = error ? factText(error) : `it was ${trial.status}`;
+    return [{ name: "trial", ...fail(why, "Run `claude-orchestrator doctor --trial` again.") }];
+  }
   if (defaults.isolation === "worktree") {
     add("worktree", ok(`made in ${seconds(time.preparing)}`));
     if (time.setup !== undefined) add("setup", ok(`passed in ${seconds(time.setup)}`));
@@ -102,11 +92,8 @@ function findingsOf(trial: Trial, defaults: ProjectFile["defaults"], sources?: S
   // A command that could not be used says nothing of whether the project is red.
   if (!commands.some(({ unusable }) => unusable)) add("verify", verdictOn(trial));
   for (const warning of warnings) {
-    const isWrongCopy = warning.code === "wrong_copy";
-    add(
-      isWrongCopy ? "copy" : "trial",
-      (isWrongCopy ? fail : warn)(factText(warning), `Change that ${AGAIN}`),
-    );
+    const [name, level] = warning.code === "wrong_copy" ? ["copy", fail] : ["trial", warn];
+    add(name, level(factText(warning), `Change that ${AGAIN}`));
   }
   return findings;
 }

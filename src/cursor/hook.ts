@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { WATCHED } from "../api/protocol.js";
 import { homePath } from "../system/home.js";
+import { orNothing } from "../system/or-nothing.js";
 import { Chat, type Sighting } from "./chat.js";
 
 const oneOf = (tools: string): RegExp => new RegExp(`(^|[^a-z])(${tools})$`);
@@ -12,13 +13,7 @@ const ENDED_STATE = /^(failed|look|ready|landed|done)$/;
 
 type Fields = Record<string, unknown>;
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text.replace(/^\uFEFF/, ""));
-  } catch {
-    return undefined;
-  }
-}
+const parsed = (text: string): unknown => orNothing((): unknown => JSON.parse(text.replace(/^\uFEFF/, "")));
 
 /** The tasks that an answer is about, however it is wrapped. What a subagent wrote is in other fields, and is not read. */
 function sightingsIn(value: unknown): Sighting[] {

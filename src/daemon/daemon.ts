@@ -23,6 +23,7 @@ import { createServer } from "../api/server.js";
 import { errnoOf, messageOf } from "../system/failure.js";
 import { socketPath } from "../system/home.js";
 import { stayAwake } from "../system/keep-awake.js";
+import { orNothing } from "../system/or-nothing.js";
 import { endProcesses } from "../system/process/end-strays.js";
 import { daemonPrefix } from "../system/process/environment.js";
 import { withLoginVariables } from "../system/process/login-shell.js";
@@ -45,11 +46,7 @@ const RETENTION_MS = 5000;
 const GOODBYE_MS = 1000;
 
 /** Resolves once the daemon listens, or to false if another one does. */
-export async function serve(
-  home: string,
-  holdsLock: () => boolean,
-  successor?: Succession,
-): Promise<boolean> {
+export function serve(home: string, holdsLock: () => boolean, successor?: Succession): Promise<boolean> {
   const log = logFile(home);
 
   // One task's or client's fault must not end all the others.
@@ -105,12 +102,8 @@ class Daemon {
   private async open(successor?: Succession): Promise<void> {
     this.ports = assemble(this.home, this.log, this.shutdown.signal);
     this.notifier = new Notifier(this.ports, this.home, this.shutdown.signal);
-    try {
-      // A home inside a repository must not become part of its snapshots.
-      writeFileSync(join(this.home, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 });
-    } catch {
-      // It is there already, or the disk is full.
-    }
+    // A home inside a repository must not become part of its snapshots. The file may be there, or the disk full.
+    orNothing(() => writeFileSync(join(this.home, ".gitignore"), "*\n", { flag: "wx", mode: 0o600 }));
     const { store, scheduler } = this.ports;
     for (const { env, tasks } of successor?.inherited.clients ?? [])
       scheduler.enter(

@@ -7,6 +7,7 @@ import { userHome } from "../agent/user-settings.js";
 import type { Caller } from "../api/caller.js";
 import { HOOKS_FILE, isCursor, OUR_HOOK, RULE_FILE, WORKSPACE_VARIABLE } from "../api/protocol.js";
 import { realPath } from "../system/disk.js";
+import { orNothing } from "../system/or-nothing.js";
 import { PACKAGE_URL } from "../system/release.js";
 import { decodeText } from "../system/text.js";
 import type { Hello } from "./greeting.js";
@@ -18,13 +19,7 @@ const SHORT =
   "Then wait_for_tasks (do not poll); after any absence, get_report. Only status completed is a success. Tasks outlive this session. " +
   "A project's .claude-orchestrator.json supplies options such as setup and verify: a dispatch's answer lists those that apply, so do not repeat them.";
 
-function textOf(path: string | URL): string {
-  try {
-    return decodeText(readFileSync(path));
-  } catch {
-    return "";
-  }
-}
+const textOf = (path: string): string => orNothing(() => decodeText(readFileSync(path))) ?? "";
 
 const RULE = textOf(join(fileURLToPath(PACKAGE_URL), RULE_FILE)).replace(/^---.*?---\s*/s, "");
 
@@ -47,30 +42,23 @@ const wordsOf = (command: string): string[] =>
   );
 
 function ourCommandsIn(folder: string): (string | undefined)[] {
-  try {
-    const { hooks } = parseJsonc(decodeText(readFileSync(join(folder, HOOKS_FILE)))) as {
-      hooks: Record<string, { command: string }[] | undefined>;
-    };
-    return ["afterMCPExecution", "stop"].map(
-      (event) => hooks[event]?.find(({ command }) => OUR_HOOK.test(command))?.command,
-    );
-  } catch {
-    return [];
-  }
+  const { hooks } = parseJsonc(textOf(join(folder, HOOKS_FILE))) as {
+    hooks: Record<string, { command: string }[] | undefined>;
+  };
+  return ["afterMCPExecution", "stop"].map(
+    (event) => hooks[event]?.find(({ command }) => OUR_HOOK.test(command))?.command,
+  );
 }
 
 /** Whether the folder's .cursor has our hooks, and whether they could wake a chat for the tasks of this home. */
 export function hooksIn(folder: string, home: string, userHome: string): "absent" | "broken" | "working" {
-  const commands = ourCommandsIn(folder);
+  const commands = orNothing(() => ourCommandsIn(folder));
+  if (!commands?.some(Boolean)) return "absent";
   const works = (command = ""): boolean => {
     const [node = "", script = "", , named = join(userHome, ".claude-orchestrator")] = wordsOf(command);
     return (
       (!isAbsolute(node) || existsSync(node)) && existsSync(script) && realPath(named) === realPath(home)
     );
   };
-  return !commands.some(Boolean)
-    ? "absent"
-    : commands.every((command) => works(command))
-      ? "working"
-      : "broken";
+  return commands.every((command) => works(command)) ? "working" : "broken";
 }

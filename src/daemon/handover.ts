@@ -1,7 +1,8 @@
 // What a daemon that crashes passes to the next one: its tasks' environments, which may never reach the disk.
-import { spawn } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import * as z from "zod";
+import { parseObject } from "../agent/json.js";
 import { reserveLock } from "../system/home-lock.js";
 import { daemonPrefix, type Environment } from "../system/process/environment.js";
 import type { Command } from "../system/process/run-process.js";
@@ -16,17 +17,15 @@ const schema = z.object({
   restarts: z.array(z.number()),
   clients: z.array(z.object({ env: z.record(z.string(), z.string()), tasks: z.array(z.string()) })),
 });
-export type Handover = z.infer<typeof schema>;
+type Handover = z.infer<typeof schema>;
 
 /** Nothing if no daemon is to be started. */
 export function readHandover(note: string): Handover | undefined {
-  try {
-    const { restarts, clients } = schema.parse(JSON.parse(note));
-    const recent = restarts.filter((at) => at > Date.now() - CRASH_WINDOW_MS);
-    return recent.length < MAX_CRASHES ? { restarts: [...recent, Date.now()], clients } : undefined;
-  } catch {
-    return undefined;
-  }
+  const handover = schema.safeParse(parseObject(note)).data;
+  const recent = handover?.restarts.filter((at) => at > Date.now() - CRASH_WINDOW_MS) ?? [];
+  return handover && recent.length < MAX_CRASHES
+    ? { ...handover, restarts: [...recent, Date.now()] }
+    : undefined;
 }
 
 /** Has the watchdog end the subagents if this daemon dies, and start another if there are tasks. */
@@ -50,12 +49,13 @@ export class Succession {
   }
 
   private keep(clients: { env: Environment; tasks: string[] }[]): void {
-    this.watchdog.keep(clients.length > 0 ? JSON.stringify({ ...this.inherited, clients }) : "");
-    reserveLock(this.home, clients.length > 0 ? this.watchdog.pid : undefined);
+    const note = clients.length > 0 ? JSON.stringify({ ...this.inherited, clients }) : "";
+    this.watchdog?.stdin?.write(`${note}\n`);
+    reserveLock(this.home, clients.length > 0 ? this.watchdog?.pid : undefined);
   }
 
   dismiss(): void {
-    this.watchdog.dismiss();
+    this.watchdog?.stdin?.write(`${GOODBYE}\n`);
   }
 }
 
@@ -63,23 +63,15 @@ const GOODBYE = "goodbye";
 // `printf` is the shell's own, so the note shows in no process list. A here-document could go through a file.
 const SCRIPT = `while read -r line; do note=$line; done; [ "$note" = ${GOODBYE} ] || printf %s "$note" | "$@"`;
 
-export interface Watchdog {
-  pid?: number;
-  /** Replaces the note, which is one line. It is only ever in memory. */
-  keep(note: string): void;
-  dismiss(): void;
-}
-
-/** Runs a command, with the last note on its stdin, if this process dies without dismissing it. */
-function startWatchdog({ file, args }: Command): Watchdog {
+/** Runs a command if this process dies, with the last line that it was sent on its stdin, unless that is GOODBYE. */
+function startWatchdog({ file, args }: Command): ChildProcess | undefined {
   // There a job object ends the subagents.
-  if (process.platform === "win32") return { keep: () => undefined, dismiss: () => undefined };
+  if (process.platform === "win32") return undefined;
   const watcher = spawn("/bin/sh", ["-c", SCRIPT, "watchdog", file, ...args], {
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
   watcher.on("error", () => undefined).unref();
   (watcher.stdin as Socket).on("error", () => undefined).unref();
-  const keep = (note: string): void => void watcher.stdin.write(`${note}\n`);
-  return { pid: watcher.pid, keep, dismiss: () => keep(GOODBYE) };
+  return watcher;
 }

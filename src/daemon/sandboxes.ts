@@ -5,6 +5,7 @@ import type { Ports } from "../api/ports.js";
 import { isInside, realPath } from "../system/disk.js";
 import { messageOf, Refusal } from "../system/failure.js";
 import { Git } from "../system/git/git.js";
+import { orNothing } from "../system/or-nothing.js";
 import type { Environment } from "../system/process/environment.js";
 import { withLoginPath } from "../system/process/login-shell.js";
 import { openSandbox, removeTemp, tidyAfter, type SandboxPlace } from "../system/sandbox/open.js";
@@ -17,6 +18,14 @@ import { isOver, type TaskState } from "../task/state.js";
 import { copiesBeside, siblingsFolderOf } from "../work/siblings.js";
 import { findProjectFile, readProjectFile } from "./settings/project-file.js";
 import { isTrusted } from "./settings/trust.js";
+
+interface Launch {
+  env: Environment;
+  cwd: string;
+  /** Where it may write. Default: the task's folder. */
+  folder?: string;
+  isCli?: boolean;
+}
 
 /** Gives tasks their sandboxes. */
 export class Sandboxes {
@@ -41,12 +50,7 @@ export class Sandboxes {
   /** Runs one process, in the task's sandbox if it is to have one. */
   around<T>(
     task: LiveTask,
-    {
-      env,
-      cwd,
-      folder = folderOf(task.state),
-      isCli = false,
-    }: { env: Environment; cwd: string; folder?: string; isCli?: boolean },
+    { env, cwd, folder = folderOf(task.state), isCli = false }: Launch,
     start: (sandbox: Sandbox) => Observable<T>,
   ): Observable<T | TaskEvent> {
     const place = { ...this.placeOf(task.state, folder, env), cwd };
@@ -111,18 +115,9 @@ export class Sandboxes {
   /** Read for each process, so that a follow-up gets what a denial asked for. */
   private settingsFor(spec: TaskSpec): SandboxSettings {
     const { home, settings } = this.ports;
-    const trusted = (): SandboxSettings | undefined => {
-      try {
-        const file = readProjectFile(findProjectFile(home, spec.directory, spec.project) ?? "");
-        return isTrusted(home, file) ? file.sandbox : spec.projectFile?.sandbox;
-      } catch {
-        return spec.projectFile?.sandbox;
-      }
-    };
-    return withinUsers(
-      combined([trusted() ?? {}, spec.projectFile?.trying ?? {}]),
-      settings.lenient().sandbox,
-    );
+    const file = orNothing(() => readProjectFile(findProjectFile(home, spec.directory, spec.project) ?? ""));
+    const { sandbox = {} } = (file && isTrusted(home, file) ? file : spec.projectFile) ?? {};
+    return withinUsers(combined([sandbox, spec.projectFile?.trying ?? {}]), settings.lenient().sandbox);
   }
 }
 

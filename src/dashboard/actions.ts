@@ -1,5 +1,5 @@
 import { promptUri } from "../api/protocol.js";
-import type { ParamsOf, RequestName } from "../api/requests.js";
+import type { RequestName } from "../api/requests.js";
 import type { ToolName } from "../api/tools/index.js";
 import type { Session } from "../daemon/client/session.js";
 import { Refusal } from "../system/failure.js";
@@ -20,30 +20,20 @@ const TOOLS: ToolName[] = [
 ];
 const REQUESTS: RequestName[] = ["review", "branch", "losses", "dismiss", "resume"];
 
-type Handler = (args: Record<string, unknown>) => Promise<unknown>;
+type Handler = (args: Record<string, unknown>) => unknown;
 
-/** By the path that the page posts to. */
-export function actionsOf(session: Session, feed: Feed): Map<string, Handler> {
-  const ofDaemon: [string, Handler][] = [
-    ...TOOLS.map((tool): [string, Handler] => [
-      `call/${tool}`,
-      async (args) => (await session.call(tool, args)).data,
-    ]),
-    ...REQUESTS.map((name): [string, Handler] => [
-      name,
-      (args) => session.ask(name, args as ParamsOf<RequestName>),
-    ]),
-    ["prompt", async ({ task_id }) => ({ text: await session.read(promptUri(String(task_id))) })],
-    ["older", () => Promise.resolve(feed.showOlder())],
-  ];
-  const ifRunning =
-    (handler: Handler): Handler =>
-    (args) =>
-      session.connected$.value
-        ? handler(args)
-        : Promise.reject(new Refusal("disconnected", "The daemon is not running."));
-  return new Map([
-    ...ofDaemon.map(([path, handler]): [string, Handler] => [path, ifRunning(handler)]),
-    ["reconnect", () => session.reconnect()],
-  ]);
+/** What answers a post to this path, if the page may ask it. */
+export function actionAt(path: string, session: Session, feed: Feed): Handler | undefined {
+  if (path === "reconnect") return () => session.reconnect();
+  const tool = TOOLS.find((name) => path === `call/${name}`);
+  const request = REQUESTS.find((name) => path === name);
+  if (!tool && !request && path !== "prompt" && path !== "older") return undefined;
+  return async (args) => {
+    if (!session.connected$.value) throw new Refusal("disconnected", "The daemon is not running.");
+    if (tool) return (await session.call(tool, args)).data;
+    if (request) return session.ask(request, args);
+    return path === "older"
+      ? feed.showOlder()
+      : { text: await session.read(promptUri(String(args["task_id"]))) };
+  };
 }

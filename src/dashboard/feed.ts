@@ -10,7 +10,7 @@ import {
 } from "rxjs";
 import type { WebSocket } from "ws";
 import { foldOverview, NO_OVERVIEW, type OverviewChange } from "../api/overview.js";
-import { dial } from "../daemon/client/dial.js";
+import { greetingFor } from "../daemon/client/dial.js";
 import type { Session } from "../daemon/client/session.js";
 import { homePath } from "../system/home.js";
 
@@ -41,8 +41,8 @@ export class Feed {
     // Asking while there is no daemon would start one that the user has just stopped.
     const back$ = interval(LOOK_FOR_DAEMON_MS).pipe(
       filter(() => !session.connected$.value),
-      exhaustMap(isDaemonRunning),
-      filter(Boolean),
+      exhaustMap(() => greetingFor(homePath(), "status").catch(() => undefined)),
+      filter((greeting) => greeting?.daemon === "status"),
     );
     feed.following.add(
       change$.subscribe((change) => {
@@ -77,10 +77,4 @@ export class Feed {
       else page.send(text);
     }
   }
-}
-
-async function isDaemonRunning(): Promise<boolean> {
-  const dialed = await dial(homePath(), "status").catch(() => undefined);
-  dialed?.socket.destroy();
-  return dialed?.greeting.daemon === "status";
 }

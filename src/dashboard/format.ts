@@ -1,6 +1,6 @@
 // Shared by the terminal and the page, so it uses nothing of Node or the DOM.
 import { escapeOf, plural, someOf } from "../system/text.js";
-import type { Verification } from "../task/events.js";
+import type { Verification, WorkSize } from "../task/events.js";
 
 export const hasEnded = (status: string): boolean =>
   ["completed", "failed", "stopped", "interrupted"].includes(status);
@@ -55,15 +55,8 @@ export function duration(ms: number): string {
 
 export const ago = (ms: number): string => (ms < 60_000 ? "just now" : `${duration(ms).split(" ")[0]} ago`);
 
-export const sizeText = ({
-  files,
-  added,
-  removed,
-}: {
-  files?: number;
-  added?: number;
-  removed?: number;
-}): string => (files ? plural(files, "file") + (added === undefined ? "" : ` +${added} -${removed}`) : "");
+export const sizeText = ({ files, added, removed }: Partial<WorkSize>): string =>
+  files ? plural(files, "file") + (added === undefined ? "" : ` +${added} -${removed}`) : "";
 
 export type PatchPart = "file" | "hunk" | "added" | "removed" | "context";
 

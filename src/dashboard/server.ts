@@ -9,7 +9,7 @@ import type { Session } from "../daemon/client/session.js";
 import { MAX_CALL_BYTES } from "../daemon/framing.js";
 import { errnoOf, toFailure } from "../system/failure.js";
 import { PACKAGE_URL } from "../system/release.js";
-import { actionsOf } from "./actions.js";
+import { actionAt } from "./actions.js";
 import { Feed } from "./feed.js";
 
 export interface Dashboard {
@@ -35,7 +35,6 @@ function isFromOurPage({ headers: { host = "", origin }, socket }: IncomingMessa
 export async function startDashboard(session: Session, port: number): Promise<Dashboard> {
   const files = loadAssets();
   const feed = await Feed.open(session);
-  const actions = actionsOf(session, feed);
   const token = newSecret();
   let ticket: string | undefined = newSecret();
 
@@ -60,7 +59,7 @@ export async function startDashboard(session: Session, port: number): Promise<Da
     }
     if (request.method !== "POST" || !(Number(request.headers["content-length"]) <= MAX_CALL_BYTES))
       return send(400, "Expected a GET, or a POST of at most 8 MB.");
-    const action = actions.get(path);
+    const action = actionAt(path, session, feed);
     if (!action) return send(404, "No such action.");
     try {
       const answer = await action(JSON.parse(await bodyOf(request)) as Record<string, unknown>);

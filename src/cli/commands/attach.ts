@@ -1,24 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createInterface } from "node:readline/promises";
 import { withoutNesting } from "../../agent/launch.js";
 import { Refusal } from "../../system/failure.js";
 import { commandFor } from "../../system/process/executables.js";
 import { EXIT, type CliCommand } from "../command.js";
+import { confirm } from "../project.js";
 import { err } from "../terminal.js";
 
-async function confirmStop(running: string): Promise<boolean> {
+function confirmStop(running: string): Promise<boolean> {
   if (!process.stdin.isTTY)
     throw new Refusal(
       "invalid_state",
       `Task ${running} is still at work on this conversation. Pass --yes to stop it first.`,
     );
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  const reply = await prompt
-    .question(`Task ${running} is still at work. Stop it and take over? [y/N] `)
-    .catch(() => "");
-  prompt.close();
-  return /^\s*y/i.test(reply);
+  return confirm(`Task ${running} is still at work. Stop it and take over?`, false);
 }
 
 export function attach(program: CliCommand): void {

@@ -1,6 +1,6 @@
 // The commands that show a task's changes, bring them into the user's files, and take them out again.
+import type { Reply } from "../../api/tools/index.js";
 import { escapeControls, patchLines } from "../../dashboard/format.js";
-import type { Fact } from "../../system/fact.js";
 import { plural } from "../../system/text.js";
 import { EXIT, type CliCommand } from "../command.js";
 import { err, out, safe, table } from "../terminal.js";
@@ -22,12 +22,8 @@ export const diff = (program: CliCommand): unknown =>
           `A merge would bring ${plural(alsoMerges, "more file")}; --scope merge shows all of it.`,
           "yellow",
         );
-      err.lines(
-        [...conflicts.map((path) => `  ${path}`), ...warnings.map((fact) => factInWords(fact, task))].map(
-          safe,
-        ),
-        "yellow",
-      );
+      for (const path of conflicts) err.line(safe(`  ${path}`), "yellow");
+      for (const fact of warnings) err.line(safe(factInWords(fact, task)), "yellow");
       if (stat) {
         const rows = files.map(({ path, change, added, removed }) => [
           change,
@@ -45,13 +41,7 @@ export const diff = (program: CliCommand): unknown =>
     },
   }).option("--stat", "only list the files");
 
-interface Written {
-  task: string;
-  files?: string[];
-  conflicts?: string[];
-  warnings?: Fact[];
-  note?: Fact;
-}
+type Written = Omit<Reply<"undo_merge">["data"], "undone">;
 
 function printFiles(
   heading: string,

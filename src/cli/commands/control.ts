@@ -1,8 +1,8 @@
 // The commands that act on tasks which are under way, or were.
 import { Option } from "commander";
+import type { Stopped } from "../../api/tools/stop-task.js";
 import { handOver } from "../../cursor/chat.js";
 import { billingText } from "../../dashboard/format.js";
-import type { Fact } from "../../system/fact.js";
 import { Refusal } from "../../system/failure.js";
 import { homePath } from "../../system/home.js";
 import { plural } from "../../system/text.js";
@@ -14,17 +14,7 @@ import { err, out, printJson, safe, statusColour } from "../terminal.js";
 import { toolCommand } from "../tool-command.js";
 import { factInWords } from "../words.js";
 
-function printBrief({
-  task_id,
-  status,
-  removed,
-  note,
-}: {
-  task_id: string;
-  status: string;
-  removed?: boolean;
-  note?: Fact;
-}): void {
+function printBrief({ task_id, status, removed, note }: Stopped): void {
   const parts = [
     task_id,
     out.paint(statusColour(status), status),
@@ -120,13 +110,8 @@ export function answer(program: CliCommand): void {
         flags.answer &&
         Object.fromEntries(questions.map(({ question }, index) => [question, flags.answer?.[index]]));
       const allow = flags.deny ? false : flags.allow;
-      const reply = await session.call("answer_task", {
-        task_id,
-        request_id,
-        allow,
-        answers,
-        message: flags.message,
-      });
+      const args = { task_id, request_id, allow, answers, message: flags.message };
+      const reply = await session.call("answer_task", args);
       if (flags.json) printJson(reply.answer);
       else printBrief(reply.data);
     });

@@ -3,7 +3,7 @@ import { type CliCommand, type JsonFlag, withSession } from "../command.js";
 import { exitCodeOfFindings, printFindings } from "../finding.js";
 import { requireProjectFile } from "../project.js";
 import { printJson } from "../terminal.js";
-import { tryProject } from "../trial.js";
+import { adviceOn, runTrial } from "../trial.js";
 
 export function doctor(program: CliCommand): void {
   program
@@ -23,7 +23,7 @@ export function doctor(program: CliCommand): void {
       if (!json) printFindings(checks);
       if (file)
         await withSession(async (session) => {
-          const findings = await tryProject(session, file);
+          const findings = adviceOn(await runTrial(session, file), file.defaults);
           if (!json) printFindings(findings);
           checks.push(...findings);
         });

@@ -11,10 +11,8 @@ import { plural } from "../../system/text.js";
 import { EXIT, numberLike, type CliCommand, type JsonFlag } from "../command.js";
 import { logPages } from "../follow.js";
 import { exitCodeOf, printReport, printSummary, requestLines, wordsOf } from "../print-task.js";
-import { err, fitWidth, out, printJson, safe, statusColour, table } from "../terminal.js";
+import { cell, err, fitWidth, out, printJson, safe, statusColour, table } from "../terminal.js";
 import { toolCommand } from "../tool-command.js";
-
-const cell = (text: string): string => safe(text).replace(/\s/g, " ");
 
 const cellsOf = (task: TaskView, withProject: boolean): string[] => [
   task.task_id,
@@ -105,7 +103,7 @@ export function show(program: CliCommand): void {
           ...answer,
           prompt,
         });
-      const facts = Object.entries({
+      printSummary(task, out, {
         prompt,
         directory: task.working_directory,
         branch: task.branch,
@@ -115,11 +113,15 @@ export function show(program: CliCommand): void {
         session: task.session_id,
         continues: task.resumed_from,
         "goes on in": task.continued_by,
-      }).filter((fact): fact is [string, string] => fact[1] !== undefined);
-      printSummary(task, out, facts);
+      });
       if (task.request) out.line(`\n${requestLines(task.task_id, task.request).join("\n")}`);
       if (wordsOf(task)) out.line(`\n${safe(wordsOf(task))}`);
     });
+}
+
+interface LogFlags extends JsonFlag {
+  follow?: boolean;
+  tail?: number;
 }
 
 export function logs(program: CliCommand): void {
@@ -128,27 +130,22 @@ export function logs(program: CliCommand): void {
     .option("-f, --follow", "keep printing until the task ends")
     .option("-n, --tail <n>", "begin this many lines from the end", numberLike(/^\d+$/, "a whole number"))
     .jsonOption()
-    .sessionAction(
-      async (
-        session,
-        task_id: string,
-        { follow, tail, json }: JsonFlag & { follow?: boolean; tail?: number },
-      ) => {
-        const from =
-          tail === undefined ? 0 : (await session.call("get_task_status", { task_id })).data.logCount - tail;
-        const print = ({ answer }: Reply<"get_task_status">): void => {
-          if (!json) out.lines((answer.logs ?? []).map(safe));
-          else if (!follow || answer.logs?.length || hasEnded(answer.status)) printJson(answer);
-        };
-        const page$ = logPages(
-          session,
-          task_id,
-          ({ status }) => !follow || hasEnded(status),
-          Math.max(0, from),
-        );
-        await lastValueFrom(page$.pipe(tap(print)));
-      },
-    );
+    .sessionAction(async (session, task_id: string, { follow, tail, json }: LogFlags) => {
+      const from =
+        tail === undefined ? 0 : (await session.call("get_task_status", { task_id })).data.logCount - tail;
+      const print = ({ answer }: Reply<"get_task_status">): void => {
+        if (!json) out.lines((answer.logs ?? []).map(safe));
+        else if (!follow || answer.logs?.length || hasEnded(answer.status)) printJson(answer);
+      };
+      const isDone = ({ status }: TaskView): boolean => !follow || hasEnded(status);
+      const page$ = logPages(session, task_id, isDone, Math.max(0, from));
+      await lastValueFrom(page$.pipe(tap(print)));
+    });
+}
+
+interface WaitFlags extends JsonFlag {
+  any?: boolean;
+  timeout?: number;
 }
 
 export function wait(program: CliCommand): void {
@@ -165,32 +162,24 @@ export function wait(program: CliCommand): void {
       numberLike(/^\d+(\.\d+)?$/, "a number of seconds"),
     )
     .jsonOption()
-    .sessionAction(
-      async (
-        session,
-        task_ids: string[],
-        { any, timeout = Infinity, json }: JsonFlag & { any?: boolean; timeout?: number },
-      ) => {
-        const deadline = Date.now() + timeout * 1000;
-        let reply: Reply<"wait_for_tasks">;
-        do {
-          const timeout_seconds = Math.max(0, Math.min(45, (deadline - Date.now()) / 1000));
-          const args = { task_ids, until: any ? "any" : "all", timeout_seconds };
-          reply = await retryOnDisconnect(() => session.call("wait_for_tasks", args));
-          task_ids = reply.data.tasks.map(({ task_id }) => task_id);
-        } while (reply.data.timed_out && Date.now() < deadline);
+    .sessionAction(async (session, task_ids: string[], { any, timeout = Infinity, json }: WaitFlags) => {
+      const deadline = Date.now() + timeout * 1000;
+      let reply: Reply<"wait_for_tasks">;
+      do {
+        const timeout_seconds = Math.max(0, Math.min(45, (deadline - Date.now()) / 1000));
+        const args = { task_ids, until: any ? "any" : "all", timeout_seconds };
+        reply = await retryOnDisconnect(() => session.call("wait_for_tasks", args));
+        task_ids = reply.data.tasks.map(({ task_id }) => task_id);
+      } while (reply.data.timed_out && Date.now() < deadline);
 
-        const { tasks, timed_out } = reply.data;
-        if (json) printJson(reply.answer);
-        else if (tasks.length === 0) err.line("Nothing to wait for.");
-        for (const task of json ? [] : tasks) {
-          printSummary(task, out);
-          if (task.request) out.lines(requestLines(task.task_id, task.request));
-        }
-        const atRest = tasks.filter(({ status }) => status !== "running" && status !== "queued");
-        return timed_out
-          ? EXIT.timedOut
-          : Math.max(EXIT.ok, ...atRest.map(({ status }) => exitCodeOf(status)));
-      },
-    );
+      const { tasks, timed_out } = reply.data;
+      if (json) printJson(reply.answer);
+      else if (tasks.length === 0) err.line("Nothing to wait for.");
+      for (const task of json ? [] : tasks) {
+        printSummary(task, out);
+        if (task.request) out.lines(requestLines(task.task_id, task.request));
+      }
+      const atRest = tasks.filter(({ status }) => status !== "running" && status !== "queued");
+      return timed_out ? EXIT.timedOut : Math.max(EXIT.ok, ...atRest.map(({ status }) => exitCodeOf(status)));
+    });
 }

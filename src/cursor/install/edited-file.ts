@@ -16,7 +16,8 @@ import { decodeText, escapeOf } from "../../system/text.js";
 /** A file that its owner edits by hand. Saving keeps its encoding, byte order mark, mode, and any link to it. */
 export interface EditedFile {
   text: string;
-  save: (text: string) => void;
+  /** Returns whether the file changed. */
+  save: (text: string) => boolean;
 }
 
 export function openEdited(path: string): EditedFile {
@@ -33,7 +34,9 @@ export function openEdited(path: string): EditedFile {
     const encoded = Buffer.from(`\uFEFF${text}`, "utf16le");
     return mark.startsWith("feff") ? encoded.swap16() : encoded;
   };
-  const save = (text: string): void => {
+  const old = isLegacy ? bytes.toString("latin1") : decodeText(bytes);
+  const save = (text: string): boolean => {
+    if (text === old) return false;
     const target = exists ? realpathSync(path) : path;
     const draft = `${target}.${process.pid}.draft`;
     mkdirSync(dirname(target), { recursive: true });
@@ -41,9 +44,10 @@ export function openEdited(path: string): EditedFile {
       writeFileSync(draft, encode(text), { mode: 0o600 });
       chmodSync(draft, exists ? statSync(target).mode : 0o644);
       renameFile(draft, target);
+      return true;
     } finally {
       rmSync(draft, { force: true });
     }
   };
-  return { text: isLegacy ? bytes.toString("latin1") : decodeText(bytes), save };
+  return { text: old, save };
 }

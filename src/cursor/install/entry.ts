@@ -5,6 +5,7 @@ import { locateCli } from "../../agent/locate.js";
 import { WORKSPACE_VARIABLE } from "../../api/protocol.js";
 import { renameFile } from "../../system/disk.js";
 import { homePath, openHome } from "../../system/home.js";
+import { orNothing } from "../../system/or-nothing.js";
 import { findExecutable, pathFolders } from "../../system/process/executables.js";
 import { ownRelease, PACKAGE_URL } from "../../system/release.js";
 
@@ -69,13 +70,8 @@ function stablePackageRoot(): string {
 
 /** The CLI that this terminal finds, if the editor would not find the same. */
 function cliMissingFromEditorPath(): string | undefined {
-  const locate = (env: typeof process.env): string | undefined => {
-    try {
-      return locateCli(env, process.cwd());
-    } catch {
-      return undefined;
-    }
-  };
+  const locate = (env: typeof process.env): string | undefined =>
+    orNothing(() => locateCli(env, process.cwd()));
   const here = locate(process.env);
   const isFoundAnyway = here === locate({ HOME: process.env["HOME"], PATH: "/usr/bin:/bin" });
   return here === undefined || isFoundAnyway ? undefined : TEMPORARY.test(here) ? realpathSync(here) : here;

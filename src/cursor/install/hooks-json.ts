@@ -42,8 +42,7 @@ export function addHooks(
         ? withFirst(text, list, { command, ...limits })
         : withValue(text, [HOOKS, event], [{ command, ...limits }]);
   }
-  if (text !== file.text) file.save(text);
-  return text !== file.text;
+  return file.save(text);
 }
 
 /** By the text alone: a file that holds none of ours need not be one that we can read. */
@@ -59,6 +58,5 @@ export function removeHooks(path: string): boolean {
     text = without(text, [HOOKS, event, at]);
     if (nodeAt(text, [HOOKS, event])?.length === "[]".length) text = without(text, [HOOKS, event]);
   }
-  if (text !== file.text) file.save(text);
-  return text !== file.text;
+  return file.save(text);
 }

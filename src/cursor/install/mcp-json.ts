@@ -27,13 +27,10 @@ export function addServer(path: string, { env = {}, ...launch }: ServerEntry): b
         text = withValue(text, [...AT, "env", name], value);
     }
   }
-  if (text !== file.text) file.save(text);
-  return text !== file.text;
+  return file.save(text);
 }
 
 export function removeServer(path: string): boolean {
   const file = openJson(path, SERVERS);
-  const text = without(file.text, AT);
-  if (text !== file.text) file.save(text);
-  return text !== file.text;
+  return file.save(without(file.text, AT));
 }

@@ -20,40 +20,32 @@ export const dial = (
   home: string,
   role: Hello["role"],
   onLine: (line: string) => void = () => undefined,
-  as: Partial<Pick<Hello, "cwd" | "env">> = {},
+  env: Hello["env"] = process.env,
 ): Promise<Dialed | undefined> =>
   new Promise((resolve, reject) => {
     const socket = connect(socketPath(home));
-    const deadline = setTimeout(() => {
-      reject(
-        new Error(
+    const fail = (problem: string): void => {
+      reject(new Error(problem));
+      socket.destroy();
+    };
+    const deadline = setTimeout(
+      () =>
+        fail(
           `The daemon does not answer. See ${home}/daemon.log; the newest link in ${home}/lock names its pid.`,
         ),
-      );
-      socket.destroy();
-    }, GREETING_MS);
+      GREETING_MS,
+    );
     let greeted = false;
     let challenge = process.platform === "win32" ? newChallenge() : undefined;
-    const hello: Hello = {
-      ...release,
-      role,
-      pid: process.pid,
-      cwd: workingDirectory(),
-      env: process.env,
-      ...as,
-    };
+    const hello: Hello = { ...release, role, pid: process.pid, cwd: workingDirectory(), env };
     const line = (text: string): void => {
       if (greeted) return onLine(text);
       if (challenge) {
         if (text === proofOf(home, challenge)) socket.write(`${JSON.stringify(hello)}\n`);
-        else {
-          reject(
-            new Error(
-              `Another program holds the daemon's pipe, and was told nothing. Delete ${home}\\pipe.key, and try again.`,
-            ),
+        else
+          fail(
+            `Another program holds the daemon's pipe, and was told nothing. Delete ${home}\\pipe.key, and try again.`,
           );
-          socket.destroy();
-        }
         return void (challenge = undefined);
       }
       greeted = true;
@@ -72,6 +64,17 @@ export const dial = (
     });
     socket.write(`${challenge ?? JSON.stringify(hello)}\n`);
   });
+
+/** For a role that gets one reply. */
+export async function greetingFor(
+  home: string,
+  role: Hello["role"],
+  env?: Hello["env"],
+): Promise<Greeting | undefined> {
+  const dialed = await dial(home, role, undefined, env);
+  dialed?.socket.destroy();
+  return dialed?.greeting;
+}
 
 function workingDirectory(): string {
   try {

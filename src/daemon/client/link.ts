@@ -34,7 +34,8 @@ export class Link {
   private lastGreeting: Greeting | undefined;
   private outbox: Message[] = [];
   private handshake: Message[] = [];
-  private readonly subscriptions = new Set<string>();
+  /** The request that made each, by its URI. */
+  private readonly subscriptions = new Map<string, Message>();
   private readonly inFlight = new Map<RequestId, Message>();
 
   constructor(
@@ -57,7 +58,7 @@ export class Link {
     if (this.socket) return this.forward(this.socket, message);
     // Neither a ping nor a stray notification is reason enough to start a daemon that was stopped.
     if (message.method === "ping" && message.id !== undefined)
-      return this.events.line(JSON.stringify({ jsonrpc: "2.0", id: message.id, result: {} }));
+      return this.toClient({ id: message.id, result: {} });
     if (!isRequest(message) && !this.connecting && message.method !== "notifications/initialized") return;
     this.outbox.push(message);
     void this.connect();
@@ -130,20 +131,12 @@ export class Link {
     socket.on("close", () => this.detach(Date.now() - since));
 
     // The new daemon learns of roots and elicitation only from `initialize`.
-    const resubscriptions = [...this.subscriptions].map((uri) => ({
-      jsonrpc: "2.0",
-      method: "resources/subscribe",
-      id: 0,
-      params: { uri },
-    }));
-    [...this.handshake, ...resubscriptions].forEach((message, index) =>
+    [...this.handshake, ...this.subscriptions.values()].forEach((message, index) =>
       write(socket, isRequest(message) ? { ...message, id: `${REPLAY_ID}-${index}` } : message),
     );
     // Whatever happened meanwhile was missed, so every subscriber should look again.
-    for (const uri of this.subscriptions)
-      this.events.line(
-        JSON.stringify({ jsonrpc: "2.0", method: "notifications/resources/updated", params: { uri } }),
-      );
+    for (const uri of this.subscriptions.keys())
+      this.toClient({ method: "notifications/resources/updated", params: { uri } });
     for (const message of this.outbox.splice(0)) this.forward(socket, message);
     this.events.state?.(true);
   }
@@ -188,15 +181,12 @@ export class Link {
     const message = parse(line);
     if (!message || String(message.id).startsWith(REPLAY_ID)) return;
     const { id, method, params } = message;
-    if (isRequest(message))
-      return this.events.line(JSON.stringify({ ...message, id: `${this.generation}:${id}` }));
+    if (isRequest(message)) return this.toClient({ ...message, id: `${this.generation}:${id}` });
     if (method === "notifications/cancelled")
-      return this.events.line(
-        JSON.stringify({
-          ...message,
-          params: { ...params, requestId: `${this.generation}:${params?.requestId}` },
-        }),
-      );
+      return this.toClient({
+        method,
+        params: { ...params, requestId: `${this.generation}:${params?.requestId}` },
+      });
     if (id !== undefined) {
       if ("result" in message) this.remember(this.inFlight.get(id));
       this.inFlight.delete(id);
@@ -204,9 +194,13 @@ export class Link {
     this.events.line(line);
   }
 
+  private toClient(message: object): void {
+    this.events.line(JSON.stringify({ jsonrpc: "2.0", ...message }));
+  }
+
   private remember(request: Message | undefined): void {
     if (request?.method === "initialize") this.handshake[0] = request;
-    if (request?.method === "resources/subscribe") this.subscriptions.add(request.params?.uri ?? "");
+    if (request?.method === "resources/subscribe") this.subscriptions.set(request.params?.uri ?? "", request);
     if (request?.method === "resources/unsubscribe") this.subscriptions.delete(request.params?.uri ?? "");
   }
 

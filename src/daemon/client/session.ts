@@ -61,11 +61,8 @@ export class Session {
   /** A tool's data, and the answer that an agent would get. A refusal is thrown. */
   async call<Name extends ToolName>(name: Name, args: Record<string, unknown>): Promise<Reply<Name>> {
     const params = { name, arguments: args, _meta: { [DATA_KEY]: true } };
-    const {
-      content,
-      structuredContent: data,
-      isError,
-    } = (await this.request("tools/call", params)) as ToolResult;
+    const result = (await this.request("tools/call", params)) as ToolResult;
+    const { content, structuredContent: data, isError } = result;
     const answer: unknown = JSON.parse(content[0]?.text ?? "{}");
     if (isError) {
       const { error } = answer as { error: { code: ErrorCode; message: string } };
@@ -138,17 +135,11 @@ export class Session {
     return new Promise((resolve, reject) => {
       if (this.isClosed) throw new Error(CLOSED);
       const id = ++this.lastId;
-      this.pending.set(id, ({ result, error }) =>
-        error
-          ? reject(
-              new Error(
-                error.code === METHOD_NOT_FOUND
-                  ? OTHER_RELEASE
-                  : error.message.replace(/^(MCP error -?\d+: )+/, ""),
-              ),
-            )
-          : resolve(result),
-      );
+      this.pending.set(id, ({ result, error }) => {
+        if (!error) resolve(result);
+        else if (error.code === METHOD_NOT_FOUND) reject(new Error(OTHER_RELEASE));
+        else reject(new Error(error.message.replace(/^(MCP error -?\d+: )+/, "")));
+      });
       this.link.send(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
     });
   }

@@ -1,26 +1,20 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { parseObject, type Json } from "../../agent/json.js";
 import type { ProjectFiles } from "../../api/ports.js";
 import { replaceWhole } from "../../system/disk.js";
 import { Untrusted } from "../../system/failure.js";
+import { orNothing } from "../../system/or-nothing.js";
 import { describeFile, findProjectFile, readProjectFile, type ProjectFile } from "./project-file.js";
 
 const listOf = (home: string): string => join(home, "trusted.json");
 
 /** The digest of each trusted project file, by its path. A list that cannot be read trusts nothing. */
-function trustedFiles(home: string): Record<string, unknown> {
-  try {
-    return { ...(JSON.parse(readFileSync(listOf(home), "utf8")) as object) };
-  } catch {
-    return {};
-  }
-}
+const trustedFiles = (home: string): Json =>
+  parseObject(orNothing(() => readFileSync(listOf(home), "utf8")) ?? "") ?? {};
 
 export const isTrusted = (home: string, { path, digest }: ProjectFile): boolean =>
   trustedFiles(home)[path] === digest;
-
-const recordTrust = (home: string, path: string, digest: string): void =>
-  replaceWhole(listOf(home), `${JSON.stringify({ ...trustedFiles(home), [path]: digest }, null, 2)}\n`);
 
 function requireTrust(home: string, file: ProjectFile): void {
   if (isTrusted(home, file)) return;
@@ -41,5 +35,6 @@ export const projectFilesOf = (home: string): ProjectFiles => ({
     if (file) requireTrust(home, file);
     return file;
   },
-  trust: (path, digest) => recordTrust(home, path, digest),
+  trust: (path, digest) =>
+    replaceWhole(listOf(home), `${JSON.stringify({ ...trustedFiles(home), [path]: digest }, null, 2)}\n`),
 });
