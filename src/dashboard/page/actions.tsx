@@ -7,13 +7,13 @@ import { factText } from "../../system/fact.js";
 import { plural, someOf } from "../../system/text.js";
 import { escapeControls } from "../format.js";
 import { askUser, CANCELLED, type Asking } from "./dialog.js";
-import { useAction, type Action, type Loaded } from "./hooks.js";
+import { useAction, type Acting, type Loaded } from "./hooks.js";
 import { MergeButtons } from "./merge-buttons.js";
 import { MessageBox } from "./message-box.js";
 import { Button, Outcome } from "./parts.js";
 import { resume } from "./resume.js";
 import { ask, call } from "./server.js";
-import type { Feed } from "./use-feed.js";
+import { useFeed, type Feed } from "./use-feed.js";
 
 interface Deed {
   label: string;
@@ -31,6 +31,7 @@ const OPTIONS: Record<string, [button: string, field: string]> = {
   timeout_seconds: ["Continue with more time", "Seconds from now on"],
 };
 
+const GO_ON = "Go on with the task.";
 const PAID = "A subagent makes the fix, which costs money.";
 
 const open = ({ task_id }: { task_id: string }): void => void (location.hash = task_id);
@@ -77,13 +78,9 @@ function landing(offer: Offer, row: ConversationView, feed: Feed): Deed {
       run: () => checkAgain(row, feed),
     };
   const where = branch === undefined ? "in your files" : `on ${branch}`;
+  const args = { task_ids: tasks, branch, accept: accept && [accept], on_failure: fixes && "fix" };
   const run = async (verify: string): Promise<void> =>
-    open(
-      await call("land_tasks", {
-        ...{ task_ids: tasks, branch, accept: accept && [accept] },
-        ...{ on_failure: fixes && "fix", verify: option && verify },
-      }),
-    );
+    open(await call("land_tasks", { ...args, verify: option && verify }));
   if (option)
     return {
       label: "Change the check, and land again",
@@ -118,16 +115,13 @@ function deedFor(offer: Offer, row: ConversationView, feed: Feed): Deed | undefi
           label: "Open what it waits for",
           run: () => Promise.resolve(open({ task_id: offer.task ?? "" })),
         };
-      return label
-        ? {
-            label,
-            asking: { lines: ["The subagent goes on, which costs money."], field: { label: field, value } },
-            run: (given) =>
-              call("send_instruction", { task_id, message: "Go on with the task.", [option]: given }).then(
-                open,
-              ),
-          }
-        : undefined;
+      if (!label) return undefined;
+      return {
+        label,
+        asking: { lines: ["The subagent goes on, which costs money."], field: { label: field, value } },
+        run: async (given) =>
+          open(await call("send_instruction", { task_id, message: GO_ON, [option]: given })),
+      };
     case "verify":
       return {
         label: label || "Verify again",
@@ -164,14 +158,8 @@ function deedFor(offer: Offer, row: ConversationView, feed: Feed): Deed | undefi
   }
 }
 
-interface Acting {
-  row: ConversationView;
-  feed: Feed;
-  action: Action;
-}
-
-function OfferButton({ offer, row, feed, action }: Acting & { offer: Offer }): JSX.Element | null {
-  const deed = deedFor(offer, row, feed);
+function OfferButton({ offer, row, action }: Acting & { offer: Offer }): JSX.Element | null {
+  const deed = deedFor(offer, row, useFeed());
   if (!deed) return null;
   const { label, asking, run } = deed;
   const work = async (): Promise<string | void> => {
@@ -190,31 +178,25 @@ function OfferButton({ offer, row, feed, action }: Acting & { offer: Offer }): J
   );
 }
 
-/** The box for a message, where one can be sent. */
-function Message({ row, action }: { row: ConversationView; action: Action }): JSX.Element | null {
-  const offer = row.offers.find(
-    ({ do: what, option, task }) => what === "steer" || (what === "continue" && !option && !task),
-  );
-  return offer ? <MessageBox row={row} isOver={offer.do === "continue"} action={action} /> : null;
+function adviceFor({ row, action }: Acting): JSX.Element | false {
+  const offer = row.offers.find(({ isAdvised }) => isAdvised);
+  if (offer) return <OfferButton offer={offer} row={row} action={action} />;
+  if (row.state === "look") return <a href={`#${row.task_id}`}>Read its changes, and decide</a>;
+  return row.state === "failed" && <MessageBox row={row} action={action} />;
 }
 
 /** For a list: what the report advises, or else a message. Work that needs a look first has its own page for that. */
-export function WayOn({ row, feed, action }: Acting): JSX.Element | null {
-  const offer = row.offers.find(({ isAdvised }) => isAdvised);
-  if (offer) return <OfferButton offer={offer} row={row} feed={feed} action={action} />;
-  if (row.state === "look") return <a href={`#${row.task_id}`}>Read its changes, and decide</a>;
-  return row.state === "failed" ? <Message row={row} action={action} /> : null;
+export function WayOn({ row }: { row?: ConversationView }): JSX.Element {
+  const action = useAction();
+  return (
+    <>
+      {row && adviceFor({ row, action })}
+      <Outcome outcome={action.outcome} />
+    </>
+  );
 }
 
-export function Actions({
-  row,
-  feed,
-  changes,
-}: {
-  row: ConversationView;
-  feed: Feed;
-  changes: Loaded<Review | undefined>;
-}): JSX.Element {
+export function Actions({ row, changes }: { row: ConversationView; changes: Loaded<Review> }): JSX.Element {
   const action = useAction();
   // Among the other buttons, a merge and its conflicts would read as being about the branch.
   const aside = row.offers.find(({ insteadOf }) => insteadOf !== undefined);
@@ -226,13 +208,12 @@ export function Actions({
         key={[offer.do, offer.option, offer.task].join()}
         offer={offer}
         row={row}
-        feed={feed}
         action={action}
       />
     );
   return (
     <div class="stack">
-      <Message row={row} action={action} />
+      <MessageBox row={row} action={action} />
       <div class="bar" role="group" aria-label="Actions">
         {row.offers.filter((offer) => offer !== aside).map(buttonsFor)}
         {aside && (

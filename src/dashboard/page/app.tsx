@@ -3,12 +3,11 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { DeskView } from "./desk.js";
 import { Detail } from "./detail.js";
 import { carryOver } from "./drafts.js";
-import { useAction } from "./hooks.js";
 import { keepFocus } from "./keep-focus.js";
-import { Button, Outcome } from "./parts.js";
+import { ActionButton } from "./parts.js";
 import { post } from "./server.js";
 import { Spend } from "./spend.js";
-import { useFeed, type Connection, type Feed } from "./use-feed.js";
+import { CurrentFeed, Selected, useLiveFeed, type Connection, type Feed } from "./use-feed.js";
 
 function useSelection(): string {
   const [id, setId] = useState(location.hash.slice(1));
@@ -33,7 +32,6 @@ function useClosedRequests({ tasks }: Feed): void {
 }
 
 function Banner({ connection }: { connection: Connection }): JSX.Element | null {
-  const { act, outcome } = useAction();
   if (connection === "no_server")
     return (
       <p role="alert" class="banner notice failed">
@@ -45,14 +43,13 @@ function Banner({ connection }: { connection: Connection }): JSX.Element | null 
   return (
     <div role="alert" class="banner notice blocked bar">
       <span class="grow">The daemon is not running: this is the last known state.</span>
-      <Button onClick={() => act(async () => void (await post("reconnect")))}>Start it</Button>
-      <Outcome outcome={outcome} />
+      <ActionButton work={async () => void (await post("reconnect"))}>Start it</ActionButton>
     </div>
   );
 }
 
 function App(): JSX.Element {
-  const feed = useFeed();
+  const feed = useLiveFeed();
   const [query, setQuery] = useState("");
   const selected = useSelection();
   useClosedRequests(feed);
@@ -62,13 +59,13 @@ function App(): JSX.Element {
   const row = feed.rows.find(({ tasks }) => tasks.some(({ task_id }) => task_id === selected));
 
   return (
-    <>
+    <CurrentFeed.Provider value={feed}>
       <header class="bar">
         <h1>claude-orchestrator</h1>
         <span class="soft">
           {count("running")} running · {count("queued")} queued · {feed.total} in all
         </span>
-        {feed.total > 0 && <Spend feed={feed} />}
+        {feed.total > 0 && <Spend />}
         <input
           type="search"
           aria-label="Filter tasks"
@@ -78,13 +75,15 @@ function App(): JSX.Element {
         />
       </header>
       <main class={selected ? "split" : ""}>
-        <DeskView feed={feed} query={query} selected={selected} />
+        <Selected.Provider value={selected}>
+          <DeskView query={query} />
+        </Selected.Provider>
         {selected && feed.connection !== "opening" && (
-          <Detail key={row?.conversation ?? selected} id={selected} row={row} feed={feed} />
+          <Detail key={row?.conversation ?? selected} id={selected} row={row} />
         )}
       </main>
       <Banner connection={feed.connection} />
-    </>
+    </CurrentFeed.Provider>
   );
 }
 

@@ -1,6 +1,6 @@
 // The morning's question is about a branch: whether it is green, what is on it, what is not, and how to push it.
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import type { MissingWork, ReviewedCommit } from "../../api/branch-review.js";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { AnswerTo } from "../../api/requests.js";
@@ -9,42 +9,32 @@ import { dollars, escapeControls, hasEnded } from "../format.js";
 import { WayOn } from "./actions.js";
 import { Changes } from "./changes.js";
 import { FactList } from "./facts.js";
-import { useAction, useLoaded } from "./hooks.js";
-import { Badge, Button, Caveats, Copyable, Notice, Outcome, Section } from "./parts.js";
+import { useLoaded } from "./hooks.js";
+import { Badge, Button, Caveats, Copyable, Notice, Section } from "./parts.js";
 import { stateWord, whyText } from "./row.js";
 import { ask } from "./server.js";
-import type { Feed } from "./use-feed.js";
+import { Selected, useFeed } from "./use-feed.js";
 
-export type BranchAnswer = AnswerTo<"branch">;
+type BranchAnswer = AnswerTo<"branch">;
 
 /** A branch is green only if its tip is the one that passed, and nothing was excused. */
-export function BranchBadge({ row }: { row: ConversationView }): JSX.Element {
-  const { checked, redTests, status, next } = row;
+function badgeOf({ checked, redTests, status, next }: ConversationView): [tone: string, words: string] {
+  if (!hasEnded(status)) return ["running", "filling"];
+  if (checked === undefined) return ["done", "no branch"];
   // A tip that has moved is to be checked again, unless the user's branch has all of it.
-  const isMerged = checked === false && !next.some(({ do: what }) => what === "land" || what === "resume");
-  const [tone, words] = !hasEnded(status)
-    ? ["running", "filling"]
-    : checked === undefined
-      ? ["done", "no branch"]
-      : isMerged
-        ? ["done", "merged"]
-        : !redTests
-          ? ["look", "not checked"]
-          : redTests.length > 0
-            ? ["failed", "not green"]
-            : ["landed", "green"];
+  if (!checked && !next.some(({ do: what }) => what === "land" || what === "resume"))
+    return ["done", "merged"];
+  if (!redTests) return ["look", "not checked"];
+  return redTests.length > 0 ? ["failed", "not green"] : ["landed", "green"];
+}
+
+export function BranchBadge({ row }: { row: ConversationView }): JSX.Element {
+  const [tone, words] = badgeOf(row);
   return <span class={`badge ${tone}`}>{words}</span>;
 }
 
-export function Branches({
-  rows,
-  feed,
-  selected,
-}: {
-  rows: ConversationView[];
-  feed: Feed;
-  selected: string;
-}): JSX.Element | null {
+export function Branches({ rows }: { rows: ConversationView[] }): JSX.Element | null {
+  const [{ projects }, selected] = [useFeed(), useContext(Selected)];
   if (rows.length === 0) return null;
   const byProject = rows.toSorted((a, b) => a.project.localeCompare(b.project) || b.seq - a.seq);
   return (
@@ -61,7 +51,7 @@ export function Branches({
             >
               <BranchBadge row={row} />
               <span class="title clip">{escapeControls(row.branch ?? "")}</span>
-              <span class="soft">{escapeControls(feed.projects.get(row.project) ?? "")}</span>
+              <span class="soft">{escapeControls(projects.get(row.project) ?? "")}</span>
               <span class="doing">{escapeControls(row.why?.text ?? "")}</span>
             </a>
           </li>
@@ -95,7 +85,7 @@ export function BranchFacts({ branch }: { branch: BranchAnswer }): JSX.Element {
   );
 }
 
-export function BranchWork({ branch, feed }: { branch: BranchAnswer; feed: Feed }): JSX.Element {
+export function BranchWork({ branch }: { branch: BranchAnswer }): JSX.Element {
   const { task_id, commits, has_more, missing, markdown, checked, push } = branch;
   return (
     <>
@@ -110,12 +100,7 @@ export function BranchWork({ branch, feed }: { branch: BranchAnswer; feed: Feed 
         <Section title="Not on the branch">
           <ul class="stack commits">
             {missing.map((work) => (
-              <Missing
-                key={work.task_id}
-                work={work}
-                feed={feed}
-                row={feed.rows.find((row) => row.task_id === work.task_id)}
-              />
+              <Missing key={work.task_id} work={work} />
             ))}
           </ul>
         </Section>
@@ -132,7 +117,7 @@ function Commit({ landing, commit: shown }: { landing: string; commit: ReviewedC
   const { commit, subject, task_id, caveats, proved_by, changed_tests } = shown;
   const [isOpen, setOpen] = useState(false);
   const source = { task_id: task_id ?? landing, commit };
-  const changes = useLoaded(() => (isOpen ? ask("review", source) : Promise.resolve(undefined)), isOpen);
+  const changes = useLoaded(() => (isOpen ? ask("review", source) : undefined), isOpen);
   return (
     <li class="stack">
       <div class="bar">
@@ -153,17 +138,9 @@ function Commit({ landing, commit: shown }: { landing: string; commit: ReviewedC
   );
 }
 
-function Missing({
-  work,
-  row,
-  feed,
-}: {
-  work: MissingWork;
-  row?: ConversationView;
-  feed: Feed;
-}): JSX.Element {
-  const action = useAction();
+function Missing({ work }: { work: MissingWork }): JSX.Element {
   const { task_id, title, state, caveats } = work;
+  const row = useFeed().rows.find((one) => one.task_id === task_id);
   return (
     <li class="stack">
       <div class="bar">
@@ -173,8 +150,7 @@ function Missing({
       </div>
       <p>{escapeControls(whyText(work))}</p>
       <Caveats caveats={caveats} />
-      {row && <WayOn row={row} feed={feed} action={action} />}
-      <Outcome outcome={action.outcome} />
+      <WayOn row={row} />
     </li>
   );
 }

@@ -32,7 +32,7 @@ export function Changes({
   changes: { value: review, problem },
 }: {
   source: Source;
-  changes: Loaded<Review | undefined>;
+  changes: Loaded<Review>;
 }): JSX.Element | null {
   const [chosen, setChosen] = useState<string>();
   const [listed, setListed] = useState(FIRST_FILES);

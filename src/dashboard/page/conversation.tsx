@@ -33,18 +33,10 @@ export function Conversation({ task, members }: { task: TaskView; members: strin
   );
 }
 
-function Turn({
-  id,
-  own,
-  isOneOfMany,
-}: {
-  id: string;
-  own: TaskView | undefined;
-  isOneOfMany: boolean;
-}): JSX.Element {
+function Turn({ id, own, isOneOfMany }: { id: string; own?: TaskView; isOneOfMany: boolean }): JSX.Element {
   const prompt = useLoaded(() => post<{ text: string }>("prompt", { task_id: id }), id).value?.text;
   const other = useLoaded(
-    async () => (own ? undefined : call("get_task_result", { task_id: id })),
+    () => (own ? undefined : call("get_task_result", { task_id: id })),
     Boolean(own),
   ).value;
   const task = own ?? other;

@@ -1,36 +1,27 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
 import { plural } from "../../system/text.js";
 import type { ReportState } from "../../task/status.js";
 import { Branches } from "./branch.js";
 import { Group, isOffered, type ListProps } from "./groups.js";
-import { useAction } from "./hooks.js";
 import { LandForm } from "./land-form.js";
-import { Button, Outcome } from "./parts.js";
+import { ActionButton } from "./parts.js";
 import { Requests } from "./requests.js";
 import { ResumeAll } from "./resume.js";
 import { matches } from "./row.js";
 import { post } from "./server.js";
 import { Timeline } from "./timeline.js";
-import type { Feed } from "./use-feed.js";
+import { Selected, useFeed } from "./use-feed.js";
 
 /** The report, grouped by what each conversation needs. */
-export function DeskView({
-  feed,
-  query,
-  selected,
-}: {
-  feed: Feed;
-  query: string;
-  selected: string;
-}): JSX.Element {
+export function DeskView({ query }: { query: string }): JSX.Element {
+  const [feed, selected] = [useFeed(), useContext(Selected)];
   const [chosen, setChosen] = useState(new Set<string>());
   const choose: ListProps["choose"] = (conversations, isChosen) =>
     setChosen(
       new Set([...chosen, ...conversations].filter((one) => isChosen || !conversations.includes(one))),
     );
-  const { act, outcome } = useAction();
   const current = feed.rows.filter((row) => !row.isReplaced);
   const matching = current.filter((row) => !query.trim() || matches(row, feed, query));
   const isStuck = (row: ConversationView): boolean => row.state === "waiting" && isOffered(row, "resume");
@@ -40,8 +31,6 @@ export function DeskView({
   const rows = matching.filter((row) => !row.isBranch || needsSomeone(row));
   const inState = (...states: ReportState[]): ListProps => ({
     rows: rows.filter((row) => states.includes(row.state) && !isStuck(row)),
-    feed,
-    selected,
     chosen,
     choose,
   });
@@ -49,10 +38,11 @@ export function DeskView({
   const asking = feed.rows.filter(({ state }) => state === "needs_input");
   const count = current.filter(needsSomeone).length;
   const hidden = count - new Set([...asking, ...rows.filter(needsSomeone)]).size;
+  const whyEmpty = feed.total > 0 ? "Nothing in the last day" : "No tasks yet";
 
   return (
     <div class="overview stack">
-      <Branches rows={matching.filter(({ isBranch }) => isBranch)} feed={feed} selected={selected} />
+      <Branches rows={matching.filter(({ isBranch }) => isBranch)} />
       <section class={`card stack ${count > 0 ? "attention" : ""}`} aria-label="Needs you">
         <h2>
           Needs you{" "}
@@ -61,12 +51,8 @@ export function DeskView({
             {hidden > 0 && `, of which the filter hides ${hidden}`}
           </span>
         </h2>
-        <Requests feed={feed} rows={asking.filter(({ task_id }) => task_id !== selected)} withRows />
-        <Group
-          title="Asking"
-          {...inState("needs_input")}
-          rows={asking.filter(({ task_id }) => task_id === selected)}
-        />
+        <Requests rows={asking.filter(({ task_id }) => task_id !== selected)} withRows />
+        <Group title="Asking" {...inState()} rows={asking.filter(({ task_id }) => task_id === selected)} />
         <ResumeAll rows={current} />
         <Group title="Waiting to be resumed" {...inState()} rows={rows.filter(isStuck)} />
         <Group title="Failed" {...inState("failed")} />
@@ -77,13 +63,7 @@ export function DeskView({
       </section>
       {matching.length === 0 && feed.connection !== "opening" && (
         <div class="card empty stack">
-          <h2>
-            {query.trim()
-              ? "No task matches the filter"
-              : feed.total > 0
-                ? "Nothing in the last day"
-                : "No tasks yet"}
-          </h2>
+          <h2>{query.trim() ? "No task matches the filter" : whyEmpty}</h2>
           <p class="soft">
             Write a backlog and run <code>claude-orchestrator run --plan TODO.md</code> in your project, or
             ask Cursor's agent to delegate some work. Tasks appear here at once.
@@ -96,11 +76,10 @@ export function DeskView({
       {feed.omitted > 0 && (
         <div class="bar">
           <span class="soft grow">Left out: {plural(feed.omitted, "older conversation")}.</span>
-          <Button onClick={() => act(async () => void (await post("older")))}>Show older</Button>
-          <Outcome outcome={outcome} />
+          <ActionButton work={async () => void (await post("older"))}>Show older</ActionButton>
         </div>
       )}
-      {feed.total > 0 && <Timeline feed={feed} />}
+      {feed.total > 0 && <Timeline />}
     </div>
   );
 }

@@ -13,42 +13,27 @@ import { Badge, Notice } from "./parts.js";
 import { Requests } from "./requests.js";
 import { figuresOf, stateWord } from "./row.js";
 import { ask, call } from "./server.js";
-import type { Feed } from "./use-feed.js";
+import { useFeed } from "./use-feed.js";
 import { Checks, Verdict } from "./verdict.js";
 
 // A command can change files with no event.
 const FOLLOW_MS = 3000;
 
 /** Give it the conversation as its key: what an action said then stays when the conversation goes on in a new task. */
-export function Detail({
-  id,
-  row,
-  feed,
-}: {
-  id: string;
-  row: ConversationView | undefined;
-  feed: Feed;
-}): JSX.Element {
+export function Detail({ id, row }: { id: string; row: ConversationView | undefined }): JSX.Element {
+  const feed = useFeed();
   const known = feed.byId.get(id);
   const version = JSON.stringify([id, row, feed.connection]);
   const loaded = useLoaded(() => call("get_task_result", { task_id: id }), version);
   const task = loaded.value?.task_id.startsWith(id) || !known ? loaded.value : undefined;
-  const isRunning = row?.status === "running";
+  const tick = row?.status === "running" && Math.floor(feed.now / FOLLOW_MS);
   const changes = useLoaded(
-    () => (known && row?.kind !== "landing" ? ask("review", { task_id: id }) : Promise.resolve(undefined)),
-    JSON.stringify([
-      id,
-      Boolean(known),
-      row?.state,
-      row?.status,
-      row?.unmerged,
-      feed.connection,
-      isRunning && Math.floor(feed.now / FOLLOW_MS),
-    ]),
+    () => (known && row?.kind !== "landing" ? ask("review", { task_id: id }) : undefined),
+    JSON.stringify([id, Boolean(known), row?.state, row?.status, row?.unmerged, feed.connection, tick]),
   );
   // Before its first commit, and once it is merged or gone, the landing's own account is all that there is.
   const { value, problem } = useLoaded(
-    () => (row?.isBranch ? ask("branch", { task_id: id }) : Promise.resolve(undefined)),
+    () => (row?.isBranch ? ask("branch", { task_id: id }) : undefined),
     row?.isBranch &&
       JSON.stringify([version, feed.rows.map(({ task_id, status, state }) => [task_id, status, state])]),
   );
@@ -84,7 +69,7 @@ export function Detail({
         </a>
       </div>
       <Notice tone="failed">{loaded.problem}</Notice>
-      <Requests feed={feed} rows={row?.task_id === id ? [row] : []} />
+      <Requests rows={row?.task_id === id ? [row] : []} />
       {row && row.task_id !== id && (
         <p class="notice queued">
           This conversation went on: <a href={`#${row.task_id}`}>open its newest task</a>.
@@ -95,13 +80,11 @@ export function Detail({
           This is an earlier landing: <a href={`#${newer.task_id}`}>open the branch as it is now</a>.
         </p>
       )}
-      {task && (
-        <Verdict task={task} row={row} feed={feed} isOnBranchPage={Boolean(row?.isBranch && !problem)} />
-      )}
+      {task && <Verdict task={task} row={row} isOnBranchPage={Boolean(row?.isBranch && !problem)} />}
       {isReading && <p class="soft">Reading the branch…</p>}
       {branch && <BranchFacts branch={branch} />}
-      {row && <Actions row={row} feed={feed} changes={changes} />}
-      {branch && <BranchWork branch={branch} feed={feed} />}
+      {row && <Actions row={row} changes={changes} />}
+      {branch && <BranchWork branch={branch} />}
       {isLogFirst && log}
       {task && !((branch ?? isReading) && task.verification?.passed) && <Checks task={task} row={row} />}
       {task && (

@@ -6,15 +6,17 @@ import { plural } from "../../system/text.js";
 import { costText } from "../format.js";
 import { Button } from "./parts.js";
 import { Row } from "./row.js";
-import type { Feed } from "./use-feed.js";
 
 export interface ListProps {
   rows: ConversationView[];
-  feed: Feed;
-  selected: string;
   /** The conversations that are to land. */
   chosen: Set<string>;
   choose: (conversations: string[], isChosen: boolean) => void;
+}
+
+interface GroupProps extends ListProps {
+  title: string;
+  level?: "h2" | "h3";
 }
 
 const FIRST_ROWS = 25;
@@ -26,29 +28,18 @@ export const isOffered = ({ offers }: ConversationView, what: Offer["do"]): bool
 /** Work that may be merged may be landed instead. */
 export const isLandable = (row: ConversationView): boolean => isOffered(row, "merge");
 
-export function Group({
-  title,
-  level = "h3",
-  rows,
-  feed,
-  selected,
-  chosen,
-  choose,
-}: ListProps & { title: string; level?: "h2" | "h3" }): JSX.Element | null {
+export function Group({ title, level = "h3", rows, chosen, choose }: GroupProps): JSX.Element | null {
   const [shown, setShown] = useState(FIRST_ROWS);
   if (rows.length === 0) return null;
   const Heading = level;
   const cost = rows.reduce((sum, { cost_usd = 0 }) => sum + cost_usd, 0);
+  const isShort = rows.some(({ unpriced }) => unpriced);
   return (
     <section class={level === "h2" ? "card stack" : "stack"} aria-label={title}>
       <div class="bar">
         <Heading class="grow">{title}</Heading>
         <span class="soft figures">
-          {plural(rows.length, "task")} ·{" "}
-          {costText(
-            cost,
-            rows.some(({ unpriced }) => unpriced),
-          )}
+          {plural(rows.length, "task")} · {costText(cost, isShort)}
         </span>
       </div>
       <ul class="rows">
@@ -64,7 +55,7 @@ export function Group({
                 />
               )}
             </span>
-            <Row row={row} feed={feed} selected={selected} />
+            <Row row={row} />
           </li>
         ))}
       </ul>

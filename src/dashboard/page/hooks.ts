@@ -1,11 +1,18 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { ConversationView } from "../../api/conversation-view.js";
 
 export interface Action {
   isBusy: boolean;
   outcome?: { text: string; isProblem: boolean };
   /** Runs a call; what it resolves to, or why it was refused, becomes the outcome. */
   act: (work: () => Promise<string | void>) => void;
+}
+
+/** A conversation, and the action that its buttons share. */
+export interface Acting {
+  row: ConversationView;
+  action: Action;
 }
 
 export function useAction(): Action {
@@ -31,8 +38,8 @@ export interface Loaded<T> {
   reload: () => void;
 }
 
-/** Loads again whenever `version` changes, one load at a time, and shows the last value meanwhile. */
-export function useLoaded<T>(load: () => Promise<T>, version: unknown): Loaded<T> {
+/** Loads again whenever `version` changes, one load at a time, and shows the last value meanwhile. `load` may decline. */
+export function useLoaded<T>(load: () => Promise<T> | undefined, version: unknown): Loaded<T> {
   const [loaded, setLoaded] = useState<Omit<Loaded<T>, "reload">>({});
   const own = useRef({ load, isLoading: false, isStale: false }).current;
   own.load = load;
@@ -40,8 +47,7 @@ export function useLoaded<T>(load: () => Promise<T>, version: unknown): Loaded<T
     own.isStale = own.isLoading;
     if (own.isLoading) return;
     own.isLoading = true;
-    own
-      .load()
+    Promise.resolve(own.load())
       .then(
         (value) => setLoaded({ value }),
         (error: Error) => setLoaded(({ value }) => ({ value, problem: error.message })),

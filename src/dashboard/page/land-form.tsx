@@ -10,11 +10,13 @@ import { waivedFor } from "./guards.js";
 import { useAction } from "./hooks.js";
 import { Button, DraftField, Notice, Outcome } from "./parts.js";
 import { call } from "./server.js";
+import { useFeed } from "./use-feed.js";
 
 const BRANCH = "branch";
 
 /** `rows` are those that are ready. */
-export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.Element | null {
+export function LandForm({ rows: ready, chosen, choose }: ListProps): JSX.Element | null {
+  const feed = useFeed();
   const { act, isBusy, outcome } = useAction();
   const [fixes, setFixes] = useState(false);
   // Remembers the guards that were waived, so that a second try after a refusal does not ask again.
@@ -48,15 +50,12 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
       granted.clear();
       choose([...chosen], false);
       location.hash = started.task_id;
-      return undefined;
     });
   const branch = draftOf(BRANCH).trim();
-  const projectsOf = (some: ConversationView[]): (string | undefined)[] => [
-    ...new Set(some.map(({ project }) => project)),
-  ];
+  const projectsOf = (some: ConversationView[]): string[] => [...new Set(some.map(({ project }) => project))];
   const isMixed = projectsOf(rows).length > 1;
   const isOff = isBusy || rows.length === 0 || isMixed;
-  const chooseReadyIn = (project: string | undefined): void =>
+  const chooseReadyIn = (project: string): void =>
     choose(
       ready.filter((row) => row.project === project).map(({ conversation }) => conversation),
       true,
@@ -72,7 +71,7 @@ export function LandForm({ rows: ready, feed, chosen, choose }: ListProps): JSX.
       <div class="bar">
         {projectsOf(ready).map((project, _, all) => (
           <Button key={project} onClick={() => chooseReadyIn(project)}>
-            Choose all that are ready{all.length > 1 && ` in ${feed.projects.get(project ?? "")}`}
+            Choose all that are ready{all.length > 1 && ` in ${feed.projects.get(project)}`}
           </Button>
         ))}
         {rows.length > 0 && <Button onClick={() => choose([...chosen], false)}>Choose none</Button>}

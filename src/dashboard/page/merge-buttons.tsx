@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
 import type { Review } from "../../api/changes/review.js";
-import type { ConversationView } from "../../api/conversation-view.js";
 import type { Offer } from "../../api/offers.js";
 import { factText } from "../../system/fact.js";
 import { plural, someOf } from "../../system/text.js";
 import { askUser, CANCELLED } from "./dialog.js";
 import { waivedFor } from "./guards.js";
-import type { Action, Loaded } from "./hooks.js";
+import type { Acting, Loaded } from "./hooks.js";
 import { Button, Notice } from "./parts.js";
 import { ask, call } from "./server.js";
 
@@ -18,11 +17,9 @@ const OBSTACLES = {
 
 const RESOLVE = "Have the subagent resolve it";
 
-interface MergeProps {
-  row: ConversationView;
+interface MergeProps extends Acting {
   isAdvised?: boolean;
-  changes: Loaded<Review | undefined>;
-  action: Action;
+  changes: Loaded<Review>;
 }
 
 export function MergeButtons({ row, isAdvised, changes, action: { act, isBusy } }: MergeProps): JSX.Element {

@@ -1,23 +1,19 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { ConversationView } from "../../api/conversation-view.js";
 import { draftOf, messageKey, setDraft, useDrafts } from "./drafts.js";
-import type { Action } from "./hooks.js";
+import type { Acting } from "./hooks.js";
 import { Button, DraftField } from "./parts.js";
 import { call } from "./server.js";
 
 /** One box for a conversation, so that words typed for a running task are still there when it has ended. */
-export function MessageBox({
-  row,
-  isOver,
-  action: { act, isBusy },
-}: {
-  row: ConversationView;
-  isOver: boolean;
-  action: Action;
-}): JSX.Element {
+export function MessageBox({ row, action: { act, isBusy } }: Acting): JSX.Element | null {
   const [interrupt, setInterrupt] = useState(false);
   useDrafts();
+  const offer = row.offers.find(
+    ({ do: what, option, task }) => what === "steer" || (what === "continue" && !option && !task),
+  );
+  if (!offer) return null;
+  const isOver = offer.do === "continue";
   const [key, { task_id }] = [messageKey(row.conversation), row];
   const message = draftOf(key);
   const isOff = isBusy || !message.trim();

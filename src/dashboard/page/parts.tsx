@@ -59,6 +59,23 @@ export const Button = ({ isOff = false, kind, onClick, children }: ButtonProps):
   </button>
 );
 
+interface ActionButtonProps extends Pick<ButtonProps, "kind" | "children"> {
+  work: Parameters<Action["act"]>[0];
+}
+
+/** A button for one call, with what came of it. */
+export function ActionButton({ work, kind, children }: ActionButtonProps): JSX.Element {
+  const { act, isBusy, outcome } = useAction();
+  return (
+    <>
+      <Button kind={kind} isOff={isBusy} onClick={() => act(work)}>
+        {children}
+      </Button>
+      <Outcome outcome={outcome} />
+    </>
+  );
+}
+
 export function DraftField({
   draftKey,
   label,
@@ -87,20 +104,16 @@ export function DraftField({
 }
 
 /** A text to take elsewhere. The page is on loopback, so the browser lets it write to the clipboard. */
-export function Copyable({ what, children }: { what: string; children: string }): JSX.Element {
-  const { act, outcome } = useAction();
-  return (
-    <>
-      <Verbatim>{children}</Verbatim>
-      <div class="bar">
-        <Button onClick={() => act(() => navigator.clipboard.writeText(children).then(() => "Copied."))}>
-          Copy {what}
-        </Button>
-        <Outcome outcome={outcome} />
-      </div>
-    </>
-  );
-}
+export const Copyable = ({ what, children }: { what: string; children: string }): JSX.Element => (
+  <>
+    <Verbatim>{children}</Verbatim>
+    <div class="bar">
+      <ActionButton work={() => navigator.clipboard.writeText(children).then(() => "Copied.")}>
+        Copy {what}
+      </ActionButton>
+    </div>
+  </>
+);
 
 export const Caveats = ({ caveats = [] }: { caveats?: string[] }): JSX.Element => (
   <>

@@ -56,13 +56,10 @@ const summaryOf = ({ added, isUntouched }: ReviewedFile, patch: string): string 
 export function Patch({ source, file }: { source: Source; file: ReviewedFile }): JSX.Element {
   const [shown, setShown] = useState(FIRST_LINES);
   const asked = useLoaded(
-    async () =>
-      file.patch === undefined
-        ? (await ask("review", { ...source, path: file.path })).files[0]?.patch
-        : undefined,
+    () => (file.patch === undefined ? ask("review", { ...source, path: file.path }) : undefined),
     file,
   );
-  const patch = file.patch ?? asked.value;
+  const patch = file.patch ?? asked.value?.files[0]?.patch;
   const lines = useMemo(() => linesOf(patch ?? ""), [patch]);
   if (patch === undefined) return <p class="soft">{asked.problem ?? "Loading…"}</p>;
   const mode = /^(?:new mode (\d+)|new file mode (100755|120000))$/m.exec(

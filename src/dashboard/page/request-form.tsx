@@ -7,22 +7,15 @@ import { useAction, useAim, useLoaded } from "./hooks.js";
 import { Button, DraftField, Notice, Outcome, Verbatim } from "./parts.js";
 import { answerOf, QuestionField } from "./question.js";
 import { call } from "./server.js";
+import { useFeed } from "./use-feed.js";
 
 const MOVED =
   "This moved under your pointer, so nothing was sent. Read it, move the pointer, and click again.";
 
-export function RequestForm({
-  taskId,
-  requestId,
-  isLive,
-}: {
-  taskId: string;
-  requestId: string;
-  isLive: boolean;
-}): JSX.Element {
+export function RequestForm({ taskId, requestId }: { taskId: string; requestId: string }): JSX.Element {
   const { value: task, problem } = useLoaded(
     async () => (await call("get_task_status", { task_id: taskId })).task,
-    isLive,
+    useFeed().connection === "live",
   );
   const request = task?.request?.id === requestId ? task.request : undefined;
   const form = useRef<HTMLDivElement>(null);
@@ -50,13 +43,10 @@ export function RequestForm({
   const given = questions.map((item, at) => ({ ...item, ...answerOf(item, typedKey(requestId, at)) }));
   const answers = Object.fromEntries(given.map(({ question, answer }) => [question, answer]));
   const isAnswered = given.every(({ answer }) => answer);
-  const answer = (event?: MouseEvent): void =>
-    reply(
-      { answers },
-      given.map(({ note }) => note),
-      event,
-    );
+  const notes = given.map(({ note }) => note);
+  const answer = (event?: MouseEvent): void => reply({ answers }, notes, event);
   const typed = (at = 0): string => draftOf(typedKey(requestId, at)).trim();
+  const allTyped = questions.map((_, at) => typed(at));
 
   return (
     <div class="stack" ref={form} onPointerMove={onPointerMove}>
@@ -100,16 +90,7 @@ export function RequestForm({
             <Button kind="primary" isOff={isOff || !isAnswered} onClick={answer}>
               Answer
             </Button>
-            <Button
-              isOff={isOff}
-              onClick={(event) =>
-                reply(
-                  { allow: false },
-                  questions.map((_, at) => typed(at)),
-                  event,
-                )
-              }
-            >
+            <Button isOff={isOff} onClick={(event) => reply({ allow: false }, allTyped, event)}>
               Let it decide
             </Button>
           </div>

@@ -7,22 +7,15 @@ import { escapeControls } from "../format.js";
 import { answered } from "./drafts.js";
 import { RequestForm } from "./request-form.js";
 import { Row } from "./row.js";
-import type { Feed } from "./use-feed.js";
+import { useFeed } from "./use-feed.js";
 
 interface Place {
   requestId: string;
   row: ConversationView;
 }
 
-export function Requests({
-  feed,
-  rows,
-  withRows,
-}: {
-  feed: Feed;
-  rows: ConversationView[];
-  withRows?: boolean;
-}): JSX.Element {
+export function Requests({ rows, withRows }: { rows: ConversationView[]; withRows?: boolean }): JSX.Element {
+  const feed = useFeed();
   const [pointedAt, setPointedAt] = useState<string>();
   const places = useRef<Place[]>([]);
   const open = new Map(
@@ -44,8 +37,8 @@ export function Requests({
           note={`${row.name}: ${answered.has(requestId) ? "answered." : "this is no longer asked here."}`}
           onPoint={(isIn) => setPointedAt(isIn ? requestId : undefined)}
         >
-          {withRows && <Row row={open.get(requestId) ?? row} feed={feed} selected="" />}
-          <RequestForm taskId={row.task_id} requestId={requestId} isLive={feed.connection === "live"} />
+          {withRows && <Row row={open.get(requestId) ?? row} />}
+          <RequestForm taskId={row.task_id} requestId={requestId} />
         </Room>
       ))}
     </div>

@@ -4,8 +4,7 @@ import type { Resumed } from "../../api/start/resume.js";
 import { factText } from "../../system/fact.js";
 import { plural } from "../../system/text.js";
 import { isOffered } from "./groups.js";
-import { useAction } from "./hooks.js";
-import { Button, Outcome } from "./parts.js";
+import { ActionButton } from "./parts.js";
 import { ask } from "./server.js";
 
 export async function resume(task_ids: string[]): Promise<Resumed> {
@@ -19,17 +18,14 @@ export async function resume(task_ids: string[]): Promise<Resumed> {
 }
 
 export function ResumeAll({ rows }: { rows: ConversationView[] }): JSX.Element | null {
-  const { act, isBusy, outcome } = useAction();
   const ids = rows.filter((row) => isOffered(row, "resume")).map(({ task_id }) => task_id);
   if (ids.length === 0) return null;
-  const resumeAll = (): void => act(async () => void (await resume(ids)));
   return (
     <div class="bar">
       <span class="grow">The daemon or the machine went down under {plural(ids.length, "task")}.</span>
-      <Button kind="primary" isOff={isBusy} onClick={resumeAll}>
+      <ActionButton kind="primary" work={async () => void (await resume(ids))}>
         Resume all
-      </Button>
-      <Outcome outcome={outcome} />
+      </ActionButton>
     </div>
   );
 }

@@ -1,17 +1,18 @@
 import type { JSX } from "preact";
+import { useContext } from "preact/hooks";
 import type { ConversationView } from "../../api/conversation-view.js";
 import type { TaskView } from "../../api/task-view.js";
 import { plural } from "../../system/text.js";
 import { costText, duration, escapeControls, sizeText, proofLabel } from "../format.js";
 import { Badge } from "./parts.js";
-import type { Feed } from "./use-feed.js";
+import { Selected, useFeed, type Feed } from "./use-feed.js";
 
 const ranMsOf = ({ times: { ranMs, runningSince } }: TaskView, now: number): number =>
   ranMs + Math.max(0, now - (runningSince ?? now));
 
 const joined = (...parts: unknown[]): string => parts.filter(Boolean).join(" · ");
 
-export interface RowWords {
+interface RowWords {
   title: string;
   state: string;
   why: string;
@@ -63,16 +64,9 @@ export function matches(row: ConversationView, feed: Feed, query: string): boole
   ).includes(plain(query.trim()));
 }
 
-export function Row({
-  row,
-  feed,
-  selected,
-}: {
-  row: ConversationView;
-  feed: Feed;
-  selected: string;
-}): JSX.Element {
-  const { title, state, why, marks, figures } = wordsOn(row, feed);
+export function Row({ row }: { row: ConversationView }): JSX.Element {
+  const selected = useContext(Selected);
+  const { title, state, why, marks, figures } = wordsOn(row, useFeed());
   return (
     <a
       class="row"

@@ -1,16 +1,13 @@
 import type { JSX } from "preact";
 import { allowanceText, costText, dollars } from "../format.js";
-import type { Feed } from "./use-feed.js";
+import { useFeed } from "./use-feed.js";
 
 const DAYS = 14;
 const DAY_MS = 24 * 3600_000;
 
 /** By the daemon's days, which the budget goes by, and not the browser's. */
-export function Spend({
-  feed: { spend, today, shortDays, dailyBudgetUsd, allowance },
-}: {
-  feed: Feed;
-}): JSX.Element {
+export function Spend(): JSX.Element {
+  const { spend, today, shortDays, dailyBudgetUsd, allowance } = useFeed();
   const days = Array.from({ length: DAYS }, (_, at) =>
     new Date(Date.parse(today) - (DAYS - 1 - at) * DAY_MS).toISOString().slice(0, 10),
   );

@@ -3,7 +3,7 @@ import type { TaskView } from "../../api/task-view.js";
 import { plural } from "../../system/text.js";
 import { escapeControls } from "../format.js";
 import { dateTime } from "./parts.js";
-import type { Feed } from "./use-feed.js";
+import { useFeed, type Feed } from "./use-feed.js";
 
 const MAX_LANES = 100;
 const WINDOW_MS = 24 * 3600_000;
@@ -22,7 +22,8 @@ function lanesOf({ tasks, now }: Feed): Lane[] {
   return [...lanes.values()].slice(-MAX_LANES);
 }
 
-export function Timeline({ feed }: { feed: Feed }): JSX.Element {
+export function Timeline(): JSX.Element {
+  const feed = useFeed();
   const { now, total } = feed;
   const lanes = lanesOf(feed);
   const shown = lanes.flat();

@@ -1,4 +1,5 @@
-import { useEffect, useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { foldOverview, NO_OVERVIEW, type Overview } from "../../api/overview.js";
 import type { TaskView } from "../../api/task-view.js";
 import type { PageUpdate } from "../feed.js";
@@ -50,8 +51,14 @@ function updated(feed: Feed, { change, isConnected }: PageUpdate): Feed {
   };
 }
 
-/** The report and every task, kept current. */
-export function useFeed(): Feed {
+export const CurrentFeed = createContext(EMPTY);
+export const useFeed = (): Feed => useContext(CurrentFeed);
+
+/** The id of the task that is open, or "". */
+export const Selected = createContext("");
+
+/** The report and every task, kept current. Only the top of the page calls this, and provides `CurrentFeed`. */
+export function useLiveFeed(): Feed {
   const [feed, setFeed] = useState(EMPTY);
   useEffect(() => {
     const connect = (): void => {

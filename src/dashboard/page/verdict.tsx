@@ -6,10 +6,9 @@ import { someOf } from "../../system/text.js";
 import { sumsUpHolds, type HeldTask, type HoldReason } from "../../task/landing.js";
 import { checkLabel, checkNotes, escapeControls, proofLines } from "../format.js";
 import { WayOn } from "./actions.js";
-import { useAction } from "./hooks.js";
-import { Badge, Caveats, Notice, Outcome, Said, Section, Verbatim } from "./parts.js";
+import { Badge, Caveats, Notice, Said, Section, Verbatim } from "./parts.js";
 import { stateWord, whyText } from "./row.js";
-import type { Feed } from "./use-feed.js";
+import { useFeed, type Feed } from "./use-feed.js";
 
 const HOLDS: Record<HoldReason, string> = {
   unfinished: "is not finished",
@@ -26,7 +25,6 @@ const holdText = ({ code, hook }: HeldTask): string => (hook ? "is refused by a 
 interface VerdictProps {
   task: TaskView;
   row: ConversationView | undefined;
-  feed: Feed;
   /** That page says what all of the branch's landings landed and held, in place of this one's account. */
   isOnBranchPage: boolean;
 }
@@ -39,10 +37,9 @@ const rowOf = ({ rows, byId }: Feed, id: string): ConversationView | undefined =
   rows.find(({ conversation }) => conversation === byId.get(id)?.conversation);
 
 /** Work that a landing left out, as it is now. A branch with no commits has only this to lead on from. */
-function Held({ hold, feed }: { hold: HeldTask; feed: Feed }): JSX.Element {
-  const action = useAction();
+function Held({ hold }: { hold: HeldTask }): JSX.Element {
   const { task_id, name = task_id } = hold;
-  const row = rowOf(feed, task_id);
+  const row = rowOf(useFeed(), task_id);
   const newer = row?.task_id === task_id ? undefined : row;
   return (
     <li class="stack">
@@ -51,23 +48,15 @@ function Held({ hold, feed }: { hold: HeldTask; feed: Feed }): JSX.Element {
         <a href={`#${row?.task_id ?? task_id}`}>{name}</a> {!newer && `${holdText(hold)}.`}
       </p>
       {newer ? <p>{escapeControls(whyText(newer))}</p> : <Verbatim>{factText(hold)}</Verbatim>}
-      {row && <WayOn row={row} feed={feed} action={action} />}
-      <Outcome outcome={action.outcome} />
+      <WayOn row={row} />
     </li>
   );
 }
 
 /** How it ended, and all that its person should know before acting. */
-export function Verdict({ task, row, feed, isOnBranchPage }: VerdictProps): JSX.Element {
-  const {
-    error,
-    note,
-    warnings = [],
-    undelivered = [],
-    permission_denials = [],
-    landed = [],
-    held = [],
-  } = task;
+export function Verdict({ task, row, isOnBranchPage }: VerdictProps): JSX.Element {
+  const feed = useFeed();
+  const { error, note, warnings, undelivered, permission_denials, landed = [], held = [] } = task;
   // Any other reason is a warning, a hold or the report, which are shown in full.
   const isWhyNew = row?.state === "landed" || (row?.state === "look" && (row.why?.label ?? row.branch));
   const why = isWhyNew && !row.kind && !row.held && row.why?.text;
@@ -89,19 +78,19 @@ export function Verdict({ task, row, feed, isOnBranchPage }: VerdictProps): JSX.
           <Verbatim>{factText(row.held)}</Verbatim>
         </>
       )}
-      {warnings.map((fact) => (
+      {warnings?.map((fact) => (
         <Said key={fact.cause} fact={fact} />
       ))}
-      {undelivered.map((text, at) => (
+      {undelivered?.map((text, at) => (
         <Notice key={at}>{`This message never reached it, and goes with the next one: ${text}`}</Notice>
       ))}
-      {permission_denials.map(({ tool, input, fix = "" }, at) => (
+      {permission_denials?.map(({ tool, input, fix = "" }, at) => (
         <Notice key={at} tone="queued">{`It was denied ${tool}${input && `: ${input}`}. ${fix}`}</Notice>
       ))}
       {!isOnBranchPage && landed.length + held.length > 0 && (
         <ul class="stack">
           {held.map((hold) => (
-            <Held key={hold.task_id} hold={hold} feed={feed} />
+            <Held key={hold.task_id} hold={hold} />
           ))}
           {landed.map(({ task_id, name, commit }) => (
             <li key={task_id}>
@@ -122,6 +111,7 @@ export function Checks({
   const check = kind === "landing" && verification?.passed && !stands(row) ? undefined : verification;
   // The verdict says that the work under it is suspect.
   const isOverruled = row?.proof === "suspect" && check?.proof !== "suspect";
+  const attempt = check?.attempts ? `at attempt ${check.attempts}` : "before any work";
   const named = [...new Set(check?.findings?.flatMap(({ tests = [] }) => tests))];
   return (
     <>
@@ -139,15 +129,7 @@ export function Checks({
               <span class={check.passed && !check.still_failing ? "added" : "removed"}>
                 {checkLabel(check)}
               </span>{" "}
-              <span class="soft">
-                {kind === "landing"
-                  ? check.passed
-                    ? "on what landed"
-                    : ""
-                  : check.attempts > 0
-                    ? `at attempt ${check.attempts}`
-                    : "before any work"}
-              </span>
+              <span class="soft">{kind === "landing" ? check.passed && "on what landed" : attempt}</span>
             </>
           }
         >
