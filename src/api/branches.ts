@@ -194,10 +194,10 @@ export class Branches {
   /** The conversations and landings whose rows would read differently by `earlier`. */
   changedSince(earlier: Branches): string[] {
     const ids = new Set([...this.byId.keys(), ...earlier.byId.keys()]);
-    return [...ids].filter((id) => this.gistFor(id) !== earlier.gistFor(id));
+    return [...ids].filter((id) => this.fingerprintOf(id) !== earlier.fingerprintOf(id));
   }
 
-  private gistFor(id: string): string {
+  private fingerprintOf(id: string): string {
     const branch = this.byId.get(id);
     const isItsRow = branch?.newestId === id;
     const whole = isItsRow && [

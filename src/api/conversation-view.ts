@@ -4,22 +4,21 @@ import { messageOf } from "../system/failure.js";
 import type { LineCount } from "../system/git/diff.js";
 import { oneLine } from "../system/text.js";
 import { caveatsOf, type Conversation } from "../task/conversation.js";
-import type { Allowance } from "../task/events.js";
+import type { Allowance, WorkSize } from "../task/events.js";
 import type { HeldTask } from "../task/landing.js";
 import { isUnmerged, type TaskRow } from "../task/row.js";
 import { isOver, statusOf, suspectsIn, type TaskState } from "../task/state.js";
 import { inReportOrder, type ReportState, type Status } from "../task/status.js";
 import type { TaskStore } from "../task/store/task-store.js";
 import { landingsIn } from "../work/on-branch.js";
-import { placeText } from "./branch-note.js";
 import { Branches, type Branch } from "./branches.js";
-import { digestOf, type Digest } from "./digest.js";
+import { digestOf } from "./digest.js";
 import { holdsIn, type Hold } from "./holds.js";
 import { offersFor, type Offer } from "./offers.js";
 import { ofLanding, ofTask, WHY_LENGTH } from "./row-reason.js";
 import { hasLanded, taskInList, type TaskView } from "./task-view.js";
 
-// With no `since`, what needs nothing more is left out after this long.
+// With no `since`, a conversation that needs nobody is left out after this long.
 const SETTLED_MS = 24 * 3600_000;
 
 export interface ConversationView {
@@ -160,8 +159,7 @@ export class Report {
       caveats: caveatsOf(conversation.tasks),
       next: [],
       after: after.length > 0 ? after.map((other) => store.rows.get(other)?.name ?? other) : undefined,
-      ...(conversation.tasks.findLast(({ workSize }) => workSize)?.workSize ??
-        sizeOf(conversation.tasks.filter(({ hasChanges }) => hasChanges).map((row) => digestOf(store, row)))),
+      ...workSizeOf(store, conversation),
       cost_usd: conversation.costUsd,
       unpriced: tasks.some(({ unpriced }) => unpriced) || undefined,
       unmerged: conversation.hasUnmergedWork || undefined,
@@ -176,13 +174,9 @@ export class Report {
       const task = store.state(newest.id);
       const landedOn = this.landedOn(conversation);
       const branch = this.branchOfRow(id);
-      const whole = branch && { branch, held: this.heldFrom(branch) };
-      const work = landedOn && {
-        branch: landedOn.name,
-        place: landedOn.placeOf(id),
-        text: placeText(landedOn, id),
-      };
-      const reason = task.spec.landing ? ofLanding(task, view, whole) : ofTask(task, view, aim, work);
+      const reason = task.spec.landing
+        ? ofLanding(task, view, branch, branch && this.heldFrom(branch))
+        : ofTask(task, view, aim, landedOn);
       const { label, text, next = [] } = reason;
       const why = text
         ? { label, text: oneLine(text, WHY_LENGTH - (label ? label.length + 2 : 0)) }
@@ -195,7 +189,7 @@ export class Report {
         offers: offersFor(store, task, { ...view, next }, aim),
         // Its own proof counts for nothing while the work under it is suspect.
         proof: suspectsIn(task).length > 0 ? "suspect" : task.verification?.proof,
-        branch: task.spec.landing?.branch ?? work?.branch,
+        branch: task.spec.landing?.branch ?? landedOn?.name,
         ...(tip && { base, behind, checked: branch?.checkedBy !== undefined }),
         redTests: redTestsOf(task.spec.landing?.branch === undefined ? task : branch?.checkedBy),
       };
@@ -290,7 +284,11 @@ function redTestsOf(landing: TaskState | undefined): string[] | undefined {
   return isThere && landing.verification?.passed ? (landing.verification.still_failing ?? []) : undefined;
 }
 
-function sizeOf(changes: Digest[]): Pick<ConversationView, "files" | "added" | "removed"> {
+/** As it was last measured, or else the sum of what its tasks changed. */
+function workSizeOf(store: TaskStore, { tasks }: Conversation): Partial<WorkSize> {
+  const measured = tasks.findLast(({ workSize }) => workSize)?.workSize;
+  if (measured) return measured;
+  const changes = tasks.filter(({ hasChanges }) => hasChanges).map((row) => digestOf(store, row));
   if (changes.length === 0) return {};
   const sum = (side: keyof LineCount): number =>
     changes.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);

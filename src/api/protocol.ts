@@ -1,5 +1,5 @@
-import { join } from "node:path";
 // What the daemon and its own clients agree on beside MCP. Commands load this, so it imports no tool.
+import { join } from "node:path";
 
 export const TASKS_URI = "orchestrator://tasks";
 export const taskUri = (id: string): string => `${TASKS_URI}/${id}`;

@@ -5,7 +5,7 @@ import { oneLine, plural, someOf } from "../system/text.js";
 import { isFixable, type HeldTask } from "../task/landing.js";
 import { activityOf, isOver, suspectsIn, type TaskState } from "../task/state.js";
 import type { ReportState } from "../task/status.js";
-import { branchNews } from "./branch-note.js";
+import { branchNews, placeText } from "./branch-note.js";
 import type { Branch } from "./branches.js";
 import { inPlaceOfMerge, landingSummary, wayOn } from "./task-view.js";
 
@@ -22,21 +22,16 @@ interface Reason {
   next?: Action[];
 }
 
-/** Where the work is that a conversation landed on a branch. */
-interface LandedWork {
-  branch: string;
-  place: ReturnType<Branch["placeOf"]>;
-  text: string;
-}
-
 const startOfReport = ({ text }: TaskState): string | undefined => text && oneLine(text, WHY_LENGTH / 2);
 
-export function ofTask(task: TaskState, { state, held }: Row, aim?: TaskState, work?: LandedWork): Reason {
-  if (work && (work.place === "dropped" || work.place === "unknown")) {
-    const again: Action[] =
-      work.place === "dropped" ? [{ do: "land", tasks: [task.spec.id], branch: work.branch }] : [];
-    if (state === "look") return { text: work.text, next: again };
-    if (state === "done" && task.isDismissed) return { text: `Dismissed. ${work.text}` };
+/** `aim` is the newest landing that has the conversation in its plan, and `landedOn` the branch that its work went to. */
+export function ofTask(task: TaskState, { state, held }: Row, aim?: TaskState, landedOn?: Branch): Reason {
+  const place = landedOn?.placeOf(task.spec.conversation);
+  const where = landedOn && placeText(landedOn, task.spec.conversation);
+  if (place === "dropped" || place === "unknown") {
+    const again: Action = { do: "land", tasks: [task.spec.id], branch: landedOn?.name };
+    if (state === "look") return { text: where, next: place === "dropped" ? [again] : [] };
+    if (state === "done" && task.isDismissed) return { text: `Dismissed. ${where}` };
   }
   const { ending, verification, warnings, waiting } = task;
   // Named in full: with no arguments a landing takes all that is ready, into the user's files.
@@ -94,8 +89,8 @@ export function ofTask(task: TaskState, { state, held }: Row, aim?: TaskState, w
       };
     case "landed": {
       const branch = task.merges.length === 0 && task.landedOn?.branch;
-      const place = branch ? `It landed on ${branch}.` : "It is merged into your files.";
-      return { text: (work?.text ?? place) + declared };
+      const recorded = branch ? `It landed on ${branch}.` : "It is merged into your files.";
+      return { text: (where ?? recorded) + declared };
     }
     default: {
       if (task.isUndone) return { text: "It was undone." };
@@ -119,10 +114,9 @@ function suspicionOf(task: TaskState): string {
     : "it builds on work whose pass is suspect";
 }
 
-/** With `whole`, the row speaks for a branch, and not only for this landing. */
-export function ofLanding(task: TaskState, view: Row, whole?: { branch: Branch; held: HeldTask[] }): Reason {
+/** With `branch`, the row speaks for that, and `held` is what any of its landings held. */
+export function ofLanding(task: TaskState, view: Row, branch?: Branch, held = task.held ?? []): Reason {
   const { ending, warnings, held: own = [] } = task;
-  const { branch, held = own } = whole ?? {};
   const count = branch?.now ? branch.conversationsAt("branch").length : (task.landed?.length ?? 0);
   const names = held.map(({ name, task_id }) => name ?? task_id);
   const holds = names.length > 0 ? `; held ${someOf(names, 5)}` : "";

@@ -33,7 +33,7 @@ const rootsAnswer = z.object({ roots: z.array(z.object({ uri: z.string() })) });
 
 type Client = Needs<keyof Ports>;
 
-export interface ServerPorts {
+interface ServerPorts {
   version: string;
   origin: Origin;
   /** The daemon's parts and who this client is, given its first MCP root. */

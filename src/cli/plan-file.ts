@@ -7,7 +7,7 @@ import { messageOf, Refusal } from "../system/failure.js";
 import { readBacklog, type BacklogTask } from "./backlog.js";
 import { readText } from "./command.js";
 
-export interface PlanFile {
+interface PlanFile {
   /** The arguments of `dispatch_parallel`. */
   plan: Json;
   /** Its tasks, if it is Markdown. */

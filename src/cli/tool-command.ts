@@ -52,7 +52,7 @@ export function addFlags(command: CliCommand, tool: ToolName, except: string[]):
     );
 }
 
-export interface ToolCommand<Name extends ToolName, Flags> {
+interface ToolCommand<Name extends ToolName, Flags> {
   tool: Name;
   /** Its arguments are the tool's, by the names that people use. A `message` may come on stdin. */
   usage: string;

@@ -6,7 +6,7 @@ const EDGE_BYTES = 200;
 
 export type RequestId = string | number;
 
-export interface LineHandlers {
+interface LineHandlers {
   line: (text: string) => void;
   /** A line past the limit, which was not kept. */
   oversized?: (id: RequestId | undefined) => void;

@@ -12,7 +12,7 @@ import { PACKAGE_URL } from "../system/release.js";
 import { actionAt } from "./actions.js";
 import { Feed } from "./feed.js";
 
-export interface Dashboard {
+interface Dashboard {
   url: string;
   /** Leads to `url` once. For the browser's command line, which other users can read. */
   oneTimeUrl: string;

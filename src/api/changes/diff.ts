@@ -30,7 +30,7 @@ export interface Diff {
   alsoMerges?: number;
 }
 
-export interface DiffRequest {
+interface DiffRequest {
   scope?: "own" | "merge";
   paths?: string[];
   /** Whether to find out what else a merge would bring, which costs a look at the user's files. */
@@ -83,7 +83,7 @@ async function ownDiff(needs: Diffing, id: string, withOutlook?: boolean): Promi
   if (!store.rows.get(owner.id)?.unmerged) return { files, note, warnings: sideWorkNotes(owner.worktree) };
 
   try {
-    const { plan, warnings } = await preview(needs, id);
+    const { plan, warnings } = await previewMerge(needs, id);
     const own = new Set(pathsOf(files));
     const others = plan?.changes.filter(({ path }) => !own.has(shownPath(path)));
     return { files, note, warnings, alsoMerges: others?.length };
@@ -95,7 +95,7 @@ async function ownDiff(needs: Diffing, id: string, withOutlook?: boolean): Promi
 
 async function mergeDiff(needs: Diffing, id: string): Promise<Diff> {
   refuseInPlace(needs.store.state(id).spec);
-  const { repo, plan, warnings, note } = await preview(needs, id);
+  const { repo, plan, warnings, note } = await previewMerge(needs, id);
   if (!repo || !plan) return { files: [], warnings, note };
   if (plan.obstacle)
     return {
@@ -109,14 +109,14 @@ async function mergeDiff(needs: Diffing, id: string): Promise<Diff> {
 }
 
 /** The merge as it would be planned now, with what is new in the worktree. Records nothing. */
-export async function preview(
+export async function previewMerge(
   needs: Diffing,
   id: string,
   exclude?: string[],
 ): Promise<{ repo?: Repository; plan?: MergePlan; warnings: Fact[]; note?: Fact }> {
   const { store, worktrees, caller } = needs;
   const { conversation } = store.row(id);
-  const look = async (): ReturnType<typeof preview> => {
+  const look = async (): ReturnType<typeof previewMerge> => {
     const owner = worktrees.ownerOf(conversation);
     if (!owner) return { warnings: [] };
     const { worktree } = owner;

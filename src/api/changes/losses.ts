@@ -9,7 +9,7 @@ import { reliantOn } from "../start/after.js";
 import { deliveryOf } from "../task-view.js";
 import { diff } from "./diff.js";
 
-export interface Loss {
+interface Loss {
   /** A sentence without its full stop. */
   cause: string;
   next: Action[];

@@ -32,7 +32,7 @@ import type { Needs } from "../ports.js";
 import type { Admitting } from "../start/admit.js";
 import { followUp } from "../start/follow-up.js";
 
-export interface MergeRequest {
+interface MergeRequest {
   exclude?: string[];
   on_conflict?: "refuse" | "resolve";
   force?: boolean;
@@ -158,8 +158,8 @@ export function knownBreaks(store: ReadonlyRecords, worktree: Worktree): Fact[] 
   const holdOn = holdsIn(store);
   return [...new Set(broughtBy(worktree).map(({ conversation }) => conversation))].flatMap((conversation) => {
     const hold = holdOn(conversation, worktree);
-    // One that names files and no check lacked only untracked files of the user's, which a merge has.
-    // And a merge makes no commit for a hook to refuse.
+    // Two holds do not apply to a merge. One with paths and no check only lacked the user's untracked files, which
+    // are there after a merge. And a merge makes no commit for a hook to refuse.
     if (hold?.code !== "breaks_check" || hold.hook || (hold.paths && !hold.check)) return [];
     const { task_id: id, name, cause, quote, next } = hold;
     return { code: "held", cause: `A landing held ${labelOf({ id, name })}. ${cause}`, quote, next };

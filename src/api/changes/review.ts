@@ -9,7 +9,7 @@ import { isUnmerged } from "../../task/row.js";
 import { suspectsIn } from "../../task/state.js";
 import { taskNamed } from "../identify.js";
 import type { Offer } from "../offers.js";
-import { diff, preview, type Diff, type Diffing } from "./diff.js";
+import { diff, previewMerge, type Diff, type Diffing } from "./diff.js";
 
 export interface ReviewedFile extends Omit<FileDiff, "patch"> {
   /** Absent if it has to be asked for. */
@@ -49,7 +49,7 @@ const withSidesNamed = (patch: string): string =>
 async function mergesOf(needs: Diffing, id: string, { obstacle, conflicts }: MergePlan): Promise<Offer[]> {
   if (!obstacle) return [{ do: "merge" }];
   const exclude = conflicts.map((path) => `/${path}`);
-  const rest = await preview(needs, id, exclude).then(
+  const rest = await previewMerge(needs, id, exclude).then(
     ({ plan }) => plan,
     () => undefined,
   );
@@ -78,7 +78,7 @@ export async function review(
   const { id, conversation } = taskNamed(needs, task_id);
   const owner = worktrees.ownerOf(conversation);
   const isOpen = !commit && owner && (store.live.has(owner.id) || isUnmerged(store.row(owner.id)));
-  const { repo, plan, warnings = [] } = isOpen ? await preview(needs, id) : {};
+  const { repo, plan, warnings = [] } = isOpen ? await previewMerge(needs, id) : {};
   const own = repo && plan ? undefined : await (commit ? commitDiff(needs, id, commit) : diff(needs, id));
   const written = own?.files ?? (repo && plan ? await diffTrees(repo.git, plan.from, plan.to) : []);
   // Where git cannot mark a conflict, as in a binary file, it keeps the user's side.

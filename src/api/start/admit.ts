@@ -32,7 +32,9 @@ export type Admitting = Needs<
 >;
 
 /** A task that is asked for: a conversation's first, or a follow-up. */
-export interface Draft extends Partial<Omit<TaskSpec, "id" | "seq" | "options">> {
+export interface Draft extends Partial<
+  Omit<TaskSpec, "id" | "seq" | "cli" | "origin" | "summary" | "options">
+> {
   project: string;
   directory: string;
   text: string;

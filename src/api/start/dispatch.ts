@@ -19,7 +19,7 @@ import {
   type Draft,
 } from "./admit.js";
 import { settlePermissions } from "./default-permission.js";
-import { landingDraft, originOf, type LandRequest, type Origin } from "./land.js";
+import { landingDraft, startingPointOf, type LandRequest, type StartingPoint } from "./land.js";
 import { addToProtect, overriddenBy, placeOf } from "./project-defaults.js";
 
 export type TaskRequest = TaskOptions & { prompt?: string; goal?: string };
@@ -66,7 +66,7 @@ export async function draftsOf(
   const drafts = eachOrBlame(requests, blame, (request) => draftOf(needs, request, batch));
 
   const places = new Map<string, Promise<Base | undefined>>();
-  const isolated: Origin[] = [];
+  const isolated: StartingPoint[] = [];
   for (const [index, draft] of drafts.entries()) {
     const { directory } = draft;
     const options = { ...draft.inherited, ...draft.given };
@@ -78,7 +78,7 @@ export async function draftsOf(
     const key = JSON.stringify([options.isolation, directory, base]);
     places.set(key, places.get(key) ?? prepare());
     draft.base = await places.get(key)?.catch((error: unknown) => blame(index, error));
-    if (options.isolation === "worktree") isolated.push(originOf({ ...draft, options }));
+    if (options.isolation === "worktree") isolated.push(startingPointOf({ ...draft, options }));
   }
   await settlePermissions(needs, drafts, batch?.land !== undefined);
   if (batch?.land) {

@@ -28,16 +28,16 @@ export interface LandRequest {
 }
 
 /** Where a task works, and the commit that its option `base` named, if it named one. */
-export interface Origin {
+export interface StartingPoint {
   directory: string;
   base?: string;
 }
 
-export const originOf = ({
+export const startingPointOf = ({
   directory,
   base,
   options,
-}: Pick<TaskSpec, "directory" | "base" | "options">): Origin => ({
+}: Pick<TaskSpec, "directory" | "base" | "options">): StartingPoint => ({
   directory,
   base: options.base === undefined || options.base === "dispatch" ? undefined : base?.commit,
 });
@@ -45,7 +45,7 @@ export const originOf = ({
 /** A landing of conversations that exist, or of the batch that it is admitted with. With no work it checks a branch. */
 export async function landingDraft(
   needs: Admitting,
-  origins: Origin[],
+  starts: StartingPoint[],
   tasks: string[] | "batch",
   request: LandRequest,
 ): Promise<Draft> {
@@ -55,7 +55,7 @@ export async function landingDraft(
   const given = commandsIn(request.verify);
   const branch = request.branch?.trim() || undefined;
   refuseToWrite(needs);
-  const directories = tasks.length > 0 ? origins.map(({ directory }) => directory) : [caller.project];
+  const directories = tasks.length > 0 ? starts.map(({ directory }) => directory) : [caller.project];
   const roots = new Set(directories.flatMap((directory) => enclosingRoot(directory) ?? []));
   const [root, other] = roots;
   if (!root || other)
@@ -66,7 +66,7 @@ export async function landingDraft(
         : 'A landing needs tasks with isolation "worktree", in a git repository.',
     );
   const directory = isInside(root, caller.project) ? caller.project : root;
-  const base = branch === undefined ? undefined : await baseFor(needs, root, branch, origins, tasks);
+  const base = branch === undefined ? undefined : await baseFor(needs, root, branch, starts, tasks);
 
   const { defaults, projectFile } = placeOf(needs, directory);
   const { setup, setup_inputs, test_report } = defaults;
@@ -79,7 +79,7 @@ export async function landingDraft(
     text:
       tasks.length === 0
         ? `Check ${branch}`
-        : `${request.dry_run ? "Try landing" : "Land"} ${plural(origins.length, "task")} ${where}`,
+        : `${request.dry_run ? "Try landing" : "Land"} ${plural(starts.length, "task")} ${where}`,
     kind: "landing",
     landing: {
       tasks: named,
@@ -120,7 +120,7 @@ async function baseFor(
   { worktrees, caller }: Admitting,
   root: string,
   branch: string,
-  origins: Origin[],
+  starts: StartingPoint[],
   tasks: string[] | "batch",
 ): Promise<string> {
   const repo = await worktrees.open(root, { clientEnv: caller.env });
@@ -136,8 +136,8 @@ async function baseFor(
       "invalid_state",
       `You are in the middle of a rebase or a bisection of ${branch}. Finish or abort that, and land again.`,
     );
-  const [pinned, other] = new Set(origins.map(({ base }) => base));
-  return pinned !== undefined && other === undefined && origins.every(({ base }) => base)
+  const [pinned, other] = new Set(starts.map(({ base }) => base));
+  return pinned !== undefined && other === undefined && starts.every(({ base }) => base)
     ? pinned
     : usersBase(repo);
 }

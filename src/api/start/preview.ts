@@ -13,7 +13,7 @@ const ownText = (prompt: string): string | undefined => prompt.split(BEFORE_CONT
 
 export type WorkPlace = "branch" | "base" | "under_way" | "unlanded";
 
-export interface PlannedTask {
+interface PlannedTask {
   name?: string;
   title: string;
   /** The names or ids that it waits for. */

@@ -7,7 +7,7 @@ import { landingsIn, lastLandingOf } from "../../work/on-branch.js";
 import { started, startOf } from "../answers.js";
 import { conversationNamed } from "../identify.js";
 import { admit, onceUnderWay } from "../start/admit.js";
-import { landingDraft, originOf } from "../start/land.js";
+import { landingDraft, startingPointOf } from "../start/land.js";
 import type { TaskView } from "../task-view.js";
 import { defineTool, RUNS_A_SUBAGENT } from "../tool.js";
 
@@ -76,7 +76,7 @@ export const landTasks = defineTool({
       : (specs[0] ?? caller).project;
     const draft = await landingDraft(
       { ...call, caller: { ...caller, project } },
-      specs.filter(({ options }) => options.isolation === "worktree").map(originOf),
+      specs.filter(({ options }) => options.isolation === "worktree").map(startingPointOf),
       conversations.map(({ id }) => id),
       { ...request, isNamed: task_ids.length > 0 || undefined },
     );

@@ -15,7 +15,7 @@ import { resume } from "./resume.js";
 import { ask, call } from "./server.js";
 import { useFeed, type Feed } from "./use-feed.js";
 
-interface Deed {
+interface ButtonPlan {
   label: string;
   /** What is asked first. */
   asking?: Omit<Asking, "title" | "yes">;
@@ -70,7 +70,7 @@ async function checkAgain({ task_id, branch }: ConversationView, { rows }: Feed)
   open(await call("land_tasks", { task_ids: [there.task_id], branch }));
 }
 
-function landing(offer: Offer, row: ConversationView, feed: Feed): Deed {
+function landing(offer: Offer, row: ConversationView, feed: Feed): ButtonPlan {
   const { tasks, branch, fixes, accept, option, value } = offer;
   if (row.kind && !tasks?.length)
     return {
@@ -102,7 +102,7 @@ function landing(offer: Offer, row: ConversationView, feed: Feed): Deed {
   return { label: row.kind ? "Land again" : `Land it ${where}`, run };
 }
 
-function deedFor(offer: Offer, row: ConversationView, feed: Feed): Deed | undefined {
+function buttonFor(offer: Offer, row: ConversationView, feed: Feed): ButtonPlan | undefined {
   const { task_id, undoes = 1, kind } = row;
   const { option = "", value } = offer;
   const [label = "", field = ""] = OPTIONS[option] ?? [];
@@ -159,9 +159,9 @@ function deedFor(offer: Offer, row: ConversationView, feed: Feed): Deed | undefi
 }
 
 function OfferButton({ offer, row, action }: Acting & { offer: Offer }): JSX.Element | null {
-  const deed = deedFor(offer, row, useFeed());
-  if (!deed) return null;
-  const { label, asking, run } = deed;
+  const button = buttonFor(offer, row, useFeed());
+  if (!button) return null;
+  const { label, asking, run } = button;
   const work = async (): Promise<string | void> => {
     const answer = asking ? await askUser({ title: row.name, yes: label, ...asking }) : { value: "" };
     return answer ? run(answer.value) : CANCELLED;
@@ -199,8 +199,8 @@ export function WayOn({ row }: { row?: ConversationView }): JSX.Element {
 export function Actions({ row, changes }: { row: ConversationView; changes: Loaded<Review> }): JSX.Element {
   const action = useAction();
   // Among the other buttons, a merge and its conflicts would read as being about the branch.
-  const aside = row.offers.find(({ insteadOf }) => insteadOf !== undefined);
-  const buttonsFor = (offer: Offer): JSX.Element =>
+  const mergeInstead = row.offers.find(({ insteadOf }) => insteadOf !== undefined);
+  const renderOffer = (offer: Offer): JSX.Element =>
     offer.do === "merge" ? (
       <MergeButtons key="merge" row={row} isAdvised={offer.isAdvised} changes={changes} action={action} />
     ) : (
@@ -215,13 +215,13 @@ export function Actions({ row, changes }: { row: ConversationView; changes: Load
     <div class="stack">
       <MessageBox row={row} action={action} />
       <div class="bar" role="group" aria-label="Actions">
-        {row.offers.filter((offer) => offer !== aside).map(buttonsFor)}
-        {aside && (
+        {row.offers.filter((offer) => offer !== mergeInstead).map(renderOffer)}
+        {mergeInstead && (
           <>
             <p class="soft">
-              {escapeControls(`It is meant for ${aside.insteadOf}. To put it in your files instead:`)}
+              {escapeControls(`It is meant for ${mergeInstead.insteadOf}. To put it in your files instead:`)}
             </p>
-            {buttonsFor(aside)}
+            {renderOffer(mergeInstead)}
           </>
         )}
       </div>

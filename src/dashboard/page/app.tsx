@@ -1,10 +1,10 @@
 import { render, type JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { DeskView } from "./desk.js";
 import { Detail } from "./detail.js";
 import { carryOver } from "./drafts.js";
 import { keepFocus } from "./keep-focus.js";
 import { ActionButton } from "./parts.js";
+import { Report } from "./report.js";
 import { post } from "./server.js";
 import { Spend } from "./spend.js";
 import { CurrentFeed, Selected, useLiveFeed, type Connection, type Feed } from "./use-feed.js";
@@ -76,7 +76,7 @@ function App(): JSX.Element {
       </header>
       <main class={selected ? "split" : ""}>
         <Selected.Provider value={selected}>
-          <DeskView query={query} />
+          <Report query={query} />
         </Selected.Provider>
         {selected && feed.connection !== "opening" && (
           <Detail key={row?.conversation ?? selected} id={selected} row={row} />

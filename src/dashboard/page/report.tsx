@@ -15,7 +15,7 @@ import { Timeline } from "./timeline.js";
 import { Selected, useFeed } from "./use-feed.js";
 
 /** The report, grouped by what each conversation needs. */
-export function DeskView({ query }: { query: string }): JSX.Element {
+export function Report({ query }: { query: string }): JSX.Element {
   const [feed, selected] = [useFeed(), useContext(Selected)];
   const [chosen, setChosen] = useState(new Set<string>());
   const choose: ListProps["choose"] = (conversations, isChosen) =>
