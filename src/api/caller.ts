@@ -8,6 +8,7 @@ import { orNothing } from "../system/or-nothing.js";
 import { localPath } from "../system/platform.js";
 import { MARKER_VARIABLE, type Environment } from "../system/process/environment.js";
 import { ancestorsOf } from "../system/process/process-table.js";
+import { shellWord } from "../system/text.js";
 import { CEILING_VARIABLE } from "../task/ceiling.js";
 import type { Conversation } from "../task/conversation.js";
 import type { Origin, TaskSpec } from "../task/events.js";
@@ -118,4 +119,10 @@ export function expandPath(path: string, env: Environment): string {
       `working_directory ${path} is not a local file URL. Pass a plain path.`,
     );
   }
+}
+
+/** Our command, for a terminal that may not know of the client's home. */
+export function ourCommand(env: Environment): string {
+  const home = env["CLAUDE_ORCHESTRATOR_HOME"];
+  return `${home ? `CLAUDE_ORCHESTRATOR_HOME=${shellWord(home)} ` : ""}claude-orchestrator`;
 }

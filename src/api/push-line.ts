@@ -6,7 +6,7 @@ import { findExecutable, pathFolders } from "../system/process/executables.js";
 import { shellWord } from "../system/text.js";
 import { idsNamed } from "../work/branch-state.js";
 import { hasTakenIn } from "../work/on-branch.js";
-import { ourCommand } from "./words.js";
+import { ourCommand } from "./caller.js";
 
 export interface Push {
   /** Absent if the repository has none, and the command is then a merge. */

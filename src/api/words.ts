@@ -1,7 +1,6 @@
 // Facts in words for the agent: the cause, and then the calls to make.
 import { factText, joinActions, type Action, type Fact, type Failure } from "../system/fact.js";
-import type { Environment } from "../system/process/environment.js";
-import { clip, someOf, shellWord } from "../system/text.js";
+import { clip, someOf } from "../system/text.js";
 import type { ConversationView } from "./conversation-view.js";
 
 const TOOL_FOR = {
@@ -97,10 +96,4 @@ export function stillFailing(rows: ConversationView[]): string[] {
       ? `${branch === undefined ? "Your files are" : `${branch} is`} not green. Still failing, as before this work: ${clip(someOf(redTests, 5), 500)}.`
       : [],
   );
-}
-
-/** Our command, for a terminal that may not know of the client's home. */
-export function ourCommand(env: Environment): string {
-  const home = env["CLAUDE_ORCHESTRATOR_HOME"];
-  return `${home ? `CLAUDE_ORCHESTRATOR_HOME=${shellWord(home)} ` : ""}claude-orchestrator`;
 }

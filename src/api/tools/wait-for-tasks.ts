@@ -22,11 +22,10 @@ import { activityOf } from "../../task/state.js";
 import type { Change, TaskStore } from "../../task/store/task-store.js";
 import { optional, text } from "../answers.js";
 import { withBranchNotes } from "../branch-note.js";
-import type { Caller } from "../caller.js";
+import { type Caller, ourCommand } from "../caller.js";
 import { taskNamed } from "../identify.js";
 import { listedResult, markReported, resultList, viewForList } from "../results.js";
 import { defineTool, READS } from "../tool.js";
-import { ourCommand } from "../words.js";
 
 const DEFAULT_SECONDS = 45;
 // Clients give up on a call after 60.
