@@ -1,6 +1,7 @@
 import { realPath } from "../system/disk.js";
 import { Refusal } from "../system/failure.js";
 import type { Git } from "../system/git/git.js";
+import { pushRemoteIn, remoteConfig } from "../system/git/remotes.js";
 import { commitAt, commitTree, contains, updateRefs, type Repository } from "../system/git/repository.js";
 import type { Environment } from "../system/process/environment.js";
 import { clip } from "../system/text.js";
@@ -119,13 +120,13 @@ export async function* writeToBranch(
     steps: idsOf(layers.flatMap(({ steps }) => steps)),
     record: { branch, commit: tip.commit, base, fork, isOurs, unsigned, ...passed },
   };
-  const pushed =
-    target.commit === before ? undefined : await commitAt(repo.git, `refs/remotes/origin/${branch}`);
+  const remote = target.commit !== before && pushRemoteIn(await remoteConfig(repo.git), branch, base);
+  const pushed = remote && (await commitAt(repo.git, `refs/remotes/${remote}/${branch}`));
   // If the branch has the remote's work in other commits, as after a squash, its `next` overwrites those.
   if (pushed && !(await hasTakenIn(repo.git, scratchOf(store, job.task.id), tip.commit, pushed)))
     yield warning({
       code: "remote_differs",
-      cause: `origin has an earlier ${branch}, with commits that this new one lacks, so a push would be refused. If that one is merged, delete it there first.`,
+      cause: `${remote} has an earlier ${branch}, with commits that this new one lacks, so a push would be refused. If that one is merged, delete it there first.`,
     });
   if (before && target.commit !== before)
     yield log(`${branch} starts again from ${base}; its old tip ${before.slice(0, 12)} stays in its reflog`);

@@ -90,7 +90,10 @@ export async function startOfBranch(
   // A branch that the user shares with others, such as main, is only ever added to.
   const isOursToMove =
     landings.some(({ landed }) => landed?.length) ||
-    !(/^(main|master|trunk|develop)$/.test(branch) || (await commitAt(git, `refs/remotes/origin/${branch}`)));
+    !(
+      /^(main|master|trunk|develop)$/.test(branch) ||
+      (await git.line(["for-each-ref", `refs/remotes/*/${branch}`]))
+    );
   const isFree = !use.checkedOutAt && !use.isBeingRebased && now.base !== branch;
   if (isFree && isOursToMove && (await hasTakenIn(git, scratch, now.baseCommit, tip, record?.fork)))
     return start;

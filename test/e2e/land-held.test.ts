@@ -65,16 +65,28 @@ describe("landing held work again", () => {
 describe("a landing on a branch that was pushed, squashed and deleted", () => {
   withWorld({ standIn: true, prepare: () => project() });
 
-  it("says that a push would be refused only if the remote has work that the new branch lacks", async () => {
-    await planned([item("one", "touch one")], NIGHT);
-    world.sh(`git init -q --bare ../remote; git remote add origin ../remote; git push -q origin night
+  for (const remote of ["origin", "work"])
+    it(`says that a push would be refused only if ${remote} has work that the new branch lacks`, async () => {
+      await planned([item("one", "touch one")], NIGHT);
+      world.sh(`git init -q --bare ../remote; git remote add ${remote} ../remote; git push -q ${remote} night
       git merge -q --squash night; git commit -qm night; git branch -qD night`);
-    expect(warningsIn(await planned([item("two", "touch two")], NIGHT))).not.to.include("refused");
-    expect((await reportRows()).landing.next).to.include("--force-with-lease");
+      expect(warningsIn(await planned([item("two", "touch two")], NIGHT))).not.to.include("refused");
+      expect((await reportRows()).landing.next).to.include("--force-with-lease");
 
-    world.sh("git push -qf origin night; git branch -qD night");
-    expect(warningsIn(await planned([item("three", "touch three")], NIGHT))).to.include(
-      "a push would be refused",
-    );
+      world.sh(`git push -qf ${remote} night; git branch -qD night`);
+      expect(warningsIn(await planned([item("three", "touch three")], NIGHT))).to.include(
+        "a push would be refused",
+      );
+    });
+});
+
+describe("a landing on a branch that others share", () => {
+  withWorld({ standIn: true, prepare: () => project() });
+
+  it("only adds to it, whatever the remote's name", async () => {
+    world.sh(`git branch night; git init -q --bare ../remote; git remote add work ../remote; git push -q work night
+      touch newer; git add newer; git commit -qm newer`);
+    await planned([item("one", "touch one")], NIGHT);
+    expect(world.sh("git diff --name-only work/night night")).to.equal("one");
   });
 });
