@@ -137,7 +137,12 @@ function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
       return {
         child: { role: event.role, pid: event.pid, identity: event.identity },
         // A subagent can change protected files again, so the last comparison no longer holds.
-        ...(event.role === "agent" && { agentRan: true, isFinished: false, violated: undefined }),
+        ...(event.role === "agent" && {
+          agentRan: true,
+          isFinished: false,
+          violated: undefined,
+          lastLog: undefined,
+        }),
       };
     case "exited":
       return {

@@ -64,6 +64,7 @@ export interface TaskState {
   billing?: Billing;
   allowance?: Allowance[];
   logCount: number;
+  /** The newest log line. It is forgotten when the CLI starts, since what it tells of is over by then. */
   lastLog?: string;
   text?: string;
   /** Whether `text` is a turn's last message, and not a remark during the turn. */
@@ -158,7 +159,7 @@ export function activityOf(state: TaskState): string | undefined {
       : `waiting for permission to use ${request.tool}`;
   if (state.background.length > 0)
     return oneLine(`waiting on a background command: ${someOf(state.background, 3)}`, 300);
-  return state.lastLog ?? "starting";
+  return state.lastLog ?? (state.child?.role === "agent" ? "waiting for the model" : "starting");
 }
 
 export const elapsedMs = (state: TaskState, now: number): number =>

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import ts from "typescript";
 import { Journal } from "../../src/task/store/journal.js";
 import { initialState, reduce } from "../../src/task/reduce.js";
-import { elapsedMs, statusOf } from "../../src/task/state.js";
+import { activityOf, elapsedMs, statusOf } from "../../src/task/state.js";
 import { SEEDED } from "./marbles.js";
 
 const SPEC = { id: "t0000000", seq: 1, conversation: "t0000000", options: {} };
@@ -222,6 +222,21 @@ describe("the reducer, over any history", function () {
       expect(Math.min(elapsedMs(state, 0), state.workedMs)).to.be.at.least(0);
     }),
   );
+
+  it("shows what prepared a task as its activity only until the CLI starts", () => {
+    const events = [
+      { type: "started" },
+      { type: "log", text: "preparing its worktree" },
+      { type: "spawned", role: "agent", pid: 1 },
+      { type: "log", text: "Bash: ls" },
+    ].map((event, at) => ({ ...event, at }));
+    expect(events.map((_, at) => activityOf(fold(events.slice(0, at + 1))))).to.eql([
+      "starting",
+      "preparing its worktree",
+      "waiting for the model",
+      "Bash: ls",
+    ]);
+  });
 
   it("gets the same state from the journal, cut at any byte, as from the events that are whole", () => {
     const home = mkdtempSync(join(tmpdir(), "journal-"));
