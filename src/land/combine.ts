@@ -13,8 +13,6 @@ export interface Stack {
   layers: Layer[];
 }
 
-export type { Hold };
-
 /** By conversation. */
 export type Holds = Map<string, Hold>;
 

@@ -7,8 +7,8 @@ import { isFixable, type HeldTask } from "../task/landing.js";
 import type { Procedure } from "../task/procedure.js";
 import { idsOf } from "../task/steps.js";
 import type { Checks } from "./checks.js";
-import { topOf, type Hold, type Holds } from "./combine.js";
-import type { Fix, LandingRun } from "./port.js";
+import { topOf, type Holds } from "./combine.js";
+import type { Fix, Hold, LandingRun } from "./port.js";
 import type { Selection } from "./select.js";
 import type { Unit } from "./unit.js";
 

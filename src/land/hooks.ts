@@ -13,10 +13,9 @@ import type { Procedure } from "../task/procedure.js";
 import { checkoutAt, type Checkout } from "../work/checkout.js";
 import { askOwn, filesOnDisk } from "../work/read-work.js";
 import { copyHooks, stageFor, type UsersHooks } from "../work/users-hooks.js";
-import type { Hold } from "./combine.js";
 import { subjectOf } from "./message.js";
 import type { Messages } from "./own-commits.js";
-import type { CommandRunner, Layer, Version } from "./port.js";
+import type { CommandRunner, Hold, Layer, Version } from "./port.js";
 
 const MESSAGE_FILE = ".git/COMMIT_EDITMSG";
 const MAX_MESSAGE_BYTES = 64 * 1024;

@@ -5,8 +5,7 @@ import { changedPaths, type Span } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
 import { changeSinceFork } from "../work/on-branch.js";
-import type { Hold } from "./combine.js";
-import type { Target } from "./port.js";
+import type { Hold, Target } from "./port.js";
 
 /** Commits that some work started from, and that the branch lacks. */
 export interface MissingCommits {

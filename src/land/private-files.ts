@@ -12,7 +12,7 @@ import { userFilesAsBase } from "../work/base.js";
 import { type CopiedFile, copiedFor, readCopied, readWithinLimits } from "../work/copied-in.js";
 import { localFiles } from "../work/local-files.js";
 import type { Worktrees } from "../work/worktrees.js";
-import type { Hold } from "./combine.js";
+import type { Hold } from "./port.js";
 import { isGenerated, type Leak, PrivateText } from "./private-text.js";
 import { isSettings } from "./secrets.js";
 import type { Unit } from "./unit.js";

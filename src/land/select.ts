@@ -4,9 +4,9 @@ import { FIXABLE, type Command } from "../task/landing.js";
 import type { Procedure } from "../task/procedure.js";
 import { describeFailure, type Checker, type Verdict } from "./checker.js";
 import { includes } from "./checks.js";
-import { combine, type Hold, type Holds, type Stack } from "./combine.js";
+import { combine, type Holds, type Stack } from "./combine.js";
 import { afterCommitting } from "./missing-commits.js";
-import type { LandingRun, LandingSite, Layer, Target } from "./port.js";
+import type { Hold, LandingRun, LandingSite, Layer, Target } from "./port.js";
 import type { Unit } from "./unit.js";
 
 // Enough to see what broke; the log file has the rest.
