@@ -76,11 +76,8 @@ function runAttempt(context: AgentContext, attempt: Attempt): Observable<AgentEv
 }
 
 function launchOf(context: AgentContext, attempt: Attempt): Launch {
-  const {
-    task: { state },
-    env,
-    systemPromptFile,
-  } = context;
+  const { task, env, systemPromptFile } = context;
+  const { state } = task;
   const { options, cli, project } = state.spec;
   const directory = directoryOf(state);
   const budget = budgetLeft(state);
@@ -92,18 +89,12 @@ function launchOf(context: AgentContext, attempt: Attempt): Launch {
     );
   if (budget !== undefined && budget <= 0)
     throw new Refusal("budget", "It used up its budget (max_budget_usd) before it finished.");
-  const systemPrompt = [
-    ...(sandbox
-      ? allInstructions(sandbox, directory, state.worktree)
-      : state.worktree
-        ? parentInstructions(state.worktree, env)
-        : []),
-    attempt.rules,
-    options.system_prompt,
-  ]
+  const instructions = sandbox
+    ? allInstructions(sandbox, directory, state.worktree)
+    : state.worktree && parentInstructions(state.worktree, env);
+  const systemPrompt = [...(instructions ?? []), attempt.rules, options.system_prompt]
     .filter(Boolean)
     .join("\n\n");
-  // A start that a usage limit rejected counts as a turn, and must not cost the task its last one.
   const turns = turnsLeft(state);
   replaceWhole(systemPromptFile, systemPrompt, { sync: false });
   return {
@@ -122,6 +113,7 @@ function launchOf(context: AgentContext, attempt: Attempt): Launch {
       ...options,
       // A resumed CLI subtracts its earlier total in binary fractions, and would fall just short of a round sum.
       max_budget_usd: budget && attempt.resume ? budget * (1 - 1e-9) : budget,
+      // A start that a usage limit rejected counts as a turn, and must not cost the task its last one.
       max_turns: turns === undefined ? undefined : Math.max(1, turns),
     },
     ownFolder: state.worktree,

@@ -1,7 +1,7 @@
 import { capture } from "../system/process/capture.js";
 import type { Environment } from "../system/process/environment.js";
 import { commandFor } from "../system/process/executables.js";
-import { probeSandbox, unavailable } from "../system/sandbox/probe.js";
+import { NoSandbox, probeSandbox } from "../system/sandbox/probe.js";
 import type { Billing } from "../task/events.js";
 import { billingOf } from "./billing.js";
 import { asText, parseObject } from "./json.js";
@@ -39,7 +39,7 @@ export async function loginOf(cli: string, env: Environment): Promise<string | u
 export async function requireSandbox(env: Environment, cli?: string): Promise<void> {
   const [version = ""] = await Promise.all([cli && versionOf(cli, env), probeSandbox(env)]);
   if (isOlder(version, LOWEST_SANDBOX_CLI))
-    throw unavailable(
+    throw new NoSandbox(
       `Claude CLI ${version} is older than ${LOWEST_SANDBOX_CLI}, and may let commands read its key`,
       UPDATE_HINT,
     );

@@ -1,13 +1,14 @@
 import type { Failure } from "../system/fact.js";
 import type { TaskEvent, Turn } from "../task/events.js";
 import type { Overage, UsageLimit } from "../task/ports.js";
+import type { Json } from "./json.js";
 
 /** A tool call that the CLI will not make until we allow it. */
 export interface ToolRequest {
   type: "tool_request";
   requestId: string;
   tool: string;
-  input: Record<string, unknown>;
+  input: Json;
   /** Why the CLI itself finds the call dangerous, if it does. */
   safetyConcern?: string;
 }
@@ -35,7 +36,7 @@ export type CliEvent =
   | CliResult
   | ToolRequest
   | { type: "other_request"; requestId: string; subtype: string; said: string }
-  | (Omit<ToolRequest, "type"> & { type: "before_tool" })
+  | { type: "before_tool"; requestId: string; input: Json }
   | { type: "init"; version: string; tools: string[]; commands?: string[] }
   | { type: "request_cancelled"; requestId: string }
   | { type: "message_read"; id: string }

@@ -7,18 +7,9 @@ import { asObject, asObjects, asText, type Json } from "./json.js";
 export function toolRequest(line: Json): CliEvent[] {
   const request = asObject(line["request"]);
   const requestId = asText(line["request_id"]);
-  if (request["subtype"] === "hook_callback" && requestId !== undefined) {
-    const call = asObject(request["input"]);
-    return [
-      {
-        type: "before_tool",
-        requestId,
-        tool: asText(call["tool_name"]) ?? "unknown",
-        input: asObject(call["tool_input"]),
-      },
-    ];
-  }
   if (requestId === undefined) return [];
+  if (request["subtype"] === "hook_callback")
+    return [{ type: "before_tool", requestId, input: asObject(asObject(request["input"])["tool_input"]) }];
   if (request["subtype"] !== "can_use_tool")
     return [
       {

@@ -2,6 +2,8 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isInside, realPath } from "../system/disk.js";
+import { attempt } from "../system/failure.js";
+import { expandHome } from "../system/platform.js";
 import { mayRead } from "../system/sandbox/file-access.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
 import { clip, decodeText } from "../system/text.js";
@@ -9,7 +11,7 @@ import { covers, parseRule } from "./tools.js";
 import { configDirectory, settingsFiles, userHome, userRules } from "./user-settings.js";
 
 // A larger file is unlikely to be instructions, and is skipped.
-export const MAX_BYTES = 1024 * 1024;
+const MAX_BYTES = 1024 * 1024;
 // As in the CLI.
 const MAX_IMPORT_DEPTH = 5;
 const MAX_FILES = 200;
@@ -36,7 +38,8 @@ export function readerFor(sandbox: Sandbox, directories: string[]): Reader {
     readIf(file, (real) => (mayRead(sandbox, real) || isUsersOwn(real, importer)) && !isDenied(real));
 }
 
-function readIf(file: string, isAllowed: (real: string) => boolean): string | undefined {
+/** The text of a plain file that is not too large, and whose real path is allowed. */
+export function readIf(file: string, isAllowed: (real: string) => boolean): string | undefined {
   let opened: number | undefined;
   try {
     if (!isAllowed(realPath(file))) return undefined;
@@ -68,14 +71,7 @@ export function withImports(files: string[], read: Reader, home: string): Map<st
     if (text === undefined) return;
     texts.set(file, text);
     for (const path of depth < MAX_IMPORT_DEPTH ? new Set(importsIn(text)) : [])
-      add(
-        resolve(
-          dirname(file),
-          path.replace(/^~(?=\/)/, () => home),
-        ),
-        depth + 1,
-        file,
-      );
+      add(resolve(dirname(file), expandHome(path, home)), depth + 1, file);
   };
   for (const file of files) add(file, 0);
   return texts;
@@ -87,19 +83,13 @@ export function withImports(files: string[], read: Reader, home: string): Map<st
 const MAX_SKILLS = 200;
 const MAX_HEADER_LENGTH = 1500;
 
-function pathsIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
-}
+const pathsIn = (folder: string): string[] =>
+  attempt(() => readdirSync(folder))?.map((name) => join(folder, name)) ?? [];
 
 /** Lists the skills for the system prompt. If two have the same name, the earlier folder wins. */
 export function skillsIn(folders: string[], read: Reader): string[] {
   const skills = new Map<string, string>();
-  const found = folders.flatMap((folder) => pathsIn(folder));
-  for (const skill of found.slice(0, MAX_SKILLS)) {
+  for (const skill of folders.flatMap(pathsIn).slice(0, MAX_SKILLS)) {
     const file = realPath(join(skill, "SKILL.md"));
     const text = read(file);
     if (text === undefined || skills.has(basename(skill))) continue;

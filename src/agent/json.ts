@@ -1,3 +1,5 @@
+import { attempt } from "../system/failure.js";
+
 // The CLI's format grows with every release, so its JSON is read field by field and never rejected whole.
 
 export type Json = Record<string, unknown>;
@@ -18,10 +20,6 @@ export const asTexts = (value: unknown): string[] =>
   Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 
 export function parseObject(line: string): Json | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = attempt((): unknown => JSON.parse(line));
+  return isObject(value) ? value : undefined;
 }

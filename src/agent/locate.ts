@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { Refusal } from "../system/failure.js";
+import { attempt, Refusal } from "../system/failure.js";
+import { expandHome } from "../system/platform.js";
 import type { Environment } from "../system/process/environment.js";
 import { findExecutable, isExecutable, pathFolders } from "../system/process/executables.js";
 import { compareVersions } from "../system/release.js";
@@ -13,10 +14,7 @@ export const INSTALL_HINT =
 export function locateCli(env: Environment, cwd: string, loginFolders: string[] = []): string {
   const named = env["CLAUDE_ORCHESTRATOR_CLAUDE"]?.trim();
   if (named && /[\\/]/.test(named)) {
-    const file = resolve(
-      cwd,
-      named.replace(/^~(?=[\\/])/, () => userHome(env)),
-    );
+    const file = resolve(cwd, expandHome(named, userHome(env)));
     if (isExecutable(file)) return file;
     throw new Refusal(
       "cli_not_found",
@@ -46,10 +44,6 @@ function usualFolders(env: Environment): string[] {
 }
 
 function nvmFolders(versions: string): string[] {
-  try {
-    const newestFirst = readdirSync(versions).sort((a, b) => compareVersions(b, a));
-    return newestFirst.map((version) => join(versions, version, "bin"));
-  } catch {
-    return [];
-  }
+  const newestFirst = attempt(() => readdirSync(versions))?.sort((a, b) => compareVersions(b, a)) ?? [];
+  return newestFirst.map((version) => join(versions, version, "bin"));
 }

@@ -1,6 +1,6 @@
 import { join, relative, resolve } from "node:path";
 import { isInside, realPath } from "../system/disk.js";
-import { localPath, withSlashes } from "../system/platform.js";
+import { expandHome, localPath, withSlashes } from "../system/platform.js";
 import { asText, type Json } from "./json.js";
 import type { Limits } from "./permissions.js";
 import { writtenBy } from "./shell-writes.js";
@@ -36,17 +36,12 @@ export function writeOutside(
           /^(\/|~|\$\{?HOME|\.\.|[a-z]:\/)/i.test(word),
         )
       : [file];
+  const pathOf = (word: string): string =>
+    word.startsWith("/")
+      ? localPath(word)
+      : expandHome(word.replace(/^\$(HOME|\{HOME\})(?=\/|$)/, "~"), userHome(env));
   const target = targets
-    .map((word) =>
-      realPath(
-        resolve(
-          directory,
-          (word.startsWith("/") ? localPath(word) : word).replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () =>
-            userHome(env),
-          ),
-        ),
-      ),
-    )
+    .map((word) => realPath(resolve(directory, pathOf(word))))
     .find((real) => isInside(root, real) && !isInside(path, real) && !isInside(configDirectory(env), real));
   return (
     target &&

@@ -1,39 +1,35 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isInside } from "../system/disk.js";
+import { foldersAbove, isInside } from "../system/disk.js";
+import { attempt } from "../system/failure.js";
 import type { Environment } from "../system/process/environment.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
-import { decodeText } from "../system/text.js";
-import { MAX_BYTES, readerFor, skillsIn, withImports } from "./instruction-files.js";
+import { readerFor, readIf, skillsIn, withImports } from "./instruction-files.js";
 import type { OwnFolder } from "./own-folder.js";
 import { configDirectory, userHome } from "./user-settings.js";
 
 const FILES = ["CLAUDE.md", join(".claude", "CLAUDE.md"), "CLAUDE.local.md"];
-
-/** The folders above a path, outermost first. */
-const above = (path: string): string[] =>
-  dirname(path) === path ? [] : [...above(dirname(path)), dirname(path)];
 
 /**
  * Instructions from the folders above the user's tree. The CLI reads its parent folders itself, but a worktree
  * has different parents.
  */
 export function parentInstructions({ root, path }: OwnFolder, env: Environment): string[] {
-  const found = new Set(above(path));
-  return contentsOf(
-    filesIn(above(root).filter((folder) => !found.has(folder))).filter(
-      (file) => dirname(file) !== configDirectory(env),
-    ),
-    "instructions from a folder above the project",
-  );
+  const found = new Set(foldersAbove(path));
+  return filesIn(foldersAbove(root).filter((folder) => !found.has(folder))).flatMap((file) => {
+    const text = dirname(file) === configDirectory(env) ? undefined : readIf(file, () => true);
+    return text === undefined
+      ? []
+      : `Contents of ${file} (instructions from a folder above the project):\n\n${text}`;
+  });
 }
 
 /** Instructions, their imports, rules and skills, for the system prompt. A sandboxed CLI does not load them itself. */
 export function allInstructions(sandbox: Sandbox, directory: string, own: OwnFolder | undefined): string[] {
   const config = configDirectory(sandbox.env);
-  const within = [...above(directory), directory];
+  const within = [...foldersAbove(directory), directory];
   const folders = own
-    ? [...above(own.root), ...within.filter((folder) => isInside(own.path, folder))]
+    ? [...foldersAbove(own.root), ...within.filter((folder) => isInside(own.path, folder))]
     : within;
   const read = readerFor(sandbox, [directory, ...folders, ...(own ? [own.root] : [])]);
   const files = [
@@ -48,9 +44,7 @@ export function allInstructions(sandbox: Sandbox, directory: string, own: OwnFol
     ),
     "A CLAUDE.md in a folder below yours holds for the files there: read it before you change them.",
     ...skillsIn(
-      [config, ...withSkills.map((folder) => join(folder, ".claude"))].map((folder) =>
-        join(folder, "skills"),
-      ),
+      [join(config, "skills"), ...withSkills.map((folder) => join(folder, ".claude", "skills"))],
       read,
     ),
   ];
@@ -59,26 +53,11 @@ export function allInstructions(sandbox: Sandbox, directory: string, own: OwnFol
 /** The Markdown in a `rules` folder. Links to folders are not followed, since one may lead to the whole disk. */
 function rulesIn(parent: string, name = "rules", depth = 3): string[] {
   const folder = join(parent, name);
-  try {
-    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-      if (entry.isDirectory()) return depth > 0 ? rulesIn(folder, entry.name, depth - 1) : [];
-      return entry.name.endsWith(".md") ? [join(folder, entry.name)] : [];
-    });
-  } catch {
-    return [];
-  }
+  return (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+    if (entry.isDirectory()) return depth > 0 ? rulesIn(folder, entry.name, depth - 1) : [];
+    return entry.name.endsWith(".md") ? [join(folder, entry.name)] : [];
+  });
 }
 
 const filesIn = (folders: string[]): string[] =>
   folders.flatMap((folder) => FILES.map((name) => join(folder, name)));
-
-const contentsOf = (files: string[], what: string): string[] =>
-  files.flatMap((file) => {
-    try {
-      const stat = statSync(file);
-      if (!stat.isFile() || stat.size > MAX_BYTES) return [];
-      return `Contents of ${file} (${what}):\n\n${decodeText(readFileSync(file))}`;
-    } catch {
-      return [];
-    }
-  });

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { realPath } from "../system/disk.js";
 import { PLACEHOLDERS } from "../system/git/placeholders.js";
-import { commandLine } from "../system/platform.js";
+import { commandLine, expandHome } from "../system/platform.js";
 import type { Environment } from "../system/process/environment.js";
 import { outerEnvironment, preambleOf } from "../system/sandbox/confined.js";
 import { secretsIn } from "../system/sandbox/credentials.js";
@@ -96,11 +96,7 @@ export function sandboxObjection(
   sandbox: Sandbox,
   directory: string,
 ): string | undefined {
-  const whole = (path = "."): string =>
-    resolve(
-      directory,
-      path.trim().replace(/^~(?=$|\/)/, () => userHome(sandbox.env)),
-    );
+  const whole = (path = "."): string => resolve(directory, expandHome(path.trim(), userHome(sandbox.env)));
   switch (parseRule(tool).tool) {
     case "Bash":
     case "StructuredOutput":

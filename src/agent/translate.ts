@@ -169,15 +169,11 @@ export class Translator {
     const { content } = asObject(line["message"]);
     const events: CliEvent[] = [];
     for (const block of typeof content === "string" ? [{ text: content }] : asObjects(content)) {
-      const { text, type, tool_use_id: call, is_error: failed, content: output } = block;
-      if (
-        line["isSynthetic"] === true &&
-        !prefixOf(line) &&
-        typeof text === "string" &&
-        RESUME_REQUEST.test(text)
-      )
+      const { type, tool_use_id: call, is_error: failed, content: output } = block;
+      const text = asText(block["text"]) ?? "";
+      if (line["isSynthetic"] === true && !prefixOf(line) && RESUME_REQUEST.test(text))
         [this.cutText, this.words] = [this.cutText + this.words, ""];
-      if (typeof text === "string" && text.startsWith(GOAL_FEEDBACK))
+      if (text.startsWith(GOAL_FEEDBACK))
         events.push(
           ...(prefixOf(line) ? [] : this.endOfWords(true)),
           this.feedback(text.slice(GOAL_FEEDBACK.length)),

@@ -2,6 +2,7 @@ import { parse } from "jsonc-parser";
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { attempt } from "../system/failure.js";
 import { rulePath } from "../system/platform.js";
 import type { Environment } from "../system/process/environment.js";
 import { decodeText } from "../system/text.js";
@@ -30,11 +31,8 @@ export function settingsFiles(env: Environment, directories: string[]): Settings
 }
 
 function read(file: Omit<SettingsFile, "settings">): SettingsFile[] {
-  try {
-    return [{ ...file, settings: asObject(parse(decodeText(readFileSync(file.path)))) }];
-  } catch {
-    return [];
-  }
+  const settings = attempt(() => asObject(parse(decodeText(readFileSync(file.path)))));
+  return settings ? [{ ...file, settings }] : [];
 }
 
 /** The environment as the CLI sees it: the variables in its settings override those that it is started with. */
@@ -88,13 +86,7 @@ export const UNATTENDED_SETTINGS = {
   env: { CLAUDE_CODE_RETRY_WATCHDOG: "0" },
 };
 
-function objectAt(path: string): Json {
-  try {
-    return parseObject(decodeText(readFileSync(path))) ?? {};
-  } catch {
-    return {};
-  }
-}
+const objectAt = (path: string): Json => attempt(() => parseObject(decodeText(readFileSync(path)))) ?? {};
 
 /** The user's hooks, MCP servers and plugins for a project. A sandboxed task runs without them. */
 export function leftOut(env: Environment, root: string): Record<"hooks" | "servers" | "plugins", string[]> {

@@ -32,8 +32,7 @@ const MAX_REFUSALS = 9;
 /** What this CLI cannot do of what was asked. */
 export const unsupportedFeatures = (init: Init, launch: Launch): TaskEvent[] => [
   ...checkGoalSupport(init, launch),
-  ...checkToolNames(init, launch),
-  ...checkSandboxedTools(launch),
+  ...missingTools(init, launch).map((cause) => warning({ code: "tool_missing", cause })),
 ];
 
 function checkGoalSupport({ version, commands }: Init, { goal, env, directory }: Launch): TaskEvent[] {
@@ -54,33 +53,23 @@ function checkGoalSupport({ version, commands }: Init, { goal, env, directory }:
   ];
 }
 
-function checkSandboxedTools({ sandbox, allowedTools = [] }: Launch): TaskEvent[] {
-  const off = sandbox ? allowedTools.filter((rule) => !SANDBOXED_TOOLS.includes(parseRule(rule).tool)) : [];
-  return off.length > 0
-    ? [
-        warning({
-          code: "tool_missing",
-          cause: `A sandboxed task does not get ${someOf(off)}, which would work outside the sandbox.`,
-        }),
-      ]
-    : [];
-}
-
-function checkToolNames({ version, tools }: Init, launch: Launch): TaskEvent[] {
+/** Why the subagent does not get some of its `allowed_tools`. */
+function missingTools({ version, tools }: Init, launch: Launch): string[] {
+  const { allowedTools, sandbox } = launch;
+  if (!allowedTools) return [];
   // The CLI lists Agent under its earlier name.
-  const missing =
-    launch.allowedTools &&
-    builtInTools(launch)?.filter(
-      (tool) => tool !== "Agent" && !tools.includes(tool) && !(isShell(tool) && tools.some(isShell)),
+  const unknown = (builtInTools(launch) ?? []).filter(
+    (tool) => tool !== "Agent" && !tools.includes(tool) && !(isShell(tool) && tools.some(isShell)),
+  );
+  const off = sandbox ? allowedTools.filter((rule) => !SANDBOXED_TOOLS.includes(parseRule(rule).tool)) : [];
+  const causes: string[] = [];
+  if (unknown.length > 0 && version)
+    causes.push(
+      `Claude CLI ${version} offers no tool named ${unknown.join(", ")}. Names are case-sensitive.`,
     );
-  return missing?.length && version
-    ? [
-        warning({
-          code: "tool_missing",
-          cause: `Claude CLI ${version} offers no tool named ${missing.join(", ")}. Names are case-sensitive.`,
-        }),
-      ]
-    : [];
+  if (off.length > 0)
+    causes.push(`A sandboxed task does not get ${someOf(off)}, which would work outside the sandbox.`);
+  return causes;
 }
 
 /** An older CLI sends an idle model back for ever, at the user's cost, so we give up in its place. */

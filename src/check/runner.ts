@@ -1,9 +1,10 @@
 // The one place where a check's commands run: for `verify`, `prove`, a project's trial and a landing.
-import { defer, map } from "rxjs";
+import { map } from "rxjs";
 import { log } from "../task/events.js";
 import type { ShellOptions, ShellResult } from "../task/ports.js";
 import { resultOf, type Procedure } from "../task/procedure.js";
 import { isHalted } from "../task/state.js";
+import { namesOf } from "./blame.js";
 import type { CheckRun } from "./check-run.js";
 import type { CheckResult, CommandResult } from "./result.js";
 import { readReports } from "./results/junit.js";
@@ -88,22 +89,26 @@ async function* runOnce(
     // npm and its kin print the script that they run.
     if (/^[>$] /.test(line)) stop ??= whatStops(line.slice(0, 1000));
   };
-  const run$ = checkLock.hold(task.state.spec.project, isAlone, task.halt$, () =>
-    defer(() => {
-      const startedAt = Date.now();
-      return shell(script, { ...options, cwd, onLine }).pipe(
-        map((event) => (event.type === "shell_result" ? { ...event, startedAt } : event)),
-      );
-    }),
-  );
+  const run$ = checkLock.hold(task.state.spec.project, isAlone, task.halt$, () => {
+    const startedAt = Date.now();
+    return shell(script, { ...options, cwd, onLine }).pipe(
+      map((event) => (event.type === "shell_result" ? { ...event, startedAt } : event)),
+    );
+  });
   const result = yield* resultOf<ShellResult & { startedAt: number }>(run$);
   if (!result || isHalted(task.state)) return undefined;
   const ms = Date.now() - result.startedAt;
   const reported = report && (await readReports(report.folder, report.glob, result.startedAt));
   const tests = withFaultsOf(printed.run, reported);
   if (stop && tests?.count.failed) tests.faults.push(stop);
-  const failing = tests?.tests.flatMap(({ name, outcome }) => (outcome === "failed" ? name : [])) ?? [];
-  return { ...result, script, passed: result.code === 0, ms, tests, failing: [...new Set(failing)] };
+  return {
+    ...result,
+    script,
+    passed: result.code === 0,
+    ms,
+    tests,
+    failing: [...new Set(namesOf(tests, "failed"))],
+  };
 }
 
 /** A report names every test, but a build error is in no report. */

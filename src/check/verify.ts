@@ -67,7 +67,10 @@ async function* judge(run: CheckRun, scripts: string[], attempts: number): Proce
 
   async function* setUpAndCheck(): Procedure<CheckResult | Rejection | undefined> {
     const failure = yield* setUpAgain(run, `setup-${attempts}.log`);
-    if (failure) return yield* rejectSetup(run, failure, attempts);
+    if (failure) {
+      yield* [verified([failure], { attempts }), log(`setup ${failure.ending}`)];
+      return rejectSetup(failure, attempts);
+    }
     for (const script of scripts) yield log(`verify: ${script}`);
     const options = { name: `verify-${attempts}`, isExpected: (now: CommandResult) => excused(now).passed };
     return yield* runCheck(run, commandsOf(state, scripts), options);
@@ -149,14 +152,10 @@ function reportOn(failure: CommandResult, room: number): string {
     .join("\n\n");
 }
 
-// eslint-disable-next-line @typescript-eslint/require-await -- it stands in for another procedure
-async function* rejectSetup({ task }: CheckRun, result: ShellResult, attempts: number): Procedure<Rejection> {
-  const script = task.state.spec.options.setup ?? "";
-  const failure = { ...result, script, passed: false, ms: 0, failing: [] };
-  yield* [verified([failure], { attempts }), log(`setup ${result.ending}`)];
+function rejectSetup(failure: CommandResult, attempts: number): Rejection {
   return {
     type: "rejection",
-    feedback: `You changed files that the project's setup reads, so it ran again before the check, and ${result.ending}:\n${script}\n\nIts output:\n${result.output}\n\nFix the cause.`,
+    feedback: `You changed files that the project's setup reads, so it ran again before the check, and ${failure.ending}:\n${failure.script}\n\nIts output:\n${failure.output}\n\nFix the cause.`,
     failure: {
       code: "setup_failed",
       cause: `setup ran again on the task's files, and ${causeOf(failure).replace(/\.?$/, ".")}`,
@@ -184,7 +183,7 @@ function failedOnSameFiles({ task, history }: CheckRun): boolean {
 }
 
 /** Runs `setup` again if it builds, or the task has changed its inputs. Returns its result if it failed. */
-async function* setUpAgain(run: CheckRun, logName: string): Procedure<ShellResult | undefined> {
+async function* setUpAgain(run: CheckRun, logName: string): Procedure<CommandResult | undefined> {
   const { task, worktree, shell } = run;
   const { options, kind, resumedFrom } = task.state.spec;
   // A project's trial has no work, and its setup has only just run.
@@ -209,7 +208,8 @@ async function* setUpAgain(run: CheckRun, logName: string): Procedure<ShellResul
   // Forget the hash first: a setup that fails may leave half an install, which matches no inputs.
   yield* [log(`setup again, since ${why}: ${options.setup}`), ...noted(undefined)];
   const result = yield* resultOf<ShellResult>(shell(options.setup, { log: logName }));
-  if (result?.code !== 0) return result;
+  if (result?.code !== 0)
+    return result && { ...result, script: options.setup, passed: false, ms: 0, failing: [] };
   yield* noted(await worktree.setupKey(run));
   return undefined;
 }

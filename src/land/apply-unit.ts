@@ -3,7 +3,7 @@ import type { Fact } from "../system/fact.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
 import { commitTree, contains, emptyTree, type Repository } from "../system/git/repository.js";
-import { changedPaths, treeChanges, type Step } from "../system/git/trees.js";
+import { ABSENT, changedPaths, treeChanges, type Step } from "../system/git/trees.js";
 import { oneLine, someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
 import { FIXABLE, type HoldReason } from "../task/landing.js";
@@ -33,12 +33,8 @@ export async function applyUnit(
 ): Promise<Version | Fact<HoldReason>> {
   const { repo, scratch, target, privateFiles } = applying;
   const { git } = repo;
-  const { tree, changes, conflicts, unresolved, nested } = await joinWork(
-    git,
-    scratch,
-    onto.tree,
-    workIn(unit.worktree, steps),
-  );
+  const work = workIn(unit.worktree, steps);
+  const { tree, changes, conflicts, unresolved, nested } = await joinWork(git, scratch, onto.tree, work);
 
   const needsUser =
     unit.worktree &&
@@ -79,15 +75,8 @@ async function otherSides(
 ): Promise<string> {
   const since = worktree?.userCommit ? ["--not", worktree.userCommit] : [];
   const format = ["-z", "-20", "--ignore-missing", "--no-merges", "--no-show-signature", "--format=%H %s"];
-  const log = await repo.git.fields([
-    "--literal-pathspecs",
-    "log",
-    ...format,
-    onto.commit,
-    ...since,
-    "--",
-    ...paths.slice(0, 100).map(shownPath),
-  ]);
+  const range = [onto.commit, ...since, "--", ...paths.slice(0, 100).map(shownPath)];
+  const log = await repo.git.fields(["--literal-pathspecs", "log", ...format, ...range]);
   const others = log.map((entry) => {
     const [commit, subject] = [entry.slice(0, entry.indexOf(" ")), entry.slice(entry.indexOf(" ") + 1)];
     return (
@@ -118,7 +107,7 @@ async function neededFromUser(
   ]);
   // A file that the branch has renamed conflicts under its new name.
   const gone = onBranch.flatMap(({ path, newMode }) =>
-    Number(newMode) === 0 && own.includes(path) ? path : [],
+    newMode === ABSENT && own.includes(path) ? path : [],
   );
   const needed = [...new Set([...conflicts, ...gone])].filter(
     (path) => theirs.includes(path) && lacking.includes(path),

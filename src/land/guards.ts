@@ -3,7 +3,7 @@ import type { Action, Fact, Guard } from "../system/fact.js";
 import type { Git } from "../system/git/git.js";
 import {
   applySteps,
-  GITLINK,
+  isNestedRepository,
   markedFiles,
   treeChanges,
   type Span,
@@ -89,8 +89,6 @@ export async function joinWork(
     ...(mayHoldMarkers ? await markedFiles(git, onto, tree) : []),
     ...(undecided ?? []).filter((path) => !isExcluded?.(path)),
   ];
-  const nested = changes.flatMap(({ path, oldMode, newMode }) =>
-    oldMode === GITLINK || newMode === GITLINK ? path : [],
-  );
+  const nested = changes.filter(isNestedRepository).map(({ path }) => path);
   return { tree, changes, excluded, conflicts, unresolved, nested };
 }

@@ -5,6 +5,7 @@ import { inSlices } from "../system/disk.js";
 import { type Blob, blobsOf, readBlobs, sized } from "../system/git/blobs.js";
 import { shownPath, statOf } from "../system/git/raw-path.js";
 import { commitAt, emptyTree, type Repository } from "../system/git/repository.js";
+import { ignoredEntries } from "../system/git/snapshot.js";
 import { treeChanges, type TreeChange } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { Base } from "../task/events.js";
@@ -120,15 +121,12 @@ export class PrivateFiles {
     const [names, kinds] = [new Set(suspects), new Set(suspects.map((path) => extname(path)))];
     const rank = ({ path }: Blob): number => (names.has(path) ? 0 : kinds.has(extname(path)) ? 1 : 2);
     const ordered = committed.toSorted((a, b) => rank(a) - rank(b) || bySize(a, b));
-    for (const batch of [
-      ordered.filter((blob) => rank(blob) === 0),
-      ordered.filter((blob) => rank(blob) > 0),
-    ])
-      for await (const [, bytes] of readBlobs(
-        git,
-        text.leaks().length > 0 ? within(MAX_SEARCHED_BYTES, batch) : [],
-      ))
+    for (const isLikeliest of [true, false]) {
+      if (text.leaks().length === 0) break;
+      const batch = ordered.filter((blob) => (rank(blob) === 0) === isLikeliest);
+      for await (const [, bytes] of readBlobs(git, within(MAX_SEARCHED_BYTES, batch)))
         if (isText(bytes)) await inParts(bytes, (part) => text.addCommitted(part));
+    }
 
     const known = new Set(committed.map(({ id }) => id));
     return [
@@ -151,10 +149,7 @@ export class PrivateFiles {
    */
   private async ignoredNow(): Promise<CopiedFile[]> {
     const { git, root } = this.repo;
-    const [included, listed] = await Promise.all([
-      localFiles(this.repo, this.scratch),
-      git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
-    ]);
+    const [included, listed] = await Promise.all([localFiles(this.repo, this.scratch), ignoredEntries(git)]);
     const copied = await readCopied(root, included);
     const isCopied = new Set(copied.map(([path]) => path));
     const files = await inSlices(

@@ -36,7 +36,7 @@ export interface BranchWrite {
 export async function checkBranch({ git }: Repository, branch: string): Promise<void> {
   const isValid =
     !/^-|^HEAD$|^claude-orchestrator(\/|$)/.test(branch) &&
-    (await git.run(["check-ref-format", `refs/heads/${branch}`], { accept: [1] })).code === 0;
+    (await git.succeeds(["check-ref-format", `refs/heads/${branch}`], { accept: [1] }));
   if (!isValid)
     throw new Refusal(
       "invalid_argument",
@@ -55,7 +55,7 @@ export async function checkBranch({ git }: Repository, branch: string): Promise<
 export async function asUser({ git }: Repository, env: Environment): Promise<Git | undefined> {
   const names = ["AUTHOR", "COMMITTER"].flatMap((role) => [`GIT_${role}_NAME`, `GIT_${role}_EMAIL`]);
   const users = git.with(Object.fromEntries(names.map((name) => [name, env[name]])));
-  return (await users.run(["var", "GIT_AUTHOR_IDENT"], { accept: [128] })).code === 0 ? users : undefined;
+  return (await users.succeeds(["var", "GIT_AUTHOR_IDENT"])) ? users : undefined;
 }
 
 export async function* writeToBranch(
@@ -81,16 +81,10 @@ export async function* writeToBranch(
   for (const layer of layers) {
     // Work that the branch has already needs no commit.
     const isNew = layer.tree !== tip.tree;
-    if (isNew)
-      tip = {
-        tree: layer.tree,
-        commit: await commitTree(
-          author,
-          layer.tree,
-          [tip.commit],
-          layer.message ?? (yield* messagesFor(store, repo.git, privateFiles, layer))[0],
-        ),
-      };
+    if (isNew) {
+      const message = layer.message ?? (yield* messagesFor(store, repo.git, privateFiles, layer))[0];
+      tip = { tree: layer.tree, commit: await commitTree(author, layer.tree, [tip.commit], message) };
+    }
     commits.push(isNew ? tip.commit : undefined);
   }
   const ours = new Set([
@@ -110,7 +104,6 @@ export async function* writeToBranch(
   tip = { ...tip, commit: finalId(tip.commit) };
   const unsigned = problem ?? (movesFiles ? start.unsigned : undefined);
   const pending = {
-    root: repo.root,
     branch,
     commit: tip.commit,
     landed: landedIn(
@@ -134,18 +127,10 @@ export async function* writeToBranch(
   const use = await useOf(repo, branch);
   if (use.isBeingRebased || use.checkedOutAt !== start.checkedOutAt) return false;
   yield { type: "landing", pending };
+  const reflog = ["--create-reflog", "-m", `landing ${job.task.id}`];
   try {
     if (use.checkedOutAt && movesFiles) await fastForward(worktrees, repo, use.checkedOutAt, pending);
-    else
-      await repo.git.run([
-        "update-ref",
-        "--create-reflog",
-        "-m",
-        `landing ${job.task.id}`,
-        `refs/heads/${branch}`,
-        tip.commit,
-        before ?? "",
-      ]);
+    else await repo.git.run(["update-ref", ...reflog, `refs/heads/${branch}`, tip.commit, before ?? ""]);
   } catch (error) {
     // If someone else moved the branch, the landing starts again and does not fail.
     if ((await commitAt(repo.git, `refs/heads/${branch}`)) === before) throw error;

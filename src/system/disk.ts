@@ -1,5 +1,6 @@
 import {
   closeSync,
+  existsSync,
   fdatasyncSync,
   fstatSync,
   fsyncSync,
@@ -8,6 +9,7 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
+  readFileSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -73,6 +75,14 @@ export function replaceWhole(path: string, text: string, { sync = true } = {}): 
     throw error;
   }
 }
+
+/** A JSON file that we wrote ourselves, if it is there. */
+export const readJson = <T>(path: string): T | undefined =>
+  existsSync(path) ? (JSON.parse(readFileSync(path, "utf8")) as T) : undefined;
+
+/** Outermost first. */
+export const foldersAbove = (path: string): string[] =>
+  dirname(path) === path ? [] : [...foldersAbove(dirname(path)), dirname(path)];
 
 /** Whether the path is the folder or lies below it. */
 export const isInside = (folder: string, path: string): boolean =>

@@ -13,7 +13,6 @@ const OPTIONS = {
   dot: true,
   nobrace: true,
   nocomment: true,
-
   nonegate: true,
   platform: "linux",
 } as const;

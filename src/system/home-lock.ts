@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "./failure.js";
+import { attempt, errnoOf } from "./failure.js";
 import { findProcess } from "./process/process-table.js";
 
 /**
@@ -51,13 +51,7 @@ export function reserveLock(home: string, pid: number | undefined): void {
   }
 }
 
-function readLink(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
-}
+const readLink = (path: string): string | undefined => attempt(() => readlinkSync(path));
 
 const isAlive = (holder: string | undefined): boolean =>
   holder !== undefined && holder === holderName(parseInt(holder, 10));

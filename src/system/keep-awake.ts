@@ -1,8 +1,7 @@
-import { createRequire } from "node:module";
 import { filter, ignoreElements, map, NEVER, Observable } from "rxjs";
 import type { Platform } from "./platform.js";
 import { runProcess, type Command } from "./process/run-process.js";
-import type { Koffi } from "./process/windows-job.js";
+import { kernel32 } from "./process/windows-job.js";
 import { oneLine } from "./text.js";
 
 const CONTINUOUS = 0x80000000;
@@ -18,10 +17,9 @@ export const inhibitor = (program: string, platform: Platform = process.platform
       };
 
 const onWindows$ = new Observable<never>(() => {
-  const koffi = createRequire(import.meta.url)(`@koromix/koffi-win32-${process.arch}`) as Koffi;
-  const set = koffi
-    .load("kernel32.dll")
-    .func<(flags: number) => number>("uint32_t __stdcall SetThreadExecutionState(uint32_t)");
+  const set = kernel32().func<(flags: number) => number>(
+    "uint32_t __stdcall SetThreadExecutionState(uint32_t)",
+  );
   set(CONTINUOUS + SYSTEM_REQUIRED);
   return () => void set(CONTINUOUS);
 });

@@ -15,6 +15,10 @@ export function localPath(given: string, platform: Platform = process.platform):
   return windows ? path.replace(/^[\\/]([a-z]):?(?:[\\/]|$)/i, "$1:/") : path;
 }
 
+/** Puts the home folder in place of a leading `~`. */
+export const expandHome = (path: string, home: string): string =>
+  /^~($|\/)/.test(withSlashes(path)) ? home + path.slice(1) : path;
+
 /**
  * With forward slashes, as git and globs have it. Elsewhere than on Windows a backslash is part of a name, or
  * an escape.

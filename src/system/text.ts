@@ -28,7 +28,7 @@ export function decodeText(bytes: Buffer, options: { fatal?: boolean } = {}): st
   return new TextDecoder(marked, options).decode(bytes);
 }
 
-// Used by the page too, so it needs nothing of Node.
+// The page uses the rest too, so it needs nothing of Node.
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -1,15 +1,11 @@
 import { Refusal } from "../system/failure.js";
+import type { Environment } from "../system/process/environment.js";
 import { commandsIn, type Permission, PERMISSIONS, stricter, type TaskOptions } from "./options.js";
+import type { Settings } from "./settings.js";
+
+// The ceiling is the freest permission that a task may have: the user's `max_permission`.
 
 export const CEILING_VARIABLE = "CLAUDE_ORCHESTRATOR_MAX_PERMISSION";
-
-type Environment = Record<string, string | undefined>;
-
-/** The ceiling is the freest permission that a task may have: the user's `max_permission`. */
-interface Settings {
-  max_permission: Permission;
-  defaults: TaskOptions;
-}
 
 export function clientCeiling(env: Environment): Permission {
   const value = env[CEILING_VARIABLE]?.trim().toLowerCase() || "full";

@@ -108,7 +108,6 @@ export interface BranchTip {
 
 /** Stored before a branch is moved, so that after a crash the branch itself says whether these landed. */
 export interface PendingLanding extends BranchTip {
-  root: string;
   landed: LandedTask[];
   steps: string[];
   record?: BranchRecord;

@@ -16,6 +16,9 @@ const MAX_SPANS = 20;
 const MAX_STEERING = 20;
 const STEERING_LENGTH = 4000;
 
+/** The events that can still change a task which has ended. */
+const AFTER_THE_END = ["reported", "dismissed", "merged", "unmerged", "undone", "worktree", "stale"];
+
 export function initialState(spec: TaskSpec, at: number): TaskState {
   return {
     spec,
@@ -52,16 +55,7 @@ export function initialState(spec: TaskSpec, at: number): TaskState {
 export function reduce(state: TaskState, event: Stamped): TaskState {
   if (state.endedAt === undefined)
     return { ...state, ...changeBy(state, event), time: timeUntil(state, event), updatedAt: event.at };
-  const outlivesTheEnd = [
-    "reported",
-    "dismissed",
-    "merged",
-    "unmerged",
-    "undone",
-    "worktree",
-    "stale",
-  ].includes(event.type);
-  return outlivesTheEnd ? { ...state, ...changeBy(state, event) } : state;
+  return AFTER_THE_END.includes(event.type) ? { ...state, ...changeBy(state, event) } : state;
 }
 
 function timeUntil(state: TaskState, event: Stamped): TaskState["time"] {
@@ -79,18 +73,15 @@ const ranUntil = ({ updatedAt }: TaskState, event: Stamped): number =>
 
 function changeBy(state: TaskState, event: Stamped): Partial<TaskState> {
   switch (event.type) {
-    case "waiting":
+    case "waiting": {
+      const { status, activity, resumeAt, next } = event;
       return {
         ...leaveSlot(state, event.at),
-        waiting: {
-          status: event.status,
-          activity: event.activity,
-          resumeAt: event.resumeAt,
-          next: event.next,
-        },
+        waiting: { status, activity, resumeAt, next },
         listening: true,
         ...withoutChild(state),
       };
+    }
     case "started":
       return {
         waiting: undefined,

@@ -1,8 +1,10 @@
 import type { ErrorCode } from "../system/fact.js";
 import { caveatsIn } from "./caveats.js";
 import type { Origin, WorkSize, Worktree } from "./events.js";
+import type { Spend } from "./spend.js";
 import { isOver, statusOf, suspectsIn, type TaskState } from "./state.js";
 import type { Status } from "./status.js";
+import { hasOwnSteps } from "./steps.js";
 
 export const KINDS = ["task", "goal", "verify", "landing"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -30,7 +32,7 @@ export interface TaskRow {
   costUsd?: number;
   /** Some or all of what it spent may be missing from its cost. */
   unpriced?: true;
-  spend?: Record<string, number>;
+  spend?: Spend;
   hasWorktree?: true;
   /** Ids of its unmerged steps. Present, though perhaps empty, whenever it holds unmerged work. */
   unmerged?: string[];
@@ -56,7 +58,7 @@ export const labelOf = ({ id, name }: Pick<TaskRow, "id" | "name">): string =>
   name ? `${name} (${id})` : id;
 
 export const hasOwnWork = ({ steps, stranded }: Worktree, conversation: string): boolean =>
-  stranded === true || steps.some((step) => step.conversation === conversation);
+  stranded === true || hasOwnSteps({ steps, conversation });
 
 /** Whether it has work of its own that is not merged. */
 export const isUnmerged = ({ unmerged, onlyInherits }: TaskRow): true | undefined =>

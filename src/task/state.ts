@@ -25,9 +25,9 @@ import type {
 } from "./events.js";
 import type { BranchRecord, BranchTip, HeldTask, LandedTask, PendingLanding } from "./landing.js";
 import { commandsIn, type GLOB_OPTIONS, type Permission } from "./options.js";
-import { addUsd } from "./spend.js";
+import { addUsd, type Spend } from "./spend.js";
 import type { Status } from "./status.js";
-import { idsOf } from "./steps.js";
+import { broughtBy } from "./steps.js";
 
 /** Everything known about a task: the fold of its events. */
 export interface TaskState {
@@ -86,8 +86,7 @@ export interface TaskState {
   sessionCostUsd?: number;
   /** One of its processes ended without saying all that it had spent. */
   isCostShort?: true;
-  /** Cost by local day. */
-  spend: Record<string, number>;
+  spend: Spend;
   turns?: number;
   durationMs?: number;
   denials: Denial[];
@@ -195,9 +194,9 @@ export function checkOf(state: TaskState): string[] | undefined {
 
 /** The conversations whose suspect work a merge would bring. */
 export function suspectsIn({ worktree, mergedSteps }: TaskState): string[] {
-  const brought = new Set(idsOf(worktree?.steps ?? []));
-  const steps = [...(worktree?.steps ?? []), ...(worktree?.replaced ?? [])];
-  const suspect = steps.filter(({ id, suspect }) => suspect && brought.has(id) && !mergedSteps.includes(id));
+  const suspect = (worktree ? broughtBy(worktree) : []).filter(
+    ({ id, suspect }) => suspect && !mergedSteps.includes(id),
+  );
   return [...new Set(suspect.map(({ conversation }) => conversation))];
 }
 

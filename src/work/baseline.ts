@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { existsSync, linkSync, readFileSync, statSync } from "node:fs";
+import { existsSync, linkSync, statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { inSlices, makePrivateFolder, removeFolder, replaceWhole } from "../system/disk.js";
+import { inSlices, makePrivateFolder, readJson, removeFolder, replaceWhole } from "../system/disk.js";
 import { toFailure } from "../system/failure.js";
-import { nulTerminated, type Git } from "../system/git/git.js";
+import { type Git } from "../system/git/git.js";
 import { filterNames, readConfig, withoutPrograms } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import { emptyTree, enclosingRoot, openRepository, type Repository } from "../system/git/repository.js";
@@ -72,7 +72,7 @@ export async function readTree(repo: Repository): Promise<string[]> {
   if (names.length === 0) return [];
 
   // The user's index holds the filtered content of these files. To compare and restore them, read them unfiltered.
-  const input = nulTerminated(await git.fields(["ls-files", "-z"]));
+  const input = await git.fields(["ls-files", "-z"]);
   const fields = await git.fields(["check-attr", "-z", "--stdin", "filter"], { input });
   const filtered = fields.filter(
     (path, at) =>
@@ -113,15 +113,10 @@ export async function changesSince(
   // Throws if the scratch folder is gone, since every file would then look new.
   statSync(join(scratch, "objects"));
   const repo = await borrow(git.at(root), folders, objects);
-  const { stdout, stderr } = await repo.git.run(
-    ["ls-files", "-z", "--modified", "--others", "--exclude-standard"],
-    {
-      maxBytes: 1,
-    },
-  );
+  const listChanged = ["ls-files", "-z", "--modified", "--others", "--exclude-standard"];
+  const { stdout, stderr } = await repo.git.run(listChanged, { maxBytes: 1 });
   if (stdout.length === 0 && stderr === "") return undefined;
-  const note = uncommittedNote(scratch);
-  const uncommitted = existsSync(note) ? (JSON.parse(readFileSync(note, "utf8")) as TreeChange[]) : [];
+  const uncommitted = readJson<TreeChange[]>(uncommittedNote(scratch)) ?? [];
   const { tree: to, unread } = await snapshot(repo, scratch);
   // On a copy, since `write-tree` locks the index and a live diff may be reading it too.
   const from = await withScratchIndex(repo.git, scratch, async (indexed, index) => {
@@ -153,13 +148,9 @@ export async function keepObjects(git: Git, ids: string[], sources: string[], fo
     }
   };
   const unlinked = (await inSlices(new Set(ids), (id) => (link(id) ? [] : `${id}\n`))).flat();
-  if (unlinked.length > 0)
-    await git.run(
-      ["pack-objects", "--quiet", "--window=0", join(makePrivateFolder(join(folder, "pack")), "pack")],
-      {
-        input: unlinked.join(""),
-      },
-    );
+  if (unlinked.length === 0) return;
+  const pack = join(makePrivateFolder(join(folder, "pack")), "pack");
+  await git.run(["pack-objects", "--quiet", "--window=0", pack], { input: unlinked.join("") });
 }
 
 /** The git objects of the baselines in one working tree. They are removed when its last task has ended. */

@@ -1,10 +1,10 @@
 // Ignored files that are made from the code, such as dist/. A check must never run on those of other code.
-import { existsSync, readFileSync, renameSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { isDirect, removeFolder, replaceWhole } from "../system/disk.js";
+import { isDirect, readJson, removeFolder, replaceWhole } from "../system/disk.js";
 import { shownPath, statOf } from "../system/git/raw-path.js";
-import { withScratchIndex } from "../system/git/snapshot.js";
+import { ignoredEntries, withScratchIndex } from "../system/git/snapshot.js";
 import { globMatcher } from "../system/globs.js";
 import { notesAt, type Checkout } from "./checkout.js";
 
@@ -24,12 +24,13 @@ export const isBuildCommand = (script: string): boolean =>
 const isCache = (folder: string): boolean => existsSync(join(folder, "CACHEDIR.TAG"));
 
 const isAbove = (folder: string, path: string): boolean => path.startsWith(`${folder}/`);
+const overlap = (a: string, b: string): boolean => a === b || isAbove(a, b) || isAbove(b, a);
 
 /** The ignored files and folders that are neither in the tree nor copied in. */
 async function ignoredBeside({ git, root }: Checkout, scratch: string, tree: string): Promise<string[]> {
   const listed = await withScratchIndex(git, scratch, async (indexed) => {
     await indexed.run(["read-tree", tree]);
-    return indexed.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+    return ignoredEntries(indexed);
   });
   const paths = listed.map((path) => path.replace(/\/$/, ""));
   const included = notesAt(root)?.included ?? [];
@@ -38,7 +39,7 @@ async function ignoredBeside({ git, root }: Checkout, scratch: string, tree: str
     (path, at) =>
       shownPath(path) === path &&
       !isAbove(path, paths[at + 1] ?? "") &&
-      !included.some((copy) => copy === path || isAbove(copy, path) || isAbove(path, copy)),
+      !included.some((copy) => overlap(copy, path)),
   );
 }
 
@@ -64,8 +65,9 @@ export async function noteBuild(
 
 /** Says whether `setup` builds. If so it removes the last build, so that `setup` can run again as on a new checkout. */
 export async function clearBuild(checkout: Checkout, setup: string): Promise<boolean> {
-  if (!existsSync(setupNote(checkout))) return isBuildCommand(setup);
-  for (const path of JSON.parse(readFileSync(setupNote(checkout), "utf8")) as string[]) {
+  const made = readJson<string[]>(setupNote(checkout));
+  if (!made) return isBuildCommand(setup);
+  for (const path of made) {
     const whole = join(checkout.root, path);
     const stays = statOf(whole)?.isDirectory() && (isInstalled(path) || isCache(whole));
     if (!stays && isDirect(checkout.root, whole)) await removeFolder(whole);
@@ -88,8 +90,9 @@ export function setAside(checkout: Checkout, built: string[]): void {
 
 /** Brings back what `setAside` moved, in place of what has been built there since. Safe to repeat after a crash. */
 export async function bringBack(checkout: Checkout): Promise<void> {
-  if (!existsSync(asideNote(checkout))) return;
-  for (const [at, path] of (JSON.parse(readFileSync(asideNote(checkout), "utf8")) as string[]).entries()) {
+  const moved = readJson<string[]>(asideNote(checkout));
+  if (!moved) return;
+  for (const [at, path] of moved.entries()) {
     const [whole, aside] = [join(checkout.root, path), join(asideFolder(checkout), String(at))];
     if (!statOf(aside) || !isDirect(checkout.root, whole)) continue;
     await removeFolder(whole);
@@ -107,6 +110,5 @@ export async function removeBuiltSince(
   earlier: string[],
 ): Promise<void> {
   for (const path of await builtBeside(checkout, scratch, tree))
-    if (!earlier.some((own) => own === path || isAbove(own, path) || isAbove(path, own)))
-      await removeFolder(join(checkout.root, path));
+    if (!earlier.some((own) => overlap(own, path))) await removeFolder(join(checkout.root, path));
 }

@@ -24,7 +24,7 @@ export async function withoutByProducts(
   const { files } = await readFiles(checkout, scratch, worktree);
   if (files === beforeCheck) return untouched;
   // `git gc --prune=now` may have removed that tree. The check's files then count as work, which loses nothing.
-  if ((await git.run(["cat-file", "-e", beforeCheck], { accept: [1, 128] })).code !== 0) return untouched;
+  if (!(await git.succeeds(["cat-file", "-e", beforeCheck]))) return untouched;
 
   const [written, seen] = await Promise.all([changedPaths(git, beforeCheck, files), treeOf(git, visible)]);
   const [byTask, sinceTip] = await Promise.all([

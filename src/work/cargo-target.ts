@@ -1,7 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { isInside } from "../system/disk.js";
+import { join, resolve } from "node:path";
+import { foldersAbove, isInside } from "../system/disk.js";
+import { attempt } from "../system/failure.js";
 import type { Environment } from "../system/process/environment.js";
 
 // Cargo judges a build by its files' times, so two checkouts with one target directory pass on each other's code.
@@ -15,22 +16,15 @@ const SETTINGS = {
   "build-dir": ["CARGO_BUILD_BUILD_DIR"],
 };
 
-const upFrom = (folder: string): string[] =>
-  dirname(folder) === folder ? [folder] : [folder, ...upFrom(dirname(folder))];
-
-function textOf(file: string): string {
-  try {
-    return statSync(file).isFile() ? readFileSync(file, "utf8") : "";
-  } catch {
-    return "";
-  }
-}
+const textOf = (file: string): string =>
+  attempt(() => statSync(file).isFile() && readFileSync(file, "utf8")) || "";
 
 /** The folder that cargo's config files give for a key. The nearest file wins. */
 function configured(key: string, cwd: string, env: Environment): string | undefined {
   const cargoHome = env["CARGO_HOME"] || join(env["HOME"] ?? homedir(), ".cargo");
   const setting = new RegExp(`^[^#\\n]*\\b${key}["']?\\s*=\\s*["']([^"']+)`, "m");
-  for (const folder of [...upFrom(cwd).map((above) => join(above, ".cargo")), cargoHome])
+  const nearestFirst = [cwd, ...foldersAbove(cwd).reverse()].map((folder) => join(folder, ".cargo"));
+  for (const folder of [...nearestFirst, cargoHome])
     for (const file of ["config", "config.toml"].map((name) => join(folder, name))) {
       const value = setting.exec(textOf(file))?.[1];
       if (value) return resolve(folder, "..", value.replace("{cargo-cache-home}", cargoHome));

@@ -1,8 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { cp, mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { isDirect, makePrivateFolder, removeFolder, replaceWhole } from "../system/disk.js";
-import { nulTerminated } from "../system/git/git.js";
+import { isDirect, makePrivateFolder, readJson, removeFolder, replaceWhole } from "../system/disk.js";
 import {
   createOwnRepository,
   isOwnRepository,
@@ -12,6 +11,7 @@ import {
 import { withUsersPrograms } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
+import { updateIndex } from "../system/git/snapshot.js";
 import { fillSubmodules } from "../system/git/submodules.js";
 import { siblingsFolderOf, usualPathOf } from "./siblings.js";
 
@@ -57,10 +57,8 @@ function identityOf(path: string): string {
   return `${stat?.ino} ${stat?.birthtimeMs}`;
 }
 
-export function notesAt(path: string): CheckoutNotes | undefined {
-  const file = join(notesFolderOf(path), "notes.json");
-  return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as CheckoutNotes) : undefined;
-}
+export const notesAt = (path: string): CheckoutNotes | undefined =>
+  readJson(join(notesFolderOf(path), "notes.json"));
 
 export const writeNotes = ({ notesFolder }: Checkout, notes: CheckoutNotes): void =>
   replaceWhole(join(notesFolder, "notes.json"), JSON.stringify(notes), { sync: false });
@@ -145,9 +143,11 @@ export async function markFilesAs(
   await git.run(["read-tree", "--reset", commit]);
   if (hidden.length === 0) return;
   const known = new Set(await git.fields(["ls-files", "-z"]));
-  await git.run(["update-index", "--skip-worktree", "-z", "--stdin"], {
-    input: nulTerminated(hidden.filter((path) => known.has(path))),
-  });
+  await updateIndex(
+    git,
+    "--skip-worktree",
+    hidden.filter((path) => known.has(path)),
+  );
 }
 
 /** Resets the subagent's repository to the commit that the files match. Makes it again if it was deleted or replaced. */
@@ -187,7 +187,4 @@ export interface SwapNote {
 
 export const swapNoteFile = ({ notesFolder }: Checkout): string => join(notesFolder, "swapped.json");
 
-export const swapNoteOf = (checkout: Checkout): SwapNote | undefined =>
-  existsSync(swapNoteFile(checkout))
-    ? (JSON.parse(readFileSync(swapNoteFile(checkout), "utf8")) as SwapNote)
-    : undefined;
+export const swapNoteOf = (checkout: Checkout): SwapNote | undefined => readJson(swapNoteFile(checkout));

@@ -1,6 +1,15 @@
+import { readBlob } from "../system/git/blobs.js";
 import type { Git } from "../system/git/git.js";
-import { withScratchIndex } from "../system/git/snapshot.js";
-import { ABSENT, GITLINK, takeFrom, treeChanges } from "../system/git/trees.js";
+import {
+  ABSENT,
+  diffFields,
+  isNestedRepository,
+  takeFrom,
+  treeChanges,
+  treeWith,
+  withoutSteps,
+  type TreeChange,
+} from "../system/git/trees.js";
 import { withSlashes } from "../system/platform.js";
 import { decodeText } from "../system/text.js";
 import { ownSteps } from "../task/steps.js";
@@ -8,7 +17,6 @@ import { bringBack, builtBeside, setAside } from "./built.js";
 import type { Checkout } from "./checkout.js";
 import { readWork, type Visible } from "./read-work.js";
 import { restoreSwapped, swapFiles } from "./swapped-files.js";
-import { withoutWork } from "./whole-work.js";
 
 export type Side = "old" | "new";
 
@@ -45,11 +53,9 @@ export async function compare(
 ): Promise<Comparison> {
   const { git } = checkout;
   const reading = await readWork(checkout, scratch, worktree);
-  const old = await withoutWork(git, scratch, ownSteps(worktree, conversation), reading);
+  const old = await withoutSteps(git, scratch, reading.to, [...ownSteps(worktree, conversation), reading]);
   const trees = { old, new: reading.to };
-  const changes = (await treeChanges(git, old, reading.to)).filter(
-    ({ oldMode, newMode }) => oldMode !== GITLINK && newMode !== GITLINK,
-  );
+  const changes = (await treeChanges(git, old, reading.to)).filter((change) => !isNestedRepository(change));
 
   return {
     startId: old,
@@ -60,27 +66,15 @@ export async function compare(
       isDeleted: newMode === ABSENT,
     })),
     async renames() {
-      const fields = await git.fields([
-        "diff-tree",
-        "-r",
-        "-z",
-        "-M30%",
-        "--name-status",
-        "--diff-filter=R",
-        old,
-        reading.to,
-      ]);
+      const fields = await diffFields(git, old, reading.to, ["-M30%", "--name-status", "--diff-filter=R"]);
       return fields.flatMap((_, at) =>
         at % 3 === 0 ? { from: fields[at + 1] ?? "", path: fields[at + 2] ?? "" } : [],
       );
     },
     paths: (side) => git.fields(["ls-tree", "-r", "-z", "--name-only", trees[side]]),
     async read(side, path) {
-      const { code, stdout, isCut } = await git.run(["cat-file", "blob", `${trees[side]}:${path}`], {
-        accept: [128],
-        maxBytes: MAX_TEXT_BYTES,
-      });
-      return code === 0 && !isCut ? decodeText(stdout) : undefined;
+      const bytes = await readBlob(git, `${trees[side]}:${path}`, MAX_TEXT_BYTES);
+      return bytes && decodeText(bytes);
     },
     hasBuild: async () => (await builtBeside(checkout, scratch, reading.files)).length > 0,
     async *withoutBuild(work) {
@@ -93,12 +87,8 @@ export async function compare(
     },
     async *withOld(paths, texts, work) {
       const chosen = new Set(paths);
-      const mix = await withTexts(
-        git,
-        scratch,
-        await takeFrom(git, scratch, reading.files, old, (path) => chosen.has(path)),
-        texts,
-      );
+      const reverted = await takeFrom(git, scratch, reading.files, old, (path) => chosen.has(path));
+      const mix = await treeWith(git, scratch, reverted, await writing(git, texts), "new");
       try {
         await swapFiles(checkout, scratch, worktree, reading.files, mix);
         return yield* work;
@@ -109,24 +99,12 @@ export async function compare(
   };
 }
 
-async function withTexts(
-  git: Git,
-  scratch: string,
-  tree: string,
-  texts: Map<string, string>,
-): Promise<string> {
-  if (texts.size === 0) return tree;
-  return withScratchIndex(git, scratch, async (indexed) => {
-    await indexed.run(["read-tree", tree]);
-    for (const [path, input] of texts)
-      await indexed.run([
-        "update-index",
-        "--add",
-        "--cacheinfo",
-        "100644",
-        await git.line(["hash-object", "-w", "--stdin"], { input }),
-        path,
-      ]);
-    return indexed.line(["write-tree"]);
-  });
+/** The changes that give each file its text. */
+async function writing(git: Git, texts: Map<string, string>): Promise<TreeChange[]> {
+  const changes: TreeChange[] = [];
+  for (const [path, input] of texts) {
+    const newObject = await git.line(["hash-object", "-w", "--stdin"], { input });
+    changes.push({ path, oldMode: ABSENT, oldObject: "", newMode: "100644", newObject });
+  }
+  return changes;
 }

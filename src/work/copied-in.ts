@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { inSlices, replaceWhole } from "../system/disk.js";
+import { inSlices, readJson, replaceWhole } from "../system/disk.js";
+import { attempt } from "../system/failure.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { ReadonlyRecords } from "../task/records.js";
 
@@ -23,28 +24,22 @@ export const readCopied = (root: string, included: string[]): Promise<CopiedFile
 export async function readWithinLimits(root: string, wanted: string[]): Promise<CopiedFile[]> {
   const paths = wanted.slice(0, MAX_FILES);
   let room = MAX_BYTES;
-  const files = await inSlices(paths, (path): CopiedFile[] => {
-    try {
-      const file = join(root, path);
-      if (statOf(file)?.isDirectory()) {
-        paths.push(
-          ...readdirSync(file)
-            .map((name) => `${path}/${name}`)
-            .slice(0, MAX_FILES - paths.length),
-        );
-        return [];
-      }
-      // `.env` is often a link to a file that is kept elsewhere.
-      const stat = statSync(file);
-      if (!stat.isFile() || stat.size > room) return [];
-      room -= stat.size;
-      return [[path, readFileSync(file)]];
-    } catch {
-      // The task cannot read it either.
-      return [];
+  const read = (path: string): CopiedFile | undefined => {
+    const file = join(root, path);
+    if (statOf(file)?.isDirectory()) {
+      const names = readdirSync(file).slice(0, MAX_FILES - paths.length);
+      paths.push(...names.map((name) => `${path}/${name}`));
+      return undefined;
     }
-  });
-  return files.flat();
+    // `.env` is often a link to a file that is kept elsewhere.
+    const stat = statSync(file);
+    if (!stat.isFile() || stat.size > room) return undefined;
+    room -= stat.size;
+    return [path, readFileSync(file)];
+  };
+  // What we cannot read, the task cannot either.
+  const files = await inSlices(paths, (path) => attempt(() => read(path)));
+  return files.filter((file) => file !== undefined);
 }
 
 const noteOf = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "copied-in.json");
@@ -55,7 +50,6 @@ export function keepCopied(records: ReadonlyRecords, id: string, files: CopiedFi
 }
 
 export function copiedFor(records: ReadonlyRecords, id: string): CopiedFile[] {
-  if (!existsSync(noteOf(records, id))) return [];
-  const encoded = JSON.parse(readFileSync(noteOf(records, id), "utf8")) as [string, string][];
+  const encoded = readJson<[string, string][]>(noteOf(records, id)) ?? [];
   return encoded.map(([path, text]) => [path, Buffer.from(text, "base64")]);
 }

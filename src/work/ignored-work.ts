@@ -3,7 +3,6 @@ import { cp } from "node:fs/promises";
 import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import { isDirect } from "../system/disk.js";
 import { aboutFiles, type Fact } from "../system/fact.js";
-import { nulTerminated } from "../system/git/git.js";
 import { shownPath, statOf } from "../system/git/raw-path.js";
 import { changedPaths } from "../system/git/trees.js";
 import { withSlashes } from "../system/platform.js";
@@ -16,11 +15,17 @@ import type { Checkout } from "./checkout.js";
 
 const keptFolder = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "ignored");
 
+/** Those of the paths that lie in `root`, as git names them. */
+export const pathsBelow = (root: string, paths: string[]): string[] =>
+  paths
+    .map((path) => withSlashes(relative(root, path)))
+    .filter((path) => !path.startsWith("../") && !isAbsolute(path));
+
 /** The files that the editing tools wrote, from the worktree's root. */
-export const editedFiles = (state: TaskState, root: string): string[] =>
-  state.touched
-    .map((path) => withSlashes(relative(root, resolve(directoryOf(state), path))))
-    .filter((path) => !path.startsWith("../") && !isAbsolute(path) && !path.startsWith(".git/"));
+export function editedFiles(state: TaskState, root: string): string[] {
+  const paths = state.touched.map((path) => resolve(directoryOf(state), path));
+  return pathsBelow(root, paths).filter((path) => !path.startsWith(".git/"));
+}
 
 /** Copies the ignored files that the task wrote and `tree` lacks, and returns warnings that name them. */
 export async function keepIgnoredWork(
@@ -94,7 +99,7 @@ async function newlyIgnored(
     : [];
   if (ignored.length === 0) return { files: [], bigFolders: [] };
   // With "./" no name is read as pathspec magic. Git exits with 128 at a path behind a symbolic link.
-  const input = nulTerminated(ignored.map((path) => `./${path}`));
+  const input = ignored.map((path) => `./${path}`);
   const byUser = new Set(
     await user.git.fields(["check-ignore", "-z", "--stdin", "--no-index"], { input, accept: [1, 128] }),
   );

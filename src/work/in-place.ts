@@ -1,15 +1,16 @@
-import { isAbsolute, relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import { aboutFiles, type Fact } from "../system/fact.js";
 import { explain, Refusal } from "../system/failure.js";
 import { diffTrees, linesOf, pathsOf, type FileDiff } from "../system/git/diff.js";
-import { Git, nulTerminated } from "../system/git/git.js";
+import { Git } from "../system/git/git.js";
 import { enclosingRoot } from "../system/git/repository.js";
-import { withSlashes } from "../system/platform.js";
 import { log, warning, type TaskEvent } from "../task/events.js";
 import type { Job } from "../task/ports.js";
 import { fromProcedure, type Procedure } from "../task/procedure.js";
+import type { ReadonlyRecords } from "../task/records.js";
 import { isOver } from "../task/state.js";
-import { changesSince, takeBaseline, type Difference, type SharedObjects } from "./baseline.js";
+import { changesSince, takeBaseline, type Difference, type Folders, type SharedObjects } from "./baseline.js";
+import { pathsBelow } from "./ignored-work.js";
 import { keepUndoPoint, noteForms } from "./undo-point.js";
 import {
   removeScratch,
@@ -25,20 +26,21 @@ const BASELINE_MS = 15_000;
 const diffOf = async (found: Difference | undefined): Promise<FileDiff[]> =>
   found ? diffTrees(found.repo.git, found.from, found.to) : [];
 
+const foldersOf = (records: ReadonlyRecords, objects: SharedObjects, id: string, root: string): Folders => ({
+  scratch: scratchOf(records, id),
+  shared: objects.folderOf(root),
+});
+
 /** The user's own tree. */
 export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects): DiffableWorkspace => ({
   noteBaseline: (job) => fromProcedure(noteBaseline({ records, git }, objects, job)),
   settle: (job) => fromProcedure(settle({ records, git }, objects, job)),
 
-  liveDiff: async ({ baseline, spec }, clientEnv) =>
-    baseline
-      ? diffOf(
-          await changesSince(baseline, await git(spec.directory, { clientEnv }), {
-            scratch: scratchOf(records, spec.id),
-            shared: objects.folderOf(baseline.root),
-          }),
-        )
-      : [],
+  liveDiff: async ({ baseline, spec }, clientEnv) => {
+    if (!baseline) return [];
+    const folders = foldersOf(records, objects, spec.id, baseline.root);
+    return diffOf(await changesSince(baseline, await git(spec.directory, { clientEnv }), folders));
+  },
 
   diffNote(state) {
     const hasBegun = state.agentRan && (isOver(state) || state.session !== undefined);
@@ -59,7 +61,7 @@ async function* noteBaseline({ records, git }: WorkspacePorts, objects: SharedOb
   const { id, state } = job.task;
   const root = enclosingRoot(state.spec.directory);
   if (state.baseline || state.permission === "read_only" || !root) return;
-  const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(root) };
+  const folders = foldersOf(records, objects, id, root);
   const timeout = AbortSignal.timeout(BASELINE_MS);
   const unlock = await objects.lock.lock(root);
   try {
@@ -96,7 +98,7 @@ async function recordChanges(
   const facts: Fact[] = [];
   try {
     const here = await git(spec.directory, job);
-    const folders = { scratch: scratchOf(records, id), shared: objects.folderOf(baseline.root) };
+    const folders = foldersOf(records, objects, id, baseline.root);
     const found = await changesSince(baseline, here, folders, folders.shared);
     const lost = found ? await keepUndoPoint(records, id, found, folders) : [];
     facts.push(
@@ -135,21 +137,13 @@ async function unseenByGit(
   touched: string[],
   seen: string[],
 ): Promise<string[]> {
-  const paths = touched.map((path) => ({
-    whole: resolve(directory, path),
-    inside: withSlashes(relative(root, resolve(directory, path))),
-  }));
-  const isOutside = ({ inside }: { inside: string }): boolean =>
-    inside.startsWith("../") || isAbsolute(inside);
+  const paths = touched.map((path) => resolve(directory, path));
   const listed = new Set(seen);
-  const unlisted = paths
-    .filter((path) => !isOutside(path) && !listed.has(path.inside))
-    .map(({ inside }) => inside);
-  const ignored =
-    unlisted.length === 0
-      ? []
-      : await git
-          .at(root)
-          .fields(["check-ignore", "-z", "--stdin"], { input: nulTerminated(unlisted), accept: [1, 128] });
-  return [...ignored, ...paths.filter(isOutside).map(({ whole }) => whole)];
+  const unlisted = pathsBelow(root, paths).filter((path) => !listed.has(path));
+  const checkIgnore = (input: string[]): Promise<string[]> =>
+    git.at(root).fields(["check-ignore", "-z", "--stdin"], { input, accept: [1, 128] });
+  return [
+    ...(unlisted.length > 0 ? await checkIgnore(unlisted) : []),
+    ...paths.filter((path) => pathsBelow(root, [path]).length === 0),
+  ];
 }

@@ -4,9 +4,10 @@ import type { Git } from "../system/git/git.js";
 import type { OwnHistory } from "../system/git/own-history.js";
 import { shownPath } from "../system/git/raw-path.js";
 import { treeOf } from "../system/git/repository.js";
-import { changedPaths, distances, mergeFavouring, spansOf } from "../system/git/trees.js";
+import { changedPaths, distances, withoutSteps } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { Worktree } from "../task/events.js";
+import { ownSteps } from "../task/steps.js";
 import { usualPathOf } from "./siblings.js";
 
 /** The files that differ from the start only because the subagent moved to another commit. That is not its work. */
@@ -18,12 +19,15 @@ export async function leftBehindBy(
   files: string,
 ): Promise<string[]> {
   if (!movedTo) return [];
-  const { userCommit, steps, visible, ownHead = visible } = worktree;
+  const { userCommit, path, steps, tip, visible, ownHead = visible } = worktree;
   const resting = await restingOn(git, movedTo, ownHead, files);
   if (!isReset || !userCommit || steps.some(({ covers }) => covers)) return resting;
   // A reset squashes or drops commits on purpose, so that is work. It must not drop uncommitted or inherited work.
-  const given = new Set(await changedPaths(git, userCommit, await withoutOwnSteps(git, scratch, worktree)));
-  return resting.filter((path) => given.has(path));
+  // So compare with the conversation's starting tree, which for a follow-up may be newer than its first step.
+  const own = ownSteps(worktree, basename(usualPathOf(path)));
+  const start = await withoutSteps(git, scratch, await treeOf(git, tip), own);
+  const given = new Set(await changedPaths(git, userCommit, start));
+  return resting.filter((file) => given.has(file));
 }
 
 /**
@@ -38,19 +42,6 @@ async function restingOn(git: Git, base: string, start: string, files: string): 
     distances(git, start, files),
   ]);
   return differing.filter((path) => (fromBase.get(path) ?? 0) <= (fromStart.get(path) ?? 0));
-}
-
-/** The conversation's starting tree. A follow-up may have started from newer files than its first step did. */
-async function withoutOwnSteps(
-  git: Git,
-  scratch: string,
-  { path, steps, tip }: Worktree & { tip: string },
-): Promise<string> {
-  const own = steps.filter(({ conversation }) => conversation === basename(usualPathOf(path)));
-  let tree = await treeOf(git, tip);
-  for (const { from, to } of spansOf(own).reverse())
-    tree = await mergeFavouring(git, scratch, to, tree, from);
-  return tree;
 }
 
 export function moveWarnings({ movedTo, isRootless }: OwnHistory, leftBehind: string[]): Fact[] {

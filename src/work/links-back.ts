@@ -26,7 +26,7 @@ const MAX_FOLDERS = 3000;
 const entriesOf = (folder: string): Promise<Dirent[]> =>
   readdir(folder, { withFileTypes: true }).catch(() => []);
 
-const namesIn = async (folder: string): Promise<string[]> =>
+const pathsIn = async (folder: string): Promise<string[]> =>
   (await entriesOf(folder)).map(({ name }) => join(folder, name));
 
 /** What points from a worktree, or from the check's environment, back into the user's folder. */
@@ -47,13 +47,9 @@ export async function linksBack(
 
   const { modules, links, environments } = await survey(path);
   for (const folder of modules) {
-    const packages = (
-      await Promise.all(
-        (await namesIn(folder)).map(async (entry) =>
-          basename(entry).startsWith("@") ? namesIn(entry) : [entry],
-        ),
-      )
-    ).flat();
+    const packages: string[] = [];
+    for (const entry of await pathsIn(folder))
+      packages.push(...(basename(entry).startsWith("@") ? await pathsIn(entry) : [entry]));
     const own = packages.map((entry) => realPath(entry)).filter(isCode);
     if (own.length > 0 || isTheirs(realPath(folder)))
       note(
@@ -116,20 +112,18 @@ function ambientPythons(env: Environment): string[] {
   );
   const prefixes = onPath.map((file) => dirname(dirname(file)));
   const system = prefixes.includes("/usr") ? ["/usr/local", join(env["HOME"] ?? homedir(), ".local")] : [];
-  return [env["VIRTUAL_ENV"], env["CONDA_PREFIX"], ...prefixes, ...system].filter(
-    (prefix) => prefix !== undefined && prefix !== "",
-  ) as string[];
+  return [env["VIRTUAL_ENV"], env["CONDA_PREFIX"], ...prefixes, ...system].flatMap((prefix) => prefix || []);
 }
 
 /** The folders that a Python environment imports from outside itself. */
 async function editablesIn(prefix: string): Promise<string[]> {
-  const libraries = (await namesIn(join(prefix, "lib"))).filter((folder) =>
+  const libraries = (await pathsIn(join(prefix, "lib"))).filter((folder) =>
     basename(folder).startsWith("python"),
   );
   const sites = [join(prefix, "Lib"), ...libraries].flatMap((folder) =>
     ["site-packages", "dist-packages"].map((name) => join(folder, name)),
   );
-  const files = (await Promise.all(sites.map(namesIn)))
+  const files = (await Promise.all(sites.map(pathsIn)))
     .flat()
     .filter((file) => /\.(pth|egg-link)$|^__editable__.*\.py$/.test(basename(file)));
   const texts = await Promise.all(files.map((file) => readFile(file, "utf8").catch(() => "")));

@@ -5,6 +5,7 @@ import { makePrivateFolder } from "../system/disk.js";
 import type { Git } from "../system/git/git.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { Repository } from "../system/git/repository.js";
+import { ignoredEntries } from "../system/git/snapshot.js";
 import { globMatcher } from "../system/globs.js";
 import { decodeText } from "../system/text.js";
 
@@ -22,10 +23,7 @@ const INSTRUCTIONS = globMatcher([
 
 /** The CLI's instruction files, an ignored hooks folder such as husky's, and what `.worktreeinclude` names. */
 export async function localFiles({ git, root, programs }: Repository, scratch: string): Promise<string[]> {
-  const [ignored, named] = await Promise.all([
-    git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
-    namedByUser(git, root, scratch),
-  ]);
+  const [ignored, named] = await Promise.all([ignoredEntries(git), namedByUser(git, root, scratch)]);
   const hooksFolder = programs.hooksPath?.replace(/^\.\/|\/$/g, "");
   const isHook = (path: string): boolean =>
     hooksFolder !== undefined && (`${path}/`.startsWith(`${hooksFolder}/`) || path === dirname(hooksFolder));

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { isInside, removeFolder, replaceWhole } from "../system/disk.js";
-import { messageOf } from "../system/failure.js";
+import { attempt, messageOf } from "../system/failure.js";
 import { fieldsOf, OUR_EMAIL, type Git } from "../system/git/git.js";
 import { createOwnRepository, resetOwnRepository } from "../system/git/own-repository.js";
 import {
@@ -60,38 +60,25 @@ export class Migration {
 
   private folders(): Set<string> {
     if (this.pending) return this.pending;
-    try {
-      this.pending = new Set(JSON.parse(readFileSync(this.file, "utf8")) as string[]);
-    } catch {
-      const isolated = this.statesOf(this.ports.records.rows.all()).filter(
-        ({ spec }) => spec.landing ?? spec.options.isolation === "worktree",
-      );
-      this.pending = new Set(
-        isolated.map(
-          ({ worktree, spec }) => worktree?.root ?? enclosingRoot(spec.directory) ?? spec.directory,
-        ),
-      );
-      this.save();
-    }
+    const stored = attempt(() => new Set(JSON.parse(readFileSync(this.file, "utf8")) as string[]));
+    this.pending = stored ?? new Set(this.everyRepository());
+    if (!stored) this.save();
     return this.pending;
   }
 
+  private everyRepository(): string[] {
+    return this.statesOf(this.ports.records.rows.all())
+      .filter(({ spec }) => spec.landing ?? spec.options.isolation === "worktree")
+      .map(({ worktree, spec }) => worktree?.root ?? enclosingRoot(spec.directory) ?? spec.directory);
+  }
+
   private save(): void {
-    try {
-      replaceWhole(this.file, JSON.stringify([...this.folders()]), { sync: false });
-    } catch {
-      // The next daemon then looks at them all again.
-    }
+    // If this fails, the next daemon looks at them all again.
+    attempt(() => replaceWhole(this.file, JSON.stringify([...this.folders()]), { sync: false }));
   }
 
   private statesOf(rows: TaskRow[]): TaskState[] {
-    return rows.flatMap(({ id }) => {
-      try {
-        return this.ports.records.state(id);
-      } catch {
-        return [];
-      }
-    });
+    return rows.flatMap(({ id }) => attempt(() => this.ports.records.state(id)) ?? []);
   }
 
   private run(folder: string, user: GitUser): Promise<void> {
@@ -148,7 +135,7 @@ export class Migration {
       if (isOurs) {
         if (!newer) await updateRefs(git, { [workRef(owner)]: commit });
         // Unlike `update-ref`, this refuses a branch that any worktree has checked out or is rebasing.
-        if ((await git.run(["branch", "-D", owner.branch], { accept: [1] })).code === 0) continue;
+        if (await git.succeeds(["branch", "-D", owner.branch], { accept: [1] })) continue;
         isDone = false;
       }
       // The name stays the user's, since our ref would hide their branch from `git merge`.

@@ -1,8 +1,10 @@
 // Whether landed work is still on a branch. The journal says what we did, and git says what is true now.
 import { isInside, realPath } from "../system/disk.js";
+import { attempt } from "../system/failure.js";
+import { readBlob } from "../system/git/blobs.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
-import { commitAt, contains, treeOf } from "../system/git/repository.js";
+import { commitAt, contains, treeOf, treesOf } from "../system/git/repository.js";
 import { applySteps, changedPaths, type Span } from "../system/git/trees.js";
 import type { ReadonlyRecords } from "../task/records.js";
 import type { TaskRow } from "../task/row.js";
@@ -20,13 +22,9 @@ const states = new WeakMap<TaskRow, TaskState>();
 export const landingsIn = (records: ReadonlyRecords): TaskState[] =>
   records.rows.all().flatMap((row) => {
     if (row.kind !== "landing") return [];
-    try {
-      const state = states.get(row) ?? records.state(row.id);
-      if (row.endedAt !== undefined) states.set(row, state);
-      return state;
-    } catch {
-      return [];
-    }
+    const state = states.get(row) ?? attempt(() => records.state(row.id));
+    if (state && row.endedAt !== undefined) states.set(row, state);
+    return state ?? [];
   });
 
 /** The landings that aimed at a branch of the repository at `root`, oldest first. */
@@ -42,19 +40,23 @@ export const lastLandingOf = (records: ReadonlyRecords, conversation: string): T
     ({ spec: { landing } }) => landing?.tasks.includes(conversation) && !landing.isDryRun,
   );
 
+async function spanBetween(git: Git, older: string, newer: string): Promise<Span> {
+  const [from = "", to = ""] = await treesOf(git, [older, newer]);
+  return { from, to };
+}
+
 /** What `commit` changed since its history parted from `other`'s. Nothing if they have no common history. */
 export async function changeSinceFork(git: Git, commit: string, other: string): Promise<Span | undefined> {
   const fork = await git.line(["merge-base", commit, other], { accept: [1] });
-  return fork ? { from: await treeOf(git, fork), to: await treeOf(git, commit) } : undefined;
+  return fork ? spanBetween(git, fork, commit) : undefined;
 }
 
 /** How often a file has each of its lines. */
 async function lineCounts(git: Git, blob: string): Promise<Map<string, number> | undefined> {
-  const read = { accept: [128], maxBytes: MAX_FILE_BYTES };
-  const { code, stdout, isCut } = await git.run(["cat-file", "blob", blob], read);
-  if (code !== 0 || isCut) return undefined;
+  const bytes = await readBlob(git, blob, MAX_FILE_BYTES);
+  if (!bytes) return undefined;
   const counts = new Map<string, number>();
-  for (const line of stdout.toString("latin1").split("\n")) counts.set(line, (counts.get(line) ?? 0) + 1);
+  for (const line of bytes.toString("latin1").split("\n")) counts.set(line, (counts.get(line) ?? 0) + 1);
   return counts;
 }
 
@@ -89,14 +91,8 @@ async function holdsChange(
 ): Promise<boolean> {
   const paths = (await changedPaths(git, work.from, work.to)).slice(0, MAX_PATHS).map(shownPath);
   // The user may have edited the same lines since, so earlier commits are tried too.
-  const earlier = await git.lines([
-    "--literal-pathspecs",
-    "rev-list",
-    "--reverse",
-    `${since}..${tip}`,
-    "--",
-    ...paths,
-  ]);
+  const history = ["rev-list", "--reverse", `${since}..${tip}`, "--", ...paths];
+  const earlier = await git.lines(["--literal-pathspecs", ...history]);
   for (const commit of new Set([tip, ...earlier.slice(0, MAX_COMMITS)])) {
     const before = await treeOf(git, commit);
     const { tree, conflicts } = await applySteps(git, scratch, before, [work]);
@@ -121,17 +117,12 @@ export async function hasTakenIn(
   const isForkKnown =
     fork !== undefined && !(await contains(git, base, fork)) && (await contains(git, tip, fork));
   // If the user has rewritten what lies under the work, only the work itself is looked for.
-  const work = isForkKnown
-    ? { from: await treeOf(git, fork), to: await treeOf(git, tip) }
-    : await changeSinceFork(git, tip, base);
+  const work = await (isForkKnown ? spanBetween(git, fork, tip) : changeSinceFork(git, tip, base));
   return work !== undefined && holdsChange(git, scratch, base, tip, work);
 }
 
 /** What one landed commit changed. */
-export const changeOf = async (git: Git, commit: string): Promise<Span> => ({
-  from: await treeOf(git, `${commit}^`),
-  to: await treeOf(git, commit),
-});
+export const changeOf = (git: Git, commit: string): Promise<Span> => spanBetween(git, `${commit}^`, commit);
 
 /**
  * Whether `tip` has the work of a landed commit: as it is, or rebased, reworded or squashed. `laterTips` are where

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { aboutFiles, type Fact } from "../system/fact.js";
 import { signatureOf } from "../system/git/raw-path.js";
 import { commitTree, updateRefs } from "../system/git/repository.js";
-import type { Aside, Worktree } from "../task/events.js";
+import type { Aside, TaskSpec, Worktree } from "../task/events.js";
 import { markFilesAs, showAsClean, type Checkout } from "./checkout.js";
 import { moveWarnings } from "./left-behind.js";
 import { stillUndecided, type Reading, type Visible } from "./read-work.js";
@@ -24,7 +24,7 @@ export async function saveWork(
   checkout: Checkout,
   worktree: Visible,
   reading: Reading,
-  { conversation, message }: { conversation: string; message: string },
+  { id, conversation, options, summary }: TaskSpec,
 ): Promise<Saved> {
   const { git } = checkout;
   const { files, seen, work, from, to, history, leftBehind, unread } = reading;
@@ -48,7 +48,7 @@ export async function saveWork(
     const base =
       from === work ? undefined : await commitTree(git, from, [], "The files that the task moved to");
     const parents = [worktree.tip, hasCommits ? history.head : undefined, base];
-    const tip = await commitTree(git, to, parents, message);
+    const tip = await commitTree(git, to, parents, `${options.name ?? summary}\n\nTask ${id}`);
     const visible =
       to === files ? tip : await commitTree(git, files, [tip], "Changes made by setup and verify");
     const steps =
@@ -122,9 +122,5 @@ async function fetchOwnCommits(checkout: Checkout, commits: (string | undefined)
     "--upload-pack=GIT_ALLOW_PROTOCOL= git upload-pack",
   ];
   const settings = ["-c", "protocol.version=2", "-c", "protocol.file.allow=always"];
-  const { code } = await checkout.user.git.run(
-    [...settings, "fetch", ...flags, join(checkout.root, ".git"), ...wanted],
-    { accept: [1, 128] },
-  );
-  return code === 0;
+  return checkout.user.git.succeeds([...settings, "fetch", ...flags, join(checkout.root, ".git"), ...wanted]);
 }

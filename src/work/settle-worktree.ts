@@ -21,7 +21,7 @@ import { saveWork } from "./save-work.js";
 import { restoreSwapped } from "./swapped-files.js";
 import { changesOf } from "./whole-work.js";
 import { scratchOf, storeDiff } from "./workspace.js";
-import { commitFor, type Worktrees } from "./worktrees.js";
+import { type Worktrees } from "./worktrees.js";
 
 export const lostMessage = ({ path }: Worktree): string =>
   `Its worktree, ${path}, was deleted while it worked, and what it had changed there is lost. A follow-up makes it again, with the work of the conversation's earlier tasks.`;
@@ -64,12 +64,8 @@ export async function settleCheck(worktrees: Worktrees, job: Job): Promise<TaskE
   if (!isVisible(state.worktree) || !state.worktree.beforeCheck || !isIntact(state.worktree.path)) return [];
   const checkout = await worktrees.checkoutOf(state.worktree, job);
   const edited = editedFiles(state, checkout.root);
-  const { worktree, rewritten, dropped } = await withoutByProducts(
-    checkout,
-    scratchOf(worktrees.records, id),
-    state.worktree,
-    edited,
-  );
+  const scratch = scratchOf(worktrees.records, id);
+  const { worktree, rewritten, dropped } = await withoutByProducts(checkout, scratch, state.worktree, edited);
   const facts = [
     ...aboutFiles(
       "by_product",
@@ -92,17 +88,18 @@ async function* save(worktrees: Worktrees, job: Job): Procedure {
   const { worktree, filesChanged } = task.state;
   if (!isVisible(worktree)) return;
   const checkout = await worktrees.checkoutOf(worktree, job);
-  await restoreSwapped(checkout, scratchOf(records, task.id), worktree);
-  const reading = await readWork(checkout, scratchOf(records, task.id), worktree);
+  const scratch = scratchOf(records, task.id);
+  await restoreSwapped(checkout, scratch, worktree);
+  const reading = await readWork(checkout, scratch, worktree);
   // After a crash in this stage, the changed files may be recorded already.
   if (!filesChanged) {
     const own = ownSteps(worktree, task.state.spec.conversation);
-    const { changed, shown, size } = await changesOf(checkout.git, scratchOf(records, task.id), own, reading);
+    const { changed, shown, size } = await changesOf(checkout.git, scratch, own, reading);
     storeDiff(records, task.id, shown);
     yield* (await keepIgnoredWork(records, task.state, checkout, reading.to)).map(warning);
     yield { type: "changed", files: pathsOf(changed), lines: linesOf(changed), size };
   }
-  const saved = await saveWork(checkout, worktree, reading, commitFor(task.state.spec));
+  const saved = await saveWork(checkout, worktree, reading, task.state.spec);
   yield* saved.warnings.map(warning);
   const judged = withProof(saved.worktree, task.state);
   if (judged !== worktree) yield { type: "worktree", worktree: judged };

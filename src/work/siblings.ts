@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { constants, existsSync, readFileSync } from "node:fs";
+import { constants, existsSync } from "node:fs";
 import { cp, mkdir, readdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isInside, realPath, walk } from "../system/disk.js";
+import { isInside, readJson, realPath, walk } from "../system/disk.js";
 import { signatureOf, statOf } from "../system/git/raw-path.js";
 
 // A project may depend on `../sibling`, but the folder above a checkout is shared by all projects. So such a
@@ -81,10 +81,7 @@ const needsCopy = (top: string, path: string): boolean =>
 const copiesFile = (checkout: string): string => join(siblingsFolderOf(checkout), ".copies.json");
 
 /** The siblings beside a checkout that are copies and not links. */
-export const copiesBeside = (checkout: string): string[] =>
-  existsSync(copiesFile(checkout))
-    ? (JSON.parse(readFileSync(copiesFile(checkout), "utf8")) as string[])
-    : [];
+export const copiesBeside = (checkout: string): string[] => readJson(copiesFile(checkout)) ?? [];
 
 /** Puts the siblings around a new checkout of `root`. */
 export async function placeSiblings({ top, paths }: Siblings, root: string, checkout: string): Promise<void> {

@@ -3,11 +3,10 @@ import { existsSync, lutimesSync, rmSync, unlinkSync } from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { inSlices, isDirect, makePrivateFolder, replaceWhole } from "../system/disk.js";
-import { nulTerminated } from "../system/git/git.js";
 import { pruneFolders, rawPath, statOf } from "../system/git/raw-path.js";
 import { commitTree, updateRefs } from "../system/git/repository.js";
-import { withScratchIndex } from "../system/git/snapshot.js";
-import { ABSENT, changedPaths, GITLINK, treeChanges } from "../system/git/trees.js";
+import { checkOutFiles } from "../system/git/snapshot.js";
+import { ABSENT, changedPaths, isNestedRepository, treeChanges } from "../system/git/trees.js";
 import type { Worktree } from "../task/events.js";
 import { bringBack, builtBeside, removeBuiltSince, setAside } from "./built.js";
 import { swapNoteFile, swapNoteOf, type Checkout } from "./checkout.js";
@@ -66,12 +65,8 @@ export async function restoreSwapped(checkout: Checkout, scratch: string, worktr
   // First these, since they may include the rules of what git ignores.
   await writeChanges(checkout, scratch, note.mix, note.own, (path) => copyOf(checkout, path));
   const forced = await changedPaths(checkout.git, worktree.visible, note.own);
-  await writeChanges(
-    checkout,
-    scratch,
-    (await filesOnDisk(checkout, scratch, worktree, forced)).files,
-    note.own,
-  );
+  const { files } = await filesOnDisk(checkout, scratch, worktree, forced);
+  await writeChanges(checkout, scratch, files, note.own);
   if (note.built) await removeBuiltSince(checkout, scratch, note.own, note.built);
   await bringBack(checkout);
   rmSync(swapNoteFile(checkout));
@@ -86,9 +81,7 @@ async function writeChanges(
   to: string,
   exactCopyOf?: (path: string) => string,
 ): Promise<void> {
-  const changes = (await treeChanges(git, from, to)).filter(
-    ({ oldMode, newMode }) => oldMode !== GITLINK && newMode !== GITLINK,
-  );
+  const changes = (await treeChanges(git, from, to)).filter((change) => !isNestedRepository(change));
   const arriving = changes.filter(({ newMode }) => newMode !== ABSENT).map(({ path }) => path);
   const earlier = new Map(arriving.map((path) => [path, statOf(join(root, path))]));
   await inSlices(changes, ({ path, newMode }) => {
@@ -98,12 +91,7 @@ async function writeChanges(
     pruneFolders(root, dirname(path));
   });
   if (arriving.length === 0) return;
-  await withScratchIndex(git, scratch, async (indexed) => {
-    await indexed.run(["read-tree", to]);
-    await indexed.run(["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"], {
-      input: nulTerminated(arriving),
-    });
-  });
+  await checkOutFiles(git, scratch, to, arriving, "--force");
   for (const path of arriving) {
     const copy = exactCopyOf?.(path);
     if (copy && existsSync(copy)) await copyFile(copy, rawPath(join(root, path)));

@@ -1,11 +1,18 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
-import { inSlices, makePrivateFolder, replaceWhole } from "../system/disk.js";
-import { nulTerminated, type Git } from "../system/git/git.js";
+import { inSlices, makePrivateFolder, readJson, replaceWhole } from "../system/disk.js";
+import { type Git } from "../system/git/git.js";
 import { rawPath, statOf } from "../system/git/raw-path.js";
 import { currentBranch, type Repository } from "../system/git/repository.js";
 import { withScratchIndex } from "../system/git/snapshot.js";
-import { ABSENT, GITLINK, treeChanges, treeWith, type Span, type TreeChange } from "../system/git/trees.js";
+import {
+  ABSENT,
+  isNestedRepository,
+  treeChanges,
+  treeWith,
+  type Span,
+  type TreeChange,
+} from "../system/git/trees.js";
 import type { ReadonlyRecords } from "../task/records.js";
 import { borrow, keepObjects, readTree, type Difference, type Folders } from "./baseline.js";
 import { takenBack } from "./taken-back.js";
@@ -14,6 +21,12 @@ import { scratchOf } from "./workspace.js";
 // What it takes to undo a task that worked in place: the files that it changed, as they were before and after.
 // They are git objects beside the task's record, so they go with that, and need nothing of the user's repository.
 
+/** What git does not know of a file: its exact mode, and line ends that it normalises away. */
+export interface LocalForm {
+  mode: number;
+  eol?: "lf" | "crlf";
+}
+
 /** Its two trees hold only the changed files. */
 export interface UndoPoint extends Span {
   branch: string;
@@ -21,15 +34,11 @@ export interface UndoPoint extends Span {
   forms: [path: string, form: LocalForm][];
 }
 
-const noteOf = (records: ReadonlyRecords, id: string): string =>
-  join(records.fileOf(id, "undo"), "point.json");
-const objectsOf = (records: ReadonlyRecords, id: string): string =>
-  join(records.fileOf(id, "undo"), "objects");
+const noteOf = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "undo/point.json");
+const objectsOf = (records: ReadonlyRecords, id: string): string => records.fileOf(id, "undo/objects");
 
-export function undoPointOf(records: ReadonlyRecords, id: string): UndoPoint | undefined {
-  const note = noteOf(records, id);
-  return existsSync(note) ? (JSON.parse(readFileSync(note, "utf8")) as UndoPoint) : undefined;
-}
+export const undoPointOf = (records: ReadonlyRecords, id: string): UndoPoint | undefined =>
+  readJson(noteOf(records, id));
 
 const formsNote = (scratch: string): string => join(scratch, "forms.json");
 
@@ -62,9 +71,7 @@ export async function keepUndoPoint(
   const { git } = repo;
   const all = await treeChanges(git, from, to);
   const unseen = await ignoredBefore(repo, scratch, from, all);
-  const changes = all.filter(
-    ({ path, oldMode, newMode }) => oldMode !== GITLINK && newMode !== GITLINK && !unseen.has(path),
-  );
+  const changes = all.filter((change) => !isNestedRepository(change) && !unseen.has(change.path));
   if (changes.length === 0) return [];
 
   const objects = makePrivateFolder(objectsOf(records, id));
@@ -77,8 +84,7 @@ export async function keepUndoPoint(
   const held = await git.lines(["rev-list", "--objects", "--no-object-names", before, after]);
   await keepObjects(git, held, [shared, join(repo.commonDir, "objects")], objects);
   const paths = new Set(changes.map(({ path }) => path));
-  const note = formsNote(scratch);
-  const forms = existsSync(note) ? (JSON.parse(readFileSync(note, "utf8")) as UndoPoint["forms"]) : [];
+  const forms = readJson<UndoPoint["forms"]>(formsNote(scratch)) ?? [];
   const point: UndoPoint = {
     from: before,
     to: after,
@@ -103,9 +109,9 @@ async function ignoredBefore(
   return withScratchIndex(git.at(folder).with({ GIT_WORK_TREE: folder }), scratch, async (old) => {
     await old.run(["read-tree", before]);
     const rules = (await old.fields(["ls-files", "-z"])).filter(isRules);
-    await old.run(["checkout-index", "--force", "-z", "--stdin"], { input: nulTerminated(rules) });
+    await old.run(["checkout-index", "--force", "-z", "--stdin"], { input: rules });
     const ignored = await old.fields(["check-ignore", "-z", "--stdin", "--no-index"], {
-      input: nulTerminated(added),
+      input: added,
       accept: [1],
     });
     return new Set(ignored.map((path) => path.slice("./".length)));
@@ -119,10 +125,4 @@ export async function openForUndo(records: ReadonlyRecords, id: string, git: Git
   await readTree(repo);
   // The merge asks the user's own index whether they are in the middle of a conflict.
   return { ...repo, git: repo.git.with({ GIT_INDEX_FILE: undefined }) };
-}
-
-/** What git does not know of a file: its exact mode, and line ends that it normalises away. */
-export interface LocalForm {
-  mode: number;
-  eol?: "lf" | "crlf";
 }

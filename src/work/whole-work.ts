@@ -1,16 +1,8 @@
 // A conversation's unmerged work as one change, however many tasks made it.
 import { diffTrees, linesOf, type FileDiff } from "../system/git/diff.js";
 import type { Git } from "../system/git/git.js";
-import { mergeFavouring, spansOf, type Span, type Step } from "../system/git/trees.js";
+import { withoutSteps, type Span, type Step } from "../system/git/trees.js";
 import type { WorkSize } from "../task/events.js";
-
-/** The files of `latest` without the conversation's own steps and without `latest` itself. */
-export async function withoutWork(git: Git, scratch: string, own: Step[], latest: Span): Promise<string> {
-  let tree = latest.to;
-  for (const { from, to } of spansOf([...own, latest]).reverse())
-    tree = await mergeFavouring(git, scratch, to, tree, from);
-  return tree;
-}
 
 /** What a task changed, the diff to show for it, and the size of its conversation's unmerged work, if there is any. */
 export async function changesOf(
@@ -23,7 +15,7 @@ export async function changesOf(
   const whole =
     own.length === 0
       ? changed
-      : await diffTrees(git, await withoutWork(git, scratch, own, latest), latest.to);
+      : await diffTrees(git, await withoutSteps(git, scratch, latest.to, [...own, latest]), latest.to);
   const { added, removed } = linesOf(whole);
   return {
     changed,

@@ -39,13 +39,8 @@ export async function startFromUser(
     ? { ...base, tree: await treeOf(git, base.commit) }
     : await userFilesAsBase(repo, scratch, await existingFilesOf(git, steps));
   const { tree, unread, commit: user, userCommit, userBranch } = from;
-  const applied = await applySteps(
-    git,
-    scratch,
-    tree,
-    steps,
-    exclude?.length ? excluding(repo.root, exclude) : undefined,
-  );
+  const isExcluded = exclude?.length ? excluding(repo.root, exclude) : undefined;
+  const applied = await applySteps(git, scratch, tree, steps, isExcluded);
   const keepBranch = worktree.keepBranch || applied.excluded.length > 0 || undefined;
   // As parents of the tip, the steps stay reachable even if their own refs are deleted.
   const kept = [...steps.map(({ id }) => id), ...(keepBranch && worktree.tip ? [worktree.tip] : [])];

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isInside } from "../system/disk.js";
-import { messageOf, Refusal } from "../system/failure.js";
+import { attempt, messageOf, Refusal } from "../system/failure.js";
 import { scriptsIn } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import { openRepository, prefixIn, updateRefs, type Repository } from "../system/git/repository.js";
@@ -35,16 +35,6 @@ export interface WorktreesPorts extends WorkspacePorts {
   isAttached: (conversation: string) => boolean;
   log: (line: string) => void;
 }
-
-export const commitFor = ({
-  id,
-  conversation,
-  options,
-  summary,
-}: TaskSpec): { conversation: string; message: string } => ({
-  conversation,
-  message: `${options.name ?? summary}\n\nTask ${id}`,
-});
 
 const amendWorktree = (id: string, worktree: Worktree): Amendment =>
   amend(id, { type: "worktree", worktree });
@@ -144,7 +134,7 @@ export class Worktrees {
     const checkout = await this.checkoutOf(worktree, user);
     await restoreSwapped(checkout, scratchOf(this.records, id), worktree);
     const reading = await readWork(checkout, scratchOf(this.records, id), worktree);
-    const saved = await saveWork(checkout, worktree, reading, commitFor(this.records.state(id).spec));
+    const saved = await saveWork(checkout, worktree, reading, this.records.state(id).spec);
     if (saved.worktree !== worktree) yield amendWorktree(id, saved.worktree);
     if (reading.from !== reading.to && this.records.state(id).verification)
       yield amend(id, { type: "stale" });
@@ -220,12 +210,8 @@ export class Worktrees {
 
   /** Whether the owner's record no longer names the slot. False if that record cannot be read. */
   private isDisowned(path: string, owner: string): boolean {
-    try {
-      const isKnown = this.records.rows.conversation(owner) !== undefined && !this.isInUse(owner);
-      return isKnown && usualPathOf(this.ownerOf(owner)?.worktree.path ?? "") !== path;
-    } catch {
-      return false;
-    }
+    const isKnown = this.records.rows.conversation(owner) !== undefined && !this.isInUse(owner);
+    return isKnown && attempt(() => usualPathOf(this.ownerOf(owner)?.worktree.path ?? "") !== path) === true;
   }
 
   /** Removes a worktree with its work. The ref goes back to the work of the task that remains, if there is one. */

@@ -65,11 +65,8 @@ async function write(
     );
     // The signatures catch any later save. A save since the plan was made is caught by comparing content.
     const affected = new Set(plan.changes.map(({ path }) => path));
-    const since = await changedPaths(
-      repo.git,
-      plan.from,
-      (await snapshot(repo, scratch, { forced: existing })).tree,
-    );
+    const now = await snapshot(repo, scratch, { forced: existing });
+    const since = await changedPaths(repo.git, plan.from, now.tree);
     const saved = since.find((path) => affected.has(path));
     if (saved !== undefined) throw new SavedMeanwhile(shownPath(saved));
 

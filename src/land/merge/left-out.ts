@@ -33,6 +33,6 @@ export async function leftOut(
       ({ conversation }) => [keepingRef(refOwner(conversation), "merges", id), id] as const,
     ),
   );
-  if (refs.length > 0) await updateRefs(git, Object.fromEntries(refs));
+  await updateRefs(git, Object.fromEntries(refs));
   return rest;
 }

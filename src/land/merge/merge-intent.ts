@@ -64,9 +64,8 @@ export class MergeIntents {
       await performSwap(intent.swap, expected);
       renameFile(begun, done);
       // If the first event cannot be stored, the swap is undone. Once it is, recovery can store the others.
-      this.eventsOf(intent)
-        .slice(0, 1)
-        .forEach(([id, event]) => this.records.commit(id, event));
+      const [first] = this.eventsOf(intent);
+      if (first) this.records.commit(...first);
     } catch (error) {
       if (existsSync(done)) renameFile(done, begun);
       const blocked = await this.undo(intent);
@@ -93,11 +92,10 @@ export class MergeIntents {
     for (const name of existsSync(this.folder) ? readdirSync(this.folder) : []) {
       const file = join(this.folder, name);
       try {
+        const read = (): Intent => JSON.parse(readFileSync(file, "utf8")) as Intent;
         if (name.endsWith(".draft")) rmSync(file);
-        else
-          await this[name.endsWith(".done") ? "finish" : "undo"](
-            JSON.parse(readFileSync(file, "utf8")) as Intent,
-          );
+        else if (name.endsWith(".done")) await this.finish(read());
+        else await this.undo(read());
       } catch (error) {
         this.log(`could not recover the merge in ${file}: ${messageOf(error)}`);
       }
@@ -123,13 +121,8 @@ export class MergeIntents {
   }
 
   /** The events that are not stored yet. The task whose merge was asked for comes first. */
-  private eventsOf({
-    steps,
-    merge,
-    undoes,
-    undoesInPlace,
-    landed,
-  }: Intent): [id: string, event: TaskEvent][] {
+  private eventsOf(intent: Intent): [id: string, event: TaskEvent][] {
+    const { steps, merge, undoes, undoesInPlace, landed } = intent;
     const { rows } = this.records;
     if (undoesInPlace)
       return rows.get(undoesInPlace) && !this.records.state(undoesInPlace).isUndone
@@ -158,9 +151,8 @@ export class MergeIntents {
   }
 
   private async finish(intent: Intent): Promise<void> {
-    const { records } = this;
     const { swap } = intent;
-    for (const [id, event] of this.eventsOf(intent)) records.commit(id, event);
+    for (const [id, event] of this.eventsOf(intent)) this.records.commit(id, event);
     await finishSwap(swap);
     rmSync(this.noteOf(swap.stage, "done"), { force: true });
   }

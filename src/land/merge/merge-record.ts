@@ -29,12 +29,8 @@ export async function recordMerge(
   );
   const before = await commitTree(git, from, [], `Your files before the merge of ${id}`);
   const parents = [before, worktree.tip, ...worktree.steps.map((step) => step.id)];
-  const commit = await commitTree(
-    git,
-    to,
-    parents,
-    `Your files after the merge of ${id}\n\n${JSON.stringify(deleted)}`,
-  );
+  const message = `Your files after the merge of ${id}\n\n${JSON.stringify(deleted)}`;
+  const commit = await commitTree(git, to, parents, message);
   await updateRefs(git, { [keepingRef(worktree, "merges", commit)]: commit });
   return { commit, from, to, task: id, branch: await currentBranch(git) };
 }
@@ -48,9 +44,8 @@ export async function deletedFormsOf({ git }: Repository, { commit }: Merge): Pr
 export async function revertedFiles(repo: Repository, scratch: string, merges: Merge[]): Promise<string[]> {
   const { git } = repo;
   // A merge's commits are removed with the record of the merged task, so they may be gone.
-  const kept = (
-    await Promise.all(merges.map(async (merge) => ((await commitAt(git, merge.commit)) ? merge : [])))
-  ).flat();
+  const kept: Merge[] = [];
+  for (const merge of merges) if (await commitAt(git, merge.commit)) kept.push(merge);
   if (kept.length === 0) return [];
   const forced = (await Promise.all(kept.map(({ from, to }) => changedPaths(git, from, to)))).flat();
   const now = (await snapshot(repo, scratch, { forced })).tree;

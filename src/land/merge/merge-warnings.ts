@@ -3,7 +3,7 @@ import { aboutFiles, type Fact } from "../../system/fact.js";
 import { scriptsIn } from "../../system/git/programs.js";
 import { commitAt, type Repository } from "../../system/git/repository.js";
 import { labelOf } from "../../task/row.js";
-import { idsOf } from "../../task/steps.js";
+import { broughtBy, idsOf } from "../../task/steps.js";
 import { ignoredWorkNotes } from "../../work/ignored-work.js";
 import { sideWorkNotes } from "../../work/side-work.js";
 import { takenBack } from "../../work/taken-back.js";
@@ -87,9 +87,8 @@ async function uncommittedUndone({ git }: Repository, plan: MergePlan): Promise<
 function outdatedWork(worktrees: Worktrees, { id, worktree }: WorktreeOwner): Fact[] {
   const { spec, mergedSteps } = worktrees.records.state(id);
   const brought = new Set(idsOf(worktree.steps));
-  const inherited = [...worktree.steps, ...(worktree.replaced ?? [])].filter(
-    (step) =>
-      step.conversation !== spec.conversation && brought.has(step.id) && !mergedSteps.includes(step.id),
+  const inherited = broughtBy(worktree).filter(
+    (step) => step.conversation !== spec.conversation && !mergedSteps.includes(step.id),
   );
   const sources = new Set(inherited.map(({ conversation }) => conversation));
   const awaited = (worktrees.records.rows.conversation(spec.conversation)?.after ?? [])

@@ -3,11 +3,11 @@ import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { inSlices } from "../../system/disk.js";
-import { nulTerminated, type Git } from "../../system/git/git.js";
+import { type Git } from "../../system/git/git.js";
 import { rawPath, statOf } from "../../system/git/raw-path.js";
 import type { Repository } from "../../system/git/repository.js";
-import { withScratchIndex } from "../../system/git/snapshot.js";
-import { ABSENT, type TreeChange } from "../../system/git/trees.js";
+import { checkOutFiles, withScratchIndex } from "../../system/git/snapshot.js";
+import { ABSENT, indexEntry, type TreeChange } from "../../system/git/trees.js";
 import type { LocalForm } from "../../work/undo-point.js";
 import type { MergePlan } from "./plan-merge.js";
 
@@ -20,11 +20,13 @@ async function lineEnds(
   git: Git,
   scratch: string,
   folder: string,
-  entries: string[],
+  changes: TreeChange[],
+  side: "old" | "new",
 ): Promise<Map<string, "lf" | "crlf">> {
-  if (entries.length === 0) return new Map();
+  if (changes.length === 0) return new Map();
+  const input = changes.map((change) => indexEntry(change, side));
   const listed = await withScratchIndex(git, scratch, async (indexed) => {
-    await indexed.run(["update-index", "-z", "--index-info"], { input: nulTerminated(entries) });
+    await indexed.run(["update-index", "-z", "--index-info"], { input });
     return indexed.at(folder).with({ GIT_WORK_TREE: folder }).fields(["ls-files", "-z", "--eol"]);
   });
   const ends = new Map<string, "lf" | "crlf">();
@@ -33,9 +35,7 @@ async function lineEnds(
     if (path) ends.set(path, eol as "lf" | "crlf");
   }
   // What LFS stores is a pointer, whose line ends say nothing of the file's.
-  const filters = await git.fields(["check-attr", "-z", "--stdin", "filter"], {
-    input: nulTerminated([...ends.keys()]),
-  });
+  const filters = await git.fields(["check-attr", "-z", "--stdin", "filter"], { input: [...ends.keys()] });
   for (let at = 0; at < filters.length; at += 3)
     if (!/^(unspecified|unset)$/.test(filters[at + 2] ?? "")) ends.delete(filters[at] ?? "");
   return ends;
@@ -48,8 +48,7 @@ export async function localFormsOf(
   changes: TreeChange[],
 ): Promise<LocalForms> {
   const files = changes.filter(({ oldMode }) => isFileMode(oldMode));
-  const entries = files.map(({ oldMode, oldObject, path }) => `${oldMode} ${oldObject}\t${path}`);
-  const ends = await lineEnds(git.with({ GIT_DIR: gitDir }), scratch, root, entries);
+  const ends = await lineEnds(git.with({ GIT_DIR: gitDir }), scratch, root, files, "old");
   const forms: LocalForms = new Map();
   await inSlices(files, ({ path }) => {
     const stat = statOf(join(root, path));
@@ -68,19 +67,13 @@ export async function stageFiles(
 ): Promise<void> {
   const arriving = changes.filter(({ newMode }) => newMode !== ABSENT);
   if (arriving.length === 0) return;
-  await withScratchIndex(repo.git, scratch, async (git) => {
-    await git.run(["read-tree", to]);
-    const input = nulTerminated(arriving.map(({ path }) => path));
-    await git.run(["checkout-index", "--ignore-skip-worktree-bits", `--prefix=${folder}/`, "-z", "--stdin"], {
-      input,
-    });
-  });
+  const paths = arriving.map(({ path }) => path);
+  await checkOutFiles(repo.git, scratch, to, paths, `--prefix=${folder}/`);
 
   const formed = arriving.filter(({ path, newMode }) => isFileMode(newMode) && forms.has(path));
-  const entries = formed
-    .filter(({ path }) => forms.get(path)?.eol)
-    .map(({ newMode, newObject, path }) => `${newMode} ${newObject}\t${path}`);
-  for (const [path, eol] of await lineEnds(repo.git.with({ GIT_DIR: repo.gitDir }), scratch, folder, entries))
+  const texts = formed.filter(({ path }) => forms.get(path)?.eol);
+  const git = repo.git.with({ GIT_DIR: repo.gitDir });
+  for (const [path, eol] of await lineEnds(git, scratch, folder, texts, "new"))
     if (eol !== forms.get(path)?.eol)
       await convertLineEnds(join(folder, path), eol === "lf" ? ["\n", "\r\n"] : ["\r", ""]);
   await inSlices(formed, ({ path, oldMode, newMode }) => {

@@ -31,6 +31,12 @@ export async function blobsOf(git: Git, trees: string[]): Promise<Blob[]> {
   return [...blobs.values()];
 }
 
+/** The content of a file, named as `tree:path`, unless it is missing or longer than `maxBytes`. */
+export async function readBlob(git: Git, name: string, maxBytes: number): Promise<Buffer | undefined> {
+  const { code, stdout, isCut } = await git.run(["cat-file", "blob", name], { accept: [128], maxBytes });
+  return code === 0 && !isCut ? stdout : undefined;
+}
+
 /** Reads the blobs a few megabytes at a time. */
 export async function* readBlobs(git: Git, blobs: Blob[]): AsyncGenerator<[Blob, Buffer]> {
   for (let next = 0; next < blobs.length;) {

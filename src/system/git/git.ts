@@ -62,7 +62,8 @@ const withAbsolutePath = (env: Environment): Environment =>
     : { ...env, PATH: env["PATH"].split(delimiter).filter(isAbsolute).join(delimiter) };
 
 export interface GitOptions {
-  input?: string;
+  /** A list is sent with a NUL after each item, as `-z --stdin` reads it. */
+  input?: string | string[];
   /** Exit codes other than 0 that are an answer and not a fault. */
   accept?: number[];
   /** Output past this is cut off. */
@@ -128,6 +129,7 @@ export class Git {
     { input, accept = [], maxBytes = Infinity }: GitOptions = {},
   ): Promise<GitOutput> {
     const name = `git ${args.find((arg) => /^[a-z][a-z-]*$/.test(arg))}`;
+    const stdin = Array.isArray(input) ? input.map((item) => `${item}\0`).join("") : input;
     const {
       code,
       stdout,
@@ -142,7 +144,7 @@ export class Git {
         cwd: this.cwd,
         env: withSettingsIn(this.env, this.settings),
       },
-      { input: input && rawPath(input), maxBytes, timeoutMs: TIMEOUT_MS, end$: this.overdue$() },
+      { input: stdin && rawPath(stdin), maxBytes, timeoutMs: TIMEOUT_MS, end$: this.overdue$() },
     );
     if (spawnError) throw this.notStarted(spawnError);
     if (timedOut)
@@ -151,6 +153,11 @@ export class Git {
       );
     if (isCut || code === 0 || accept.includes(code ?? -1)) return { code: code ?? 0, stdout, stderr, isCut };
     throw new Error(`${name} failed in ${this.cwd}: ${stderr.trim() || "it was ended"}`);
+  }
+
+  /** For a command that answers with its exit code. By default 1 and 128 mean no. */
+  async succeeds(args: string[], options?: GitOptions): Promise<boolean> {
+    return (await this.run(args, { accept: [1, 128], ...options })).code === 0;
   }
 
   async line(args: string[], options?: GitOptions): Promise<string> {
@@ -189,5 +196,3 @@ export function fieldsOf(output: Buffer): string[] {
   const fields = output.toString("latin1").split("\0").slice(0, -1);
   return fields.map((field) => pathFromBytes(Buffer.from(field, "latin1")));
 }
-
-export const nulTerminated = (items: string[]): string => items.map((item) => `${item}\0`).join("");

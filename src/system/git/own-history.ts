@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Git } from "./git.js";
 import { statOf } from "./raw-path.js";
-import { commitAt, emptyTree } from "./repository.js";
+import { commitAt, contains, emptyTree } from "./repository.js";
 
 /** What a subagent has done in its own repository. Only hints come from here: its work is read from its files. */
 export interface OwnHistory {
@@ -75,9 +75,7 @@ export async function readOwnHistory(
 
   const wasOrphan = !head || moves.some(({ from }) => /^0+$/.test(from));
   const move = async (): Promise<Pick<OwnHistory, "movedTo" | "isReset" | "isRootless">> => {
-    const descends =
-      head && (await own.run(["merge-base", "--is-ancestor", start, head], { accept: [1, 128] })).code === 0;
-    if (descends) return {};
+    if (head && (await contains(own, head, start))) return {};
     const made = head ? await madeUpTo(head, known, ["--first-parent"]) : undefined;
     const oldest = made?.at(-1);
     const base = oldest ? oldest.split(" ")[1] : made && head;
@@ -85,8 +83,7 @@ export async function readOwnHistory(
     if (moves.length > 0 && left.length === 0 && (base || !wasOrphan)) return {};
     const isReset = !wasOrphan && left.length > 0 && left.every(({ action }) => action.startsWith("reset"));
     if (base) return { movedTo: base, isReset };
-    const empty = await emptyTree(own);
-    return { movedTo: empty, isReset, isRootless: true };
+    return { movedTo: await emptyTree(own), isReset, isRootless: true };
   };
   return {
     head: head === start ? undefined : head,

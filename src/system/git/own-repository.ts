@@ -94,8 +94,8 @@ export async function refreshOwnRefs(repo: Repository, path: string, copied: str
     const now = found.get(name);
     return now === commit || (now && !given.has(now)) ? [] : `update ${name} ${commit}\n`;
   });
-  const update = async (input: string): Promise<boolean> =>
-    (await own.run(["update-ref", "--no-deref", "--stdin"], { input, accept: [128] })).code === 0;
+  const update = (input: string): Promise<boolean> =>
+    own.succeeds(["update-ref", "--no-deref", "--stdin"], { input, accept: [128] });
   // One name that clashes with a branch of its own, as "fix/a" does with "fix", fails them all.
   if (!(await update(updates.join("")))) for (const line of updates) await update(line);
   return [...new Set([...copied, ...wanted.values()])];

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { lstatSync, rmdirSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { errnoOf } from "../failure.js";
+import { attempt, errnoOf } from "../failure.js";
 
 // A file's name is bytes, and need not be UTF-8. In a string, each such byte is a lone surrogate from U+DC80 up.
 
@@ -25,13 +25,8 @@ export const rawPath = (path: string): string | Buffer =>
     : path;
 
 /** What is at a path, if anything that can be seen. */
-export function statOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(rawPath(path), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+export const statOf = (path: string): Stats | undefined =>
+  attempt(() => lstatSync(rawPath(path), { throwIfNoEntry: false }));
 
 /** Differs once a file has been written to; survives a move. */
 export function signatureOf(path: string): string {

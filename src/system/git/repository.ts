@@ -131,8 +131,8 @@ export async function updateRefs(git: Git, refs: Record<string, string | undefin
 }
 
 /** Whether the commit is in the history of `tip`. */
-export const contains = async (git: Git, tip: string, commit: string): Promise<boolean> =>
-  (await git.run(["merge-base", "--is-ancestor", commit, tip], { accept: [1, 128] })).code === 0;
+export const contains = (git: Git, tip: string, commit: string): Promise<boolean> =>
+  git.succeeds(["merge-base", "--is-ancestor", commit, tip]);
 
 export const emptyTree = (git: Git): Promise<string> =>
   git.line(["hash-object", "-t", "tree", "--stdin"], { input: "" });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { inSlices } from "../disk.js";
 import { errnoOf } from "../failure.js";
 import { oneLine } from "../text.js";
-import { nulTerminated, type Git } from "./git.js";
+import { type Git } from "./git.js";
 import { isPlaceholder } from "./placeholders.js";
 import { statOf } from "./raw-path.js";
 import type { Repository } from "./repository.js";
@@ -23,6 +23,25 @@ export async function withScratchIndex<T>(
     await rm(index, { force: true });
   }
 }
+
+/** Writes some of a tree's files to the disk, as a checkout would. */
+export const checkOutFiles = (
+  git: Git,
+  scratch: string,
+  tree: string,
+  paths: string[],
+  flag: string,
+): Promise<void> =>
+  withScratchIndex(git, scratch, async (indexed) => {
+    await indexed.run(["read-tree", tree]);
+    await indexed.run(["checkout-index", flag, "--ignore-skip-worktree-bits", "-z", "--stdin"], {
+      input: paths,
+    });
+  });
+
+/** The untracked files that git ignores. A folder that is ignored whole is one entry, which ends in a slash. */
+export const ignoredEntries = (git: Git): Promise<string[]> =>
+  git.fields(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
 
 export interface Snapshot {
   tree: string;
@@ -80,18 +99,13 @@ export async function readIntoIndex(
 }
 
 export async function updateIndex(git: Git, flag: string, paths: string[], accept?: number[]): Promise<void> {
-  if (paths.length > 0)
-    await git.run(["update-index", flag, "-z", "--stdin"], { input: nulTerminated(paths), accept });
+  if (paths.length > 0) await git.run(["update-index", flag, "-z", "--stdin"], { input: paths, accept });
 }
 
 /** Returns what git said of the files that it could not read. */
 async function addAll(git: Git): Promise<string | undefined> {
-  const { code, stdout, stderr } = await git.run(
-    ["add", "--all", "--sparse", "--ignore-errors", "--verbose"],
-    {
-      accept: [1],
-    },
-  );
+  const add = ["add", "--all", "--sparse", "--ignore-errors", "--verbose"];
+  const { code, stdout, stderr } = await git.run(add, { accept: [1] });
   const placeholders = [...stdout.toString().matchAll(/^add '(.*)'$/gm)]
     .map(([, path = ""]) => path)
     .filter((path) => isPlaceholder(git.cwd, path));

@@ -104,11 +104,9 @@ async function move(git: Git, commit: string): Promise<boolean> {
   const isOurs = isOwnRepository(join(git.cwd, ".git")) && statOf(head)?.isFile();
   const from = isOurs ? (await readFile(head, "utf8")).trim() : "";
   if (from === commit || !/^[0-9a-f]+$/.test(from)) return false;
-  const passes = async (args: string[]): Promise<boolean> =>
-    (await git.run(args, { accept: [1, 128] })).code === 0;
   return (
-    (await passes(["read-tree", from])) &&
-    (await passes(["update-index", "-q", "--ignore-submodules", "--refresh"])) &&
-    passes(["read-tree", "-m", "-u", from, commit])
+    (await git.succeeds(["read-tree", from])) &&
+    (await git.succeeds(["update-index", "-q", "--ignore-submodules", "--refresh"])) &&
+    git.succeeds(["read-tree", "-m", "-u", from, commit])
   );
 }

@@ -1,4 +1,4 @@
-import { fieldsOf, nulTerminated, type Git } from "./git.js";
+import { fieldsOf, type Git } from "./git.js";
 import { inUsersFolder } from "./programs.js";
 import { commitTree } from "./repository.js";
 import { withScratchIndex } from "./snapshot.js";
@@ -35,19 +35,18 @@ export interface TreeChange {
   newObject: string;
 }
 
-export async function treeChanges(git: Git, from: string, to: string): Promise<TreeChange[]> {
-  if (from === to) return [];
-  const fields = await git.fields([
-    "diff-tree",
-    "-r",
-    "-z",
-    "--no-renames",
-    "--ignore-submodules=none",
-    from,
-    to,
-  ]);
-  return changesIn(fields);
-}
+export const isNestedRepository = ({ oldMode, newMode }: TreeChange): boolean =>
+  oldMode === GITLINK || newMode === GITLINK;
+
+/** One side of a change, as `update-index --index-info` reads it. */
+export const indexEntry = (change: TreeChange, side: "old" | "new"): string =>
+  `${change[`${side}Mode`]} ${change[`${side}Object`]}\t${change.path}`;
+
+export const diffFields = async (git: Git, from: string, to: string, flags: string[]): Promise<string[]> =>
+  from === to ? [] : git.fields(["diff-tree", "-r", "-z", ...flags, from, to]);
+
+export const treeChanges = async (git: Git, from: string, to: string): Promise<TreeChange[]> =>
+  changesIn(await diffFields(git, from, to, ["--no-renames", "--ignore-submodules=none"]));
 
 /** From the fields of git's raw diff, without renames. */
 export function changesIn(fields: string[]): TreeChange[] {
@@ -99,9 +98,7 @@ export async function treeWith(
   if (tree && changes.length === 0) return tree;
   return withScratchIndex(git, scratch, async (indexed) => {
     if (tree) await indexed.run(["read-tree", tree]);
-    const input = nulTerminated(
-      changes.map((change) => `${change[`${side}Mode`]} ${change[`${side}Object`]}\t${change.path}`),
-    );
+    const input = changes.map((change) => indexEntry(change, side));
     await indexed.run(["update-index", "-z", "--index-info"], { input });
     return indexed.line(["write-tree"]);
   });
@@ -139,16 +136,7 @@ async function mergeTrees(git: Git, base: string, ours: string, theirs: string):
 /** The files that gained conflict markers from our merges, which label them with a commit id. Renamed files count. */
 export async function markedFiles(git: Git, from: string, to: string): Promise<string[]> {
   const marker = "^(<{7,}|>{7,}) [0-9a-f]{40}";
-  const changed = await git.fields([
-    "diff-tree",
-    "-r",
-    "-z",
-    "--name-only",
-    "--text",
-    `-G${marker}`,
-    from,
-    to,
-  ]);
+  const changed = await diffFields(git, from, to, ["--name-only", "--text", `-G${marker}`]);
   if (changed.length === 0) return [];
   const found = await git.fields(["grep", "-l", "-z", "--text", "--no-color", "-E", marker, to], {
     accept: [1],
@@ -186,6 +174,13 @@ export function spansOf(steps: Span[]): Span[] {
     else spans.push({ from, to });
   }
   return spans;
+}
+
+/** `tree` with the steps taken back, newest first. */
+export async function withoutSteps(git: Git, scratch: string, tree: string, steps: Span[]): Promise<string> {
+  for (const { from, to } of spansOf(steps).reverse())
+    tree = await mergeFavouring(git, scratch, to, tree, from);
+  return tree;
 }
 
 export async function applySteps(

@@ -40,5 +40,5 @@ export const PROVIDER_KEYS = [
   ...["ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN"],
 ];
 
-export const providersIn = (env: Record<string, string | undefined>): string[] =>
+export const providersIn = (env: Environment): string[] =>
   PROVIDER_SWITCHES.filter((name) => /^(1|true|yes|on)$/i.test(env[name]?.trim() ?? ""));

@@ -1,6 +1,7 @@
 // An editor that was started from a desktop lacks what the login shell sets, and Cursor trims the rest.
 import { userInfo } from "node:os";
 import { delimiter, dirname } from "node:path";
+import { attempt } from "../failure.js";
 import { capture } from "./capture.js";
 import { ACCOUNT_NAMES, API_KEYS, PROVIDER_SWITCHES, type Environment } from "./environment.js";
 import { pathFolders, pathKey } from "./executables.js";
@@ -78,21 +79,15 @@ function loginVariables(env: Environment, maxAgeMs: number): Promise<Environment
   // Interactive first, since nvm installs itself in the rc file. If that file starts another shell, try without it.
   const variables = probe(shell, ["-i", "-l"], env)
     .then((found) => found ?? probe(shell, ["-l"], env))
-    .then(
-      (found) => found ?? {},
-      () => ({}),
-    );
+    .then((found) => found ?? {})
+    .catch(() => ({}));
   probes.set(key, { at: Date.now(), variables });
   return variables;
 }
 
 function accountShell(): string {
-  try {
-    const { shell } = userInfo();
-    return shell?.endsWith("sh") ? shell : "/bin/sh";
-  } catch {
-    return "/bin/sh";
-  }
+  const shell = attempt(() => userInfo().shell);
+  return shell?.endsWith("sh") ? shell : "/bin/sh";
 }
 
 function variablesIn(listing: string): Environment {

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { attempt } from "../failure.js";
 import type { Platform } from "../platform.js";
 import { MARKER_VARIABLE } from "./environment.js";
 import { jobsOf } from "./windows-job.js";
@@ -11,6 +12,17 @@ export const TABLE =
     : process.platform === "linux" && process.env["CLAUDE_ORCHESTRATOR_PROCESSES"] !== "ps"
       ? "proc"
       : "ps";
+
+export interface ProcessEntry {
+  pid: number;
+  parent: number;
+  /** Its session with /proc, its process group with ps. */
+  group: number;
+  /** Distinguishes this process from a later one with the same pid. */
+  identity: string;
+  /** With /proc, in clock ticks since boot. */
+  startedAt?: number;
+}
 
 /** Living processes; a zombie is not one. */
 export function listProcesses(): ProcessEntry[] {
@@ -30,13 +42,8 @@ export function aliveCheck(pid: number): () => boolean {
 }
 
 /** Sends a signal, and returns whether that succeeded. */
-export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, name);
-  } catch {
-    return false;
-  }
-}
+export const signal = (pid: number, name: NodeJS.Signals | 0): boolean =>
+  attempt(() => process.kill(pid, name)) ?? false;
 
 export function ancestorsOf(pid: number): number[] {
   if (!TABLE) return jobsOf(pid);
@@ -60,18 +67,18 @@ export function markedWith(prefix: string, entries: ProcessEntry[]): ProcessEntr
 const statBuffer = Buffer.alloc(1024);
 let bootId: string | undefined;
 
-function fromProc(pid: number): ProcessEntry | undefined {
-  let stat: string;
+/** Into one buffer, since this is read for every process of the machine. */
+function readStat(pid: number): string {
+  const fd = openSync(`/proc/${pid}/stat`, "r");
   try {
-    const fd = openSync(`/proc/${pid}/stat`, "r");
-    try {
-      stat = statBuffer.toString("latin1", 0, readSync(fd, statBuffer));
-    } finally {
-      closeSync(fd);
-    }
-  } catch {
-    return undefined;
+    return statBuffer.toString("latin1", 0, readSync(fd, statBuffer));
+  } finally {
+    closeSync(fd);
   }
+}
+
+function fromProc(pid: number): ProcessEntry | undefined {
+  const stat = attempt(() => readStat(pid)) ?? "";
   // The name before these fields may itself hold spaces and brackets.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 20);
   const isKernelThread = fields[3] === "0" && fields[1] === "2";
@@ -88,26 +95,9 @@ function fromProc(pid: number): ProcessEntry | undefined {
 
 const environOf = (pid: number): string => `\0${textOf(`/proc/${pid}/environ`)}`;
 
-function textOf(path: string): string {
-  try {
-    return readFileSync(path, "latin1");
-  } catch {
-    return "";
-  }
-}
+const textOf = (path: string): string => attempt(() => readFileSync(path, "latin1")) ?? "";
 
 // The process table where there is no /proc, as on macOS.
-
-export interface ProcessEntry {
-  pid: number;
-  parent: number;
-  /** Its session with /proc, its process group with ps. */
-  group: number;
-  /** Distinguishes this process from a later one with the same pid. */
-  identity: string;
-  /** With /proc, in clock ticks since boot. */
-  startedAt?: number;
-}
 
 const COLUMNS = ["-o", "pid=,ppid=,pgid=,state=,lstart="];
 export const tableArguments = (pid?: number): string[] => [

@@ -17,16 +17,20 @@ interface Kernel {
   close: (handle: Handle) => number;
 }
 
-export interface Koffi {
-  load(file: string): { func<Signature>(prototype: string): Signature };
+interface Library {
+  func<Signature>(prototype: string): Signature;
+}
+
+export function kernel32(): Library {
+  // Koffi's own package has an install script for every system. Its Windows builds are all that is needed.
+  const koffi: unknown = createRequire(import.meta.url)(`@koromix/koffi-win32-${process.arch}`);
+  return (koffi as { load(file: string): Library }).load("kernel32.dll");
 }
 
 let kernel: Kernel | undefined;
 
 function load(): Kernel {
-  // Koffi's own package has an install script for every system. Its Windows builds are all that is needed.
-  const koffi = createRequire(import.meta.url)(`@koromix/koffi-win32-${process.arch}`) as Koffi;
-  const library = koffi.load("kernel32.dll");
+  const library = kernel32();
   return {
     create: library.func("intptr_t __stdcall CreateJobObjectW(void *, void *)"),
     limit: library.func("int __stdcall SetInformationJobObject(intptr_t, int, void *, uint32_t)"),

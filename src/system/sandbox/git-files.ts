@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { readJson } from "../disk.js";
 import { namesIn, removeIfEmpty } from "../git/placeholders.js";
 import { statOf } from "../git/raw-path.js";
 
@@ -20,8 +21,8 @@ export function noteGitFiles(folder: string, notes: string): void {
  * paths.
  */
 export function disarmGitFiles(folder: string, notes: string): string[] {
-  if (!existsSync(listIn(notes))) return [];
-  const before = JSON.parse(readFileSync(listIn(notes), "utf8")) as string[];
+  const before = readJson<string[]>(listIn(notes));
+  if (!before) return [];
   const made = namesIn(join(folder, ".git")).filter((name) => !before.includes(name));
   const renamed = made.flatMap((name) => {
     const path = join(folder, ".git", name);

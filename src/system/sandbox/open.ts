@@ -9,6 +9,7 @@ import { makePlaceholders, namesIn, PLACEHOLDERS, removePlaceholders } from "../
 import { statOf } from "../git/raw-path.js";
 import { enclosingRoot } from "../git/repository.js";
 import { privateTemp } from "../home.js";
+import { expandHome } from "../platform.js";
 import type { Environment } from "../process/environment.js";
 import { PACKAGE_URL } from "../release.js";
 import { credentialStores } from "./credentials.js";
@@ -72,7 +73,7 @@ export async function openSandbox(
     ? join(temp, "caches")
     : join(cachesOf(home), createHash("sha256").update(project).digest("hex").slice(0, 12));
   for (const path of [temp, cache, notes]) makePrivateFolder(path);
-  const named = (settings.writable ?? []).map((path) => realPath(path.replace(/^~(?=\/)/, () => userHome)));
+  const named = (settings.writable ?? []).map((path) => realPath(expandHome(path, userHome)));
   // Only what exists can be mounted.
   for (const path of named) if (!statOf(path)) mkdirSync(path, { recursive: true });
 

@@ -26,12 +26,10 @@ export class NoSandbox extends Refusal {
   }
 }
 
-export const unavailable = (reason: string, fix: string): NoSandbox => new NoSandbox(reason, fix);
-
 /** Tries the sandbox for real: a write in its folder must work, and one beside it must not. Throws if it is not so. */
 export async function probeSandbox(env: Environment): Promise<void> {
   const fix = FIXES[process.platform];
-  if (!fix) throw unavailable("this system has no sandbox", "Run under WSL 2.");
+  if (!fix) throw new NoSandbox("this system has no sandbox", "Run under WSL 2.");
   const root = realPath(await mkdtemp(join(privateTemp(), "probe-")));
   try {
     const folder = makePrivateFolder(join(root, "in"));
@@ -52,12 +50,12 @@ export async function probeSandbox(env: Environment): Promise<void> {
     const { stdout, stderr } = await capture({ ...command, cwd: folder }, { timeoutMs: PROBE_MS });
     const said = stderr || stdout.toString();
     if (!existsSync(join(folder, "inside")))
-      throw unavailable(
+      throw new NoSandbox(
         oneLine(said.replace("The sandbox could not start: ", ""), 400) || "it does not start",
         fix,
       );
     if (existsSync(join(root, "outside")))
-      throw unavailable("it did not block a write outside its folder", fix);
+      throw new NoSandbox("it did not block a write outside its folder", fix);
   } finally {
     await removeFolder(root);
   }

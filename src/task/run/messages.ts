@@ -3,6 +3,7 @@ import { log, warning, type Message, type TaskEvent, type TaskSpec } from "../ev
 import { GIVE_UP } from "../give-up.js";
 import type { Invocation } from "../ports.js";
 import { checkOf, directoryOf, globBase, type TaskState } from "../state.js";
+import { ownSteps } from "../steps.js";
 import type { Run } from "./run.js";
 
 // What the subagent is told, and in which session.
@@ -100,8 +101,7 @@ function recap(context: Context, id: string): string[] {
 const resultsOfOthers = ({ history, task }: Context, spec: TaskSpec): string[] =>
   history.dependencies(spec).map(({ label, isUnmerged, state: { worktree }, author }) => {
     const { text, earlierTexts, structuredOutput, filesChanged } = author;
-    const steps =
-      worktree?.steps.filter(({ conversation }) => conversation === author.spec.conversation) ?? [];
+    const steps = worktree ? ownSteps(worktree, author.spec.conversation) : [];
     const range = steps[0] && `${steps[0].parent ?? `${steps[0].id}^`} ${steps.at(-1)?.id}`;
     const isElsewhere =
       isUnmerged && worktree && (worktree.root !== task.state.worktree?.root || spec.id !== task.id);

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { attempt } from "../../system/failure.js";
 import { completedFor, planOf } from "../dependencies.js";
 import type { TaskSpec } from "../events.js";
 import { labelOf, type TaskRow } from "../row.js";
@@ -36,18 +37,11 @@ export interface History {
   prompt(id: string): string;
 }
 
-const hashOf = ({ options }: TaskSpec): string =>
-  createHash("sha256")
-    .update(
-      JSON.stringify([
-        options.system_prompt,
-        options.verify,
-        options.protect,
-        options.permission,
-        options.may_change_tests,
-      ]),
-    )
-    .digest("base64");
+function hashOf({ options }: TaskSpec): string {
+  const { system_prompt, verify, protect, permission, may_change_tests } = options;
+  const text = JSON.stringify([system_prompt, verify, protect, permission, may_change_tests]);
+  return createHash("sha256").update(text).digest("base64");
+}
 
 export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt" | "liveStates">): History {
   // Each journal is read once, or a long conversation would be quadratic. A removed task's entry goes with its row.
@@ -55,21 +49,19 @@ export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt" | "
   const summaryOf = (row: TaskRow): EarlierTask | [] => {
     const known = summaries.get(row);
     if (known) return known;
-    try {
-      const { spec, session, sessionCostUsd, guarded } = store.state(row.id);
-      const summary = {
-        id: row.id,
-        session,
-        sessionCostUsd,
-        usesModel: !spec.kind,
-        isGuarded: guarded !== undefined,
-        systemPromptHash: hashOf(spec),
-      };
-      summaries.set(row, summary);
-      return summary;
-    } catch {
-      return [];
-    }
+    const state = attempt(() => store.state(row.id));
+    if (!state) return [];
+    const { spec, session, sessionCostUsd, guarded } = state;
+    const summary = {
+      id: row.id,
+      session,
+      sessionCostUsd,
+      usesModel: !spec.kind,
+      isGuarded: guarded !== undefined,
+      systemPromptHash: hashOf(spec),
+    };
+    summaries.set(row, summary);
+    return summary;
   };
   const earlier = ({ conversation, seq }: TaskSpec): EarlierTask[] =>
     (store.rows.conversation(conversation)?.tasks ?? []).filter((row) => row.seq < seq).flatMap(summaryOf);

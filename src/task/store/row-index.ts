@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { appendWhole, replaceWhole } from "../../system/disk.js";
+import { attempt } from "../../system/failure.js";
 import type { TaskRow } from "../row.js";
 import { FORMAT } from "./task-file.js";
 
@@ -33,8 +34,9 @@ export class RowIndex {
     return rows;
   }
 
+  /** A write that fails loses nothing: a row that is missing is made again from its task's file. */
   add(row: TaskRow): void {
-    this.attempt(() => appendWhole(this.path, `${JSON.stringify(row)}\n`));
+    attempt(() => appendWhole(this.path, `${JSON.stringify(row)}\n`));
     this.lines++;
   }
 
@@ -44,17 +46,9 @@ export class RowIndex {
   }
 
   rewrite(rows: TaskRow[]): void {
-    this.attempt(() =>
+    attempt(() =>
       replaceWhole(this.path, rows.map((row) => `${JSON.stringify(row)}\n`).join(""), { sync: false }),
     );
     this.lines = rows.length;
-  }
-
-  private attempt(write: () => void): void {
-    try {
-      write();
-    } catch {
-      // A row that is missing is made again from its task's file.
-    }
   }
 }

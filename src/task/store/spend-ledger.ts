@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { replaceWhole } from "../../system/disk.js";
+import { readJson, replaceWhole } from "../../system/disk.js";
+import { attempt } from "../../system/failure.js";
 import { addSpend, type Spend } from "../spend.js";
 import { FORMAT } from "./task-file.js";
 
@@ -11,20 +11,13 @@ export class SpendLedger {
 
   constructor(home: string) {
     this.path = join(home, `spend-${FORMAT}.json`);
-    try {
-      const stored = Object.entries(JSON.parse(readFileSync(this.path, "utf8")) as Record<string, unknown>);
-      for (const [day, usd] of stored) if (typeof usd === "number") this.days[day] = usd;
-    } catch {
-      // No task with a cost has been removed yet.
-    }
+    const stored = attempt(() => readJson<Record<string, unknown>>(this.path)) ?? {};
+    for (const [day, usd] of Object.entries(stored)) if (typeof usd === "number") this.days[day] = usd;
   }
 
   add(spend: Spend): void {
     addSpend(this.days, spend);
-    try {
-      replaceWhole(this.path, JSON.stringify(this.days));
-    } catch {
-      // Must not fail the removal, which is how a full disk gets room. The next write includes this sum.
-    }
+    // Must not fail the removal, which is how a full disk gets room. The next write includes this sum.
+    attempt(() => replaceWhole(this.path, JSON.stringify(this.days)));
   }
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { errnoOf, messageOf, Refusal } from "../../system/failure.js";
+import { attempt, errnoOf, messageOf, Refusal } from "../../system/failure.js";
 import { NEWLINE } from "../../system/lines.js";
 import type { LogLine, Stamped } from "../events.js";
 import { initialState, reduce } from "../reduce.js";
@@ -79,12 +79,9 @@ export function readLogLines(path: string, after: number, limit: number): LogLin
     const end = bytes.indexOf(NEWLINE, start);
     const digits = start + LOG_START.length;
     if (end < 0 || parseInt(bytes.toString("latin1", digits, digits + 16), 10) <= after) continue;
-    try {
-      const { n, text } = JSON.parse(bytes.toString("utf8", start, end)) as LogLine;
-      found.push({ n, text });
-    } catch {
-      // Shows as a gap.
-    }
+    // A damaged line shows as a gap.
+    const line = attempt(() => JSON.parse(bytes.toString("utf8", start, end)) as LogLine);
+    if (line) found.push({ n: line.n, text: line.text });
   }
   return found;
 }

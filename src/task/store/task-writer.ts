@@ -90,11 +90,10 @@ export class TaskWriter {
     const line = eventLine(event);
     this.progressBytes += Buffer.byteLength(line);
     this.storedLogs = event.n ?? this.storedLogs;
-    this.backlog +=
-      this.progressBytes >= MAX_PROGRESS_BYTES
-        ? eventLine({ type: "log", n: event.n ?? ++this.storedLogs, text: CAP_NOTE, at: event.at })
-        : line;
-    if (this.progressBytes >= MAX_PROGRESS_BYTES) this.flush();
+    this.backlog += this.isFull
+      ? eventLine({ type: "log", n: event.n ?? ++this.storedLogs, text: CAP_NOTE, at: event.at })
+      : line;
+    if (this.isFull) this.flush();
   }
 
   // Only the newest interim text matters.
