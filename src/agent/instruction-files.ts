@@ -1,8 +1,7 @@
 // Reading instructions for a sandboxed task. We read them outside the sandbox, and the task may have written them.
-import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isInside, realPath } from "../system/disk.js";
-import { attempt } from "../system/failure.js";
+import { isInside, pathsIn, realPath } from "../system/disk.js";
 import { expandHome } from "../system/platform.js";
 import { mayRead } from "../system/sandbox/file-access.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
@@ -82,9 +81,6 @@ export function withImports(files: string[], read: Reader, home: string): Map<st
 
 const MAX_SKILLS = 200;
 const MAX_HEADER_LENGTH = 1500;
-
-const pathsIn = (folder: string): string[] =>
-  attempt(() => readdirSync(folder))?.map((name) => join(folder, name)) ?? [];
 
 /** Lists the skills for the system prompt. If two have the same name, the earlier folder wins. */
 export function skillsIn(folders: string[], read: Reader): string[] {

@@ -1,4 +1,12 @@
-import { map, mergeMap, Observable, type MonoTypeOperatorFunction, type OperatorFunction } from "rxjs";
+import {
+  ignoreElements,
+  map,
+  mergeMap,
+  Observable,
+  tap,
+  type MonoTypeOperatorFunction,
+  type OperatorFunction,
+} from "rxjs";
 import split2 from "split2";
 import { NEWLINE, readWholeLines } from "../system/lines.js";
 import type { CliEvent } from "./cli-event.js";
@@ -12,38 +20,30 @@ const THINKING = Buffer.from('{"type":"system","subtype":"thinking_tokens"');
 export const cliEvents = (stdout$: Observable<Buffer>, context: StreamContext): Observable<CliEvent> =>
   stdout$.pipe(wholeLines(), dropThinking(), splitLines(), parseJson(), toCliEvents(context));
 
+/** Passes a stream through a reader that emits as it goes. Unlike mergeMap, it makes no subscription for each value. */
+const through =
+  <T, R>(
+    open: (emit: (value: R) => void) => { write: (value: T) => void; end?: () => void },
+  ): OperatorFunction<T, R> =>
+  (source$) =>
+    new Observable((subscriber) => {
+      const { write, end } = open((value) => subscriber.next(value));
+      return source$.pipe(tap({ next: write, complete: end }), ignoreElements()).subscribe(subscriber);
+    });
+
 /**
  * Regroups chunks to end in a newline: split2 scans its whole buffer again on every chunk, which
  * is quadratic in a line's length. A line past the limit becomes a note that it was skipped.
  */
-export const wholeLines =
-  (maxBytes = MAX_LINE_BYTES): MonoTypeOperatorFunction<Buffer> =>
-  (chunk$) =>
-    new Observable((subscriber) => {
-      const reader = readWholeLines((lines) => subscriber.next(lines), {
-        maxBytes,
-        overlong: () => subscriber.next(OVERSIZED),
-      });
-      return chunk$.subscribe({
-        next: reader.write,
-        error: (error) => subscriber.error(error),
-        complete: () => {
-          reader.end();
-          subscriber.complete();
-        },
-      });
-    });
+export const wholeLines = (maxBytes = MAX_LINE_BYTES): MonoTypeOperatorFunction<Buffer> =>
+  through((emit) => readWholeLines(emit, { maxBytes, overlong: () => emit(OVERSIZED) }));
 
 /** Leaves out blank lines, including those that hold only the CR of a CRLF. */
-export const splitLines = (): OperatorFunction<Buffer, string> => (chunk$) =>
-  new Observable((subscriber) => {
+export const splitLines = (): OperatorFunction<Buffer, string> =>
+  through((emit) => {
     // Lines leave through the mapper, which is synchronous and skips the stream's own queue.
-    const splitter = split2("\n", (line: string) => void (line.length > 1 && subscriber.next(line)));
-    return chunk$.subscribe({
-      next: (chunk) => splitter.write(chunk),
-      error: (error) => subscriber.error(error),
-      complete: () => subscriber.complete(),
-    });
+    const splitter = split2("\n", (line: string) => void (line.length > 1 && emit(line)));
+    return { write: (chunk) => splitter.write(chunk) };
   });
 
 /**
@@ -74,15 +74,8 @@ function isThinkingAt(lines: Buffer, start: number): boolean {
 export const parseJson = (): OperatorFunction<string, Json> =>
   map((line) => parseObject(line) ?? { type: "unreadable_line" });
 
-export const toCliEvents =
-  (context: StreamContext): OperatorFunction<Json, CliEvent> =>
-  (line$) =>
-    new Observable((subscriber) => {
-      const translator = new Translator(context);
-      // Not mergeMap, which would make a subscription for each line.
-      return line$.pipe(map((line) => translator.translate(line))).subscribe({
-        next: (events) => events.forEach((event) => subscriber.next(event)),
-        error: (error) => subscriber.error(error),
-        complete: () => subscriber.complete(),
-      });
-    });
+export const toCliEvents = (context: StreamContext): OperatorFunction<Json, CliEvent> =>
+  through((emit) => {
+    const translator = new Translator(context);
+    return { write: (line) => translator.translate(line).forEach(emit) };
+  });

@@ -13,7 +13,7 @@ const BUNDLED_PIECES = 3;
 const BUILT_LINE = 1000;
 // Each secret value costs one pass over the work.
 const MAX_VALUES = 500;
-/** Of one piece. A reader needs only a few. */
+/** How many places are noted for one piece. A reader needs only a few. */
 const MAX_PLACES = 10;
 
 /** Words that say nothing of where code came from. */

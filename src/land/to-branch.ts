@@ -66,6 +66,7 @@ export async function* writeToBranch(
   privateFiles: PrivateFiles,
 ): Procedure<boolean> {
   const { branch, base, fork, tip: before, isOurs } = start;
+  const scratch = scratchOf(store, job.task.id);
   await checkBranch(repo, branch);
   const users = await asUser(repo, job.clientEnv);
   if (!users && layers.length > 0)
@@ -95,7 +96,7 @@ export async function* writeToBranch(
   const movesFiles = start.checkedOutAt !== undefined && commits.some(Boolean);
   const { signed, problem, warnings } = await signOurs(
     author,
-    scratchOf(store, job.task.id),
+    scratch,
     { branch, tip: tip.commit, fork: movesFiles ? target.commit : fork },
     (commit) => isOurs || ours.has(commit),
   );
@@ -116,7 +117,7 @@ export async function* writeToBranch(
   const remote = target.commit !== before && pushRemoteIn(await remoteConfig(repo.git), branch, base);
   const pushed = remote && (await commitAt(repo.git, `refs/remotes/${remote}/${branch}`));
   // If the branch has the remote's work in other commits, as after a squash, its `next` overwrites those.
-  if (pushed && !(await hasTakenIn(repo.git, scratchOf(store, job.task.id), tip.commit, pushed)))
+  if (pushed && !(await hasTakenIn(repo.git, scratch, tip.commit, pushed)))
     yield warning({
       code: "remote_differs",
       cause: `${remote} has an earlier ${branch}, with commits that this new one lacks, so a push would be refused. If that one is merged, delete it there first.`,

@@ -19,7 +19,7 @@ import {
 import { chmod, readdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { errnoOf } from "./failure.js";
+import { attempt, errnoOf } from "./failure.js";
 import type { Platform } from "./platform.js";
 
 export const makePrivateFolder = (path: string): string => (
@@ -79,6 +79,10 @@ export function replaceWhole(path: string, text: string, { sync = true } = {}): 
 /** A JSON file that we wrote ourselves, if it is there. */
 export const readJson = <T>(path: string): T | undefined =>
   existsSync(path) ? (JSON.parse(readFileSync(path, "utf8")) as T) : undefined;
+
+/** The paths of what a folder holds. None if it cannot be listed. */
+export const pathsIn = (folder: string): string[] =>
+  attempt(() => readdirSync(folder))?.map((name) => join(folder, name)) ?? [];
 
 /** Outermost first. */
 export const foldersAbove = (path: string): string[] =>

@@ -161,7 +161,7 @@ export interface Verification {
   log?: string;
   /** Why it failed, in one line. */
   cause?: string;
-  /** Each list of tests has at most `MAX_NAMES`. */
+  /** The failing tests. Like the other lists of tests, it has at most `MAX_NAMES`. */
   failing?: string[];
   /** The failing tests that were excused, since they fail without the work too. */
   still_failing?: string[];
@@ -282,7 +282,7 @@ export interface Merge extends Span {
   rest?: Step[];
 }
 
-/** Of all of a conversation's unmerged work. */
+/** The size of all of a conversation's unmerged work. */
 export interface WorkSize {
   files: number;
   added: number;

@@ -73,6 +73,7 @@ export type Shell = (script: string, options?: ShellOptions) => Observable<TaskE
 
 /** Whom git runs for. */
 export interface GitUser {
+  /** The environment of the client that asked. */
   clientEnv: Environment;
   /** Fires at a stop or a timeout, after which git gets only a few seconds. */
   signal?: AbortSignal;

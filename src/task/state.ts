@@ -79,7 +79,7 @@ export interface TaskState {
   requests: InputRequest[];
   /** Accepted steering that has not reached the model. */
   inbox: Message[];
-  /** The latest that has, for a reader. */
+  /** The latest steering that has reached the model. */
   steering?: string[];
   listening: boolean;
   costUsd?: number;
@@ -102,7 +102,7 @@ export interface TaskState {
   merges: (Merge & { steps: Step[] })[];
   /** The branch that its work, or work that it started from, last landed on. */
   landedOn?: BranchTip;
-  /** Only a landing has this and the next four: the ended tasks that its last round dealt with. */
+  /** The ended tasks that a landing's last round dealt with. Only a landing has this and the next four fields. */
   considered?: string[];
   branchRecord?: BranchRecord;
   pendingLanding?: PendingLanding;

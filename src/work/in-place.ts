@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { aboutFiles, type Fact } from "../system/fact.js";
 import { explain, Refusal } from "../system/failure.js";
 import { diffTrees, linesOf, pathsOf, type FileDiff } from "../system/git/diff.js";
-import { Git } from "../system/git/git.js";
+import type { Git } from "../system/git/git.js";
 import { enclosingRoot } from "../system/git/repository.js";
 import { log, warning, type TaskEvent } from "../task/events.js";
 import type { Job } from "../task/ports.js";
@@ -32,14 +32,14 @@ const foldersOf = (records: ReadonlyRecords, objects: SharedObjects, id: string,
 });
 
 /** The user's own tree. */
-export const inPlace = ({ records, git }: WorkspacePorts, objects: SharedObjects): DiffableWorkspace => ({
-  noteBaseline: (job) => fromProcedure(noteBaseline({ records, git }, objects, job)),
-  settle: (job) => fromProcedure(settle({ records, git }, objects, job)),
+export const inPlace = (ports: WorkspacePorts, objects: SharedObjects): DiffableWorkspace => ({
+  noteBaseline: (job) => fromProcedure(noteBaseline(ports, objects, job)),
+  settle: (job) => fromProcedure(settle(ports, objects, job)),
 
   liveDiff: async ({ baseline, spec }, clientEnv) => {
     if (!baseline) return [];
-    const folders = foldersOf(records, objects, spec.id, baseline.root);
-    return diffOf(await changesSince(baseline, await git(spec.directory, { clientEnv }), folders));
+    const folders = foldersOf(ports.records, objects, spec.id, baseline.root);
+    return diffOf(await changesSince(baseline, await ports.git(spec.directory, { clientEnv }), folders));
   },
 
   diffNote(state) {
@@ -78,12 +78,12 @@ async function* noteBaseline({ records, git }: WorkspacePorts, objects: SharedOb
   }
 }
 
-async function* settle({ records, git }: WorkspacePorts, objects: SharedObjects, job: Job): Procedure {
+async function* settle(ports: WorkspacePorts, objects: SharedObjects, job: Job): Procedure {
   const { state } = job.task;
   // Journalled before the baseline is removed.
-  if (!state.filesChanged) yield* await recordChanges({ records, git }, objects, job);
+  if (!state.filesChanged) yield* await recordChanges(ports, objects, job);
   const root = state.baseline?.root ?? enclosingRoot(state.spec.directory);
-  await Promise.all([removeScratch(records, state), root && objects.release(root)]);
+  await Promise.all([removeScratch(ports.records, state), root && objects.release(root)]);
 }
 
 /** Stores the task's diff and its undo point, and returns the events that say what it changed. */

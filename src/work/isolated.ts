@@ -97,15 +97,9 @@ export function isolated(worktrees: Worktrees): Isolated {
     async compare(job) {
       const { id, state } = job.task;
       const worktree = intactWorktree(state);
-      return (
-        worktree &&
-        compare(
-          await worktrees.checkoutOf(worktree, job),
-          scratchOf(records, id),
-          worktree,
-          state.spec.conversation,
-        )
-      );
+      if (!worktree) return undefined;
+      const checkout = await worktrees.checkoutOf(worktree, job);
+      return compare(checkout, scratchOf(records, id), worktree, state.spec.conversation);
     },
 
     async *settle(job) {
@@ -127,14 +121,11 @@ export function isolated(worktrees: Worktrees): Isolated {
       const reading = await readWork(checkout, scratch, worktree);
       // Look at what a merge would write. Checking out another commit removes markers from the files, but not from that.
       const start = worktree.steps[0]?.from ?? reading.work;
-      const { tree, conflicts } = await applySteps(checkout.git, scratch, start, [
-        ...worktree.steps,
-        reading,
-      ]);
+      const steps = [...worktree.steps, reading];
+      const { tree, conflicts } = await applySteps(checkout.git, scratch, start, steps);
       const marked = await markedFiles(checkout.git, start, tree);
-      return [...new Set([...marked, ...conflicts, ...stillUndecided(worktree, reading.leftBehind)])].map(
-        shownPath,
-      );
+      const undecided = stillUndecided(worktree, reading.leftBehind);
+      return [...new Set([...marked, ...conflicts, ...undecided])].map(shownPath);
     },
 
     async liveDiff(state, clientEnv) {

@@ -2,7 +2,7 @@ import { existsSync, type Dirent } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
-import { isInside, realPath } from "../system/disk.js";
+import { isInside, pathsIn, realPath } from "../system/disk.js";
 import { statOf } from "../system/git/raw-path.js";
 import { withSlashes } from "../system/platform.js";
 import type { Environment } from "../system/process/environment.js";
@@ -26,9 +26,6 @@ const MAX_FOLDERS = 3000;
 const entriesOf = (folder: string): Promise<Dirent[]> =>
   readdir(folder, { withFileTypes: true }).catch(() => []);
 
-const pathsIn = async (folder: string): Promise<string[]> =>
-  (await entriesOf(folder)).map(({ name }) => join(folder, name));
-
 /** What points from a worktree, or from the check's environment, back into the user's folder. */
 export async function linksBack(
   { path, root }: Pick<Worktree, "path" | "root">,
@@ -47,9 +44,9 @@ export async function linksBack(
 
   const { modules, links, environments } = await survey(path);
   for (const folder of modules) {
-    const packages: string[] = [];
-    for (const entry of await pathsIn(folder))
-      packages.push(...(basename(entry).startsWith("@") ? await pathsIn(entry) : [entry]));
+    const packages = pathsIn(folder).flatMap((entry) =>
+      basename(entry).startsWith("@") ? pathsIn(entry) : entry,
+    );
     const own = packages.map((entry) => realPath(entry)).filter(isCode);
     if (own.length > 0 || isTheirs(realPath(folder)))
       note(
@@ -117,14 +114,12 @@ function ambientPythons(env: Environment): string[] {
 
 /** The folders that a Python environment imports from outside itself. */
 async function editablesIn(prefix: string): Promise<string[]> {
-  const libraries = (await pathsIn(join(prefix, "lib"))).filter((folder) =>
-    basename(folder).startsWith("python"),
-  );
+  const libraries = pathsIn(join(prefix, "lib")).filter((folder) => basename(folder).startsWith("python"));
   const sites = [join(prefix, "Lib"), ...libraries].flatMap((folder) =>
     ["site-packages", "dist-packages"].map((name) => join(folder, name)),
   );
-  const files = (await Promise.all(sites.map(pathsIn)))
-    .flat()
+  const files = sites
+    .flatMap(pathsIn)
     .filter((file) => /\.(pth|egg-link)$|^__editable__.*\.py$/.test(basename(file)));
   const texts = await Promise.all(files.map((file) => readFile(file, "utf8").catch(() => "")));
   return texts

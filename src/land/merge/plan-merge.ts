@@ -83,13 +83,8 @@ export async function planMerge(
     unmergedInIndex(git),
   ]);
   const excludedBy = exclude.length > 0 ? await excluder(repo, steps, user.tree) : undefined;
-  const { tree, changes, conflicts, excluded, unresolved, nested } = await joinWork(
-    git,
-    scratch,
-    user.tree,
-    { steps, undecided },
-    excludedBy?.(exclude),
-  );
+  const joined = await joinWork(git, scratch, user.tree, { steps, undecided }, excludedBy?.(exclude));
+  const { tree, changes, conflicts, excluded, unresolved, nested } = joined;
   const unmatched = exclude.filter(
     (entry) => excludedBy && !isException(entry) && !excluded.some(excludedBy([entry])),
   );

@@ -30,9 +30,8 @@ export function removeIfEmpty(path: string): void {
 
 export function removePlaceholders(folder: string): void {
   const below = (name: string): string[] => namesIn(join(folder, name)).map((child) => join(name, child));
-  for (const path of [...below(".claude"), ...below(".git"), ...PLACEHOLDERS].map((name) =>
-    join(folder, name),
-  )) {
+  for (const name of [...below(".claude"), ...below(".git"), ...PLACEHOLDERS]) {
+    const path = join(folder, name);
     if (isEmptyAndReadOnly(statOf(path))) rmSync(path, { force: true });
     else if (basename(dirname(path)) !== ".git") removeIfEmpty(path);
   }

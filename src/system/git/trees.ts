@@ -15,7 +15,7 @@ export interface Step extends Span {
   conversation: string;
   /** Earlier steps that this one replaces. */
   covers?: string[];
-  /** It is what a merge left out of the first of these steps. The others are where that one came from. */
+  /** Set if a merge left this step out of another: the id of that step, and then of those that it came from. */
   restOf?: string[];
   /** A commit of `from`. */
   parent?: string;

@@ -43,7 +43,7 @@ const MOUNT_POINTS = [
   ...["lfs/tmp", "lfs", "NOTES_MERGE_WORKTREE", "glab-cli", "remotes", "worktrees"],
 ];
 
-/** The path that a file of git's names, or `otherwise`. */
+/** The path that a pointer file such as `.git` or `commondir` holds, or `otherwise` if there is no such file. */
 function pointedTo(file: string, otherwise: string): string {
   if (!statOf(file)?.isFile()) return otherwise;
   return resolve(file, "..", readFileSync(file, "utf8").replace("gitdir:", "").trim());

@@ -1,29 +1,19 @@
 import { catchError, defer, EMPTY, of, type Observable, type ObservableInput } from "rxjs";
 import type { ErrorCode } from "../../system/fact.js";
 import { toFailure } from "../../system/failure.js";
-import type { Environment } from "../../system/process/environment.js";
 import type { TaskEvent } from "../events.js";
-import type { ReadonlyTask } from "../live-task.js";
-import type { Agent, Shell, Workspace } from "../ports.js";
+import type { Agent, Job, Workspace } from "../ports.js";
 import type { SettingsSource } from "../settings.js";
 import { isHalted } from "../state.js";
-import type { History } from "../store/history.js";
 
 /** A task with a slot, and the ports through which its stages reach the world. */
-export interface Run {
-  task: ReadonlyTask;
+export interface Run extends Job {
   agent: Agent;
   workspace: Workspace;
-  shell: Shell;
   /** Rejects with what to install if its commands, or its subagent, cannot be sandboxed here. */
   requireSandbox: () => Promise<void>;
-  history: History;
   settings: SettingsSource;
   isDailyBudgetSpent: () => boolean;
-  /** The environment of the client that it runs for. */
-  clientEnv: Environment;
-  /** Fires when it is stopped or runs out of time. */
-  signal: AbortSignal;
   /** Time as it passes while the machine is awake; tests pass their own. */
   tick$?: Observable<number>;
 }

@@ -11,7 +11,7 @@ import {
   truncateSync,
 } from "node:fs";
 import { join } from "node:path";
-import { appendWhole, makePrivateFolder, replaceWhole, syncFolder } from "../../system/disk.js";
+import { appendWhole, makePrivateFolder, pathsIn, replaceWhole, syncFolder } from "../../system/disk.js";
 import { errnoOf } from "../../system/failure.js";
 import type { LogLine, Stamped } from "../events.js";
 import { headerLine, readLogLines, readTaskFile, type TaskRecord } from "./task-file.js";
@@ -104,11 +104,9 @@ export class Journal {
 
   /** Removes the spilled answers that belong to no task, and the hooks' notes of chats, once nobody can still need them. */
   prune(): void {
-    for (const [kind, keptMs] of Object.entries(KEPT_MS)) {
-      const folder = join(this.home, kind);
-      for (const name of existsSync(folder) ? readdirSync(folder) : [])
-        if (statSync(join(folder, name)).mtimeMs < Date.now() - keptMs) rmSync(join(folder, name));
-    }
+    for (const [folder, keptMs] of Object.entries(KEPT_MS))
+      for (const file of pathsIn(join(this.home, folder)))
+        if (statSync(file).mtimeMs < Date.now() - keptMs) rmSync(file);
   }
 
   private pathOf(id: string): string {

@@ -32,10 +32,8 @@ export function readTaskFile(path: string): TaskRecord {
   if (end === 0 && HEADER_START.startsWith(bytes.toString("utf8", 0, HEADER_START.length)))
     throw new IncompleteHeader();
 
-  const [header = "", ...lines] = bytes
-    .toString("utf8", 0, end || undefined)
-    .split("\n")
-    .slice(0, end ? -1 : undefined);
+  // With no whole line, the torn one is read as the header, and refused.
+  const [header = "", ...lines] = bytes.toString("utf8", 0, end ? end - 1 : undefined).split("\n");
   let number = 1;
   try {
     const created = JSON.parse(header) as Stamped & { format?: unknown };
