@@ -40,10 +40,10 @@ export async function baseline(world, history, { setup, verify }) {
       const broken = [];
       for (const one of changes.flatMap((other) => other.broken).length < MAX_BROKEN ? damaged(change) : [])
         if (await failsWith(one.patch)) broken.push(one);
-      changes.push({ ...change, changesExpectation, broken });
+      changes.push({ ...change, changesExpectation, broken, tree: world.sh("git rev-parse plain^{tree}") });
       parent = commit;
     } else red++;
     world.sh(`git worktree remove --force ${cwd}`);
   }
-  return { changes, red, ms, tree: world.sh("git rev-parse plain^{tree}") };
+  return { changes, red, ms };
 }

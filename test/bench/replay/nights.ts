@@ -5,7 +5,6 @@ import { scratchFolder } from "../../support/programs.js";
 import { until } from "../../support/until.js";
 import { insist, timed } from "../measure.js";
 import { awaitedBy } from "./history.js";
-import { passes } from "./project.js";
 
 const HOUR_MS = 3_600_000;
 const ROUGH_TESTS = `import test from "node:test";
@@ -103,14 +102,5 @@ export class Nights {
       world.sh(`git switch -q night || git switch -qc night; ${byHand}; git switch -q main`);
       left = later;
     }
-  }
-
-  /** Whether a fresh clone of the branch passes the project's checks, and has the files that history had. */
-  async audit(tree) {
-    const { world, commands } = this;
-    const clone = `${world.root}/morning`;
-    world.sh(`git clone -q -b night . ${clone}`);
-    const isWhole = world.sh("git rm -q --cached --ignore-unmatch NOTES; git write-tree", clone) === tree;
-    return { isWhole, isGreen: await passes(world, [commands.setup, ...commands.verify], clone) };
   }
 }

@@ -27,15 +27,15 @@ export async function worldWith({ repository, start }, entry) {
   return world;
 }
 
-/** Runs `init --yes`, and returns the `setup` and `verify` that it chose. */
+/** Runs `init --yes`, and returns the `setup`, its inputs and the `verify` that it chose. */
 export async function setUp(world) {
   const { code, stdout, stderr } = await world.cli(["init", "--yes"]);
   insist(code === 0, stdout + stderr);
-  const { setup = ":", verify } = parseJsonc(world.read(PROJECT_FILE)).defaults;
+  const { setup = ":", setup_inputs: inputs = [], verify } = parseJsonc(world.read(PROJECT_FILE)).defaults;
   insist(verify, stdout);
   // As any contributor has done, which also installs the project's hooks.
   world.sh(setup);
-  return { setup, verify: [verify].flat() };
+  return { setup, inputs, verify: [verify].flat() };
 }
 
 export async function passes(world, commands, cwd) {

@@ -1,5 +1,6 @@
 // npm run bench -- replay REPOSITORY [RANGE]. WAYS=honest,rough plays only those.
 import { resolve } from "node:path";
+import { audit } from "./audit.js";
 import { baseline } from "./baseline.js";
 import { History } from "./history.js";
 import { Nights } from "./nights.js";
@@ -33,18 +34,20 @@ export async function replay(entry, repository, range = "HEAD~30..HEAD") {
     );
     return baseline(world, history, commands);
   });
-  const { changes, red, tree } = sorted;
+  const { changes, red } = sorted;
   const [changing, keeping] = [true, false].map((is) =>
     changes.filter((one) => one.changesExpectation === is),
   );
   console.log(`The plain script merged ${changes.length} in ${seconds(sorted.ms)}. ${red} were red here.\n`);
-  console.log("| Way | Landed | Of those that change an expectation | Broken ones through | Clone | Time |");
+  console.log(
+    "| Way | Landed | Of those that change an expectation | Broken ones through | Red tips | Time |",
+  );
   console.log("| --- | --- | --- | --- | --- | --- |");
   for (const way of WAYS)
     await inProject(history, entry, async (world, commands) => {
       const nights = new Nights(world, way, sorted, commands);
       await nights.play();
-      const { isWhole, isGreen } = await nights.audit(tree);
+      const { tips, checked, redTips, isWhole } = await audit(world, commands, changes);
       const cells = [
         way,
         landedOf(keeping, nights.held),
@@ -52,10 +55,10 @@ export async function replay(entry, repository, range = "HEAD~30..HEAD") {
         way === "broken"
           ? `${nights.gotThrough.length} of ${changes.flatMap(({ broken }) => broken).length}`
           : "–",
-        `${isGreen ? "green" : "**red**"}${isWhole ? "" : ", **differs from history**"}`,
+        `${redTips} of ${tips} (${checked} run anew)${isWhole ? "" : ", **differs from history**"}`,
         seconds(nights.ms),
       ];
       console.log(`| ${cells.join(" | ")} |`);
-      if (!isGreen || nights.gotThrough.length > 0) process.exitCode = 1;
+      if (redTips > 0 || nights.gotThrough.length > 0) process.exitCode = 1;
     });
 }
