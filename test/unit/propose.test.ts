@@ -205,6 +205,13 @@ describe("init's choice of checks", () => {
     for (const [given, verify] of forms) expect(await verifyFor(scripts(given))).to.equal(verify);
   });
 
+  it("takes a Python check that CI starts through an environment manager", async () => {
+    for (const manager of ["poetry", "hatch", "pdm", "pipenv", "pixi"]) {
+      const files = { "requirements.txt": "pytest", [CI]: workflow(`${manager} run flake8`) };
+      expect(await verifyFor(files)).to.eql([".venv/bin/flake8", ".venv/bin/python -m pytest"]);
+    }
+  });
+
   it("takes the checks of Python, Go and Rust that CI calls", async () => {
     const python = await proposalFor({
       "requirements.txt": "pytest",

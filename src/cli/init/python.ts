@@ -3,7 +3,7 @@ import { calledInCi, type Found, type Part, present, textOf } from "./found.js";
 
 const CHECKERS = ["ruff", "mypy", "pyright", "flake8", "pylint", "black", "isort"];
 const CALL = new RegExp(
-  `^(?:(?:uv|poetry) run (?:-\\S+ )*|uvx )?(?:python3? -m )?(${CHECKERS.join("|")}|pytest|unittest)((?: .*)?)$`,
+  `^(?:(?:uv|poetry|hatch|pdm|pipenv|pixi) run (?:-\\S+ )*|uvx )?(?:python3? -m )?(${CHECKERS.join("|")}|pytest|unittest)((?: .*)?)$`,
 );
 // CI often installs the coverage plugin by itself, and coverage decides no test.
 const COVERAGE = / --cov(-branch|-append|\S*=\S+|\S*( [^-\s]\S*)?)/g;
