@@ -1,5 +1,6 @@
 // The one shell line that hands a branch over. The user types it: we push nothing.
 import type { Git } from "../system/git/git.js";
+import { pushRemoteIn, remoteConfig, remotesIn } from "../system/git/remotes.js";
 import { contains, currentBranch } from "../system/git/repository.js";
 import type { Environment } from "../system/process/environment.js";
 import { findExecutable, pathFolders } from "../system/process/executables.js";
@@ -68,13 +69,9 @@ function requestCommands(
 
 export async function pushOf(git: Git, scratch: string, ready: Ready, env: Environment): Promise<Push> {
   const { name, tip, base } = ready;
-  const entries = await git.fields(["config", "-z", "--get-regexp", "^(remote|branch)\\."], { accept: [1] });
-  const config = new Map(entries.map((entry) => entry.split("\n") as [string, string]));
-  const remotes = [...config.keys()].flatMap((key) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []);
-  const known = (other: string | undefined): boolean => remotes.includes(other ?? "");
-  const chosen = [`branch.${name}.pushremote`, "remote.pushdefault", `branch.${name}.remote`];
-  const basesRemote = [config.get(`branch.${base}.remote`)].find(known);
-  const remote = [...chosen.map((key) => config.get(key)), "origin", basesRemote, ...remotes].find(known);
+  const config = await remoteConfig(git);
+  const [remotes, remote] = [remotesIn(config), pushRemoteIn(config, name, base)];
+  const basesRemote = remotes.find((other) => other === config.get(`branch.${base}.remote`));
   const branch = shellWord(name);
   if (remote === undefined) {
     const goBack = base && base !== (await currentBranch(git)) && `git switch ${shellWord(base)} &&`;

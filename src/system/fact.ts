@@ -77,8 +77,6 @@ export interface Action {
   exclude?: string[];
   /** A subagent is paid to mend a conflict or a break. */
   fixes?: true;
-  /** What a discard would lose. */
-  loses?: "work" | "side_work" | "dependents" | "undo" | "holds";
 }
 
 export interface Fact<Code extends string = string> {
