@@ -11,6 +11,9 @@ export const isSettings = (path: string): boolean =>
 const hasBareValues = (path: string): boolean =>
   isSettings(path) || /(?:secret|credential)[^.]*(?:\.(?:ya?ml|toml|json|conf|txt))?$/i.test(basename(path));
 
+/** Such a file's values need no quotes either, but most are public, so only a name makes one a secret. */
+const isConfig = (path: string): boolean => /\.(?:ya?ml|toml|conf|cfg|cnf)$/i.test(path);
+
 /** The value is in a lookahead, since it may hold more assignments, as a URL's query does. */
 const ASSIGNMENT =
   /(?<![\w.-])([\w.-]{1,100})["']?[ \t]*[=:](?=[ \t]*(?:"([^"\n]{0,500})|'([^'\n]{0,500})|([^\r\n]{0,500})))/g;
@@ -73,13 +76,13 @@ export function secretValuesOf(path: string, text: string): string[] {
       .toLowerCase();
     const quoted = double ?? single;
     // In code, only a string with a letter and a digit can be told from a name or a message.
-    if (!isBare)
+    if (!isBare && !isConfig(path))
       return quoted && /^(?=.*\d)(?=.*[a-z])\S{8,}$/i.test(quoted) && isNamedSecret(name, quoted)
         ? quoted
         : [];
     return (quoted === undefined ? bareValues(rest) : [quoted]).flatMap((value) => [
       ...(isNamedSecret(name, value) ? [value] : []),
-      ...secretsByLooks(name, value),
+      ...(isBare ? secretsByLooks(name, value) : []),
     ]);
   });
   const inUrls = [...text.matchAll(URL_PASSWORD)].map(([, password = ""]) => password);

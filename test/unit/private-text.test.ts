@@ -54,6 +54,13 @@ describe("private text", () => {
     ["a password that is a word", ".env", ENV, 'login("admin", "swordfish")'],
     ["a quoted secret with spaces", ".env", ENV, "secret: correct horse battery"],
     ["the password of a URL", ".env", ENV, "password = 't0ps3cret!'"],
+    [
+      "an unquoted password in YAML",
+      "config/database.yml",
+      "test:\n  password: hunter2x\n",
+      'connect("hunter2x")',
+    ],
+    ["a password in a server's settings", "my.cnf", "[client]\npassword = swordfish\n", "mysql -pswordfish"],
     ["a token from notes", "notes.md", `${LONG} use ghp_a8Kd92LmQx71Zr0p`, "TOKEN: ghp_a8Kd92LmQx71Zr0p"],
     [
       "a source file in a minified bundle",
