@@ -7,9 +7,12 @@ const BODY_LENGTH = 4000;
 
 const TRAILER = /^(?:[\w-]+|BREAKING CHANGE): \S/;
 
+/** A subject that was never meant to be kept. */
+const PLACEHOLDER = /^(?:(?:fixup|squash|amend)!|wip\b)/i;
+
 /** Kinds of subject and how much each says of the whole work. The first that fits counts, and any other is 0. */
 const WEIGHTS: [RegExp, number][] = [
-  [/^(?:(?:fixup|squash|amend)!|wip\b)/i, -2],
+  [PLACEHOLDER, -2],
   [/^\w+(?:\(.*?\))?!: /, 3],
   [/^feat(?:\(.*?\))?: /, 2],
   [/\b(?:typos?|lint|format(?:ting)?|style|tests?|docs?|readme|changelog|chore|review|comments?)\b/i, -1],
@@ -27,9 +30,10 @@ function partsOf(message: string): { subject: string; words: string; trailers: s
   return { subject: subjectOf(message), words, trailers };
 }
 
-/** One message for several, oldest first. The subject that says most leads, and all trailers come last. */
-export function joinMessages(messages: string[]): string {
-  const all = [...new Set(messages)].map(partsOf);
+/** One message for several, oldest first. The subject that says most leads, or else `title`. All trailers come last. */
+export function joinMessages(messages: string[], title = ""): string {
+  const needsTitle = title && messages.every((message) => PLACEHOLDER.test(message));
+  const all = [...new Set(needsTitle ? [title, ...messages] : messages)].map(partsOf);
   const [lead] = all.toSorted(
     (a, b) => weightOf(b.subject) - weightOf(a.subject) || b.subject.length - a.subject.length,
   );

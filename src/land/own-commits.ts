@@ -41,10 +41,14 @@ export async function* messagesFor(
   const tasks = layer.unit.tasks.map((id) => records.state(id));
   const own = await ownCommits(git, tasks, layer);
   const ofFixes = await madeByFixes(git, tasks);
-  const ofWork = own.filter(({ id }) => !ofFixes.has(id)).map(({ message }) => message);
+  const ofWork = [
+    ...(await landedBefore(records, git, layer)),
+    ...own.filter(({ id }) => !ofFixes.has(id)).map(({ message }) => message),
+  ];
 
   let first = `The work of ${layer.unit.id}`;
-  for (const message of [joinMessages(ofWork), titleOf(promptOf(records, tasks)), layer.unit.name ?? ""])
+  const title = titleOf(promptOf(records, tasks));
+  for (const message of new Set([joinMessages(ofWork, title), title, layer.unit.name ?? ""]))
     if (printable(message) && (yield* isPublic(privateFiles, layer, message))) {
       first = printable(message);
       break;
@@ -53,6 +57,15 @@ export async function* messagesFor(
   return newest && newest !== first && (yield* isPublic(privateFiles, layer, newest))
     ? [first, newest]
     : [first];
+}
+
+/** Work that was dropped or reverted lands again with the words that it had. */
+async function landedBefore(records: ReadonlyRecords, git: Git, { steps }: Layer): Promise<string[]> {
+  const landed = landingsIn(records).flatMap(({ landed = [] }) => landed.map(({ commit }) => commit));
+  const again = steps.map(({ id }) => id).filter((id) => landed.includes(id));
+  if (again.length === 0) return [];
+  const flags = ["-z", "--no-walk=unsorted", "--no-show-signature", "--format=%B"];
+  return (await git.fields(["log", ...flags, ...again])).map(printable);
 }
 
 /** The first instruction since the conversation last landed. */
