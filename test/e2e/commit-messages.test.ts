@@ -47,6 +47,12 @@ describe("a landed commit's message", () => {
     expect(messages()).to.eql(["Add CSV export", "Quote the commas"]);
   });
 
+  it("begins with the task's title if its commits have only placeholders", async () => {
+    await work(commits("x", "wip"), { name: "Add x" });
+    await land(NIGHT);
+    expect(messages()).to.eql(["Add x\n\n* wip"]);
+  });
+
   it("has no words of commits that are not the subagent's, or that landed before", async () => {
     world.sh("git switch -qc side; touch side; git add side; git commit -qm 'Side work'; git switch -q main");
     const first = await work(`git merge -q --no-ff side -m Merge; ${commits("x", "Add x")}`);
@@ -99,5 +105,16 @@ describe("a subagent's rules", () => {
     expect(rules()).to.include("begin a line with CAVEAT:").and.not.include("the project's history");
     await planned([{ prompt: script(say("done")) }], NIGHT);
     expect(rules()).to.include("begin a line with CAVEAT:").and.include("style of the project's history");
+  });
+});
+
+describe("a landed commit's files", () => {
+  withWorld({ standIn: true, prepare: () => project({ "old.bak": "", ".gitignore": "" }) });
+
+  it("are named if they look left behind", async () => {
+    await work("mkdir fixtures; touch x x.bak debug.log fixtures/server.log; echo 1 > old.bak");
+    expect(warningsIn(await land({ ...NIGHT, verify: "true" }))).to.equal(
+      "The work adds debug.log, x.bak, which may have been left by mistake.",
+    );
   });
 });

@@ -143,7 +143,7 @@ export function rulesFor({ task: { state }, history }: Context): string {
     folder !== state.spec.directory &&
       `That is your own copy of ${state.spec.directory}: where the task names a path there, use the same path in your copy. Leave your work in its files, and check out no other commit or branch.`,
     state.spec.aim &&
-      "Your work becomes one commit on a branch, with the words of your own commits. So commit it, with a message in the style of the project's history (`git log`), and heed its hooks. Do not push.",
+      "Your work becomes one commit on a branch, with the words of your own commits. So commit it, with a message in the style of the project's history (`git log`), and heed its hooks. Delete your scratch files, logs and backups first. Do not push.",
     check &&
       `When you end, your work is checked with ${check.length > 1 ? "these commands" : "this command"}, which must pass: ${clip(check.join("\n"), 2000)}\nDo not weaken, skip or special-case tests, or change the check, to make it pass.`,
     check &&
