@@ -20,10 +20,10 @@ function requireTrust(home: string, file: ProjectFile): void {
   if (isTrusted(home, file)) return;
   const { path, digest } = file;
   const cause = Object.hasOwn(trustedFiles(home), path)
-    ? "has changed since the user trusted it"
-    : "can run commands, and the user has not trusted it";
+    ? "has changed since it was trusted"
+    : "can run commands, and is not trusted yet";
   throw new Untrusted(
-    `${path} ${cause}. Ask the user to read it and run \`claude-orchestrator trust\` in ${dirname(path)}. Only they may do that. Nothing was started.`,
+    `${path} ${cause}. A person must read it, and run \`claude-orchestrator trust\` in ${dirname(path)}. No agent may do that. Nothing was started.`,
     { path, digest, lines: describeFile(file) },
   );
 }
