@@ -14,6 +14,7 @@ export function placeText(branch: Branch, conversation: string): string {
   if (!place) return `It landed on ${name}.`;
   const subject = branch.subjectOf(conversation);
   const as = subject ? ` as "${subject}"` : "";
+  if (branch.wasReverted(conversation)) return `It landed on ${name}${as}, and was reverted.`;
   return {
     branch: `It is on the branch ${name}${as}.`,
     base: `It landed on ${name}${as}, and is now in ${baseOf(branch)}.`,
@@ -24,7 +25,7 @@ export function placeText(branch: Branch, conversation: string): string {
 
 /** What has happened to a branch since its last landing, a sentence to an item, and what to do with it. */
 export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
-  const { name, now, problem, isAhead, needsCheck, needsSigning, push } = branch;
+  const { name, now, problem, isAhead, needsCheck, needsRebuild, needsSigning, push } = branch;
   const [base, dropped] = [baseOf(branch), branch.droppedCount];
   const taken = branch.conversationsAt("base").length;
   const command = branch.checkedBy && !push?.isPushed && push?.command;
@@ -32,6 +33,7 @@ export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
     problem,
     now && !now.tip && `The branch ${name} is gone.`,
     needsCheck && "Its tip is not the one that passed.",
+    needsRebuild && `It begins with commits whose work ${base} has already: land again to leave those out.`,
     needsSigning && "Its commits are not signed: unlock your key, and land again.",
     !isAhead && taken > 0 && `The work of ${plural(taken, "task")} is now in ${base}.`,
     dropped > 0 && `The work of ${plural(dropped, "task")} is no longer on it.`,
@@ -40,12 +42,12 @@ export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
   ].filter((line) => typeof line === "string");
   return {
     news,
-    next:
-      needsCheck || needsSigning
-        ? [{ do: "land", branch: name }]
-        : command
-          ? [{ do: "push", branch: name, command }]
-          : [],
+    next: branch.needsLanding
+      ? // Naming a landing keeps other work that is ready from coming along.
+        [{ do: "land", tasks: branch.landings.slice(-1).map(({ spec }) => spec.id), branch: name }]
+      : command
+        ? [{ do: "push", branch: name, command }]
+        : [],
   };
 }
 

@@ -74,6 +74,12 @@ export class Branch {
     return this.isAhead && this.writers.length > 0 && !this.checkedBy;
   }
 
+  /** Whether it still has commits that the user has squashed, and no landing has tried to rebuild it without them. */
+  get needsRebuild(): boolean {
+    const wasTried = this.checkedBy?.warnings.some(({ code }) => code === "old_commits");
+    return Boolean(this.now?.hasSquashedPart) && !wasTried;
+  }
+
   /** Whether a landing left its commits unsigned, and another would sign them. */
   get needsSigning(): boolean {
     return this.isAhead && !this.push?.isPushed && this.checkedBy?.branchRecord?.unsigned !== undefined;
@@ -83,6 +89,14 @@ export class Branch {
   placeOf(conversation: string): Place | "unknown" | undefined {
     if (!this.now && !this.problem) return undefined;
     return this.now?.places.get(this.commits.get(conversation) ?? "") ?? "unknown";
+  }
+
+  wasReverted(conversation: string): boolean {
+    return this.now?.reverted.has(this.commits.get(conversation) ?? "") ?? false;
+  }
+
+  get needsLanding(): boolean {
+    return this.needsCheck || this.needsRebuild || this.needsSigning;
   }
 
   subjectOf(conversation: string): string | undefined {
@@ -210,6 +224,7 @@ export class Branches {
       whole,
       branch?.placeOf(id),
       branch?.subjectOf(id),
+      branch?.wasReverted(id),
       branch?.now?.base,
       branch?.problem,
     ]);

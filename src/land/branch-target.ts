@@ -5,8 +5,9 @@ import { contains, copyCommit, treeOf, type Repository } from "../system/git/rep
 import { applySteps } from "../system/git/trees.js";
 import { someOf } from "../system/text.js";
 import type { LandingPlan } from "../task/landing.js";
+import type { TaskState } from "../task/state.js";
 import type { BranchStart } from "../work/branch-start.js";
-import { changeOf } from "../work/on-branch.js";
+import { changeOf, squashedUpTo, tipsOf } from "../work/on-branch.js";
 import type { Target, Version } from "./port.js";
 
 type BranchTarget = Omit<Target, "prefix">;
@@ -23,22 +24,31 @@ const targetAt = async (git: Git, commit: string, onBranch: BranchStart): Promis
   onBranch,
 });
 
-/** `asUser` makes commits in the user's name. */
+/** `asUser` makes commits in the user's name. `landings` are the branch's. */
 export async function branchTarget(
   { git }: Repository,
   asUser: Git,
   scratch: string,
   plan: LandingPlan,
   found: BranchStart,
+  landings: TaskState[],
 ): Promise<BranchTarget> {
-  const { branch, base, baseCommit, commit, fork, tip } = found;
+  const { branch, base, baseCommit, commit, tip } = found;
   if (commit !== tip || commit === baseCommit) return targetAt(git, commit, found);
+  // A pull request may have been merged while later work was added to its branch.
+  const squashed =
+    baseCommit === found.fork
+      ? undefined
+      : await squashedUpTo(git, scratch, baseCommit, tip, tipsOf(landings));
+  const fork = squashed ?? found.fork;
   const ours = await git.lines(["rev-list", "--reverse", `${fork}..${tip}`]);
+  const landed = landings.flatMap(({ landed = [] }) => landed.map((task) => task.commit));
+  const isOurs = squashed ? ours.every((one) => landed.includes(one)) : found.isOurs;
   const pushed =
-    found.isOurs &&
+    isOurs &&
     ours[0] &&
     (await git.line(["for-each-ref", "--count=1", "--contains", ours[0], "refs/remotes"]));
-  const start = { ...found, isOurs: found.isOurs && !pushed };
+  const start = { ...found, fork, isOurs: isOurs && !pushed };
   const target = await targetAt(git, commit, start);
 
   if (!(await contains(git, baseCommit, fork))) {
@@ -46,7 +56,7 @@ export async function branchTarget(
     const holds = (why: string): Fact[] => [
       {
         code: "old_commits",
-        cause: `${branch} holds ${someOf(dropped, 3)}, which ${base} no longer has, and ${why}. Before you push it, run: git rebase --onto ${base} ${fork.slice(0, 12)} ${branch}`,
+        cause: `${branch} holds ${someOf(dropped, 3)}, which ${base} ${squashed ? "has in other commits" : "no longer has"}, and ${why}. Before you push it, run: git rebase --onto ${base} ${fork.slice(0, 12)} ${branch}`,
       },
     ];
     const moved = await rebuilt(asUser, scratch, target);

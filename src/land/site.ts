@@ -17,7 +17,7 @@ import { startOfBranch, usersBase } from "../work/branch-start.js";
 import { linksBack } from "../work/links-back.js";
 import { localFiles } from "../work/local-files.js";
 import { newCheckout } from "../work/new-checkout.js";
-import { hasWorkOf, landingsIn } from "../work/on-branch.js";
+import { hasWorkOf, landingsIn, landingsOn } from "../work/on-branch.js";
 import { recipeOf } from "../work/pool/recipe.js";
 import { deleteKeepingRefs, keepingRef, refOwner } from "../work/refs.js";
 import { usersHooks } from "../work/users-hooks.js";
@@ -107,7 +107,14 @@ export function landingSite(ports: SitePorts, job: Job, plan: LandingPlan): Land
         branch,
         base: plan.base ?? (await usersBase(repo)),
       });
-      const target = await branchTarget(repo, await committer(repo), scratch, plan, start);
+      const target = await branchTarget(
+        repo,
+        await committer(repo),
+        scratch,
+        plan,
+        start,
+        landingsOn(ports.store, repo.root, branch),
+      );
       if (target.under) await keep(repo, target.commit);
       return { ...target, prefix };
     },

@@ -1,7 +1,7 @@
 // What has become of a branch that work landed on, as git says now.
 import type { Git } from "../system/git/git.js";
 import { oneLine } from "../system/text.js";
-import { hasTakenIn, hasWorkOf } from "./on-branch.js";
+import { hasReverts, hasTakenIn, hasWorkOf, squashedUpTo, wasReverted } from "./on-branch.js";
 
 const MAX_REMEMBERED = 20_000;
 const MAX_SEARCHED = 1000;
@@ -43,7 +43,11 @@ export interface BranchState {
   places: Map<string, Place>;
   /** The dropped commits that only an earlier branch of its name had. */
   neverHad: Set<string>;
-  /** Its commits that `base` lacks: oldest first, without merges, and at most `MAX_AHEAD`. */
+  /** The dropped commits that a revert took out. */
+  reverted: Set<string>;
+  /** It has gone on from commits whose work `base` has in others, as after a squash. */
+  hasSquashedPart?: boolean;
+  /** Its commits whose work `base` lacks: oldest first, without merges, and at most `MAX_AHEAD`. */
   ahead: Commit[];
   /** By the id with which it landed: the commit as the branch has it now, or else as it landed. */
   landed: Map<string, Commit>;
@@ -152,6 +156,25 @@ async function placesOf(
   return places;
 }
 
+/** Of the commits whose work reached the branch or its base, those that were reverted since. */
+async function revertedAmong(
+  git: Git,
+  scratch: string,
+  places: Map<string, Place>,
+  targets: Partial<Record<Place, string>>,
+  { commits: [oldest], tips }: BranchHistory,
+): Promise<Set<string>> {
+  const reverted = new Set<string>();
+  // A squash of the branch has what its reverts did, without their messages.
+  const onBranch = [targets.branch ?? [], tips].flat();
+  if (!oldest || !(await hasReverts(git, oldest, [targets.base ?? [], onBranch].flat()))) return reverted;
+  for (const [commit, place] of places) {
+    const target = place === "dropped" ? (targets.branch ?? targets.base) : targets[place];
+    if (target && (await wasReverted(git, scratch, target, commit, onBranch))) reverted.add(commit);
+  }
+  return reverted;
+}
+
 /** Costs one process while neither the branch nor its base has moved. */
 export async function readBranch(git: Git, scratch: string, history: BranchHistory): Promise<BranchState> {
   const { name, tips, ownTips } = history;
@@ -163,16 +186,38 @@ export async function readBranch(git: Git, scratch: string, history: BranchHisto
   const state = await once([tip, base, commits, tips], async () => {
     const originals = await log(git, commits, "--no-walk");
     const places = await placesOf(git, scratch, { ...history, commits }, originals, tip, base);
+    const isTakenIn = Boolean(tip && base && (await hasTakenIn(git, scratch, base, tip)));
+    const behind =
+      tip && base ? Number(await git.line(["rev-list", "--count", `${tip}..${base}`])) : undefined;
+    const squashed =
+      tip && base && behind && !isTakenIn ? await squashedUpTo(git, scratch, base, tip, tips) : undefined;
+    const later = squashed && (await lackedBy(git, [squashed], commits));
+    for (const [commit, place] of places)
+      if (place === "branch" && (isTakenIn || (later && !later.has(commit)))) places.set(commit, "base");
+    const reverted = await revertedAmong(
+      git,
+      scratch,
+      places,
+      { base, branch: tip },
+      { ...history, commits },
+    );
+    for (const commit of reverted) places.set(commit, "dropped");
     const landed = new Map(originals.map((commit) => [commit.id, commit]));
     const dropped = commits.filter((commit) => places.get(commit) === "dropped");
     const neverHad = await lackedBy(git, ownTips, dropped);
-    if (!tip || !base) return { places, neverHad, landed, ahead: [], isTakenIn: false };
-    const isTakenIn = await hasTakenIn(git, scratch, base, tip);
-    for (const [commit, place] of places) if (isTakenIn && place === "branch") places.set(commit, "base");
-    const ahead = isTakenIn ? [] : (await log(git, [tip, `^${base}`], `--max-count=${MAX_AHEAD}`)).reverse();
-    const behind = Number(await git.line(["rev-list", "--count", `${tip}..${base}`]));
+    const range = !tip || !base || isTakenIn ? [] : [tip, `^${base}`, `^${squashed ?? base}`];
+    const ahead = (await log(git, range, `--max-count=${MAX_AHEAD}`)).reverse();
     for (const [id, commit] of recognise(originals, ahead, places)) landed.set(id, commit);
-    return { places, neverHad, landed, ahead, isTakenIn, behind };
+    return {
+      places,
+      neverHad,
+      reverted,
+      landed,
+      ahead,
+      isTakenIn,
+      behind,
+      hasSquashedPart: Boolean(squashed),
+    };
   });
   return { ...state, tip, base: named ? history.base : base && "HEAD" };
 }

@@ -81,6 +81,29 @@ async function hasLinesOf(git: Git, tree: string, { from, to }: Span, paths: str
   return true;
 }
 
+/** Whether the commit's files have the change. */
+async function isIn(git: Git, scratch: string, commit: string, work: Span): Promise<boolean> {
+  const before = await treeOf(git, commit);
+  const { tree, conflicts } = await applySteps(git, scratch, before, [work]);
+  if (conflicts.length === 0) return tree === before;
+  const isRestThere = (await changedPaths(git, before, tree)).every((path) => conflicts.includes(path));
+  return isRestThere && hasLinesOf(git, before, work, conflicts);
+}
+
+/** The commits that `git rev-list` gives for these arguments, and that touch the work's files. Oldest first. */
+async function commitsTouching(git: Git, work: Span, revisions: string[]): Promise<string[]> {
+  const paths = (await changedPaths(git, work.from, work.to)).slice(0, MAX_PATHS).map(shownPath);
+  const found = await git.lines([
+    "--literal-pathspecs",
+    "rev-list",
+    "--reverse",
+    ...revisions,
+    "--",
+    ...paths,
+  ]);
+  return found.slice(0, MAX_COMMITS);
+}
+
 /** Whether one of the commits that `tip` has, and `since` lacks, holds the change. */
 async function holdsChange(
   git: Git,
@@ -89,19 +112,9 @@ async function holdsChange(
   since: string,
   work: Span,
 ): Promise<boolean> {
-  const paths = (await changedPaths(git, work.from, work.to)).slice(0, MAX_PATHS).map(shownPath);
   // The user may have edited the same lines since, so earlier commits are tried too.
-  const history = ["rev-list", "--reverse", `${since}..${tip}`, "--", ...paths];
-  const earlier = await git.lines(["--literal-pathspecs", ...history]);
-  for (const commit of new Set([tip, ...earlier.slice(0, MAX_COMMITS)])) {
-    const before = await treeOf(git, commit);
-    const { tree, conflicts } = await applySteps(git, scratch, before, [work]);
-    if (conflicts.length === 0 && tree === before) return true;
-    const isRestThere = async (): Promise<boolean> =>
-      (await changedPaths(git, before, tree)).every((path) => conflicts.includes(path));
-    if (conflicts.length > 0 && (await isRestThere()) && (await hasLinesOf(git, before, work, conflicts)))
-      return true;
-  }
+  for (const commit of new Set([tip, ...(await commitsTouching(git, work, [`${since}..${tip}`]))]))
+    if (await isIn(git, scratch, commit, work)) return true;
   return false;
 }
 
@@ -121,11 +134,63 @@ export async function hasTakenIn(
   return work !== undefined && holdsChange(git, scratch, base, tip, work);
 }
 
+/**
+ * The newest of `earlierTips` whose work `base` has in other commits, as after a squash. The branch has gone on
+ * from there to `tip`, so it still has the old ones.
+ */
+export async function squashedUpTo(
+  git: Git,
+  scratch: string,
+  base: string,
+  tip: string,
+  earlierTips: string[],
+): Promise<string | undefined> {
+  const ahead = await git.lines(["rev-list", `${base}..${tip}`]);
+  for (const commit of ahead.filter((one) => one !== tip && earlierTips.includes(one)))
+    if (await hasTakenIn(git, scratch, base, commit)) return commit;
+  return undefined;
+}
+
 /** What one landed commit changed. */
 export const changeOf = (git: Git, commit: string): Promise<Span> => spanBetween(git, `${commit}^`, commit);
 
+/** The commits since `commit` that say, as `git revert` does, that they revert one. */
+const revertsSince = (commit: string, tips: string[]): string[] => [
+  "--ignore-missing",
+  "--full-history",
+  "--grep=^This reverts commit ",
+  ...tips,
+  `^${commit}`,
+];
+
+export const hasReverts = async (git: Git, since: string, tips: string[]): Promise<boolean> =>
+  (await git.line(["rev-list", "--max-count=1", ...revertsSince(since, tips)])) !== "";
+
 /**
- * Whether `tip` has the work of a landed commit: as it is, or rebased, reworded or squashed. `laterTips` are where
+ * Whether a revert in the history of `tip` or `otherTips` took the commit's work out, and `tip` still lacks it. The
+ * files decide and not the id in the message, since what was reverted may be a rebased copy or a squash.
+ */
+export async function wasReverted(
+  git: Git,
+  scratch: string,
+  tip: string,
+  commit: string,
+  otherTips: string[],
+): Promise<boolean> {
+  const tips = [tip, ...otherTips];
+  if (!(await hasReverts(git, commit, tips)) || !(await commitAt(git, `${commit}^`))) return false;
+  const work = await changeOf(git, commit);
+  const has = (where: string, change = work): Promise<boolean> => isIn(git, scratch, where, change);
+  if (await has(tip)) return false;
+  for (const revert of await commitsTouching(git, work, revertsSince(commit, tips))) {
+    if (await has(revert, { from: work.to, to: work.from })) return true;
+    if ((await has(`${revert}^`)) && !(await has(revert))) return true;
+  }
+  return false;
+}
+
+/**
+ * Whether `tip` has the work of a landed commit: as it is, or rebased, reworded or squashed, and not reverted. `laterTips` are where
  * its branch stood afterwards. They find work that a squash holds, and whose lines later work changed.
  */
 export async function hasWorkOf(
@@ -135,6 +200,7 @@ export async function hasWorkOf(
   commit: string,
   laterTips: string[] = [],
 ): Promise<boolean> {
+  if (await wasReverted(git, scratch, tip, commit, laterTips)) return false;
   if (await contains(git, tip, commit)) return true;
   if (!(await commitAt(git, `${commit}^`))) return false;
   if (await holdsChange(git, scratch, tip, commit, await changeOf(git, commit))) return true;

@@ -117,9 +117,9 @@ describe("a branch on the dashboard", () => {
     await work("touch elsewhere", { name: "elsewhere" });
 
     await open("night");
-    await offers("Land again, to sign it*", "Dismiss", "Discard");
+    await offers("Land again*", "Dismiss", "Discard");
     git("ssh-keygen -q -p -P passphrase -N '' -f ~/key");
-    await press("Land again, to sign it");
+    await press("Land again");
     await offers("Discard");
     expect(git("git cat-file -p night")).to.include("SSH SIGNATURE");
 

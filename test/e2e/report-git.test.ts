@@ -14,7 +14,7 @@ import {
 import { until } from "../support/until.js";
 
 const MERGE = "git merge night";
-const CHECK_AGAIN = 'land_tasks with branch "night"';
+const checkAgain = ({ task_id }) => `land_tasks with task_ids ["${task_id}"], branch "night"`;
 const CHECKED = { ...NIGHT, verify: "test ! -e bad", on_failure: "hold" };
 
 /** Lands a commit for each name, in that order. */
@@ -61,10 +61,10 @@ describe("the report asks git", () => {
       "Its work is no longer on the branch night.",
       'It is on the branch night as "reworded".',
     ]);
-    expect(row).to.include({ state: "look", checked: false, next: CHECK_AGAIN });
+    expect(row).to.include({ state: "look", checked: false, next: checkAgain(landing) });
     expect(row.why).to.match(/^Landed 2 tasks on night\. Its tip is not the one that passed\./);
     expect(await noteOf(landing))
-      .to.include(CHECK_AGAIN)
+      .to.include(checkAgain(landing))
       .and.not.include(MERGE);
 
     await land(NIGHT);
@@ -93,6 +93,54 @@ describe("the report asks git", () => {
     expect([x.state, landing.why]).to.eql(["look", "Landed 2 tasks on night, which passed together."]);
     onNight("git reset -q --hard HEAD~1");
     expect((await reportRows()).landing.why).to.include("The work of 1 task is no longer on it.");
+  });
+
+  const REVERTED = 'It landed on night as "Add x", and was reverted.';
+  for (const [how, command] of [
+    ["on the branch", "git switch -q night; git revert --no-edit HEAD~; git switch -q main"],
+    ["after a merge", "git merge -q night; git revert --no-edit HEAD~"],
+    [
+      "after a rebase",
+      "git commit -q --allow-empty -m mine; git rebase -q main night; git revert --no-edit HEAD~; git switch -q main",
+    ],
+  ])
+    it(`says that work was reverted ${how}, and lands it again by name`, async () => {
+      await night("x", "y");
+      world.sh(command);
+      const { x, y } = await reportRows();
+      expect([x.state, x.why, y.state]).to.eql(["look", REVERTED, "landed"]);
+      await land({ ...NIGHT, task_ids: ["x"] });
+      expect(world.sh("git show night:x")).to.equal("x");
+      expect((await reportRows()).x.why).to.equal('It is on the branch night as "Add x".');
+    });
+
+  it("follows the revert of a whole squash, and the revert of that revert", async () => {
+    await planned([item("x", "echo 1 > x"), item("y", "echo 2 > x", { after: ["x"] })], NIGHT);
+    world.sh("git merge -q --squash night; git commit -qm all; git revert --no-edit HEAD");
+    const reverted = await reportRows();
+    for (const { why } of [reverted.x, reverted.y]) expect(why).to.include("was reverted");
+    world.sh("git revert --no-edit HEAD");
+    expect((await reportRows()).y.why).to.include("is now in main");
+  });
+
+  it("does not take later changes to the work, or the revert of one, for its revert", async () => {
+    await night("x");
+    world.sh(`git merge -q night; echo more >> x; git commit -qam more; git revert --no-edit HEAD
+      git rm -q x; git commit -qm gone`);
+    expect((await reportRows()).x.why).to.include("is now in main");
+  });
+
+  it("adds nothing to a branch that is checked again as its row says", async () => {
+    const landing = await night("x");
+    await work("touch unchosen", { name: "unchosen" });
+    onNight("git commit -q --allow-empty -m mine");
+    expect((await land({ task_ids: [landing.task_id] })).note).to.match(/^Checked night\./);
+    expect((await reportRows()).unchosen.state).to.equal("ready");
+    for (const args of [
+      { task_ids: [landing.task_id, "unchosen"] },
+      { task_ids: [landing.task_id], branch: "other" },
+    ])
+      expect((await agent.refusal("land_tasks", args)).message).to.include("is a landing");
   });
 
   it("checks a branch again without taking the work that is meant for another", async () => {

@@ -93,7 +93,10 @@ for (const [name, key] of Object.entries(KEYS))
       expect([night.status, signatures(), world.read(asked())]).to.eql(["completed", "NN", undefined]);
       expect(warningsIn(night)).to.include("not signed");
       const { landing } = await reportRows();
-      expect(landing).to.include({ state: "look", next: 'land_tasks with branch "night"' });
+      expect(landing).to.include({
+        state: "look",
+        next: `land_tasks with task_ids ["${landing.task_id}"], branch "night"`,
+      });
       expect(landing.why.match(/not signed/g)).to.have.length(1);
       expect(() => world.sh("git push origin night")).to.throw("unsigned");
 

@@ -55,7 +55,8 @@ export async function landingDraft(
   const given = commandsIn(request.verify);
   const branch = request.branch?.trim() || undefined;
   refuseToWrite(needs);
-  const directories = tasks.length > 0 ? starts.map(({ directory }) => directory) : [caller.project];
+  const directories =
+    starts.length + tasks.length > 0 ? starts.map(({ directory }) => directory) : [caller.project];
   const roots = new Set(directories.flatMap((directory) => enclosingRoot(directory) ?? []));
   const [root, other] = roots;
   if (!root || other)

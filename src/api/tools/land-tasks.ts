@@ -21,7 +21,7 @@ export const landArguments = {
   on_failure: z
     .enum(["hold", "fix"])
     .optional()
-    .describe("fix: a task that conflicts or breaks the check gets one more try"),
+    .describe("fix: work that conflicts or breaks the check goes back to its subagent"),
   accept: z.array(z.enum(GUARDS)).optional().describe("Guards to waive"),
   dry_run: z.boolean().optional().describe("Check, but write nothing"),
 };
@@ -67,8 +67,10 @@ export const landTasks = defineTool({
       throw new Refusal("invalid_state", "This project has no completed work that is unmerged.", {
         next: [{ do: "report" }],
       });
+    // A landing, named alone, stands for its branch: that is checked again, and nothing is added.
     const landing = specs.find((spec) => spec.landing);
-    if (landing)
+    const ownBranch = landing?.landing?.branch;
+    if (landing && (specs.length > 1 || !ownBranch || ownBranch !== (request.branch?.trim() || ownBranch)))
       throw new Refusal("invalid_argument", `${landing.id} is a landing. Name its tasks, or name none.`);
     // It belongs with its tasks, wherever it is asked for.
     const project = specs.some((spec) => spec.project === caller.project)
@@ -77,8 +79,8 @@ export const landTasks = defineTool({
     const draft = await landingDraft(
       { ...call, caller: { ...caller, project } },
       specs.filter(({ options }) => options.isolation === "worktree").map(startingPointOf),
-      conversations.map(({ id }) => id),
-      { ...request, isNamed: task_ids.length > 0 || undefined },
+      landing ? [] : conversations.map(({ id }) => id),
+      { ...request, branch: ownBranch ?? request.branch, isNamed: task_ids.length > 0 || undefined },
     );
     return (await onceUnderWay(call, admit(call, [draft])))[0] as TaskView;
   },

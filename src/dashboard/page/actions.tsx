@@ -55,28 +55,8 @@ async function discard({ name, task_id, isBranch, branch }: ConversationView): P
   location.hash = "";
 }
 
-/**
- * A landing that names no task takes all that is ready, in the folder where the dashboard was started.
- * One that names work which the branch has already adds nothing, and runs in that work's project.
- */
-async function checkAgain({ task_id, branch }: ConversationView, { rows }: Feed): Promise<void> {
-  const { commits } = await ask("branch", { task_id });
-  const withNewerWork = rows.flatMap(({ state, tasks }) => (state === "landed" ? [] : tasks));
-  const there = commits.find(({ task_id: id }) => id && !withNewerWork.some((task) => task.task_id === id));
-  if (!there)
-    throw new Error(
-      `Run "claude-orchestrator land --branch ${branch}" in the project. That also lands the work that is ready.`,
-    );
-  open(await call("land_tasks", { task_ids: [there.task_id], branch }));
-}
-
-function landing(offer: Offer, row: ConversationView, feed: Feed): ButtonPlan {
+function landing(offer: Offer, row: ConversationView): ButtonPlan {
   const { tasks, branch, fixes, accept, option, value } = offer;
-  if (row.kind && !tasks?.length)
-    return {
-      label: row.checked ? "Land again, to sign it" : "Check it again",
-      run: () => checkAgain(row, feed),
-    };
   const where = branch === undefined ? "in your files" : `on ${branch}`;
   const args = { task_ids: tasks, branch, accept: accept && [accept], on_failure: fixes && "fix" };
   const run = async (verify: string): Promise<void> =>
@@ -99,6 +79,7 @@ function landing(offer: Offer, row: ConversationView, feed: Feed): ButtonPlan {
       },
       run,
     };
+  if (row.kind && !row.checked && tasks?.includes(row.task_id)) return { label: "Check it again", run };
   return { label: row.kind ? "Land again" : `Land it ${where}`, run };
 }
 
@@ -108,7 +89,7 @@ function buttonFor(offer: Offer, row: ConversationView, feed: Feed): ButtonPlan 
   const [label = "", field = ""] = OPTIONS[option] ?? [];
   switch (offer.do) {
     case "land":
-      return landing(offer, row, feed);
+      return landing(offer, row);
     case "continue":
       if (offer.task)
         return {
