@@ -64,11 +64,12 @@ export async function runPlan(
 }
 
 function describe({ tasks, landing, checks, billing, note }: Preview, skipsTwins: boolean): string[] {
-  const rows = tasks.map(({ name, title, after, checks: own, twin }, at) => {
+  const rows = tasks.map(({ name, title, after, checks: own, twin, isReworded }, at) => {
     const remarks =
       skipsTwins && twin
         ? [`skipped, since ${WHY_SKIPPED[twin.place]}`]
         : [
+            skipsTwins && isReworded && "runs again, since its words have changed",
             after.length > 0 && `after ${after.join(", ")}`,
             own.length > 0 && `also checked by ${own.join("; ")}`,
           ];

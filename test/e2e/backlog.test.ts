@@ -67,6 +67,33 @@ describe("a backlog in Markdown", () => {
     expect(await started()).to.eql(["add-x", "add-y"]);
   });
 
+  it("skips merged work from any branch that has it, and says why a task runs again", async () => {
+    const task = `- Add x\n  ${does("echo x > x")}\n`;
+    world.write("TODO.md", task);
+    await run();
+    const plan = async (git) => (world.sh(git), (await run("--dry-run")).stdout);
+    world.sh("git branch old; git merge -q --squash TODO; git commit -qm x");
+    expect(await plan("git switch -q TODO")).to.match(
+      /merged it already\nLands on the branch TODO, from main/,
+    );
+    expect(await plan("git switch -qc feature main")).to.include("merged it already");
+    expect(await plan("git switch -q old; git branch -qD TODO")).not.to.include("skipped");
+    world.write("TODO.md", `${task}  And test it.\n`);
+    expect(await plan("git switch -q main")).to.include("runs again, since its words have changed");
+    world.write("TODO.md", task);
+    expect(await plan("git revert --no-edit HEAD")).not.to.include("skipped");
+  });
+
+  it("says that the user's branch is behind its remote", async () => {
+    world.write("TODO.md", "- Add x\n");
+    world.sh(
+      "git init -q --bare ../remote; git remote add origin ../remote; git commit -q --allow-empty -m theirs; git push -qu origin main",
+    );
+    expect((await run("--dry-run")).stdout).not.to.include("pull first");
+    world.sh("git reset -q HEAD~");
+    expect((await run("--dry-run")).stdout).to.include("main is behind origin/main: pull first");
+  });
+
   it("starts a failed task anew with those that wait for it, and reports only the new try", async () => {
     const tasks = (first) => `- Add x\n  ${first}\n- Add y\n  After: Add x\n  ${y}\n`;
     const y = does("cp x y");

@@ -3,11 +3,12 @@ import { enclosingRoot } from "../../system/git/repository.js";
 import type { Conversation } from "../../task/conversation.js";
 import type { Billing, TaskSpec } from "../../task/events.js";
 import { commandsIn } from "../../task/options.js";
+import { hasWorkOf, tipsOf } from "../../work/on-branch.js";
 import { Branches } from "../branches.js";
 import { BEFORE_CONTEXT } from "../protocol.js";
 import { specsOf, type Admitting } from "./admit.js";
 import { billingFor, draftsOf, type Batch, type TaskRequest } from "./dispatch.js";
-import { planNote } from "./plan-note.js";
+import { planNote, startOfPlan } from "./plan-note.js";
 
 const ownText = (prompt: string): string | undefined => prompt.split(BEFORE_CONTEXT)[0];
 
@@ -22,6 +23,8 @@ interface PlannedTask {
   checks: string[];
   /** A task of the same name and words whose work is done or under way, and where that work is. */
   twin?: { task_id: string; place: WorkPlace };
+  /** There is such a task, but its words were others. */
+  isReworded?: true;
   /** The tasks of the same name for this branch that failed, are blocked, or were dropped from it. */
   replaces: string[];
 }
@@ -44,17 +47,23 @@ export async function preview(
   const { drafts, blame } = await draftsOf(needs, requests, batch);
   const all = specsOf(needs, drafts, blame);
   const [tasks, landing] = [all.slice(0, requests.length), all[requests.length]?.spec];
-  const { branch, base, projectChecks = [], givenChecks = [] } = landing?.landing ?? {};
+  const { branch, projectChecks = [], givenChecks = [] } = landing?.landing ?? {};
+  const from = landing && (await startOfPlan(needs, landing));
+  const base = from?.start.base;
   const own = tasks.map(({ spec }) => commandsIn(spec.options.verify));
   const common = (own[0] ?? []).filter((script) => own.every((list) => list.includes(script)));
   const checks = [...new Set([...projectChecks, ...givenChecks, ...common])];
   const branches = await Branches.ask(needs, caller.env, { project: caller.project });
 
-  const placeOf = ({ id, newest, hasUnmergedWork }: Conversation): WorkPlace | undefined => {
+  const placeOf = async ({ id, newest, hasUnmergedWork }: Conversation): Promise<WorkPlace | undefined> => {
     const landedOn = branches.byId.get(id);
-    const place = landedOn?.placeOf(id);
+    const [place, commit] = [landedOn?.placeOf(id), landedOn?.commits.get(id)];
     if (place === "branch" && landedOn?.name === branch) return place;
     if (place === "base" && landedOn?.baseName === base) return place;
+    // The user may be on another branch by now, which has the work too.
+    if (from && landedOn && commit && (place === "base" || place === "branch"))
+      if (await hasWorkOf(from.repo.git, from.scratch, from.start.commit, commit, tipsOf(landedOn.writers)))
+        return "base";
     if (!isForBranch(id) || newest.isDismissed || newest.status === "blocked") return undefined;
     if (newest.endedAt === undefined) return "under_way";
     return newest.status === "completed" && hasUnmergedWork ? "unlanded" : undefined;
@@ -65,10 +74,10 @@ export async function preview(
     !newest.isDismissed &&
     (newest.status !== "completed" || branches.byId.get(id)?.placeOf(id) === "dropped");
 
-  const earlierRuns = (
+  const earlierRuns = async (
     { options: { name }, directory }: Omit<TaskSpec, "seq">,
     prompt: string,
-  ): Pick<PlannedTask, "twin" | "replaces"> => {
+  ): Promise<Pick<PlannedTask, "twin" | "replaces" | "isReworded">> => {
     const namesakes = (branch === undefined || name === undefined ? [] : store.rows.conversations()).filter(
       ({ id, tasks: [first] }) =>
         first.name === name &&
@@ -76,24 +85,29 @@ export async function preview(
         store.journal.has(id) &&
         enclosingRoot(store.state(id).spec.directory) === enclosingRoot(directory),
     );
-    const [twin] = namesakes.flatMap((other) => {
-      const place = placeOf(other);
+    const places = new Map<Conversation, WorkPlace | undefined>();
+    for (const other of namesakes) places.set(other, await placeOf(other));
+    const [twin] = [...places].flatMap(([other, place]) => {
       const isTwin = place && ownText(store.prompt(other.id)) === ownText(prompt);
       return isTwin ? { task_id: other.newest.id, place } : [];
     });
-    const replaced = namesakes.filter((other) => !placeOf(other) && cameToNothing(other));
-    return { twin, replaces: replaced.map(({ newest }) => newest.id) };
+    const replaced = namesakes.filter((other) => !places.get(other) && cameToNothing(other));
+    const isReworded = (!twin && [...places.values()].some(Boolean)) || undefined;
+    return { twin, isReworded, replaces: replaced.map(({ newest }) => newest.id) };
   };
-  return {
-    tasks: tasks.map(({ spec, prompt }, at) => ({
+  const planned: PlannedTask[] = [];
+  for (const [at, { spec, prompt }] of tasks.entries())
+    planned.push({
       name: spec.options.name,
       title: prompt.trim().split("\n", 1).join(),
       after: (spec.options.after ?? []).map(
         (id) => all.find((other) => other.spec.id === id)?.spec.options.name ?? id,
       ),
       checks: own[at]?.filter((script) => !checks.includes(script)) ?? [],
-      ...earlierRuns(spec, prompt),
-    })),
+      ...(await earlierRuns(spec, prompt)),
+    });
+  return {
+    tasks: planned,
     landing: landing && { branch, base },
     checks,
     billing: tasks[0] && (await billingFor(needs, tasks[0].spec)),
