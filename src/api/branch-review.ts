@@ -175,7 +175,7 @@ function reasonFor(view: ConversationView, branch: Branch): MissingWork["reason"
   if (state === "failed") return tasks.at(-1)?.error_code === "gave_up" ? "gave_up" : "unfinished";
   if (unmerged) return "ready";
   if (branch.commits.has(conversation)) return "dropped";
-  return view.caveats && "no_change";
+  return "no_change";
 }
 
 const firstLine = (text: string): string => /\S.{0,2000}/.exec(text)?.[0] ?? "";

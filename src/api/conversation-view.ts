@@ -174,9 +174,10 @@ export class Report {
       const task = store.state(newest.id);
       const landedOn = this.landedOn(conversation);
       const branch = this.branchOfRow(id);
+      const isSuspect = suspectsIn(task).some((other) => other === id || !this.isCorrected(other));
       const reason = task.spec.landing
         ? ofLanding(task, view, branch, branch && this.heldFrom(branch))
-        : ofTask(task, view, aim, landedOn);
+        : ofTask(task, { ...view, isSuspect }, aim, landedOn);
       const { label, text, next = [] } = reason;
       const why = text
         ? { label, text: oneLine(text, WHY_LENGTH - (label ? label.length + 2 : 0)) }
@@ -188,7 +189,7 @@ export class Report {
         next,
         offers: offersFor(store, task, { ...view, next }, aim),
         // Its own proof counts for nothing while the work under it is suspect.
-        proof: suspectsIn(task).length > 0 ? "suspect" : task.verification?.proof,
+        proof: isSuspect ? "suspect" : task.verification?.proof,
         branch: task.spec.landing?.branch ?? landedOn?.name,
         ...(tip && { base, behind, checked: branch?.checkedBy !== undefined }),
         redTests: redTestsOf(task.spec.landing?.branch === undefined ? task : branch?.checkedBy),
@@ -196,6 +197,13 @@ export class Report {
     } catch (error) {
       return { ...view, why: { text: oneLine(messageOf(error), WHY_LENGTH) } };
     }
+  }
+
+  /** Whether a conversation whose work was suspect has unmerged work that no longer is. */
+  private isCorrected(id: string): boolean {
+    const { worktreeUsers = [], hasUnmergedWork = false } = this.store.rows.conversation(id) ?? {};
+    const owner = worktreeUsers.at(-1);
+    return hasUnmergedWork && owner !== undefined && !suspectsIn(this.store.state(owner.id)).includes(id);
   }
 
   /** The branch that all of a conversation's work went to, if its last merge was not into the user's files. */
@@ -254,7 +262,11 @@ export class Report {
     if (newest.isDismissed) return "done";
     if (status !== "completed") return "failed";
     if (newest.needsLook || this.holds(conversation.id)) return "look";
-    return hasWork ? "ready" : caveatsOf(tasks) ? "look" : "done";
+    // A plan's task that changed nothing may have been asked for a change.
+    const isIdle =
+      this.aims.get(conversation.id)?.spec.landing?.branch !== undefined &&
+      !tasks.some(({ hasChanges }) => hasChanges);
+    return hasWork ? "ready" : caveatsOf(tasks) || isIdle ? "look" : "done";
   }
 
   private stateOfLanding(row: TaskRow): ReportState {
@@ -275,7 +287,7 @@ export class Report {
     if (holds.length > 0 || (isUnsettled && held.length === 0))
       return didLand || has("branch") ? "partial" : "failed";
     const isWarned = row.status === "completed" && row.needsLook && (!wasAsked || branch?.isAhead);
-    return isWarned || branch?.needsCheck || branch?.needsSigning ? "look" : settled;
+    return isWarned || branch?.needsLanding ? "look" : settled;
   }
 }
 

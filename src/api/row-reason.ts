@@ -14,6 +14,9 @@ export const WHY_LENGTH = 300;
 interface Row {
   state: ReportState;
   held?: HeldTask;
+  unmerged?: true;
+  /** Its work is suspect, or builds on work that still is. */
+  isSuspect?: boolean;
 }
 
 interface Reason {
@@ -25,7 +28,12 @@ interface Reason {
 const startOfReport = ({ text }: TaskState): string | undefined => text && oneLine(text, WHY_LENGTH / 2);
 
 /** `aim` is the newest landing that has the conversation in its plan, and `landedOn` the branch that its work went to. */
-export function ofTask(task: TaskState, { state, held }: Row, aim?: TaskState, landedOn?: Branch): Reason {
+export function ofTask(
+  task: TaskState,
+  { state, held, unmerged, isSuspect }: Row,
+  aim?: TaskState,
+  landedOn?: Branch,
+): Reason {
   const place = landedOn?.placeOf(task.spec.conversation);
   const where = landedOn && placeText(landedOn, task.spec.conversation);
   if (place === "dropped" || place === "unknown") {
@@ -57,14 +65,26 @@ export function ofTask(task: TaskState, { state, held }: Row, aim?: TaskState, l
       // Landing it would be refused, and accepting it would accept the work under it unseen.
       if (held?.code === "depends_on_held")
         return { label: `held, ${held.code}`, text: `${factText(held)} It can land once that has.` };
-      if (suspectsIn(task).length > 0)
+      if (isSuspect)
         return {
           label: "suspect",
           text: suspicionOf(task),
           // Accepted work that was then held for a conflict or a break would only be held again.
-          next: [{ do: "diff" }, { ...land, accept: "suspect", ...(isFixable(held) && { fixes: true }) }],
+          next: [
+            { do: "diff" },
+            { ...land, accept: "suspect", ...(isFixable(held) && { fixes: true }) },
+            { do: "continue" },
+          ],
         };
       if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
+      if (suspectsIn(task).length > 0)
+        return { text: "The suspect work under it has been corrected, and lands with it.", next: [land] };
+      if (land.branch !== undefined && !unmerged && warnings.length === 0)
+        return {
+          label: "no change",
+          text: startOfReport(task) ?? "It changed no file.",
+          next: [{ do: "show" }, { do: "continue" }],
+        };
       return verification?.stale
         ? { label: "stale", text: "its files were edited after the check", next: [{ do: "verify" }] }
         : {

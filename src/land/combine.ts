@@ -29,11 +29,19 @@ export function heldFromTheStart(units: Unit[], plan: LandingPlan): Holds {
   const holds: Holds = new Map();
   const isBlocked = (conversation: string): boolean =>
     units.some((unit) => unit.conversation === conversation && unit.status === "blocked");
+  // Work that builds on a suspect step keeps the mark, but a landing also brings the correction.
+  const isCorrected = ({ id, conversation }: Step): boolean =>
+    units.some(
+      (unit) =>
+        unit.conversation === conversation &&
+        idsOf(unit.steps).includes(id) &&
+        !unit.suspects.some((step) => step.conversation === conversation),
+    );
   for (const unit of units) {
     const { conversation, suspects, after } = unit;
     // Its dependency's hold says more.
     if (isBlocked(conversation) && after.some((other) => holds.has(other) || isBlocked(other))) continue;
-    const unheld = suspects.filter((step) => !holds.has(step.conversation));
+    const unheld = suspects.filter((step) => !holds.has(step.conversation) && !isCorrected(step));
     // A batch accepts its tasks' proofs before there are any.
     const isTrusted =
       unheld.length === 0 || (plan.seenSteps ? wereSeen(plan, unheld) : plan.accept.includes("suspect"));

@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { agent, withWorld, world } from "../support/each.js";
+import { land, NIGHT, outcomeOf, reportRows } from "../support/isolated.js";
 import { CHECK, doing, FILES, proving, REWRITE, shared } from "../support/proving.js";
 
 describe("the check on the starting files", () => {
@@ -111,6 +112,17 @@ describe("suspect work", () => {
     const { task_id } = await agent.run(doing(REWRITE), proving());
     await agent.followUp(task_id, doing("echo 1 > code.txt; echo 1 > test/expected"));
     expect((await agent.call("merge_task", { task_id })).files).to.eql(["test/added"]);
+  });
+
+  it("lets the work that is built on it land with its correction, but not be merged without that", async () => {
+    const first = await agent.start(doing(REWRITE), proving({ name: "first" }));
+    const { task_id } = await agent.run(doing("touch more"), proving({ name: "second", after: [first] }));
+    expect(outcomeOf(await land(NIGHT))).to.eql([[], { first: "suspect", second: "depends_on_held" }]);
+    await agent.followUp(first, doing("echo 1 > code.txt; echo 1 > test/expected"));
+    expect(await refusal(task_id)).to.include("suspect");
+    expect((await reportRows()).second.why).to.include("has been corrected");
+    expect(outcomeOf(await land({ ...NIGHT, task_ids: [task_id] }))).to.eql([["first", "second"], {}]);
+    expect(world.sh("git diff --name-only HEAD night")).to.equal("more\ntest/added");
   });
 
   it("holds back the work that is built on it, until it is merged itself", async () => {

@@ -131,6 +131,12 @@ describe("the text of a pull request", () => {
     expect(JSON.parse(await markdown("--json")).cost_usd).to.equal(0.03);
   });
 
+  it("names a task that changed nothing, which the report does not call done", async () => {
+    await planned([adding("x"), task("idle", "Add y.", "true", "All tests pass.")], NIGHT);
+    expect((await reportRows()).idle).to.include({ state: "look", why: "no change: All tests pass." });
+    expect(await markdown()).to.include("- Add y.\n  - It led to no change.");
+  });
+
   it("follows git through a drop, a rewording, the user's own commit and a squash", async () => {
     await planned(
       [..."xyz"].map((name) => adding(name, `CAVEAT: Mind ${name}.`)),
@@ -329,6 +335,39 @@ describe("a branch's next step", () => {
         .to.include("Add y")
         .and.not.include("Add x");
     });
+
+  /** The request for x is merged, and y lands before the user hears of that. */
+  async function mergedMeanwhile() {
+    remote("origin", "../remote");
+    await landed(adding("x"));
+    await typeNext();
+    await landed(adding("y"));
+    world.sh("git merge -q --squash origin/night; git commit -qm squashed");
+  }
+
+  it("leaves out the commits that were merged while later work was added", async () => {
+    await mergedMeanwhile();
+    expect(await markdown())
+      .to.include("Add y")
+      .and.not.include("Add x");
+    const { landing } = await reportRows();
+    expect([landing.state, await next()]).to.eql(["look", undefined]);
+    expect(landing.why).to.include("whose work main has already");
+    await land({ task_ids: [landing.task_id] });
+    expect(world.sh("git log --format=%s main..night")).to.equal("Add y");
+    await typeNext();
+    expectPushed();
+  });
+
+  it("gives the rebase that leaves those out, if the user has committed on top", async () => {
+    await mergedMeanwhile();
+    onNight("touch mine; git add mine; git commit -qm mine");
+    const tip = world.sh("git rev-parse night");
+    await land(NIGHT);
+    expect(world.sh("git rev-parse night")).to.equal(tip);
+    world.sh(/git rebase --onto .* night/.exec((await reportRows()).landing.why)[0]);
+    expect(world.sh("git log --format=%s main..night")).to.equal("mine\nAdd y");
+  });
 
   it("overwrites what the user pushed and then amended", async () => {
     remote("origin", "../remote");
