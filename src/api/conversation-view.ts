@@ -105,6 +105,7 @@ export class Report {
         conversation,
         state: this.stateOf(conversation),
         seq: conversation.newest.seq,
+        kind: conversation.newest.kind,
       }))
       .filter(({ conversation: { id, newest }, state }) => {
         const isSettled = state === "landed" || state === "done" || (state === "look" && !isUnmerged(newest));

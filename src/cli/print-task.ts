@@ -129,6 +129,7 @@ export function printReport(
   }
   const older = omitted ? `; --since shows ${omitted} older` : "";
   const isShort = tasks.some(({ unpriced }) => unpriced);
-  err.line(`${plural(tasks.length, "conversation")}, ${costText(cost_usd, isShort)}${older}`, "dim");
+  const count = tasks.filter(({ kind }) => !kind).length;
+  err.line(`${plural(count, "task")}, ${costText(cost_usd, isShort)}${older}`, "dim");
   if (allowance) err.line(`Your plan has ${safe(allowanceText(allowance))}.`, "dim");
 }

@@ -5,7 +5,7 @@ import type { ConversationView } from "../api/conversation-view.js";
 import type { Preview, WorkPlace } from "../api/start/preview.js";
 import { reportRow, stillFailing } from "../api/words.js";
 import { retryOnDisconnect, type Session } from "../daemon/client/session.js";
-import { billingText } from "../dashboard/format.js";
+import { billingText, hasEnded } from "../dashboard/format.js";
 import { oneLine } from "../system/text.js";
 import { addUsd } from "../task/spend.js";
 import { inReportOrder } from "../task/status.js";
@@ -107,7 +107,8 @@ async function dispatchAndFollow(session: Session, plan: Json, { json, detach }:
     });
   else printReport(report);
   const landing = started.landing && tasks.at(-1);
-  if (landing && !json) {
+  // The report has said all of a landing that went well, and only the start of why one did not.
+  if (landing && landing.status !== "completed" && !json) {
     const { task_id } = landing;
     const { data } = await retryOnDisconnect(() => session.call("get_task_result", { task_id }));
     printSummary(data, out, {}, statusOf(landing));
@@ -137,16 +138,19 @@ function followPlan(session: Session, ids: string[]): Promise<ConversationView[]
 /** A terminal gets its lines drawn again. A log gets one for each change of status. */
 function show(tasks: ConversationView[], shown: string[]): string[] {
   const isLive = process.stderr.isTTY && tasks.length < (process.stderr.rows || 24);
-  const lines = tasks.map((row) => {
-    const [{ task_id: id, name, tasks: members }, status] = [row, statusOf(row)];
-    const { activity = "", error_code } = members.at(-1) ?? {};
-    const detail =
-      status === "needs_input"
-        ? `${activity}: claude-orchestrator answer ${id}`
-        : (error_code ?? (isLive ? activity : ""));
-    const text = fitWidth(cell(`${fitWidth(name, 30)}  ${detail}`), Math.max(10, err.width - 24));
-    return `${id}  ${err.paint(statusColour(status), status.padEnd(12))}${text}`.trimEnd();
-  });
+  // A landing goes back to the queue between its rounds, which a log need not tell.
+  const lines = tasks
+    .filter(({ kind, status }) => isLive || !kind || hasEnded(status))
+    .map((row) => {
+      const [{ task_id: id, name, tasks: members }, status] = [row, statusOf(row)];
+      const { activity = "", error_code } = members.at(-1) ?? {};
+      const detail =
+        status === "needs_input"
+          ? `${activity}: claude-orchestrator answer ${id}`
+          : (error_code ?? (isLive ? activity : ""));
+      const text = fitWidth(cell(`${fitWidth(name, 30)}  ${detail}`), Math.max(10, err.width - 24));
+      return `${id}  ${err.paint(statusColour(status), status.padEnd(12))}${text}`.trimEnd();
+    });
   if (isLive && shown.length > 0) process.stderr.write(`\x1b[${shown.length}A\x1b[J`);
   err.lines(isLive ? lines : lines.filter((line) => !shown.includes(line)));
   return lines;

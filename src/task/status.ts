@@ -24,6 +24,9 @@ export const REPORT_STATES = [
 ] as const;
 export type ReportState = (typeof REPORT_STATES)[number];
 
-type Ranked = { state: ReportState; seq: number };
+type Ranked = { state: ReportState; seq: number; kind?: string };
+const sumsUp = ({ kind }: Ranked): number => Number(kind === "landing");
+
+/** Within a state, a landing comes before its tasks, and otherwise the newest first. */
 export const inReportOrder = (a: Ranked, b: Ranked): number =>
-  REPORT_STATES.indexOf(a.state) - REPORT_STATES.indexOf(b.state) || b.seq - a.seq;
+  REPORT_STATES.indexOf(a.state) - REPORT_STATES.indexOf(b.state) || sumsUp(b) - sumsUp(a) || b.seq - a.seq;
