@@ -10,7 +10,6 @@ import { failsOnlyByName, whyNotExcused } from "./blame.js";
 import type { CheckRun } from "./check-run.js";
 import {
   causeOf,
-  countOf,
   hasPassed,
   howToChange,
   someNames,
@@ -74,10 +73,7 @@ async function* noteStart(run: CheckRun): Procedure {
     const excused = shared.every(failsOnlyByName)
       ? someNames(shared.flatMap(({ failing }) => failing))
       : undefined;
-    return yield {
-      type: "prechecked",
-      outcome: { passed: hasPassed(result), tests: countOf(result), excused },
-    };
+    return yield { type: "prechecked", outcome: { passed: hasPassed(result), excused } };
   }
   const source = howToChange(obstacle, "verify", spec, run.settings.lenient().defaults);
   const way = unusable

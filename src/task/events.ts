@@ -211,7 +211,6 @@ export interface TestCount {
 /** What came of one run of a check. */
 export interface CheckOutcome {
   passed: boolean;
-  tests?: TestCount;
   /** The failing tests that a plan excuses. */
   excused?: string[];
 }

@@ -140,10 +140,12 @@ async function unseenByGit(
   const paths = touched.map((path) => resolve(directory, path));
   const listed = new Set(seen);
   const unlisted = pathsBelow(root, paths).filter((path) => !listed.has(path));
-  const checkIgnore = (input: string[]): Promise<string[]> =>
-    git.at(root).fields(["check-ignore", "-z", "--stdin"], { input, accept: [1, 128] });
+  // With "./" no name is read as pathspec magic.
+  const asked = { input: unlisted.map((path) => `./${path}`), accept: [1, 128] };
+  const ignored =
+    unlisted.length > 0 ? await git.at(root).fields(["check-ignore", "-z", "--stdin"], asked) : [];
   return [
-    ...(unlisted.length > 0 ? await checkIgnore(unlisted) : []),
+    ...ignored.map((path) => path.slice("./".length)),
     ...paths.filter((path) => pathsBelow(root, [path]).length === 0),
   ];
 }
