@@ -175,7 +175,7 @@ export class Report {
       const task = store.state(newest.id);
       const landedOn = this.landedOn(conversation);
       const branch = this.branchOfRow(id);
-      const isSuspect = suspectsIn(task).some((other) => other === id || !this.isCorrected(other));
+      const isSuspect = suspectsIn(task).some((other) => other === id || !this.isDealtWith(other));
       const reason = task.spec.landing
         ? ofLanding(task, view, branch, branch && this.heldFrom(branch))
         : ofTask(task, { ...view, isSuspect }, aim, landedOn);
@@ -200,11 +200,12 @@ export class Report {
     }
   }
 
-  /** Whether a conversation whose work was suspect has unmerged work that no longer is. */
-  private isCorrected(id: string): boolean {
-    const { worktreeUsers = [], hasUnmergedWork = false } = this.store.rows.conversation(id) ?? {};
-    const owner = worktreeUsers.at(-1);
-    return hasUnmergedWork && owner !== undefined && !suspectsIn(this.store.state(owner.id)).includes(id);
+  /** Whether a conversation whose work was suspect has been discarded, or has unmerged work that no longer is. */
+  private isDealtWith(id: string): boolean {
+    const conversation = this.store.rows.conversation(id);
+    const owner = conversation?.worktreeUsers.at(-1);
+    if (!conversation || !owner) return true;
+    return conversation.hasUnmergedWork && !suspectsIn(this.store.state(owner.id)).includes(id);
   }
 
   /** The branch that all of a conversation's work went to, if its last merge was not into the user's files. */

@@ -10,7 +10,7 @@ import { commitEach, type TaskRecords } from "../task/records.js";
 import { labelOf } from "../task/row.js";
 import { activityOf, checkOf, suspectsIn } from "../task/state.js";
 import type { Status } from "../task/status.js";
-import { idsOf } from "../task/steps.js";
+import { idsOf, withoutDiscarded } from "../task/steps.js";
 import type { Worktrees } from "../work/worktrees.js";
 
 /** One conversation's work, as a landing sees it. */
@@ -126,7 +126,9 @@ export async function unitOf(
   const states = tasks.map(({ id }) => records.state(id));
   const state = states.at(-1) ?? records.state(newest.id);
   const owner = worktrees.ownerOf(conversation);
-  const { steps = [], replaced = [] } = (!lost && owner?.worktree) || {};
+  const { steps: all = [], replaced = [] } = (!lost && owner?.worktree) || {};
+  // A merge has someone there to read its warning, and a landing may not.
+  const steps = landing ? withoutDiscarded(all, (other) => records.rows.conversation(other)) : all;
   const named = found.after.flatMap((id) => records.rows.get(id)?.conversation ?? []);
   const under = [...steps, ...replaced].map((step) => step.conversation);
   const suspects = owner ? suspectsIn(records.state(owner.id)) : [];

@@ -13,3 +13,7 @@ export function broughtBy({ steps, replaced = [] }: { steps: Step[]; replaced?: 
   const ids = new Set(idsOf(steps));
   return [...steps, ...replaced].filter(({ id }) => ids.has(id));
 }
+
+/** The steps of a conversation that is gone become ones that change nothing, so what was discarded does not come along. */
+export const withoutDiscarded = (steps: Step[], exists: (conversation: string) => unknown): Step[] =>
+  steps.map((step) => (exists(step.conversation) ? step : { ...step, to: step.from, suspect: undefined }));

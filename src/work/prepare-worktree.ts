@@ -9,6 +9,7 @@ import { resultOf, type Procedure, type Yielded } from "../task/procedure.js";
 import type { Amendment } from "../task/records.js";
 import { hasOwnWork } from "../task/row.js";
 import { isHalted } from "../task/state.js";
+import { withoutDiscarded } from "../task/steps.js";
 import { baseWithLanded } from "./base.js";
 import { asBase, startOfBranch } from "./branch-start.js";
 import { checkoutAt, globalConfigOf, isIntact, refreshBranches, showAsClean } from "./checkout.js";
@@ -172,13 +173,16 @@ async function startOf(
   const asked =
     spec.base ?? (spec.aim && asBase(await startOfBranch(worktrees.records, repo, scratch, spec.aim)));
   const { base, warnings } = await baseWithLanded(repo, scratch, asked, resolve ? [] : landed);
+  const steps = [...earlier.steps, ...inherited];
   const start = await startFromUser(
     repo,
     scratch,
     { ...earlier, replaced: replaced.length > 0 ? replaced : undefined },
     {
       conversation,
-      steps: [...earlier.steps, ...inherited],
+      steps: resolve?.askedBy
+        ? withoutDiscarded(steps, (other) => worktrees.records.rows.conversation(other))
+        : steps,
       exclude: resolve?.exclude,
       base,
     },

@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { agent, withWorld, world } from "../support/each.js";
 import {
+  discard,
   item,
   land,
   NIGHT,
@@ -88,5 +89,18 @@ describe("a landing on a branch that others share", () => {
       touch newer; git add newer; git commit -qm newer`);
     await planned([item("one", "touch one")], NIGHT);
     expect(world.sh("git diff --name-only work/night night")).to.equal("one");
+  });
+});
+
+describe("work that builds on a discarded task", () => {
+  withWorld({ standIn: true, prepare: project });
+
+  it("is fixed without that task's work", async () => {
+    const first = await work("touch first");
+    await work("touch second", { name: "second", after: [first.task_id] });
+    await discard(first);
+    whenAskedToFix("touch mended");
+    await land({ ...NIGHT, verify: "test ! -e second || test -e mended", on_failure: "fix" });
+    expect(onBranch()).to.eql(["mended", "second"]);
   });
 });

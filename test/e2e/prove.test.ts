@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { agent, withWorld, world } from "../support/each.js";
-import { land, NIGHT, outcomeOf, reportRows } from "../support/isolated.js";
+import { discard, land, NIGHT, outcomeOf, reportRows } from "../support/isolated.js";
 import { CHECK, doing, FILES, proving, REWRITE, shared } from "../support/proving.js";
 
 describe("the check on the starting files", () => {
@@ -123,6 +123,16 @@ describe("suspect work", () => {
     expect((await reportRows()).second.why).to.include("has been corrected");
     expect(outcomeOf(await land({ ...NIGHT, task_ids: [task_id] }))).to.eql([["first", "second"], {}]);
     expect(world.sh("git diff --name-only HEAD night")).to.equal("more\ntest/added");
+  });
+
+  it("does not land under the work that is built on it, once it is discarded", async () => {
+    const first = await agent.start(doing(REWRITE), proving());
+    await agent.run(doing("touch more"), proving({ name: "second", after: [first] }));
+    await discard({ task_id: first });
+    expect((await reportRows()).second.next).not.to.include("accept");
+    expect(outcomeOf(await land(NIGHT))).to.eql([["second"], {}]);
+    expect(world.sh("git diff --name-only HEAD night")).to.equal("more");
+    expect((await reportRows()).second.state).to.equal("landed");
   });
 
   it("holds back the work that is built on it, until it is merged itself", async () => {
