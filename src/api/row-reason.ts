@@ -78,8 +78,11 @@ export function ofTask(
         };
       if (held) return { label: `held, ${held.code}`, text: factText(held), next: held.next };
       if (suspectsIn(task).length > 0)
-        return { text: "The suspect work under it has been corrected, and lands with it.", next: [land] };
-      if (land.branch !== undefined && !unmerged && warnings.length === 0)
+        return {
+          text: "The suspect work under it has been corrected or discarded, and a landing takes it as it is now.",
+          next: [land],
+        };
+      if (land.branch !== undefined && !unmerged && warnings.every(({ code }) => code === "unchanged"))
         return {
           label: "no change",
           text: startOfReport(task) ?? "It changed no file.",
@@ -116,7 +119,9 @@ export function ofTask(
       if (task.isUndone) return { text: "It was undone." };
       const how = ending?.error
         ? `failed (${ending.error.code.replaceAll("_", " ")})`
-        : `been ${ending?.status}`;
+        : unmerged
+          ? "unmerged work, which is kept"
+          : `been ${ending?.status}`;
       return { text: task.isDismissed ? `Dismissed. It had ${how}.` : startOfReport(task) };
     }
   }
@@ -169,7 +174,16 @@ export function ofLanding(task: TaskState, view: Row, branch?: Branch, held = ta
     flaky && `Flaky: ${flaky_tests ? someOf(flaky_tests, 3) : "the check"} failed once, and then passed.`,
     problem && factText(problem),
   ];
+  // Such as for work that passed while the branch was checked out.
+  const again = isCause && ending?.error?.next?.some((action) => action.do === "land");
+  const { tasks, branch: aimedAt } = task.spec.landing ?? {};
   const ifFailed: Action[] =
-    ending?.status === "interrupted" ? [{ do: "resume" }] : next.length > 0 ? next : [{ do: "show" }];
+    ending?.status === "interrupted"
+      ? [{ do: "resume" }]
+      : again
+        ? [{ do: "land", tasks, branch: aimedAt }]
+        : next.length > 0
+          ? next
+          : [{ do: "show" }];
   return { text: text.filter(Boolean).join(" "), next: isFailure ? ifFailed : next };
 }

@@ -58,8 +58,8 @@ export async function runPlan(
   if (tasks?.length === 0)
     return end("Nothing is left to start. `claude-orchestrator report` shows where things stand.", EXIT.ok);
   // An earlier try would otherwise stay in the report and the pull request, as work that is missing.
-  for (const { twin, replaces } of backlog ? preview.tasks : [])
-    for (const task_id of twin ? [] : replaces) await session.ask("dismiss", { task_id });
+  for (const { replaces } of backlog ? preview.tasks : [])
+    for (const task_id of replaces) await session.ask("dismiss", { task_id });
   return dispatchAndFollow(session, tasks ? { ...plan, tasks } : plan, flags);
 }
 

@@ -84,6 +84,24 @@ describe("a backlog in Markdown", () => {
     expect(await plan("git revert --no-edit HEAD")).not.to.include("skipped");
   });
 
+  it("replaces the unlanded try of a reworded task, with those that build on it, and a try that changed nothing", async () => {
+    const touches = [use("Bash", { command: "touch y" }), say("Done.")];
+    const [y, idle] = [script(...touches, ...touches), script(say("Done."), say("Done."))];
+    const backlog = (first) => `- Add y\n  After: Add x\n  ${y}\n- Add x\n  ${first}\n- Idle\n  ${idle}\n`;
+    world.sh("git switch -qc TODO");
+    world.write("TODO.md", backlog(does("touch old")));
+    await run("--verify", "true");
+    world.sh("git switch -q main");
+    world.write("TODO.md", backlog(does("touch new")));
+    expect((await run("--verify", "true")).stderr).not.to.include("skipped");
+    const { tasks: rows } = await agent.call("get_report");
+    expect(
+      rows.filter(({ state }) => state !== "landed").map(({ name, state }) => `${name} ${state}`),
+    ).to.have.members(["add-x done", "add-y done", "idle done", "idle look"]);
+    await land({ branch: "TODO" });
+    expect(filesOn("TODO")).to.eql(["new", "y"]);
+  });
+
   it("says that the user's branch is behind its remote", async () => {
     world.write("TODO.md", "- Add x\n");
     world.sh(

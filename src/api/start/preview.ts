@@ -25,7 +25,7 @@ interface PlannedTask {
   twin?: { task_id: string; place: WorkPlace };
   /** There is such a task, but its words were others. */
   isReworded?: true;
-  /** The tasks of the same name for this branch that failed, are blocked, or were dropped from it. */
+  /** The tasks of the same name for this branch that a new try replaces. */
   replaces: string[];
 }
 
@@ -69,10 +69,15 @@ export async function preview(
     return newest.status === "completed" && hasUnmergedWork ? "unlanded" : undefined;
   };
   const isForBranch = (id: string): boolean => store.state(id).spec.aim?.branch === branch;
-  const cameToNothing = ({ id, newest }: Conversation): boolean =>
+  /** Whether a new try takes its place: it has ended or is blocked, and its work is on no branch. */
+  const isReplaceable = ({ id, newest }: Conversation, place: WorkPlace | undefined): boolean =>
     isForBranch(id) &&
     !newest.isDismissed &&
-    (newest.status !== "completed" || branches.byId.get(id)?.placeOf(id) === "dropped");
+    (place ?? "unlanded") === "unlanded" &&
+    (branches.byId.get(id)?.placeOf(id) ?? "dropped") === "dropped";
+  const replaced = new Set<string>();
+  const buildsOnReplaced = ({ after }: Conversation): boolean =>
+    after.some((id) => replaced.has(store.rows.get(id)?.conversation ?? id));
 
   const earlierRuns = async (
     { options: { name }, directory }: Omit<TaskSpec, "seq">,
@@ -85,29 +90,38 @@ export async function preview(
         store.journal.has(id) &&
         enclosingRoot(store.state(id).spec.directory) === enclosingRoot(directory),
     );
+    const isSame = ({ id }: Conversation): boolean => ownText(store.prompt(id)) === ownText(prompt);
     const places = new Map<Conversation, WorkPlace | undefined>();
     for (const other of namesakes) places.set(other, await placeOf(other));
     const [twin] = [...places].flatMap(([other, place]) => {
-      const isTwin = place && ownText(store.prompt(other.id)) === ownText(prompt);
+      const isTwin = place && !(place === "unlanded" && buildsOnReplaced(other)) && isSame(other);
       return isTwin ? { task_id: other.newest.id, place } : [];
     });
-    const replaced = namesakes.filter((other) => !places.get(other) && cameToNothing(other));
-    const isReworded = (!twin && [...places.values()].some(Boolean)) || undefined;
-    return { twin, isReworded, replaces: replaced.map(({ newest }) => newest.id) };
+    const earlier = namesakes.filter((other) => !twin && isReplaceable(other, places.get(other)));
+    for (const { id } of earlier) replaced.add(id);
+    const isReworded = !twin && namesakes.some((other) => places.get(other) && !isSame(other));
+    return { twin, isReworded: isReworded || undefined, replaces: earlier.map(({ newest }) => newest.id) };
   };
-  const planned: PlannedTask[] = [];
-  for (const [at, { spec, prompt }] of tasks.entries())
-    planned.push({
+  // A task is judged after those that it waits for, which may come later in the plan.
+  const runs = new Map<string, Awaited<ReturnType<typeof earlierRuns>>>();
+  const judge = async (id: string): Promise<void> => {
+    const task = tasks.find(({ spec }) => spec.id === id);
+    if (!task || runs.has(id)) return;
+    for (const other of task.spec.options.after ?? []) await judge(other);
+    runs.set(id, await earlierRuns(task.spec, task.prompt));
+  };
+  for (const { spec } of tasks) await judge(spec.id);
+  return {
+    tasks: tasks.map(({ spec, prompt }, at) => ({
       name: spec.options.name,
       title: prompt.trim().split("\n", 1).join(),
       after: (spec.options.after ?? []).map(
         (id) => all.find((other) => other.spec.id === id)?.spec.options.name ?? id,
       ),
       checks: own[at]?.filter((script) => !checks.includes(script)) ?? [],
-      ...(await earlierRuns(spec, prompt)),
-    });
-  return {
-    tasks: planned,
+      replaces: [],
+      ...runs.get(spec.id),
+    })),
     landing: landing && { branch, base },
     checks,
     billing: tasks[0] && (await billingFor(needs, tasks[0].spec)),

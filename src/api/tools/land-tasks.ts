@@ -59,7 +59,10 @@ export const landTasks = defineTool({
             .conversations()
             .filter(
               ({ newest, hasUnmergedWork }) =>
-                newest.project === caller.project && newest.status === "completed" && hasUnmergedWork,
+                newest.project === caller.project &&
+                newest.status === "completed" &&
+                hasUnmergedWork &&
+                !newest.isDismissed,
             )
             .filter(({ id }) => !isMeantElsewhere(store, id, request.branch?.trim()));
     const specs = conversations.map(({ newest }) => store.state(newest.id).spec);
