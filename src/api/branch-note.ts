@@ -1,6 +1,6 @@
 // What a row or a landing's result says of a branch as it is now.
 import type { Action, Fact } from "../system/fact.js";
-import { plural } from "../system/text.js";
+import { plural, someOf } from "../system/text.js";
 import { Branches, type Branch } from "./branches.js";
 import type { Needs } from "./ports.js";
 import type { TaskView } from "./task-view.js";
@@ -38,6 +38,10 @@ export function branchNews(branch: Branch): { news: string[]; next: Action[] } {
     !isAhead && taken > 0 && `The work of ${plural(taken, "task")} is now in ${base}.`,
     dropped > 0 && `The work of ${plural(dropped, "task")} is no longer on it.`,
     isAhead && now?.behind && `It is ${plural(now.behind, "commit")} behind ${base}.`,
+    command && push?.publishes && `A push also publishes ${plural(push.publishes, "commit")} of ${base}.`,
+    isAhead &&
+      now?.leftovers.length &&
+      `It adds ${someOf(now.leftovers, 3)}, which may have been left by mistake.`,
     push && !push.command && `${push.remote}/${name} has work that it lacks: merge that in before you push.`,
   ].filter((line) => typeof line === "string");
   return {

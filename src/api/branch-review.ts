@@ -152,7 +152,7 @@ async function reviewCommits(needs: Reviewing, branch: Branch, text: PublicText)
   const landedUpTo = new Map<string, number>();
   for (const { task_id, commit = "" } of branch.landed) {
     const [row, now] = [rows.get(task_id), landed?.get(commit)];
-    if (!row || !now) continue;
+    if (!row || !now || branch.now?.reverted.has(commit)) continue;
     const { id, tasks } = rows.conversationOf(row);
     const found = commits.find((one) => one.commit === now.id);
     const isSquashed = !found && branch.commits.get(id) === commit && branch.placeOf(id) === "branch";

@@ -14,6 +14,8 @@ export interface Push {
   remote?: string;
   /** The remote had this tip when it was last heard from. */
   isPushed: boolean;
+  /** How many commits of the user's own branch a push would publish with it. */
+  publishes?: number;
   /** Absent if the remote's branch has work that this one lacks. */
   command?: string;
 }
@@ -67,6 +69,15 @@ function requestCommands(
   ];
 }
 
+/** The commits that `tip` shares with `base`, and that the remote lacks. None counts if it was never heard from. */
+async function unpushedUnder(git: Git, remote: string, tip: string, base: string): Promise<number> {
+  const count = async (...revisions: string[]): Promise<number> =>
+    Number(await git.line(["rev-list", "--count", ...revisions]));
+  const theirs = `--remotes=${remote}`;
+  if ((await count("--max-count=1", theirs)) === 0) return 0;
+  return (await count(tip, "--not", theirs)) - (await count(tip, "--not", theirs, `refs/heads/${base}`));
+}
+
 export async function pushOf(git: Git, scratch: string, ready: Ready, env: Environment): Promise<Push> {
   const { name, tip, base } = ready;
   const config = await remoteConfig(git);
@@ -100,5 +111,6 @@ export async function pushOf(git: Git, scratch: string, ready: Ready, env: Envir
       )) ||
     [];
   const request = open && renew && pushed ? either(open, renew) : open;
-  return { remote, isPushed: pushed === tip, command: line(push, request && `&& ${request}`) };
+  const publishes = base ? await unpushedUnder(git, remote, tip, base) : 0;
+  return { remote, isPushed: pushed === tip, publishes, command: line(push, request && `&& ${request}`) };
 }

@@ -37,7 +37,9 @@ export function joinMessages(messages: string[], title = ""): string {
   const [lead] = all.toSorted(
     (a, b) => weightOf(b.subject) - weightOf(a.subject) || b.subject.length - a.subject.length,
   );
-  const others = all.filter((one) => one !== lead).map(({ words }) => `* ${words}`);
+  const others = all
+    .filter((one) => one !== lead && !(PLACEHOLDER.test(one.subject) && one.words === one.subject))
+    .map(({ words }) => `* ${words}`);
   const trailers = [...new Set(all.flatMap((one) => one.trailers))].join("\n");
   return [clip([lead?.words, ...others].join("\n\n"), BODY_LENGTH), clip(trailers, BODY_LENGTH)]
     .filter(Boolean)

@@ -16,7 +16,6 @@ import { hasTakenIn, landingsOn } from "../work/on-branch.js";
 import { keepingRef, refOwner } from "../work/refs.js";
 import { scratchOf } from "../work/workspace.js";
 import type { Worktrees } from "../work/worktrees.js";
-import { leftoversIn } from "./leftovers.js";
 import { holdersOf } from "./merge/merge-intent.js";
 import { messagesFor } from "./own-commits.js";
 import type { Layer, SitePorts, Target, Version } from "./port.js";
@@ -89,7 +88,6 @@ export async function* writeToBranch(
     }
     commits.push(isNew ? tip.commit : undefined);
   }
-  yield* (await leftoversIn(repo.git, target.tree, tip.tree)).map(warning);
   const ours = new Set([
     ...commits,
     ...landingsOn(store, repo.root, branch).flatMap(({ landed = [] }) => landed.map(({ commit }) => commit)),

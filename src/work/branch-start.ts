@@ -98,9 +98,10 @@ export async function startOfBranch(
   if (isFree && isOursToMove && (await hasTakenIn(git, scratch, now.baseCommit, tip, record?.fork)))
     return start;
 
-  const followed = record ? await resolve(record.base) : now;
   const isChecked = record?.commit === tip;
   const hasFork = record && (isChecked || (await contains(git, tip, record.fork)));
+  // A branch that the user has moved off its base follows the one that they are on.
+  const followed = hasFork ? await resolve(record.base) : now;
   const fork = hasFork
     ? record.fork
     : await git.line(["merge-base", tip, followed.baseCommit], { accept: [1] });

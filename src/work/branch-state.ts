@@ -1,7 +1,15 @@
 // What has become of a branch that work landed on, as git says now.
 import type { Git } from "../system/git/git.js";
 import { oneLine } from "../system/text.js";
-import { hasReverts, hasTakenIn, hasWorkOf, squashedUpTo, wasReverted } from "./on-branch.js";
+import { leftoversIn } from "./leftovers.js";
+import {
+  changeSinceFork,
+  hasReverts,
+  hasTakenIn,
+  hasWorkOf,
+  squashedUpTo,
+  wasReverted,
+} from "./on-branch.js";
 
 const MAX_REMEMBERED = 20_000;
 const MAX_SEARCHED = 1000;
@@ -49,6 +57,8 @@ export interface BranchState {
   hasSquashedPart?: boolean;
   /** Its commits whose work `base` lacks: oldest first, without merges, and at most `MAX_AHEAD`. */
   ahead: Commit[];
+  /** The files that it adds, and that look left behind. */
+  leftovers: string[];
   /** By the id with which it landed: the commit as the branch has it now, or else as it landed. */
   landed: Map<string, Commit>;
 }
@@ -191,9 +201,12 @@ export async function readBranch(git: Git, scratch: string, history: BranchHisto
       tip && base ? Number(await git.line(["rev-list", "--count", `${tip}..${base}`])) : undefined;
     const squashed =
       tip && base && behind && !isTakenIn ? await squashedUpTo(git, scratch, base, tip, tips) : undefined;
-    const later = squashed && (await lackedBy(git, [squashed], commits));
     for (const [commit, place] of places)
-      if (place === "branch" && (isTakenIn || (later && !later.has(commit)))) places.set(commit, "base");
+      if (
+        place === "branch" &&
+        (isTakenIn || (squashed && (await hasWorkOf(git, scratch, squashed, commit, tips))))
+      )
+        places.set(commit, "base");
     const reverted = await revertedAmong(
       git,
       scratch,
@@ -207,6 +220,8 @@ export async function readBranch(git: Git, scratch: string, history: BranchHisto
     const neverHad = await lackedBy(git, ownTips, dropped);
     const range = !tip || !base || isTakenIn ? [] : [tip, `^${base}`, `^${squashed ?? base}`];
     const ahead = (await log(git, range, `--max-count=${MAX_AHEAD}`)).reverse();
+    const change = tip && base && !isTakenIn && (await changeSinceFork(git, tip, squashed ?? base));
+    const leftovers = change ? await leftoversIn(git, change) : [];
     for (const [id, commit] of recognise(originals, ahead, places)) landed.set(id, commit);
     return {
       places,
@@ -214,6 +229,7 @@ export async function readBranch(git: Git, scratch: string, history: BranchHisto
       reverted,
       landed,
       ahead,
+      leftovers,
       isTakenIn,
       behind,
       hasSquashedPart: Boolean(squashed),

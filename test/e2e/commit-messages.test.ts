@@ -50,7 +50,7 @@ describe("a landed commit's message", () => {
   it("begins with the task's title if its commits have only placeholders", async () => {
     await work(commits("x", "wip"), { name: "Add x" });
     await land(NIGHT);
-    expect(messages()).to.eql(["Add x\n\n* wip"]);
+    expect(messages()).to.eql(["Add x"]);
   });
 
   it("has no words of commits that are not the subagent's, or that landed before", async () => {
@@ -111,10 +111,13 @@ describe("a subagent's rules", () => {
 describe("a landed commit's files", () => {
   withWorld({ standIn: true, prepare: () => project({ "old.bak": "", ".gitignore": "" }) });
 
-  it("are named if they look left behind", async () => {
+  it("are named for as long as they look left behind", async () => {
     await work("mkdir fixtures; touch x x.bak debug.log fixtures/server.log; echo 1 > old.bak");
-    expect(warningsIn(await land({ ...NIGHT, verify: "true" }))).to.equal(
-      "The work adds debug.log, x.bak, which may have been left by mistake.",
-    );
+    const named = "It adds debug.log, x.bak, which may have been left by mistake.";
+    expect((await land(NIGHT)).note).to.include(named);
+    await work("touch y");
+    expect((await land(NIGHT)).note).to.include(named);
+    await work("rm debug.log x.bak", { base: "night" });
+    expect((await land(NIGHT)).note).not.to.include("mistake");
   });
 });

@@ -132,8 +132,12 @@ describe("the text of a pull request", () => {
   });
 
   it("names a task that changed nothing, which the report does not call done", async () => {
-    await planned([adding("x"), task("idle", "Add y.", "true", "All tests pass.")], NIGHT);
-    expect((await reportRows()).idle).to.include({ state: "look", why: "no change: All tests pass." });
+    await planned([adding("x"), task("idle", "Add y.", "true", "All tests pass.")], NIGHT, {
+      verify: "true",
+    });
+    const { idle } = await reportRows();
+    expect(idle).to.include({ state: "look", why: "no change: All tests pass." });
+    expect(idle.next).to.include("send_instruction");
     expect(await markdown()).to.include("- Add y.\n  - It led to no change.");
   });
 
@@ -367,6 +371,17 @@ describe("a branch's next step", () => {
     expect(world.sh("git rev-parse night")).to.equal(tip);
     world.sh(/git rebase --onto .* night/.exec((await reportRows()).landing.why)[0]);
     expect(world.sh("git log --format=%s main..night")).to.equal("mine\nAdd y");
+  });
+
+  it("says that a push publishes the user's own commits, and follows the branch off those", async () => {
+    remote("origin", "../remote");
+    world.sh("git switch -qc feature; touch wip; git add wip; git commit -qm wip");
+    await landed(adding("x"));
+    expect((await reportRows()).landing.why).to.include("A push also publishes 1 commit of feature.");
+    world.sh("git rebase -q --onto main feature night; git switch -q main");
+    await land(NIGHT);
+    const { landing } = await reportRows();
+    expect([landing.base, landing.why]).to.eql(["main", "Landed 1 task on night, which passed together."]);
   });
 
   it("overwrites what the user pushed and then amended", async () => {
