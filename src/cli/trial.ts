@@ -28,15 +28,22 @@ export const runTrial = (session: Session, { path, defaults }: ProjectFile): Pro
 
 export function adviceOn(trial: Trial, defaults: ProjectFile["defaults"], sources?: Sources): NamedFinding[] {
   const findings = findingsOf(trial, defaults, sources);
-  if (!trial.needs) return findings;
+  const remedy = offer(trial);
+  if (!remedy) return findings;
   // The usual advice would send the user looking for a fault in their project.
   return [
     ...findings.map((finding) => (finding.level === "fail" ? { ...finding, fix: undefined } : finding)),
-    { name: "sandbox", ...offer(trial.needs) },
+    { name: "sandbox", ...remedy },
   ];
 }
 
-function offer(needs: NonNullable<Trial["needs"]>): Finding {
+function offer({ needs, mended }: Trial): Finding | undefined {
+  if (mended)
+    return fail(
+      "it writes in your home folder, and passed in the sandbox with an empty one",
+      `Set verify to ${JSON.stringify(mended)} ${AGAIN}`,
+    );
+  if (!needs) return undefined;
   if (needs === "full")
     return fail(
       "it fails in the sandbox and passes outside, and no setting of the sandbox that was tried helps",

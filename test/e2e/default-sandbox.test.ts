@@ -199,6 +199,19 @@ suite("init and doctor, on the sandbox", () => {
     expect((await world.cli(["doctor", "--trial"])).stdout).to.match(/verify +passed/);
   });
 
+  it("give an empty home to a check that writes in the user's, and open nothing", async () => {
+    const test = `node -e 'fs.mkdtempSync(os.homedir() + "/.wrap-")' && echo '1 passing'`;
+    const mended = ['export HOME="$(mktemp -d)" && make test'];
+    world.write("Makefile", `test:\n\t${test}\n`);
+    const { code, stdout } = await world.cli(["init", "--yes"]);
+    expect([code, JSON.parse(world.read(FILE))], stdout).to.eql([
+      0,
+      { defaults: { isolation: "worktree", verify: mended, prove: true } },
+    ]);
+    expect(await tried({ verify: "make test" })).to.include(`Set verify to ${JSON.stringify(mended)}`);
+    expect(readdirSync(world.userHome).join()).not.to.include(".wrap-");
+  });
+
   it("offer sockets to a program that does not say what it lacks", async () => {
     const verify = `NODE_OPTIONS= node -e 'net.createServer().listen("s", process.exit)' 2>/dev/null`;
     expect(await tried({ verify })).to.include('"sandbox": {"sockets":true}');

@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import { lastValueFrom } from "rxjs";
 import { removeFolder } from "../../system/disk.js";
@@ -20,6 +21,8 @@ export type Trial = Pick<TaskState, "time" | "verification" | "tests" | "warning
   Partial<Ending> & {
     /** If it failed only for the sandbox: the least that makes it pass. */
     needs?: SandboxSettings | "full";
+    /** If it only has to write in a home folder: a `verify` that passes in the sandbox as it is. */
+    mended?: string[];
   };
 
 /** Tries a project's defaults with no model: a worktree, `setup` and `verify`. It leaves no task behind. */
@@ -54,6 +57,9 @@ export async function trial(needs: Admitting, asked: string, signal: AbortSignal
   const fresh = { ...draft.inherited, setup_inputs: undefined };
   const attempt = (changes: Partial<Draft>): Promise<TaskState> =>
     runOnce(needs, { ...draft, inherited: fresh, ...changes }, signal);
+  const mended = withEmptyHome(first, caller.env["HOME"]);
+  if (mended && hasPassed(await attempt({ inherited: { ...fresh, verify: mended } })))
+    return { ...found, mended };
   const narrowest = await narrowestSetting(
     first,
     (more) => attempt({ projectFile: { ...projectFile, trying: combined(more) } }),
@@ -69,6 +75,14 @@ const hasPassed = ({ ending }: TaskState): boolean => ending?.status === "comple
 /** For each thing that the sandbox denied, the setting that would allow it. */
 const wantedBy = ({ denials }: TaskState): SandboxSettings[] =>
   denials.flatMap(({ setting }) => setting ?? []);
+
+/** If a check was denied a write in the user's home: `verify`, with an empty home for each command that failed. */
+function withEmptyHome({ denials, verification }: TaskState, home = homedir()): string[] | undefined {
+  if (!denials.some(({ input }) => input.startsWith(`write to ${home}`))) return undefined;
+  return verification?.commands?.map(({ command, passed }) =>
+    passed ? command : `export HOME="$(mktemp -d)" && ${command}`,
+  );
+}
 
 async function runOnce(needs: Admitting, draft: Draft, signal: AbortSignal): Promise<TaskState> {
   signal.throwIfAborted();
