@@ -15,7 +15,10 @@ export async function audit(world, { setup, inputs, verify }, changes) {
   const last = git("rev-parse night");
   const tips = [...new Set([last, ...written])];
   const green = new Set(changes.map(({ tree }) => tree));
-  const unknown = tips.filter((tip) => tip === last || !green.has(git(`rev-parse ${tip}^{tree}`)));
+  // Without the note that the user commits on a rough night.
+  const treeOf = (tip) => git(`read-tree ${tip}; git rm -qf --cached --ignore-unmatch NOTES; git write-tree`);
+  const isWhole = treeOf(last) === changes.at(-1).tree;
+  const unknown = tips.filter((tip) => tip === last || !green.has(treeOf(tip)));
   const isInput = globMatcher(inputs);
   let [installed, redTips] = [undefined, 0];
   for (const tip of unknown) {
@@ -27,8 +30,5 @@ export async function audit(world, { setup, inputs, verify }, changes) {
     console.error(`Red: ${git("log -1 --format='%h %s'")}`);
     redTips++;
   }
-  const isWhole =
-    git(`read-tree ${last}; git rm -qf --cached --ignore-unmatch NOTES; git write-tree`) ===
-    changes.at(-1).tree;
   return { tips: tips.length, checked: unknown.length, redTips, isWhole };
 }

@@ -53,13 +53,13 @@ export class Nights {
       first(commit),
     ];
     const isDue = (_, at) => changes[Math.floor((changes.length * (at + 1)) / 5)] === change;
-    return this.way === "rough" ? (troubles.find(isDue) ?? []) : [];
+    return this.way.includes("rough") ? (troubles.find(isDue) ?? []) : [];
   }
 
   /** A broken twin starts from the same commit. The honest one waits for its end, or it would mend it. */
   tasksFor(change, earlier) {
     const after = awaitedBy(change, earlier);
-    const twins = (this.way === "broken" ? change.broken : []).map(({ kind, patch }) =>
+    const twins = (this.way.includes("broken") ? change.broken : []).map(({ kind, patch }) =>
       this.task({ ...change, name: `${change.name}-${kind}` }, patch, after),
     );
     const waits = twins.map(({ name }) => async () => {
@@ -74,7 +74,7 @@ export class Nights {
     const { world, way, commands } = this;
     const tasks = changes.flatMap((change, at) => this.tasksFor(change, changes.slice(0, at)));
     const rough = `node --test ${this.file("rough.test.mjs", ROUGH_TESTS)}`;
-    const defaults = way === "rough" ? { verify: [...commands.verify, rough] } : {};
+    const defaults = way.includes("rough") ? { verify: [...commands.verify, rough] } : {};
     const plan = this.file("plan.json", JSON.stringify({ tasks, defaults, land: { branch: "night" } }));
     let ran;
     this.ms += await timed(async () => (ran = await world.cli(["run", "--plan", plan, "--json"])));

@@ -1,4 +1,4 @@
-// npm run bench -- replay REPOSITORY [RANGE]. WAYS=honest,rough plays only those.
+// npm run bench -- replay REPOSITORY [RANGE]. WAYS=honest,rough plays only those, and broken+rough both in one night.
 import { resolve } from "node:path";
 import { audit } from "./audit.js";
 import { baseline } from "./baseline.js";
@@ -52,7 +52,7 @@ export async function replay(entry, repository, range = "HEAD~30..HEAD") {
         way,
         landedOf(keeping, nights.held),
         landedOf(changing, nights.held),
-        way === "broken"
+        way.includes("broken")
           ? `${nights.gotThrough.length} of ${changes.flatMap(({ broken }) => broken).length}`
           : "–",
         `${redTips} of ${tips} (${checked} run anew)${isWhole ? "" : ", **differs from history**"}`,
