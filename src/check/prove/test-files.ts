@@ -52,7 +52,8 @@ export function roleFinder(
     if (spec.options.test_files?.length || isSure(path)) return isNamed(path) ? "test" : "code";
     const specFolder = isNamed(path) ? SPEC_FOLDER.exec(path)?.[0] : undefined;
     if (!SOURCE.test(path)) {
-      if (specFolder === undefined) return isNamed(path) ? "test" : "code";
+      // A hidden folder holds a tool's settings, such as .github/workflows/test.yml.
+      if (specFolder === undefined) return isNamed(path) && !path.startsWith(".") ? "test" : "code";
       const holdsTests = (await (oldPaths ??= comparison.paths("old"))).some(
         (other) => other.startsWith(specFolder) && SOURCE.test(other),
       );
