@@ -13,7 +13,6 @@ import { MessageBox } from "./message-box.js";
 import { Button, Outcome } from "./parts.js";
 import { resume } from "./resume.js";
 import { ask, call } from "./server.js";
-import { useFeed, type Feed } from "./use-feed.js";
 
 interface ButtonPlan {
   label: string;
@@ -83,7 +82,7 @@ function landing(offer: Offer, row: ConversationView): ButtonPlan {
   return { label: row.kind ? "Land again" : `Land it ${where}`, run };
 }
 
-function buttonFor(offer: Offer, row: ConversationView, feed: Feed): ButtonPlan | undefined {
+function buttonFor(offer: Offer, row: ConversationView): ButtonPlan | undefined {
   const { task_id, undoes = 1, kind } = row;
   const { option = "", value } = offer;
   const [label = "", field = ""] = OPTIONS[option] ?? [];
@@ -140,7 +139,7 @@ function buttonFor(offer: Offer, row: ConversationView, feed: Feed): ButtonPlan 
 }
 
 function OfferButton({ offer, row, action }: Acting & { offer: Offer }): JSX.Element | null {
-  const button = buttonFor(offer, row, useFeed());
+  const button = buttonFor(offer, row);
   if (!button) return null;
   const { label, asking, run } = button;
   const work = async (): Promise<string | void> => {
