@@ -6,8 +6,6 @@ import type { TaskSpec } from "../../task/events.js";
 import { startOfBranch, type BranchStart } from "../../work/branch-start.js";
 import type { Needs } from "../ports.js";
 
-type Planning = Needs<"store" | "worktrees">;
-
 export interface PlanStart {
   repo: Repository;
   scratch: string;
@@ -16,7 +14,7 @@ export interface PlanStart {
 
 /** Where the tasks of a plan with a branch would start now. */
 export async function startOfPlan(
-  { store, worktrees, caller }: Planning,
+  { store, worktrees, caller }: Needs<"store" | "worktrees">,
   { directory, landing }: Pick<TaskSpec, "directory" | "landing">,
 ): Promise<PlanStart | undefined> {
   const { branch, base } = landing ?? {};
@@ -28,13 +26,11 @@ export async function startOfPlan(
 
 /** What the user should know of the branch that a plan's tasks start from. */
 export async function planNote(
-  needs: Planning,
-  landing: Pick<TaskSpec, "directory" | "landing" | "projectFile">,
+  { repo, start }: PlanStart,
+  { projectFile }: Pick<TaskSpec, "projectFile">,
   tasks: Pick<TaskSpec, "base">[],
   planFile?: string,
 ): Promise<string | undefined> {
-  const { repo, start } = (await startOfPlan(needs, landing)) ?? {};
-  if (!repo || !start) return undefined;
   const { branch, base, commit, tip, baseCommit } = start;
   const [entries, behind, upstream] = await Promise.all([
     repo.git.fields(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]),
@@ -46,7 +42,7 @@ export async function planNote(
     ]),
   ]);
   // These two are read from the user's folder, so the tasks lack nothing of them.
-  const read = [planFile, landing.projectFile?.path].flatMap((path) => (path ? realPath(path) : []));
+  const read = [planFile, projectFile?.path].flatMap((path) => (path ? realPath(path) : []));
   const changed = entries.filter((entry) => !read.includes(join(repo.root, entry.slice("?? ".length))));
   const startsFromBranch = tasks.some((task) => !task.base);
   const [remoteBranch, tracking] = upstream.split(" ");

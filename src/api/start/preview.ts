@@ -125,6 +125,6 @@ export async function preview(
     landing: landing && { branch, base },
     checks,
     billing: tasks[0] && (await billingFor(needs, tasks[0].spec)),
-    note: landing && (await planNote(needs, landing, drafts.slice(0, -1), file)),
+    note: landing && from && (await planNote(from, landing, drafts.slice(0, -1), file)),
   };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { defaults, optional, started, startOf, text } from "../answers.js";
 import { billingFor, dispatch } from "../start/dispatch.js";
-import { planNote } from "../start/plan-note.js";
+import { planNote, startOfPlan } from "../start/plan-note.js";
 import { defineTool, listedOptions, longText, RUNS_A_SUBAGENT } from "../tool.js";
 import { landArguments } from "./land-tasks.js";
 
@@ -41,10 +41,14 @@ export const dispatchParallel = defineTool({
     const tasks = await dispatch(call, requests, batch);
     const [landing] = tasks.splice(requests.length);
     const specs = tasks.map(({ task_id }) => call.store.state(task_id).spec);
+    const plan = landing && call.store.state(landing.task_id).spec;
     const [billing, note] = await Promise.all([
       landing && specs[0] && billingFor(call, specs[0]),
       // The tasks have started, so this must not fail the call.
-      landing && planNote(call, call.store.state(landing.task_id).spec, specs).catch(() => undefined),
+      plan &&
+        startOfPlan(call, plan)
+          .then((from) => from && planNote(from, plan, specs))
+          .catch(() => undefined),
     ]);
     return { tasks, landing, billing, note };
   },
