@@ -1,4 +1,4 @@
-import { attempt } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 
 // The CLI's format grows with every release, so its JSON is read field by field and never rejected whole.
 
@@ -20,6 +20,6 @@ export const asTexts = (value: unknown): string[] =>
   Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 
 export function parseObject(line: string): Json | undefined {
-  const value = attempt((): unknown => JSON.parse(line));
+  const value = orNothing((): unknown => JSON.parse(line));
   return isObject(value) ? value : undefined;
 }

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { attempt, Refusal } from "../system/failure.js";
+import { Refusal } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { expandHome } from "../system/platform.js";
 import type { Environment } from "../system/process/environment.js";
 import { findExecutable, isExecutable, pathFolders } from "../system/process/executables.js";
@@ -44,6 +45,6 @@ function usualFolders(env: Environment): string[] {
 }
 
 function nvmFolders(versions: string): string[] {
-  const newestFirst = attempt(() => readdirSync(versions))?.sort((a, b) => compareVersions(b, a)) ?? [];
+  const newestFirst = orNothing(() => readdirSync(versions))?.sort((a, b) => compareVersions(b, a)) ?? [];
   return newestFirst.map((version) => join(versions, version, "bin"));
 }

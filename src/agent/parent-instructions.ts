@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { foldersAbove, isInside } from "../system/disk.js";
-import { attempt } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import type { Environment } from "../system/process/environment.js";
 import type { Sandbox } from "../system/sandbox/policy.js";
 import { readerFor, readIf, skillsIn, withImports } from "./instruction-files.js";
@@ -53,7 +53,7 @@ export function allInstructions(sandbox: Sandbox, directory: string, own: OwnFol
 /** The Markdown in a `rules` folder. Links to folders are not followed, since one may lead to the whole disk. */
 function rulesIn(parent: string, name = "rules", depth = 3): string[] {
   const folder = join(parent, name);
-  return (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+  return (orNothing(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
     if (entry.isDirectory()) return depth > 0 ? rulesIn(folder, entry.name, depth - 1) : [];
     return entry.name.endsWith(".md") ? [join(folder, entry.name)] : [];
   });

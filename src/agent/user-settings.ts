@@ -2,7 +2,7 @@ import { parse } from "jsonc-parser";
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { attempt } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { rulePath } from "../system/platform.js";
 import type { Environment } from "../system/process/environment.js";
 import { decodeText } from "../system/text.js";
@@ -31,7 +31,7 @@ export function settingsFiles(env: Environment, directories: string[]): Settings
 }
 
 function read(file: Omit<SettingsFile, "settings">): SettingsFile[] {
-  const settings = attempt(() => asObject(parse(decodeText(readFileSync(file.path)))));
+  const settings = orNothing(() => asObject(parse(decodeText(readFileSync(file.path)))));
   return settings ? [{ ...file, settings }] : [];
 }
 
@@ -86,7 +86,7 @@ export const UNATTENDED_SETTINGS = {
   env: { CLAUDE_CODE_RETRY_WATCHDOG: "0" },
 };
 
-const objectAt = (path: string): Json => attempt(() => parseObject(decodeText(readFileSync(path)))) ?? {};
+const objectAt = (path: string): Json => orNothing(() => parseObject(decodeText(readFileSync(path)))) ?? {};
 
 /** The user's hooks, MCP servers and plugins for a project. A sandboxed task runs without them. */
 export function leftOut(env: Environment, root: string): Record<"hooks" | "servers" | "plugins", string[]> {

@@ -19,7 +19,8 @@ import {
 import { chmod, readdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { attempt, errnoOf } from "./failure.js";
+import { errnoOf } from "./failure.js";
+import { orNothing } from "./or-nothing.js";
 import type { Platform } from "./platform.js";
 
 export const makePrivateFolder = (path: string): string => (
@@ -82,7 +83,7 @@ export const readJson = <T>(path: string): T | undefined =>
 
 /** The paths of what a folder holds. None if it cannot be listed. */
 export const pathsIn = (folder: string): string[] =>
-  attempt(() => readdirSync(folder))?.map((name) => join(folder, name)) ?? [];
+  orNothing(() => readdirSync(folder))?.map((name) => join(folder, name)) ?? [];
 
 /** Outermost first. */
 export const foldersAbove = (path: string): string[] =>

@@ -26,15 +26,6 @@ export class Untrusted extends Refusal {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** What `work` returns, or undefined if it throws. */
-export function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
 /** The system's code for an error, such as `ENOENT`. */
 export const errnoOf = (error: unknown): string | undefined => (error as { code?: string } | undefined)?.code;
 

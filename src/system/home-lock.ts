@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { attempt, errnoOf } from "./failure.js";
+import { errnoOf } from "./failure.js";
+import { orNothing } from "./or-nothing.js";
 import { findProcess } from "./process/process-table.js";
 
 /**
@@ -51,7 +52,7 @@ export function reserveLock(home: string, pid: number | undefined): void {
   }
 }
 
-const readLink = (path: string): string | undefined => attempt(() => readlinkSync(path));
+const readLink = (path: string): string | undefined => orNothing(() => readlinkSync(path));
 
 const isAlive = (holder: string | undefined): boolean =>
   holder !== undefined && holder === holderName(parseInt(holder, 10));

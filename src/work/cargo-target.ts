@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { foldersAbove, isInside } from "../system/disk.js";
-import { attempt } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import type { Environment } from "../system/process/environment.js";
 
 // Cargo judges a build by its files' times, so two checkouts with one target directory pass on each other's code.
@@ -17,7 +17,7 @@ const SETTINGS = {
 };
 
 const textOf = (file: string): string =>
-  attempt(() => statSync(file).isFile() && readFileSync(file, "utf8")) || "";
+  orNothing(() => statSync(file).isFile() && readFileSync(file, "utf8")) || "";
 
 /** The folder that cargo's config files give for a key. The nearest file wins. */
 function configured(key: string, cwd: string, env: Environment): string | undefined {

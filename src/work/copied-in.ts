@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { inSlices, readJson, replaceWhole } from "../system/disk.js";
-import { attempt } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { statOf } from "../system/git/raw-path.js";
 import type { ReadonlyRecords } from "../task/records.js";
 
@@ -38,7 +38,7 @@ export async function readWithinLimits(root: string, wanted: string[]): Promise<
     return [path, readFileSync(file)];
   };
   // What we cannot read, the task cannot either.
-  const files = await inSlices(paths, (path) => attempt(() => read(path)));
+  const files = await inSlices(paths, (path) => orNothing(() => read(path)));
   return files.filter((file) => file !== undefined);
 }
 

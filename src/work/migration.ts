@@ -2,7 +2,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { isInside, removeFolder, replaceWhole } from "../system/disk.js";
-import { attempt, messageOf } from "../system/failure.js";
+import { messageOf } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { fieldsOf, OUR_EMAIL, type Git } from "../system/git/git.js";
 import { createOwnRepository, resetOwnRepository } from "../system/git/own-repository.js";
 import {
@@ -60,7 +61,7 @@ export class Migration {
 
   private folders(): Set<string> {
     if (this.pending) return this.pending;
-    const stored = attempt(() => new Set(JSON.parse(readFileSync(this.file, "utf8")) as string[]));
+    const stored = orNothing(() => new Set(JSON.parse(readFileSync(this.file, "utf8")) as string[]));
     this.pending = stored ?? new Set(this.everyRepository());
     if (!stored) this.save();
     return this.pending;
@@ -74,11 +75,11 @@ export class Migration {
 
   private save(): void {
     // If this fails, the next daemon looks at them all again.
-    attempt(() => replaceWhole(this.file, JSON.stringify([...this.folders()]), { sync: false }));
+    orNothing(() => replaceWhole(this.file, JSON.stringify([...this.folders()]), { sync: false }));
   }
 
   private statesOf(rows: TaskRow[]): TaskState[] {
-    return rows.flatMap(({ id }) => attempt(() => this.ports.records.state(id)) ?? []);
+    return rows.flatMap(({ id }) => orNothing(() => this.ports.records.state(id)) ?? []);
   }
 
   private run(folder: string, user: GitUser): Promise<void> {

@@ -1,6 +1,6 @@
 // Whether landed work is still on a branch. The journal says what we did, and git says what is true now.
 import { isInside, realPath } from "../system/disk.js";
-import { attempt } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { readBlob } from "../system/git/blobs.js";
 import type { Git } from "../system/git/git.js";
 import { shownPath } from "../system/git/raw-path.js";
@@ -22,7 +22,7 @@ const states = new WeakMap<TaskRow, TaskState>();
 export const landingsIn = (records: ReadonlyRecords): TaskState[] =>
   records.rows.all().flatMap((row) => {
     if (row.kind !== "landing") return [];
-    const state = states.get(row) ?? attempt(() => records.state(row.id));
+    const state = states.get(row) ?? orNothing(() => records.state(row.id));
     if (state && row.endedAt !== undefined) states.set(row, state);
     return state ?? [];
   });

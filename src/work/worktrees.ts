@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isInside } from "../system/disk.js";
-import { attempt, messageOf, Refusal } from "../system/failure.js";
+import { messageOf, Refusal } from "../system/failure.js";
+import { orNothing } from "../system/or-nothing.js";
 import { scriptsIn } from "../system/git/programs.js";
 import { statOf } from "../system/git/raw-path.js";
 import { openRepository, prefixIn, updateRefs, type Repository } from "../system/git/repository.js";
@@ -211,7 +212,9 @@ export class Worktrees {
   /** Whether the owner's record no longer names the slot. False if that record cannot be read. */
   private isDisowned(path: string, owner: string): boolean {
     const isKnown = this.records.rows.conversation(owner) !== undefined && !this.isInUse(owner);
-    return isKnown && attempt(() => usualPathOf(this.ownerOf(owner)?.worktree.path ?? "") !== path) === true;
+    return (
+      isKnown && orNothing(() => usualPathOf(this.ownerOf(owner)?.worktree.path ?? "") !== path) === true
+    );
   }
 
   /** Removes a worktree with its work. The ref goes back to the work of the task that remains, if there is one. */

@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { lstatSync, rmdirSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { attempt, errnoOf } from "../failure.js";
+import { errnoOf } from "../failure.js";
+import { orNothing } from "../or-nothing.js";
 
 // A file's name is bytes, and need not be UTF-8. In a string, each such byte is a lone surrogate from U+DC80 up.
 
@@ -26,7 +27,7 @@ export const rawPath = (path: string): string | Buffer =>
 
 /** What is at a path, if anything that can be seen. */
 export const statOf = (path: string): Stats | undefined =>
-  attempt(() => lstatSync(rawPath(path), { throwIfNoEntry: false }));
+  orNothing(() => lstatSync(rawPath(path), { throwIfNoEntry: false }));
 
 /** Differs once a file has been written to; survives a move. */
 export function signatureOf(path: string): string {

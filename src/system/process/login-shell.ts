@@ -1,7 +1,7 @@
 // An editor that was started from a desktop lacks what the login shell sets, and Cursor trims the rest.
 import { userInfo } from "node:os";
 import { delimiter, dirname } from "node:path";
-import { attempt } from "../failure.js";
+import { orNothing } from "../or-nothing.js";
 import { capture } from "./capture.js";
 import { ACCOUNT_NAMES, API_KEYS, PROVIDER_SWITCHES, type Environment } from "./environment.js";
 import { pathFolders, pathKey } from "./executables.js";
@@ -86,7 +86,7 @@ function loginVariables(env: Environment, maxAgeMs: number): Promise<Environment
 }
 
 function accountShell(): string {
-  const shell = attempt(() => userInfo().shell);
+  const shell = orNothing(() => userInfo().shell);
   return shell?.endsWith("sh") ? shell : "/bin/sh";
 }
 

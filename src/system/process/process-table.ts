@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
-import { attempt } from "../failure.js";
+import { orNothing } from "../or-nothing.js";
 import type { Platform } from "../platform.js";
 import { MARKER_VARIABLE } from "./environment.js";
 import { jobsOf } from "./windows-job.js";
@@ -43,7 +43,7 @@ export function aliveCheck(pid: number): () => boolean {
 
 /** Sends a signal, and returns whether that succeeded. */
 export const signal = (pid: number, name: NodeJS.Signals | 0): boolean =>
-  attempt(() => process.kill(pid, name)) ?? false;
+  orNothing(() => process.kill(pid, name)) ?? false;
 
 export function ancestorsOf(pid: number): number[] {
   if (!TABLE) return jobsOf(pid);
@@ -78,7 +78,7 @@ function readStat(pid: number): string {
 }
 
 function fromProc(pid: number): ProcessEntry | undefined {
-  const stat = attempt(() => readStat(pid)) ?? "";
+  const stat = orNothing(() => readStat(pid)) ?? "";
   // The name before these fields may itself hold spaces and brackets.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 20);
   const isKernelThread = fields[3] === "0" && fields[1] === "2";
@@ -95,7 +95,7 @@ function fromProc(pid: number): ProcessEntry | undefined {
 
 const environOf = (pid: number): string => `\0${textOf(`/proc/${pid}/environ`)}`;
 
-const textOf = (path: string): string => attempt(() => readFileSync(path, "latin1")) ?? "";
+const textOf = (path: string): string => orNothing(() => readFileSync(path, "latin1")) ?? "";
 
 // The process table where there is no /proc, as on macOS.
 

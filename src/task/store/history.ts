@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { attempt } from "../../system/failure.js";
+import { orNothing } from "../../system/or-nothing.js";
 import { completedFor, planOf } from "../dependencies.js";
 import type { TaskSpec } from "../events.js";
 import { labelOf, type TaskRow } from "../row.js";
@@ -49,7 +49,7 @@ export function historyIn(store: Pick<TaskStore, "rows" | "state" | "prompt" | "
   const summaryOf = (row: TaskRow): EarlierTask | [] => {
     const known = summaries.get(row);
     if (known) return known;
-    const state = attempt(() => store.state(row.id));
+    const state = orNothing(() => store.state(row.id));
     if (!state) return [];
     const { spec, session, sessionCostUsd, guarded } = state;
     const summary = {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { appendWhole, replaceWhole } from "../../system/disk.js";
-import { attempt } from "../../system/failure.js";
+import { orNothing } from "../../system/or-nothing.js";
 import type { TaskRow } from "../row.js";
 import { FORMAT } from "./task-file.js";
 
@@ -36,7 +36,7 @@ export class RowIndex {
 
   /** A write that fails loses nothing: a row that is missing is made again from its task's file. */
   add(row: TaskRow): void {
-    attempt(() => appendWhole(this.path, `${JSON.stringify(row)}\n`));
+    orNothing(() => appendWhole(this.path, `${JSON.stringify(row)}\n`));
     this.lines++;
   }
 
@@ -46,7 +46,7 @@ export class RowIndex {
   }
 
   rewrite(rows: TaskRow[]): void {
-    attempt(() =>
+    orNothing(() =>
       replaceWhole(this.path, rows.map((row) => `${JSON.stringify(row)}\n`).join(""), { sync: false }),
     );
     this.lines = rows.length;

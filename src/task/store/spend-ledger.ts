@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { readJson, replaceWhole } from "../../system/disk.js";
-import { attempt } from "../../system/failure.js";
+import { orNothing } from "../../system/or-nothing.js";
 import { addSpend, type Spend } from "../spend.js";
 import { FORMAT } from "./task-file.js";
 
@@ -11,13 +11,13 @@ export class SpendLedger {
 
   constructor(home: string) {
     this.path = join(home, `spend-${FORMAT}.json`);
-    const stored = attempt(() => readJson<Record<string, unknown>>(this.path)) ?? {};
+    const stored = orNothing(() => readJson<Record<string, unknown>>(this.path)) ?? {};
     for (const [day, usd] of Object.entries(stored)) if (typeof usd === "number") this.days[day] = usd;
   }
 
   add(spend: Spend): void {
     addSpend(this.days, spend);
     // Must not fail the removal, which is how a full disk gets room. The next write includes this sum.
-    attempt(() => replaceWhole(this.path, JSON.stringify(this.days)));
+    orNothing(() => replaceWhole(this.path, JSON.stringify(this.days)));
   }
 }

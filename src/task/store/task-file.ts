@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { attempt, errnoOf, messageOf, Refusal } from "../../system/failure.js";
+import { errnoOf, messageOf, Refusal } from "../../system/failure.js";
+import { orNothing } from "../../system/or-nothing.js";
 import { NEWLINE } from "../../system/lines.js";
 import type { LogLine, Stamped } from "../events.js";
 import { initialState, reduce } from "../reduce.js";
@@ -78,7 +79,7 @@ export function readLogLines(path: string, after: number, limit: number): LogLin
     const digits = start + LOG_START.length;
     if (end < 0 || parseInt(bytes.toString("latin1", digits, digits + 16), 10) <= after) continue;
     // A damaged line shows as a gap.
-    const line = attempt(() => JSON.parse(bytes.toString("utf8", start, end)) as LogLine);
+    const line = orNothing(() => JSON.parse(bytes.toString("utf8", start, end)) as LogLine);
     if (line) found.push({ n: line.n, text: line.text });
   }
   return found;
